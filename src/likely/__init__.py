@@ -1,0 +1,1 @@
+"""Turn unreliable data into a probability model, and ask it anything."""

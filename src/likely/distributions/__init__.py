@@ -1,0 +1,1 @@
+"""Distributions with known parameters. They answer questions and hold no data."""

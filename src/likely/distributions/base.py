@@ -1,0 +1,102 @@
+"""What every distribution can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import fields
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from likely.arrays import Seed
+from likely.errors import DataError
+
+
+class Distribution(ABC):
+    """A probability distribution with known parameters.
+
+    Each one is a frozen dataclass whose fields are its constructor's arguments, which is all that
+    printing, comparing and saving need to know. Methods take one point or many.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @abstractmethod
+    def logpdf(self, x: Any) -> Any:
+        """The log of the density at `x`, or of the mass for a discrete distribution."""
+
+    @abstractmethod
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        """`n` independent draws, along the first axis."""
+
+    @abstractmethod
+    def entropy(self) -> Any:
+        """Minus the expected log density, in nats."""
+
+    @abstractmethod
+    def expect(self, function: Callable[[Any], Any]) -> Any:
+        """The expected value of `function` of a draw."""
+
+    if TYPE_CHECKING:  # each is a field of some distributions and a property of the others
+
+        @property
+        def mean(self) -> Any: ...
+
+        @property
+        def mode(self) -> Any: ...
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The constructor's arguments, by name."""
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.init}
+
+    def pdf(self, x: Any) -> Any:
+        """The density at `x`, or the mass for a discrete distribution."""
+        with np.errstate(over="ignore", under="ignore"):
+            return np.exp(self.logpdf(x))
+
+    def sample(self, n: int, seed: Seed = None) -> Any:
+        """`n` independent draws, along the first axis. The same seed gives the same draws."""
+        return self._draw(checked_draws(n), np.random.default_rng(seed))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Distribution) or type(other) is not type(self):
+            return NotImplemented
+        return _same(self.parameters, other.parameters)
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    def __repr__(self) -> str:
+        given = {name: value for name, value in self.parameters.items() if value is not None}
+        arguments = ", ".join(f"{name}={_spelled(value)}" for name, value in given.items())
+        return f"{type(self).__name__}({arguments})"
+
+
+def checked_draws(n: object) -> int:
+    """`n`, if it is a possible number of draws."""
+    if not isinstance(n, Integral) or int(n) < 0:
+        raise DataError(f"The number of draws must be a whole number of 0 or more, not {n!r}.")
+    return int(n)
+
+
+def _same(a: Any, b: Any) -> bool:
+    if isinstance(a, dict) and isinstance(b, dict):
+        return list(a) == list(b) and all(_same(a[key], b[key]) for key in a)
+    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+        return np.array_equal(a, b)
+    return bool(a == b)
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: {_spelled(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, np.ndarray):
+        if value.size > 100:
+            return f"<array of shape {value.shape}>"
+        return _spelled(value.tolist())
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(_spelled(item) for item in value) + "]"
+    return repr(value)

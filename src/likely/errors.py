@@ -1,0 +1,28 @@
+"""The errors and warnings that users see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class DataError(ValueError):
+    """The input cannot be used. The message names the cause, the place and the remedy."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit stopped short of convergence, or could only end on a degenerate answer."""
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """The first few items, quoted, for a message."""
+    every = list(items)
+    shown = ", ".join(repr(item) for item in every[:most])
+    return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> DataError:
+    """The error for a name that is not among `known`, with the nearest one as a hint."""
+    choices = list(known)
+    spellings = {str(choice).casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(name).casefold(), spellings, n=1)
+    hint = f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
+    return DataError(f"There is no {kind} {name!r}.{hint} The choices are {listed(choices)}.")

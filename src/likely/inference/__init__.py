@@ -1,0 +1,1 @@
+"""Algorithms that take functions and summaries, and know no family."""

@@ -1,0 +1,1 @@
+"""Compiled loops over one block of rows: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Mergeable, centred sums of rows."""

@@ -1,0 +1,64 @@
+"""The package's own thread pool. Kernels are serial and release the GIL."""
+
+import itertools
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from likely.errors import DataError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_THREAD_NAME = "likely-worker"
+_QUEUED_PER_THREAD = 4
+
+
+def thread_count() -> int:
+    """`LIKELY_THREADS`, or else the number of cores that this process may use."""
+    setting = os.environ.get("LIKELY_THREADS", "").strip()
+    if not setting:
+        usable = getattr(os, "sched_getaffinity", None)
+        return len(usable(0)) if usable else os.cpu_count() or 1
+    if not setting.isdecimal() or int(setting) < 1:
+        raise DataError(f"LIKELY_THREADS must be a whole number of 1 or more, not {setting!r}.")
+    return int(setting)
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix=_THREAD_NAME)
+
+
+if hasattr(os, "register_at_fork"):  # a forked child has the pool but none of its threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on the pool. Results keep their order, and only a few items are in flight."""
+    remaining = iter(items)
+    first = list(itertools.islice(remaining, 2))
+    every = itertools.chain(first, remaining)
+    # A worker that waited for other workers could deadlock, so nested calls run inline.
+    if (
+        len(first) < 2
+        or (threads := thread_count()) == 1
+        or threading.current_thread().name.startswith(_THREAD_NAME)
+    ):
+        yield from map(function, every)
+        return
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in every:
+            pending.append(_pool(threads).submit(function, item))
+            if len(pending) >= _QUEUED_PER_THREAD * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
