@@ -1,0 +1,86 @@
+"""Logs of the regularised incomplete gamma and beta functions, accurate in both tails.
+
+SciPy's functions serve where they are right. They underflow far out, and lose digits at very large
+shapes. There the tail is the density of log x (or of logit x) times the area under its decay.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import scipy
+
+from likely.arrays import Floats
+from likely.distributions.parameters import Real
+from likely.distributions.pointwise import log_complement, refined
+from likely.distributions.saddle_point import log_binomial, log_poisson
+
+UNDERFLOWING = 1e-200
+NEARLY_ONE = 0.999
+HUGE_GAMMA_SHAPE = 1e5  # beyond it, SciPy's lower tail is wrong from 4.5 standard deviations out
+HUGE_BETA_SHAPE = 1e7
+_DEPTH = 42  # a density that has fallen by e^42 adds nothing more
+
+
+def log_incomplete_gamma(a: Real, x: Real, upper: bool) -> Real:
+    """log P(G > x) if `upper`, else log P(G ≤ x), for G ~ Gamma(a, 1) and x ≥ 0."""
+    tail = (scipy.special.gammaincc if upper else scipy.special.gammainc)(a, x)
+    extreme = (tail > NEARLY_ONE) | (tail < np.where(a > HUGE_GAMMA_SHAPE, 1e-4, UNDERFLOWING))
+
+    def careful(a: Floats, x: Floats, tail: Floats) -> Floats:
+        logs = refined(
+            tail,
+            tail > 0.5,
+            lambda a, x: log_complement(log_incomplete_gamma(a, x, not upper)),
+            a,
+            x,
+        )
+        return refined(logs, tail < 0.5, lambda a, x: _far_gamma(a, x, upper), a, x)
+
+    return refined(np.log(tail), extreme, careful, a, x, tail)
+
+
+def log_incomplete_beta(a: Real, b: Real, x: Real, y: Real) -> Real:
+    """log P(B ≤ x) for B ~ Beta(a, b), where y = 1 - x. The upper tail is that of (b, a, y, x)."""
+    huge = np.minimum(a, b) > HUGE_BETA_SHAPE
+    tail = scipy.special.betainc(a, b, np.where(huge, np.nan, x))
+    # Near 1, x has lost the digits that y still holds.
+    tail = refined(tail, (y < 1e-3) & ~huge, scipy.special.betaincc, b, a, y)
+    far = (tail < UNDERFLOWING) | (huge & (x * b <= y * a))
+    logs = refined(np.log(tail), far, _far_beta, a, b, x, y)
+    return refined(logs, (tail > NEARLY_ONE) | (huge & (x * b > y * a)), _near_one, a, b, x, y)
+
+
+def _near_one(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
+    return log_complement(log_incomplete_beta(b, a, y, x))
+
+
+def _far_gamma(a: Floats, x: Floats, upper: bool) -> Floats:
+    sign = 1 if upper else -1
+    area = _log_area(lambda s: sign * a * s - x * np.expm1(sign * s), sign * (x - a), x)
+    return np.where(np.isinf(x), -np.inf, log_poisson(a, x) + np.log(a) + area)
+
+
+def _far_beta(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
+    # The two forms are equal, and each cancels least on its own side of one half.
+    low = x < 0.5
+    linear, edge, sign = np.where(low, -a, b), np.where(low, x, y), np.where(low, -1, 1)
+    area = _log_area(
+        lambda s: linear * s - (a + b) * np.log1p(edge * np.expm1(sign * s)),
+        a * y - b * x,
+        (a + b) * x * y,
+    )
+    return log_binomial(a, b, x, y) - np.log(1 / a + 1 / b) + np.where(x == 0, 0, area)
+
+
+def _log_area(fall: Callable[[Floats], Floats], slope: Floats, curvature: Floats) -> Floats:
+    """log ∫ exp(fall(s)) ds from 0 to ∞, where fall(s) starts as -slope s - curvature s² / 2."""
+    reach = _DEPTH / (slope / 2 + np.hypot(slope / 2, np.sqrt(_DEPTH / 2) * np.sqrt(curvature)))
+    nodes, weights = _gauss_legendre()
+    return np.log(reach * (weights @ np.exp(fall(nodes[:, None] * reach))))
+
+
+@cache
+def _gauss_legendre() -> tuple[Floats, Floats]:
+    nodes, weights = np.polynomial.legendre.leggauss(28)
+    return (nodes + 1) / 2, weights / 2

@@ -1,0 +1,72 @@
+"""The plumbing around a formula: one point or many in, no warnings, and the same kind out."""
+
+import functools
+import reprlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from likely.distributions.parameters import Real
+from likely.errors import DataError
+
+
+def points(x: object) -> Real:
+    """`x` as an array of floats, or as one NumPy float, which is quicker than a 0-d array."""
+    try:
+        return np.asarray(x, dtype=np.float64)[()]
+    except (TypeError, ValueError):
+        raise DataError(f"Expected a number or numbers, not {reprlib.repr(x)}.") from None
+
+
+def plain(values: Real) -> Real:
+    """A Python float for one value, and the array for many."""
+    return values if getattr(values, "ndim", 0) else float(values)
+
+
+def pointwise(formula: Callable[[Any, Real], Real]) -> Callable[..., Real]:
+    """Make a method of a formula that takes NumPy floats and may overflow on its way."""
+
+    @functools.wraps(formula)
+    def method(self: Any, x: object) -> Real:
+        with np.errstate(all="ignore"):
+            return plain(formula(self, points(x)))
+
+    return method
+
+
+def summary(formula: Callable[[Any], Real]) -> Callable[..., Real]:
+    """Make a method of a formula in the parameters, with one answer for each set of them."""
+
+    @functools.wraps(formula)
+    def method(self: Any) -> Real:
+        with np.errstate(all="ignore"):
+            values = formula(self)
+        return np.broadcast_to(values, self._shape).astype(float) if self._shape else plain(values)
+
+    return method
+
+
+def moment(formula: Callable[[Any], Real]) -> Any:
+    """A `summary` as an attribute. Unlike a property, it gives way to a field of the same name."""
+    return functools.cached_property(summary(formula))
+
+
+def refined(values: Real, needed: Any, formula: Callable[..., Real], *arguments: Real) -> Real:
+    """`values`, with `formula(*arguments)` computed only for the elements where it is `needed`."""
+    if not np.count_nonzero(needed):
+        return values
+    values, needed, *spread = np.broadcast_arrays(values, needed, *arguments)
+    values = values.astype(float)
+    values[needed] = formula(*(argument[needed] for argument in spread))
+    return values[()]
+
+
+def times_log(factor: Real, x: Real) -> Real:
+    """`factor * log(x)`, where 0 log 0 is 0."""
+    return refined(factor * np.log(x), factor == 0, lambda x: np.where(np.isnan(x), x, 0), x)
+
+
+def log_complement(log_p: Real) -> Real:
+    """log(1 - p) from log p, accurate at both ends."""
+    return np.where(log_p > -0.693, np.log(-np.expm1(log_p)), np.log1p(-np.exp(log_p)))

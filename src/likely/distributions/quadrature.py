@@ -1,0 +1,142 @@
+"""Expected values over a one-number distribution, by deterministic quadrature or summation."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from likely.arrays import Floats, Integers
+from likely.errors import DataError
+
+if TYPE_CHECKING:
+    from likely.distributions.univariate import Univariate
+
+# Takes points (panels, nodes), and the problem that each panel belongs to (panels, 1).
+Integrand = Callable[[Floats, Integers], Floats]
+
+_TOLERANCE = 1e-9
+_MOST_ROUNDS = 30
+_MOST_PANELS = 4000  # of one problem at one time, which only a noisy integrand reaches
+_MOST_TERMS = 2**16  # between two landmarks
+
+
+def _clenshaw_curtis(order: int) -> tuple[Floats, Floats]:
+    """Nodes and weights on [0, 1]. The ends are nodes, so no jump can hide beside them."""
+    angles = np.linspace(0, np.pi, order + 1)
+    integrals = [0 if k % 2 else 1 / (1 - k * k) for k in range(order + 1)]
+    weights = np.linalg.solve(np.cos(np.outer(np.arange(order + 1), angles)), integrals)
+    return np.clip((1 - np.cos(angles)) / 2, 1e-12, 1 - 1e-12), weights.astype(float)
+
+
+_NODES, _WEIGHTS = _clenshaw_curtis(16)
+_COARSE_WEIGHTS = _clenshaw_curtis(8)[1]
+
+
+def expectation(over: "Univariate", function: Callable[[Any], Any]) -> float:
+    """The expected value of `function`, or an infinity if the far tails keep adding to it."""
+    if over.discrete:
+        values, masses = over._terms
+        return float(masses @ _applied(function, values))
+    edges = over._landmarks
+    parts = integrals(over, lambda x, _: _applied(function, x), edges[None, :])[0]
+    size = np.abs(parts)
+    if len(parts) > 8 and np.isfinite(parts).all():
+        masses = np.exp(over._log_between(edges[:-1], edges[1:]))
+        for end, inner in (-1, -2), (0, 1):
+            if masses[end] < 1e-30 and size[end] > max(size[inner], _TOLERANCE * size.sum()):
+                return float(np.copysign(np.inf, parts[end]))
+    return float(parts.sum())
+
+
+def integrals(over: "Univariate", integrand: Integrand, edges: Floats) -> Floats:
+    """The integral of density times integrand between neighbours in each sorted row of `edges`.
+
+    A panel is split until its error is negligible beside its row's total.
+    """
+    problems, panels = len(edges), edges.shape[1] - 1
+    low, high = edges[:, :-1].ravel(), edges[:, 1:].ravel()
+    origin = np.arange(problems * panels)
+    totals = np.zeros((problems, panels))
+    for remaining in reversed(range(_MOST_ROUNDS)):
+        wide = low < high
+        low, high, origin = low[wide], high[wide], origin[wide]
+        if not len(origin):
+            break
+        problem = origin // panels
+        values, errors = _estimates(over, integrand, low, high, problem)
+        size = np.abs(totals).sum(axis=1) + np.bincount(problem, np.abs(values), problems)
+        rough = (errors > _TOLERANCE * size[problem]) & (np.nextafter(low, high) < high)
+        rough &= (np.bincount(problem)[problem] < _MOST_PANELS) & (remaining > 0)
+        totals += np.bincount(origin[~rough], values[~rough], totals.size).reshape(totals.shape)
+        cuts = _quartered(low[rough], high[rough])
+        low, high, origin = cuts[:, :-1].ravel(), cuts[:, 1:].ravel(), origin[rough].repeat(4)
+    return totals
+
+
+def whole_terms(over: "Univariate") -> tuple[Floats, Floats]:
+    """The values of a discrete distribution that matter, and their masses.
+
+    A run of whole numbers too long to list is stood for by an evenly spaced selection.
+    """
+    marks = over._landmarks
+    runs, spacings = [], []
+    for low, high in zip(np.r_[-np.inf, marks[:-1]], marks, strict=True):
+        first, last = np.floor(low) + 1 if low > -np.inf else np.ceil(high), np.floor(high)
+        length = max(last - first + 1, 0)
+        count = int(min(length, _MOST_TERMS))
+        spacing = length / max(count, 1)
+        runs.append(first + np.floor((np.arange(count) + 0.5) * spacing))
+        spacings.append(np.full(count, spacing))
+    fractional = marks[marks != np.floor(marks)]
+    values = np.concatenate([*runs, fractional])
+    masses = over.pdf(values) * np.concatenate([*spacings, np.ones(len(fractional))])
+    if not abs(masses.sum() - 1) < 1e-4:
+        raise DataError(f"The values of {over} are too scattered to sum over. Use sample().")
+    return values[masses > 0], masses[masses > 0] / masses.sum()
+
+
+def _estimates(
+    over: "Univariate", integrand: Integrand, low: Floats, high: Floats, problem: Integers
+) -> tuple[Floats, Floats]:
+    """Each panel's integral and its error.
+
+    The mass comes from the cdf, and the nodes only average the integrand. So a density that is
+    infinite at an edge, or has a spike between the nodes, loses nothing.
+    """
+    x = low[:, None] + (high - low)[:, None] * _NODES
+    log_mass = over._log_between(low, high)
+    density = np.exp(over.logpdf(x) + (np.log(high - low) - log_mass)[:, None])
+    density = np.where(np.isfinite(density), density, 0) + 1e-200
+    heights = integrand(x, problem[:, None])
+    # Rounding can put a node on the very edge of the support, where a logarithm is infinite.
+    heights = np.where(np.isinf(heights) & np.isin(x, over.support), 0, heights)
+    seen = density @ _WEIGHTS
+    shares = density / seen[:, None]
+    fine = (shares * heights) @ _WEIGHTS
+    coarse = (shares * heights)[:, ::2] @ _COARSE_WEIGHTS / (shares[:, ::2] @ _COARSE_WEIGHTS)
+    error = np.abs(fine - coarse) + np.minimum(np.abs(seen - 1), 1) * np.ptp(heights, axis=1)
+    mass = np.exp(log_mass)
+    return np.where(mass > 0, mass * fine, 0), mass * error
+
+
+def _quartered(low: Floats, high: Floats) -> Floats:
+    """Five cuts from `low` to `high`, evenly spaced in the logarithm where the two differ much."""
+    low, high, steps = low[:, None], high[:, None], np.linspace(0, 1, 5)
+    near, far = (np.maximum(np.abs(end), 1e-8 * (end == 0) * (high - low)) for end in (low, high))
+    geometric = ((low >= 0) | (high <= 0)) & (np.maximum(near / far, far / near) > 8)
+    spread = np.sign(low + high) * near ** (1 - steps) * far**steps
+    cuts = np.where(geometric, spread, low + (high - low) * steps)
+    cuts[:, :1], cuts[:, -1:] = low, high
+    return cuts
+
+
+def _applied(function: Callable[[Any], Any], x: Floats) -> Floats:
+    """`function` of each element, whether it was written for arrays or for one number."""
+    flat = x.flatten()
+    try:
+        values = np.broadcast_to(np.asarray(function(flat), dtype=float), flat.shape)
+    except (TypeError, ValueError):
+        values = np.array([function(one) for one in flat.tolist()], dtype=float)
+    if values.shape != flat.shape:
+        raise DataError(f"The function must give one number for a value, not {values.shape[1:]}.")
+    return values.reshape(x.shape)

@@ -1,0 +1,65 @@
+"""Quantiles and modes found by search, for distributions that have no formula for them."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from likely.arrays import Floats, Integers
+from likely.distributions.roots import crossing, first_reached
+
+if TYPE_CHECKING:
+    from likely.distributions.univariate import Univariate
+
+_MANY = 2000
+
+
+def searched(of: "Univariate", p: Floats, upper: bool) -> Floats:
+    """The points that leave each `p` in one tail. Array parameters must be as long as `p`."""
+    if of.discrete:
+        p = forgiving(p, upper)
+    # The smaller tail is the one that is known to full precision.
+    flipped = p > 0.5
+    x = np.empty(len(p))
+    for chosen, tail, side in (~flipped, p, upper), (flipped, 1 - p, not upper):
+        if chosen.any():
+            x[chosen] = _solved(of._take(chosen), tail[chosen], side)
+    return x
+
+
+def forgiving(p: Floats, upper: bool) -> Floats:
+    """`p`, moved by a rounding error so that `quantile(cdf(k))` is `k` and not the next value."""
+    slack = 1e-12 * np.minimum(p, 1 - p) + 1.2e-16 * p
+    return p + slack if upper else p - slack
+
+
+def highest_point(of: "Univariate") -> float:
+    """The mode, by zooming in on the best of many quantiles."""
+    if of.discrete:
+        values, _ = of._terms
+        return float(values[np.argmax(of.logpdf(values))])
+    marks = of._landmarks
+    x = np.unique(np.clip(np.linspace(marks[:-1], marks[1:], 9), *of.support))
+    for _ in range(10):
+        best = int(np.nanargmax(of.logpdf(x)))
+        mode = x[best]
+        x = np.union1d(np.linspace(x[max(best - 1, 0)], x[min(best + 1, len(x) - 1)], 16), mode)
+    edges = [edge for edge in of.support if of.logpdf(edge) >= of.logpdf(mode) - 1e-13]
+    return float(edges[0] if edges else mode)
+
+
+def _solved(of: "Univariate", p: Floats, upper: bool) -> Floats:
+    log_p, sign = np.log(p), -1 if upper else 1
+
+    def excess(x: Floats, which: Integers) -> Floats:
+        return sign * (of._take(which)._log_tail(x, upper) - log_p[which])
+
+    if len(p) > _MANY and not of._shape:  # a few solutions bracket all the others
+        probes = np.geomspace(p.min() * 0.99, p.max() * 1.01, _MANY // 4)
+        marks = _solved(of, probes, upper)
+        place = np.searchsorted(probes, p)
+        low, high = (marks[place], marks[place - 1])[::-sign]
+    else:
+        low, high = (np.broadcast_to(end, p.shape).astype(float) for end in of._bracket(p))
+    if of.discrete:
+        return first_reached(excess, low, high)
+    return crossing(excess, low, high, of._accuracy)

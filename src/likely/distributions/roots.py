@@ -1,0 +1,67 @@
+"""Where rising functions cross 0, for many at once and in any units."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from likely.arrays import Floats, Integers
+
+_ROUNDING = 2 * np.finfo(float).eps
+_INTERPOLATED_STEPS = 60
+
+# Takes trial points, and the positions of the problems that they belong to.
+Rising = Callable[[Floats, Integers], Floats]
+
+
+def first_reached(function: Rising, low: Floats, high: Floats) -> Floats:
+    """The least float in [low, high] where a step function is 0 or more."""
+    every = np.arange(len(low))
+    high = np.where(function(low, every) >= 0, low, high)
+    for _ in range(64):
+        middle = _halfway(low, high)
+        reached = function(middle, every) >= 0
+        low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+    return high + 0.0
+
+
+def crossing(function: Rising, low: Floats, high: Floats, tolerance: float) -> Floats:
+    """A point in [low, high] where a continuous function is within `tolerance` of 0.
+
+    This is Chandrupatla's method, which interpolates through the last three points when they look
+    smooth and bisects when they do not. `a` is the newest point, `b` the far end of the bracket,
+    and `c` the point last dropped.
+    """
+    roots, active = np.empty(len(low)), np.arange(len(low))
+    a, b, fa, fb = low, high, function(low, active), function(high, active)
+    c, fc = np.full((2, len(low)), np.nan)
+    for step in range(_INTERPOLATED_STEPS + 66):
+        roots[active] = np.where(np.abs(fa) < np.abs(fb), a, b)
+        width = np.abs(b - a)
+        least = np.maximum(_ROUNDING * np.minimum(np.abs(a), np.abs(b)), 5e-324) / width
+        unsolved = (np.minimum(np.abs(fa), np.abs(fb)) > tolerance) & (least < 0.5)
+        unsolved &= (fa < 0) != (fb < 0)
+        if not unsolved.all():
+            state = (active, a, b, c, fa, fb, fc, least)
+            active, a, b, c, fa, fb, fc, least = (part[unsolved] for part in state)
+        if not len(active):
+            break
+        place, height = (a - b) / (c - b), (fa - fb) / (fc - fb)
+        smooth = (height**2 < place) & ((1 - height) ** 2 < 1 - place)
+        share = fa / (fb - fa) * fc / (fb - fc)
+        share += (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
+        x = a + np.where(smooth, np.clip(share, least, 1 - least), 0.5) * (b - a)
+        by_rank = ~np.isfinite(x) | (~smooth & (step % 3 > 0)) | (step >= _INTERPOLATED_STEPS)
+        x = np.where(by_rank, _halfway(a, b), x)
+        fx = function(x, active)
+        same = (fx < 0) == (fa < 0)
+        c, fc = np.where(same, a, b), np.where(same, fa, fb)
+        b, fb = np.where(same, b, a), np.where(same, fb, fa)
+        a, fa = x, fx
+    return roots
+
+
+def _halfway(a: Floats, b: Floats) -> Floats:
+    """The float midway in rank, so that 64 halvings resolve any bracket, even (-inf, inf)."""
+    first, second = (np.where(x < 0, -1, 1) * np.abs(x).view(np.int64) for x in (a, b))
+    rank = (first >> 1) + (second >> 1) + (first & second & 1)
+    return np.copysign(np.abs(rank).view(np.float64), rank)

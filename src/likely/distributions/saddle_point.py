@@ -1,0 +1,43 @@
+"""Log masses that keep their digits at huge counts, where the textbook terms cancel.
+
+This is Loader's saddle-point form. Counts need not be whole, so the gamma and beta densities are
+built from these too.
+"""
+
+import numpy as np
+import scipy
+
+from likely.distributions.parameters import Real
+from likely.distributions.pointwise import refined, times_log
+
+LARGE = 500  # up to here the textbook formulas lose less than 1e-12
+
+
+def log_poisson(count: Real, mean: Real, gap: Real = None) -> Real:
+    """log(mean^count e^-mean / count!). Give `gap`, count - mean, if it is known more exactly."""
+    textbook = times_log(count, mean) - mean - scipy.special.gammaln(count + 1)
+    if not np.count_nonzero(large := count > LARGE):
+        return textbook
+    return refined(textbook, large, _stirling, count, mean, count - mean if gap is None else gap)
+
+
+def log_binomial(successes: Real, failures: Real, p: Real, q: Real) -> Real:
+    """The binomial log mass, where q = 1 - p: two Poisson counts, given their total."""
+    total, gap = successes + failures, successes * q - failures * p
+    both = log_poisson(successes, total * p, gap) + log_poisson(failures, total * q, -gap)
+    return both - log_poisson(total, total)
+
+
+def log_negative_binomial(count: Real, size: Real, mean: Real) -> Real:
+    """The negative binomial log mass, for a finite size."""
+    p, q = mean / (size + mean), size / (size + mean)
+    return log_binomial(count, size, p, q) - np.log1p(count / size)
+
+
+def _stirling(count: Real, mean: Real, gap: Real) -> Real:
+    """Stirling's series, less the deviance count log(count / mean) - gap."""
+    v = gap / (count + mean)
+    series = np.polyval(1 / np.arange(17, 1, -2), v * v)
+    near = gap * v + 2 * count * v * v * v * series
+    deviance = np.where(np.abs(v) < 0.1, near, count * (np.log(count) - np.log(mean)) - gap)
+    return -deviance - np.log(2 * np.pi * count) / 2 - (1 - 1 / (30 * count * count)) / (12 * count)

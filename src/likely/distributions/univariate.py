@@ -1,0 +1,276 @@
+"""What every distribution of one number can do."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.distributions import quadrature, quantiles
+from likely.distributions.base import Distribution
+from likely.distributions.parameters import PROBABILITY, Real, checked
+from likely.distributions.pointwise import (
+    log_complement,
+    moment,
+    plain,
+    points,
+    pointwise,
+    summary,
+)
+from likely.errors import DataError
+
+# The tails of a normal at these many standard deviations, from 0.16 down to 3e-98.
+_LANDMARK_TAILS = np.array([math.erfc(z / 2**0.5) / 2 for z in (*range(1, 9), 10, 13, 17, 21)])
+
+
+class Univariate(Distribution):
+    """A distribution of one number.
+
+    A subclass gives `logpdf`, `support`, and either `_log_tail` or both `logcdf` and `logsf`.
+    The rest follows by search and quadrature, until it is overridden by a formula.
+    """
+
+    _shape = ()  # type: tuple[int, ...]  # of the parameters, broadcast together
+    _accuracy = 1e-15  # of the log tails, beyond which a search for a quantile gains nothing
+    __array_ufunc__ = None  # so that NumPy leaves `array * distribution` to the methods here
+
+    @property
+    def discrete(self) -> bool:
+        """Whether `pdf` is a mass, and not a density."""
+        return False
+
+    @property
+    @abstractmethod
+    def support(self) -> tuple[Real, Real]:
+        """The least and the greatest possible value."""
+
+    @moment
+    def mean(self) -> Real:
+        """The expected value."""
+        return self.expect(lambda x: x)
+
+    @moment
+    def variance(self) -> Real:
+        """The expected squared distance from the mean."""
+        return self._each(lambda one: one._central_moment(2, 1.0))
+
+    @moment
+    def std(self) -> Real:
+        """The standard deviation."""
+        return np.sqrt(self.variance)
+
+    @moment
+    def skewness(self) -> Real:
+        """The third standardised moment."""
+        return self._each(lambda one: one._central_moment(3, one.std))
+
+    @moment
+    def kurtosis(self) -> Real:
+        """The fourth standardised moment less 3, so that a normal's is 0."""
+        return self._each(lambda one: one._central_moment(4, one.std) - 3)
+
+    @moment
+    def median(self) -> Real:
+        """The quantile at one half."""
+        return self.quantile(0.5)
+
+    @moment
+    def mode(self) -> Real:
+        """Where the density or the mass is greatest."""
+        return self._each(quantiles.highest_point)
+
+    @summary
+    def entropy(self) -> Real:
+        """Minus the expected log density, in nats."""
+        return self._each(lambda one: 0.0 - one.expect(one.logpdf))
+
+    def expect(self, function: Callable[[Any], Any]) -> Real:
+        """The expected value of `function` of a draw, to about eight digits."""
+        with np.errstate(all="ignore"):
+            return self._each(lambda one: quadrature.expectation(one, function))
+
+    @pointwise
+    def cdf(self, x: Real) -> Real:
+        """P(X ≤ x)."""
+        return self._tail(x, upper=False)
+
+    @pointwise
+    def sf(self, x: Real) -> Real:
+        """P(X > x), accurate where `1 - cdf(x)` would round to 0."""
+        return self._tail(x, upper=True)
+
+    @pointwise
+    def logcdf(self, x: Real) -> Real:
+        """log P(X ≤ x), accurate where the probability itself would underflow."""
+        return self._log_tail(x, upper=False)
+
+    @pointwise
+    def logsf(self, x: Real) -> Real:
+        """log P(X > x), accurate where the probability itself would underflow."""
+        return self._log_tail(x, upper=True)
+
+    @pointwise
+    def hazard(self, x: Real) -> Real:
+        """The rate of failing at `x` after lasting until then: the density over P(X ≥ x)."""
+        log_density = self.logpdf(x)
+        rate = np.exp(log_density - self._log_at_least(x))
+        return np.where(log_density == -np.inf, 0, rate)
+
+    def quantile(self, p: Any) -> Real:
+        """The least x with `cdf(x) >= p`."""
+        return self._quantile(points(p), upper=False)
+
+    def isf(self, p: Any) -> Real:
+        """The least x with `sf(x) <= p`: `quantile(1 - p)`, but accurate for tiny `p`."""
+        return self._quantile(points(p), upper=True)
+
+    def interval(self, level: Any = 0.95) -> tuple[Real, Real]:
+        """The interval that holds `level` of the probability, with equal tails outside it."""
+        tail = (1 - checked("The level", level, PROBABILITY)) / 2
+        return self.quantile(tail), self.isf(tail)
+
+    def chebyshev_interval(self, level: Any = 0.95) -> tuple[Real, Real]:
+        """An interval that holds at least `level` of any distribution with this mean and std."""
+        with np.errstate(all="ignore"):
+            reach = self.std / np.sqrt(1 - checked("The level", level, PROBABILITY))
+            reach = np.where(self.std == 0, 0, reach)
+            centre = np.where(np.isinf(reach), 0, self.mean)
+        return plain(centre - reach), plain(centre + reach)
+
+    def truncate(self, low: float | None = None, high: float | None = None) -> "Univariate":
+        """This distribution, given that low ≤ X ≤ high. None leaves that end open."""
+        from likely.distributions.truncated import Truncated
+
+        return Truncated(self, -np.inf if low is None else low, np.inf if high is None else high)
+
+    def to_scipy(self) -> Any:
+        """The same distribution, as a frozen one of `scipy.stats`."""
+        import scipy.stats
+
+        return self._twin(scipy.stats)
+
+    def __add__(self, other: Any) -> "Univariate":
+        return _arithmetic().add(self, other)
+
+    def __sub__(self, other: Any) -> "Univariate":
+        return _arithmetic().subtract(self, other)
+
+    def __rsub__(self, other: Any) -> "Univariate":
+        return _arithmetic().subtract(other, self)
+
+    def __mul__(self, other: Any) -> "Univariate":
+        return _arithmetic().multiply(self, other)
+
+    def __truediv__(self, other: Any) -> "Univariate":
+        return _arithmetic().divide(self, other)
+
+    def __rtruediv__(self, other: Any) -> "Univariate":
+        return _arithmetic().divide(other, self)
+
+    def __neg__(self) -> "Univariate":
+        return self * -1.0
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    # What subclasses override. Each takes NumPy floats, and runs with NumPy's warnings off.
+
+    def _log_tail(self, x: Real, upper: bool) -> Real:
+        """log P(X > x) if `upper`, else log P(X ≤ x)."""
+        return self.logsf(x) if upper else self.logcdf(x)
+
+    def _tail(self, x: Real, upper: bool) -> Real:
+        return np.exp(self._log_tail(x, upper))
+
+    def _invert(self, p: Real, upper: bool) -> Real:
+        """The inverse of `_tail` by formula, with NaN wherever it must be searched for."""
+        return np.full(np.broadcast_shapes(np.shape(p), self._shape), np.nan)
+
+    def _bracket(self, p: Floats) -> tuple[Real, Real]:
+        """Two points with at most `p` of the probability beyond each."""
+        return self.support
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return self.quantile(rng.uniform(2**-54, 1, (n, *self._shape)))
+
+    def _twin(self, stats: Any) -> Any:
+        raise DataError(
+            f"scipy.stats has no twin of this {type(self).__name__}. Its own pdf, cdf, quantile "
+            "and sample can be passed wherever a function is wanted."
+        )
+
+    @cached_property
+    def _landmarks(self) -> Floats:
+        """Sorted points that span all the probability that matters, closest where it is dense."""
+        marks = np.r_[self.quantile(np.r_[_LANDMARK_TAILS, 0.5]), self.isf(_LANDMARK_TAILS)]
+        marks = np.clip(marks, -1e307, 1e307)
+        if not self.discrete:  # rounding can pile up probability on the outermost floats
+            marks[marks.argmin()] = np.nextafter(marks.min(), -np.inf)
+            marks[marks.argmax()] = np.nextafter(marks.max(), np.inf)
+        return np.unique(marks)
+
+    @cached_property
+    def _terms(self) -> tuple[Floats, Floats]:
+        """The values and masses that a sum over a discrete distribution runs over."""
+        return quadrature.whole_terms(self)
+
+    # Shared steps.
+
+    def _quantile(self, p: Real, upper: bool) -> Real:
+        if at_edge := np.count_nonzero(~((p > 0) & (p < 1))):
+            checked("A probability", np.where(np.isnan(p), 0, p), PROBABILITY)
+        with np.errstate(all="ignore"):
+            x = self._invert(p, upper)
+            if at_edge:
+                first, last = self.support[:: -1 if upper else 1]
+                x = np.select([p == 0, p == 1, np.isnan(p)], [first, last, np.nan], x)
+            if np.count_nonzero(unknown := np.isnan(x)):
+                x, unknown = np.array(x), unknown & ~np.isnan(p)
+                wanted = np.broadcast_to(p, x.shape)[unknown]
+                x[unknown] = quantiles.searched(self._take(unknown, x.shape), wanted, upper)
+        return plain(x)
+
+    def _log_at_least(self, x: Real) -> Real:
+        """log P(X ≥ x)."""
+        beyond = self._log_tail(x, upper=True)
+        return np.minimum(np.logaddexp(beyond, self.logpdf(x)), 0) if self.discrete else beyond
+
+    def _log_between(self, low: Real, high: Real) -> Real:
+        """log P(low < X ≤ high), from whichever tail keeps more digits."""
+        ends = np.stack(np.broadcast_arrays(low, high))
+        below, above = self._log_tail(ends, upper=False), self._log_tail(ends, upper=True)
+        whole, excess = np.where(below[1] < above[0], below[::-1], above)
+        return np.where(excess >= whole, -np.inf, whole + log_complement(excess - whole))
+
+    def _central_moment(self, order: int, unit: float) -> float:
+        if math.isinf(self.mean) or math.isinf(unit):
+            return math.inf
+        return self.expect(lambda x: ((x - self.mean) / unit) ** order)
+
+    def _take(self, index: Any, shape: tuple[int, ...] | None = None) -> Self:
+        """The distribution of the chosen elements, with array parameters spread to `shape`."""
+        if not self._shape:
+            return self
+        shape = shape or self._shape
+        chosen = {}
+        for name, value in self.parameters.items():
+            if isinstance(value, Univariate):
+                chosen[name] = value._take(index, shape)
+            elif isinstance(value, np.ndarray):
+                chosen[name] = np.broadcast_to(value, shape)[index]
+        return replace(self, **chosen)
+
+    def _each(self, compute: Callable[[Self], float]) -> Real:
+        """A number from the distribution of each element of array parameters."""
+        if not self._shape:
+            return compute(self)
+        return np.reshape([compute(self._take(at)) for at in np.ndindex(self._shape)], self._shape)
+
+
+def _arithmetic() -> Any:
+    from likely.distributions import arithmetic  # its results are subclasses of Univariate
+
+    return arithmetic
