@@ -1,0 +1,102 @@
+"""The decorators that compile kernels, and the array types that kernels take."""
+
+import functools
+import inspect
+import sys
+import threading
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast
+
+import numba
+from numba import types
+from numba.core import event
+
+from likely import progress
+from likely.arrays import Flags, Floats, Integers
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Vector = Annotated[Floats, types.Array(types.float64, 1, "C", readonly=True)]
+Matrix = Annotated[Floats, types.Array(types.float64, 2, "C", readonly=True)]
+Matrices = Annotated[Floats, types.Array(types.float64, 3, "C", readonly=True)]
+Strided = Annotated[Floats, types.Array(types.float64, 2, "A", readonly=True)]
+StridedVector = Annotated[Floats, types.Array(types.float64, 1, "A", readonly=True)]
+Indices = Annotated[Integers, types.Array(types.int64, 1, "C", readonly=True)]
+OutVector = Annotated[Floats, types.float64[::1]]
+OutMatrix = Annotated[Floats, types.float64[:, ::1]]
+OutMatrices = Annotated[Floats, types.float64[:, :, ::1]]
+OutStrided = Annotated[Floats, types.float64[:, :]]
+OutIndices = Annotated[Integers, types.int64[::1]]
+OutFlags = Annotated[Flags, types.boolean[::1]]
+
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+# The whole of fastmath would delete NaN checks, and NaN is how an empty cell is held.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+_PACKAGE = __name__.rpartition(".")[0]
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def inline(function: Function) -> Function:
+    """Compile a short function into the loops of the kernels that call it."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on its first call, for its annotated types alone, and cache the result."""
+    compiled: Any = None
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            compiled = _compile(function)
+        return compiled(*arguments)
+
+    return cast(Function, call)
+
+
+@functools.cache
+def _compile(function: Any) -> Any:
+    signature = tuple(
+        _SCALARS.get(parameter.annotation) or parameter.annotation.__metadata__[0]
+        for parameter in inspect.signature(function).parameters.values()
+    )
+    # Numba's cache misses changes in other files, so their contents go into the cache's name.
+    function.__qualname__ = f"{function.__name__}_{_fingerprint(function.__module__):08x}"
+    try:
+        dispatcher = numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no folder can be written to
+        dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    with event.install_listener("numba:compile", _Announcer()):
+        dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+@functools.cache
+def _fingerprint(name: str) -> int:
+    """A checksum of a kernel module's source, and of the kernel modules that it draws on."""
+    module = sys.modules[name]
+    origins = {getattr(value, "__module__", None) or "" for value in vars(module).values()}
+    used = sorted(origin for origin in origins - {name} if origin.startswith(_PACKAGE))
+    source = Path(inspect.getfile(module)).read_bytes()
+    return zlib.crc32(source + repr([_fingerprint(origin) for origin in used]).encode())
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the wait, once, when a kernel is not in the cache."""
+
+    _unsaid = threading.Lock()
+
+    def on_start(self, _: object) -> None:
+        if self._unsaid.acquire(blocking=False):
+            progress.notice("likely is compiling for this machine. Later runs skip this step.")
+
+    def on_end(self, _: object) -> None:
+        """There is nothing more to say."""

@@ -1,0 +1,82 @@
+"""Distances and log densities of rows under Gaussians with full covariances."""
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.kernels.compiling import Matrices, OutMatrix, Strided, Vector, inner, kernel
+from likely.kernels.conditioning import centre, condition_run, new_workspace
+from likely.kernels.lanes import LANES, load, repeat, spread, store
+from likely.kernels.patterns import find_runs
+from likely.kernels.tiles import STEP, TILE, load_tile, padded, pick_consecutive
+
+
+@kernel
+def gaussian_terms(
+    cells: Strided,
+    means: Strided,
+    whiteners: Matrices,
+    precisions: Matrices,
+    log_peaks: Vector,
+    per_peak: float,
+    per_distance: float,
+    out: OutMatrix,
+) -> None:
+    """Set `out[k, row]` to per_peak * log peak + per_distance * squared Mahalanobis distance.
+
+    Both are those of the row's observed cells. Factors 1 and -1/2 give the log density.
+    """
+    rows, width = cells.shape
+    picks, tile, centred, runs, covariance, pulls = new_workspace(width)
+    gains = np.empty(TILE)
+    for first in range(0, rows, TILE):
+        size = pick_consecutive(first, rows, picks)
+        found = find_runs(tile, size, runs) if load_tile(cells, picks, size, tile) else 0
+        for k in range(len(means)):
+            centre(tile, size, means, k, centred)
+            for run in range(found):
+                gains[run] = condition_run(precisions, k, runs, run, centred, covariance, pulls)
+            _distances(
+                centred, size, whiteners, k, per_peak * log_peaks[k], per_distance, out, first
+            )
+            for run in range(found):
+                for i in range(first + runs[run, 0], first + runs[run, 1]):
+                    if runs[run, 2] == width:  # nothing is observed: exactly 0, not nearly
+                        out[k, i] = 0.0
+                    else:
+                        out[k, i] += per_peak * gains[run]
+
+
+@inner
+def _distances(
+    centred: Floats,
+    size: int,
+    whiteners: Floats,
+    k: int,
+    offset: float,
+    factor: float,
+    out: Floats,
+    first: int,
+) -> None:
+    """offset + factor * |whitener @ row|², for four of the triangle's rows at a time."""
+    width = centred.shape[0]
+    for i in range(0, padded(size), STEP):
+        j = i + LANES
+        left = right = repeat(0.0)
+        for a in range(width % 4):
+            l0 = r0 = repeat(0.0)
+            for b in range(a + 1):
+                entry = spread(whiteners, (k, a, b))
+                l0, r0 = l0 + entry * load(centred, (b, i)), r0 + entry * load(centred, (b, j))
+            left, right = left + l0 * l0, right + r0 * r0
+        for a in range(width % 4, width, 4):
+            l0 = l1 = l2 = l3 = r0 = r1 = r2 = r3 = repeat(0.0)
+            for b in range(a + 4):
+                x, y = load(centred, (b, i)), load(centred, (b, j))
+                e0, e1 = spread(whiteners, (k, a, b)), spread(whiteners, (k, a + 1, b))
+                e2, e3 = spread(whiteners, (k, a + 2, b)), spread(whiteners, (k, a + 3, b))
+                l0, l1, l2, l3 = l0 + e0 * x, l1 + e1 * x, l2 + e2 * x, l3 + e3 * x
+                r0, r1, r2, r3 = r0 + e0 * y, r1 + e1 * y, r2 + e2 * y, r3 + e3 * y
+            left += l0 * l0 + l1 * l1 + l2 * l2 + l3 * l3
+            right += r0 * r0 + r1 * r1 + r2 * r2 + r3 * r3
+        store(out, (k, first + i), offset + factor * left)
+        store(out, (k, first + j), offset + factor * right)

@@ -1,0 +1,144 @@
+"""The sums from which Gaussians with full covariances are estimated."""
+
+import numpy as np
+
+from likely.arrays import Floats, Integers
+from likely.kernels.compiling import Matrices, Matrix, OutMatrices, Strided, inner, kernel
+from likely.kernels.conditioning import Workspace, centre, condition_run, new_workspace
+from likely.kernels.lanes import LANES, load, repeat, store, total, where
+from likely.kernels.patterns import find_runs
+from likely.kernels.tiles import TILE, load_tile, new_tile, padded, pick_consecutive
+
+
+@kernel
+def gaussian_sums(
+    cells: Strided, shares: Matrix, means: Strided, precisions: Matrices, sums: OutMatrices
+) -> None:
+    """Add each component's weighted sums, about its own mean, to `sums`.
+
+    `sums[k]` is (width + 1, width): the lower triangle of the scatter, then the sum of the
+    deviations. An empty cell contributes its conditional mean and covariance.
+    """
+    rows, width = cells.shape
+    work = new_workspace(width)
+    weighted = new_tile(width)
+    own_shares = new_tile(np.int64(1))
+    dense = np.empty(len(means), np.int64)
+    # Gathering a row costs about its width, and summing it about the square of that.
+    worth_gathering = rows * (width - 3) / (width + 16)
+    for k in range(len(means)):
+        dense[k] = rows <= TILE or _count_positive(shares, k, rows) > worth_gathering
+        row = rows if dense[k] else 0
+        while row < rows:
+            size = 0
+            while row < rows and size < TILE:
+                work.picks[size], own_shares[0, size] = row, shares[k, row]
+                size += shares[k, row] > 0.0
+                row += 1
+            for i in range(size, padded(size)):
+                own_shares[0, i] = 0.0
+            found = _load(cells, size, work)
+            _add_tile(work, found, size, own_shares[0], means, precisions, k, weighted, sums)
+    for first in range(0, rows, TILE):
+        size, found = pick_consecutive(first, rows, work.picks), -1
+        for k in range(len(means)):
+            if dense[k]:
+                found = _load(cells, size, work) if found < 0 else found
+                _add_tile(work, found, size, shares[k][first:], means, precisions, k, weighted, sums)
+
+
+@inner
+def _count_positive(shares: Floats, k: int, rows: int) -> float:
+    count = repeat(0.0)
+    for i in range(0, padded(rows), LANES):
+        count += where(load(shares, (k, i)) > 0.0, 1.0, 0.0)
+    return total(count)
+
+
+@inner
+def _load(cells: Floats, size: int, work: Workspace) -> int:
+    """Load the picked rows, and give the number of runs with empty cells."""
+    has_empty = load_tile(cells, work.picks, size, work.tile)
+    return find_runs(work.tile, size, work.runs) if has_empty else 0
+
+
+@inner
+def _add_tile(
+    work: Workspace,
+    found: int,
+    size: int,
+    shares: Floats,
+    means: Floats,
+    precisions: Floats,
+    k: int,
+    weighted: Floats,
+    sums: Floats,
+) -> None:
+    _, tile, centred, runs, covariance, pulls = work
+    width = len(tile)
+    centre(tile, size, means, k, centred)
+    for run in range(found):
+        share = 0.0
+        for i in range(runs[run, 0], runs[run, 1]):
+            share += shares[i]
+        if share > 0.0:
+            condition_run(precisions, k, runs, run, centred, covariance, pulls)
+            _add_uncertainty(runs, run, share, covariance, sums, k)
+    for a in range(width):
+        left = right = repeat(0.0)
+        for i in range(0, padded(size), 2 * LANES):
+            x = load(shares, (i,)) * load(centred, (a, i))
+            y = load(shares, (i + LANES,)) * load(centred, (a, i + LANES))
+            store(weighted, (a, i), x)
+            store(weighted, (a, i + LANES), y)
+            left, right = left + x, right + y
+        sums[k, width, a] += total(left + right)
+    _add_products(weighted, centred, padded(size), sums, k)
+
+
+@inner
+def _add_uncertainty(
+    runs: Integers, run: int, share: float, covariance: Floats, sums: Floats, k: int
+) -> None:
+    for a in range(runs[run, 2]):
+        for b in range(a + 1):
+            sums[k, runs[run, 3 + a], runs[run, 3 + b]] += share * covariance[a, b]
+
+
+@inner
+def _add_products(weighted: Floats, centred: Floats, size: int, sums: Floats, k: int) -> None:
+    """Add the lower triangle of weighted @ centred.T, four rows by two columns at a time.
+
+    Some entries just above the diagonal are added to as well.
+    """
+    width = len(centred)
+    for a in range(width % 4):
+        for b in range(a + 1):
+            l0 = r0 = repeat(0.0)
+            for i in range(0, size, 2 * LANES):
+                l0 += load(weighted, (a, i)) * load(centred, (b, i))
+                r0 += load(weighted, (a, i + LANES)) * load(centred, (b, i + LANES))
+            sums[k, a, b] += total(l0 + r0)
+    for a in range(width % 4, width, 4):
+        for b in range(0, a + 4, 2):
+            c = min(b + 1, width - 1)
+            l0 = l1 = l2 = l3 = r0 = r1 = r2 = r3 = repeat(0.0)
+            for i in range(0, size, LANES):
+                x, y = load(centred, (b, i)), load(centred, (c, i))
+                w0, w1 = load(weighted, (a, i)), load(weighted, (a + 1, i))
+                w2, w3 = load(weighted, (a + 2, i)), load(weighted, (a + 3, i))
+                l0, l1, l2, l3 = l0 + w0 * x, l1 + w1 * x, l2 + w2 * x, l3 + w3 * x
+                r0, r1, r2, r3 = r0 + w0 * y, r1 + w1 * y, r2 + w2 * y, r3 + w3 * y
+            _add_column(sums, k, a, b, total(l0), total(l1), total(l2), total(l3))
+            if c > b:
+                _add_column(sums, k, a, c, total(r0), total(r1), total(r2), total(r3))
+
+
+@inner
+def _add_column(
+    sums: Floats, k: int, a: int, b: int, s0: float, s1: float, s2: float, s3: float
+) -> None:
+    sums[k, a, b] += s0
+    sums[k, a + 1, b] += s1
+    sums[k, a + 2, b] += s2
+    sums[k, a + 3, b] += s3

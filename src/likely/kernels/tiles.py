@@ -1,0 +1,74 @@
+"""Tiles: a few hundred rows turned column-major, so that lanes run over rows at any width."""
+
+import threading
+
+import numpy as np
+
+from likely.arrays import Floats, Integers
+from likely.kernels.compiling import inline, inner
+from likely.kernels.lanes import LANES, gather, repeat, store, total
+
+TILE = 256
+STEP = 2 * LANES  # kernels take rows this many at a time
+# Room for a load that starts on the last row. It also keeps the stride off a power of two, at
+# which all the columns would compete for the same few cache lines.
+TILE_ROOM = TILE + 8
+
+_per_thread = threading.local()
+
+
+def scratch(count: int, rows: int, purpose: str = "shares") -> Floats:
+    """This thread's reusable (count, rows and padding) array, for one value per component and row.
+
+    It is valid until the thread's next call for the same purpose.
+    """
+    room = -(-rows // STEP) * STEP + 8
+    held = getattr(_per_thread, purpose, None)
+    if held is None or len(held) < count * room:
+        fresh = np.zeros(count * room + 8)
+        held = fresh[-fresh.ctypes.data % 64 // 8 :]
+        setattr(_per_thread, purpose, held)
+    return held[: count * room].reshape(count, room)
+
+
+@inner
+def aligned(count: int, room: int) -> Floats:
+    """A (count, room) array of zeros that starts on a cache line."""
+    flat = np.empty(count * room + 8)
+    for i in range(len(flat)):
+        flat[i] = 0.0
+    skip = -np.int64(flat.ctypes.data) % 64 // 8
+    return flat[skip : skip + count * room].reshape((count, room))
+
+
+@inner
+def new_tile(width: int) -> Floats:
+    return aligned(width, np.int64(TILE_ROOM))
+
+
+@inline
+def padded(size: int) -> int:
+    return (size + STEP - 1) // STEP * STEP
+
+
+@inner
+def pick_consecutive(first: int, rows: int, picks: Integers) -> int:
+    """Pick the tile of rows that begins at `first`, and give its size."""
+    size = min(TILE, rows - first)
+    for i in range(size):
+        picks[i] = first + i
+    return size
+
+
+@inner
+def load_tile(cells: Floats, picks: Integers, size: int, tile: Floats) -> bool:
+    """Put the picked rows in `tile`, padded with the last. Tell whether any cell is empty."""
+    for i in range(size, padded(size)):
+        picks[i] = picks[size - 1]
+    probe = repeat(0.0)
+    for i in range(0, padded(size), LANES):
+        for column in range(cells.shape[1]):
+            values = gather(cells, picks, i, column)
+            store(tile, (column, i), values)
+            probe += values * 0.0
+    return total(probe) != 0.0
