@@ -1,0 +1,79 @@
+"""DuckDB with its guessing, its extensions and its spilling turned off."""
+
+import glob
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import nanoarrow
+import numpy as np
+
+from likely.data.columns import Array
+from likely.threads import thread_count
+
+Error = duckdb.Error
+
+
+@contextmanager
+def connection() -> Iterator[duckdb.DuckDBPyConnection]:
+    settings: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+        "temp_directory": "",
+        "enable_external_file_cache": False,
+        "threads": thread_count(),
+    }
+    with duckdb.connect(config=settings) as opened:
+        opened.execute("SET enable_progress_bar = false")
+        try:
+            yield opened
+        except RuntimeError as error:
+            if isinstance(error.__cause__, KeyboardInterrupt):
+                raise error.__cause__ from None
+            raise
+
+
+def literal(text: str) -> str:
+    """Text as an SQL constant. A query with bound parameters would not stream its rows."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def one_file(path: Path) -> str:
+    """A constant that names this file alone, though DuckDB reads every path as a pattern."""
+    return literal(glob.escape(str(path.absolute())))
+
+
+def batches(opened: duckdb.DuckDBPyConnection, query: str) -> Iterator[list[Any]]:
+    """The query's columns, some rows at a time: text as lists, and the rest as masked arrays."""
+    try:
+        for batch in nanoarrow.c_array_stream(opened.sql(query).__arrow_c_stream__()):
+            yield [_decoded(child) for child in batch.children]
+    except nanoarrow._utils.NanoarrowException as error:
+        raise Error(str(error)) from None
+
+
+def _decoded(array: Any) -> Array | list[str]:
+    view, count = array.view(), len(array)
+    if array.schema.format == "u":
+        if view.null_count == count:
+            return [""] * count
+        offsets = np.frombuffer(view.buffer(1), np.int32, count + 1)
+        # One split is many times faster than a slice for each cell. UTF-8 never has byte 255.
+        joined = np.insert(np.frombuffer(view.buffer(2), np.uint8, offsets[-1]), offsets[1:-1], 255)
+        return joined.tobytes().decode(errors="surrogateescape").split("\udcff")
+    if array.schema.format == "b":
+        values = _bits(view.buffer(1), count)
+    else:
+        values = np.array(view.buffer(1))[:count]
+    return np.ma.masked_array(values, ~_bits(view.buffer(0), count)) if view.null_count else values
+
+
+def _bits(buffer: Any, count: int) -> Array:
+    return np.unpackbits(np.frombuffer(buffer, np.uint8), count=count, bitorder="little").view(bool)

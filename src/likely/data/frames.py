@@ -1,0 +1,173 @@
+"""pandas, Polars and Arrow tables and columns, through Narwhals."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from narwhals import dependencies
+
+from likely.data.columns import EVIDENCE, Array, Cells, Column, Kind, Tally, empties, filled
+from likely.data.source import Chunk, Source, distinct_names, positional_names
+from likely.data.spelling import is_null
+from likely.errors import DataError
+
+
+class FrameSource(Source):
+    """A data frame, or a series as a frame of one column."""
+
+    in_memory = True
+
+    def __init__(self, data: nw.DataFrame[Any] | nw.Series[Any]) -> None:
+        self._data = data
+        self._series = [data] if isinstance(data, nw.Series) else list(data.iter_columns())
+        own: list[Any] = [series.name for series in self._series]
+        # pandas numbers the columns of a frame made from an array.
+        self.named = own not in ([None], [""], list(range(len(own)))) or not own
+        self.names = distinct_names(own) if self.named else positional_names(len(own))
+        self.count = len(data)
+
+    def chunks(self, columns: Sequence[int], verbatim: Collection[int] = ()) -> Iterator[Chunk]:
+        yield Chunk(len(self._data), [_column(self._series[at]) for at in columns])
+
+    def place(self, row: int) -> str:
+        index = nw.maybe_get_index(self._data)
+        label = row if index is None else index[row]
+        return f"row {row}" if str(label) == str(row) else f"row {row} (index {label})"
+
+    def kinds(self) -> list[Kind]:
+        return [_kind(series) for series in self._series]
+
+    def wrap(self, columns: dict[str, Array]) -> Any:
+        if self._data.implementation.is_pandas_like():
+            frame = nw.get_native_namespace(self._data).DataFrame
+            return frame(columns, index=nw.maybe_get_index(self._data))
+        series = {name: self._new(name, values) for name, values in columns.items()}
+        return nw.from_dict(series, backend=self._data.implementation).to_native()
+
+    def filled(self, answers: Mapping[int, Array]) -> Any:
+        new = {at: self._filled(self._series[at], values) for at, values in answers.items()}
+        if isinstance(self._data, nw.Series):
+            return new.get(0, self._data).to_native()
+        if not self._data.implementation.is_pandas_like():
+            return self._data.with_columns(*new.values()).to_native()
+        frame = self._data.to_native().copy()
+        for at, series in new.items():  # by position, since names need not be text
+            frame.isetitem(at, series.to_native().array)
+        return frame
+
+    def _filled(self, series: nw.Series[Any], answers: Array) -> nw.Series[Any]:
+        column = _column(series)
+        if not empties(column, answers).any():
+            return series
+        values = filled(column, answers)
+        if series.dtype in (nw.String, nw.Categorical, nw.Enum) and _holds_text(column):
+            values = np.array([None if is_null(cell) else str(cell) for cell in values], object)
+        elif values.dtype == object and answers.dtype.kind == "f" and series.dtype != nw.Object:
+            values = values.astype(np.float64)
+        if self._data.implementation.is_pandas_like():
+            return nw.from_native(_like_pandas(series.to_native(), values), series_only=True)
+        new = self._new(series.name, values)
+        if series.dtype == nw.Enum and set(values) <= {None, *series.cat.get_categories()}:
+            return new.cast(series.dtype)
+        return new.cast(series.dtype) if series.dtype == nw.Categorical else new
+
+    def _new(self, name: str, values: Array) -> nw.Series[Any]:
+        """A Polars or Arrow column, in which an empty cell is null."""
+        backend = self._data.implementation
+        if values.dtype != object:
+            series = nw.new_series(name, values, backend=backend)
+            return series.fill_nan(None) if values.dtype.kind == "f" else series
+        cells = [None if cell != cell else cell for cell in values.tolist()]
+        types = set(map(type, cells)) - {type(None)}
+        if types == {int, float}:
+            cells = [None if cell is None else float(cell) for cell in cells]
+        elif len(types) > 1:  # a column has one type
+            cells = [None if cell is None else str(cell) for cell in cells]
+        return nw.new_series(name, cells, None if types else nw.String, backend=backend)
+
+
+def open_frame(data: Any) -> FrameSource | None:
+    """The source for a data frame or series, or None if `data` is neither."""
+    arrow = dependencies.get_pyarrow()
+    if arrow and isinstance(data, arrow.Array):
+        data = arrow.chunked_array([data])
+    elif arrow and isinstance(data, arrow.RecordBatch):
+        data = arrow.Table.from_batches([data])
+    elif dependencies.is_pandas_index(data):
+        data = data.to_series()
+    elif hasattr(data, "isna") and hasattr(data, "factorize") and not hasattr(data, "index"):
+        data = dependencies.get_pandas().Series(data)  # a Categorical or another extension array
+    if dependencies.is_pandas_dataframe(data) or dependencies.is_pyarrow_table(data):
+        distinct_names(getattr(data, "column_names" if hasattr(data, "num_rows") else "columns"))
+    frame = nw.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise DataError(
+            "The data frame is lazy. Collect it first, or give its parts with lk.batches(f)."
+        )
+    return FrameSource(frame) if isinstance(frame, nw.DataFrame | nw.Series) else None
+
+
+def _column(series: nw.Series[Any]) -> Column:
+    dtype = series.dtype
+    if dtype.is_float() or dtype.is_decimal():
+        return (series.cast(nw.Float64) if dtype.is_decimal() else series).to_numpy()
+    if dtype.is_integer() or dtype == nw.Boolean:
+        if not series.null_count():
+            return series.to_numpy()
+        observed = series.fill_null(False if dtype == nw.Boolean else 0).to_numpy()
+        return np.ma.masked_array(observed, series.is_null().to_numpy())
+    if dtype in (nw.String, nw.Categorical, nw.Enum) and len(series) > 1000:
+        return _coded(series)
+    return Cells(series.to_list())
+
+
+def _coded(series: nw.Series[Any]) -> Cells:
+    """Text as distinct values and codes, found by the frame's own library."""
+    if series.implementation.is_pandas_like():
+        try:
+            codes, values = series.to_native().factorize(use_na_sentinel=False)
+        except TypeError:  # a list among the text
+            return Cells(series.to_list())
+        return Cells(list(values), codes=codes)
+    if series.implementation.is_pyarrow() and series.dtype != nw.String:
+        native = series.to_native()
+        series = nw.from_native(native.cast(native.type.value_type), series_only=True)
+        return _coded(series) if series.dtype == nw.String else Cells(series.to_list())
+    text = series.cast(nw.String).fill_null("")
+    values = text.unique(maintain_order=True).to_list()
+    codes = text.replace_strict(values, list(range(len(values))), return_dtype=nw.Int64)
+    blanks = series.null_count() and "" not in series.cast(nw.String)
+    return Cells([None if blanks and not v else v for v in values], codes=codes.to_numpy())
+
+
+def _kind(series: nw.Series[Any]) -> Kind:
+    tally = Tally()
+    if series.dtype.is_temporal() or series.dtype.is_nested():
+        return "other"
+    for start in range(0, len(series), EVIDENCE):
+        tally.add(_column(series[start : start + EVIDENCE]))
+        if tally.settled:
+            break
+    # Whoever makes a column categorical means its numbers as labels.
+    declared = series.dtype in (nw.Categorical, nw.Enum) and tally.kind != "empty"
+    return "label" if declared else tally.kind
+
+
+def _holds_text(column: Column) -> bool:
+    return isinstance(column, Cells) and all(
+        isinstance(v, str) or is_null(v) for v in column.values
+    )
+
+
+def _like_pandas(old: Any, values: Array) -> Any:
+    """A pandas series of the values, with the old one's index, name and (if they fit) dtype."""
+    new = type(old)(values, index=old.index, name=old.name)
+    if old.dtype.name == "category":
+        unseen = new[~new.isin(old.cat.categories)].dropna().unique()
+        return new.astype(old.cat.add_categories(unseen).dtype)
+    if values.dtype == object and old.dtype.kind in "biuf":
+        return new
+    if old.dtype.kind in "biu" and values.dtype.kind == "f":
+        return new.astype("Float64")
+    return new if old.dtype.kind == "O" and values.dtype != object else new.astype(old.dtype)

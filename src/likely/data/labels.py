@@ -1,0 +1,73 @@
+"""Turning a column of labels into codes."""
+
+import re
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats, Label
+from likely.data.columns import Cells, Column, Place, as_cells
+from likely.errors import DataError
+
+# A number as a program prints it. "007" and "1.10" are codes, and stay apart from 7 and 1.1.
+_PRINTED = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.0|(\.[0-9]*[1-9]))?")
+
+
+def label_key(label: Any) -> Hashable:
+    """What two spellings of one label share: "Yes" and " yes", "1" and 1, "true" and True."""
+    if not isinstance(label, str):
+        return label
+    text = label.strip().casefold()
+    if printed := _PRINTED.fullmatch(text):
+        return float(text) if printed[3] else int(text.removesuffix(".0"))
+    return {"true": True, "false": False}.get(text, text)
+
+
+class Vocabulary:
+    """One column's labels: those known beforehand, then new ones in order of first appearance."""
+
+    def __init__(self, known: Iterable[Label]) -> None:
+        self.labels = tuple(known)
+        self._exact = {label: code for code, label in enumerate(self.labels)}
+        self._codes = {label_key(label): code for label, code in reversed(self._exact.items())}
+
+    def codes(self, column: Column, name: str, place: Place) -> Floats:
+        """Each cell's position among the labels, or NaN where it is empty."""
+        cells = _distinct_numbers(column) or as_cells(column)
+        values, positions = cells.distinct()
+        codes = np.full(len(values), np.nan)
+        new: list[Label] = []
+        try:
+            for position, value in enumerate(values):
+                if not isinstance(value, Hashable) or (
+                    isinstance(value, float) and np.isinf(value)
+                ):
+                    raise DataError(
+                        f"Column {name!r} has {value!r:.60} in"
+                        f" {place(int(np.argmax(positions == position)))}, which cannot be a"
+                        " label. Give text, a finite number or a boolean."
+                    )
+                if value in self._exact:
+                    codes[position] = self._exact[value]
+                elif not cells.spelling.is_empty(value):
+                    unused = len(self.labels) + len(new)
+                    codes[position] = code = self._codes.setdefault(label_key(value), unused)
+                    if code == unused:
+                        label = value.item() if isinstance(value, np.number | np.bool_) else value
+                        new.append(str.strip(label) if isinstance(label, str) else label)
+        finally:
+            self.labels += tuple(new)
+        return codes[positions]
+
+
+def _distinct_numbers(column: Column) -> Cells | None:
+    """A numeric array's distinct values, without making a Python object of each cell."""
+    if type(column) is not np.ndarray or column.dtype.kind not in "biuf" or len(column) < 1000:
+        return None
+    values = np.unique(column)
+    positions = np.searchsorted(values, column)
+    first = np.full(len(values), len(column))
+    np.minimum.at(first, positions, np.arange(len(column)))
+    order = np.argsort(first)
+    return Cells(values[order].tolist(), codes=np.argsort(order)[positions])

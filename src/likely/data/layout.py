@@ -1,0 +1,131 @@
+"""Finding the table in the first lines of a text file or a sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from likely.data.options import Options, folded
+from likely.data.spelling import Spelling, is_grouped
+from likely.errors import DataError
+
+_ANY = Spelling(typeless=True)
+_FRACTION = re.compile(r"[-+−]?[\d.,' ]*([.,])\d+([eE][-+]?\d+)?")
+
+
+class Record(NamedTuple):
+    """A row of cells, and the line on which it starts, counted from 1."""
+
+    line: int
+    cells: list[Any]
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """The mark that splits the most lines into the same number of cells."""
+    # Quoted text is emptied, so that only the marks between cells are counted.
+    lines = list(filter(str.strip, re.sub(r'"[^"]*"', '""', "".join(lines)).splitlines()))
+    if "," not in "".join(lines[:1]) and _all_match(r"\s*[-+]?(\d[\d.]*(,\d+)*)?\s*", lines[1:]):
+        return ";" if any("," in line for line in lines) else ","  # one column: 1,5 is a number
+    agreement = {}
+    for mark in "\t;|,":  # the comma loses a tie, since it may be a decimal mark
+        widths = Counter(line.count(mark) + 1 for line in lines)
+        width, count = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
+        agreement[mark] = count if width > 1 else 0
+    best = max(agreement, key=agreement.__getitem__)
+    if agreement[best]:
+        return best
+    spaced = _all_match(r"\s*(\S+ +)+\S+\s*", lines) and "." in lines[-1]
+    return " " if spaced and all(_ANY.number(c) is not None for c in lines[-1].split()) else ","
+
+
+def _all_match(pattern: str, lines: Sequence[str]) -> bool:
+    return all(re.fullmatch(pattern, line) for line in lines)
+
+
+def find_decimal(cells: Iterable[Any]) -> set[str]:
+    """The marks that some of the cells can only be using to start a fraction."""
+    marks = set()
+    for cell in cells:
+        if isinstance(cell, str) and (fraction := _FRACTION.fullmatch(text := cell.strip())):
+            mark = fraction[1]
+            if text.count(mark) == 1 and not is_grouped(text, mark, "?"):
+                marks.add(mark)
+    return marks
+
+
+def filled_count(cells: Sequence[Any]) -> int:
+    return sum(1 for cell in cells if str(cell).strip())
+
+
+def find_start(head: Sequence[Record], options: Options, name: str) -> tuple[Record, bool]:
+    """The table's first row, below any title, and whether that row is a header."""
+    records = [record for record in head if filled_count(record.cells)]
+    if not records:
+        raise DataError(f"{name} is empty: it has no rows to read. Check the file.")
+    start = 0
+    if options.skip is None:
+        fullest = sorted(filled_count(record.cells) for record in records)[len(records) * 3 // 4]
+        while start < len(records) - 1 and _is_title(records[start].cells, fullest):
+            start += 1
+    first, below = records[start], [record.cells for record in records[start + 1 :]]
+    if options.header is False:
+        return first, False
+    if start and _is_data(first.cells, below):
+        above = records[start - 1]
+        if len(above.cells) == len(first.cells) and not _is_data(above.cells, below):
+            return above, True  # a header with blank names, or one behind "#"
+        if options.header is None and not str(above.cells[0]).startswith("#"):
+            raise DataError(
+                f"Line {above.line} of {name} is neither a header for the {len(first.cells)} cells"
+                f" of line {first.line} nor a title above one. Give the option"
+                f" skip={first.line - 1} to pass over it, or the option separator."
+            )
+    if options.header:
+        return first, True
+    if _could_be_either(first.cells, below):
+        raise DataError(
+            f"Line {first.line} of {name} could be the header or a row of data."
+            " Give the option header=True or header=False."
+        )
+    return first, not _is_data(first.cells, below)
+
+
+def _is_title(cells: Sequence[Any], fullest: int) -> bool:
+    if str(cells[0]).startswith("#") and (len(cells) < fullest or str(cells[0])[1:2] == " "):
+        return True
+    text = next(cell for cell in cells if str(cell).strip())
+    return 2 * filled_count(cells) <= fullest and _ANY.sort(text) != "number"
+
+
+def _numeric(below: Sequence[Sequence[Any]], position: int) -> bool:
+    sorts = Counter(_ANY.sort(cells[position]) for cells in below[:50] if position < len(cells))
+    return sorts["number"] + sorts["other"] > sorts["label"]
+
+
+def _is_data(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
+    """Whether a row has numbers, and no words, in the columns that hold numbers."""
+    sorts = {_ANY.sort(cell) for at, cell in enumerate(cells) if not below or _numeric(below, at)}
+    if any(_is_quantity(cell) for cell in cells):
+        return "label" not in sorts
+    return bool(sorts) and sorts <= {"empty", "mark"} and not str(cells[-1]).strip()
+
+
+def _is_quantity(cell: Any) -> bool:
+    return _ANY.sort(cell) == "number"
+
+
+def _could_be_either(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
+    """Headers of years or of 0, 1, 2 look like data, and rows of labels look like a header."""
+    columns = [folded(row[at] for row in below if at < len(row)) for at in range(len(cells))]
+    texts = folded(cells)
+    if not any(_numeric(below, at) for at in range(len(cells))):
+        return all(text in column for text, column in zip(texts, columns, strict=True))
+    numbered = [at for at, cell in enumerate(cells) if _is_quantity(cell)]
+    names = [texts[at] for at in numbered]
+    under = [text for at in numbered for text in columns[at] if text]
+    if len(names) < 2 or not _is_data(cells, below):
+        return False
+    if names == [str(count) for count in range(len(names))]:
+        return not any(text.lstrip("-").isdecimal() for text in under)
+    year = re.compile(r"(19|20)\d\d").fullmatch
+    return all(map(year, names)) and names == sorted(set(names)) and not any(map(year, under[:2]))

@@ -1,0 +1,170 @@
+"""Chosen columns of a source, checked and cut into blocks of a fixed size."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from likely.arrays import Floats, Label
+from likely.data.block import Block
+from likely.data.columns import Array, Place, as_numbers, refuse_infinity
+from likely.data.labels import Vocabulary
+from likely.data.source import Source
+from likely.data.spool import Spool
+from likely.errors import DataError
+
+# Weights or side values: a column's position, one number for all rows, or one for each.
+PerRow: TypeAlias = int | float | Array
+# Some rows, as their number and an array for each column, then for the weights and side values.
+Run: TypeAlias = tuple[int, list[Array]]
+
+
+class Rows:
+    """The rows that a fit or a question reads, any number of times. Made by `Table.rows`."""
+
+    def __init__(
+        self,
+        source: Source,
+        names: tuple[str, ...],
+        positions: Sequence[int | None],
+        vocabularies: Mapping[int, Vocabulary],
+        weights: PerRow | None,
+        side: Mapping[str, PerRow],
+    ) -> None:
+        self.names = names
+        self.named = source.named
+        self._source = source
+        self._vocabularies = vocabularies
+        self._weighted = weights is not None
+        self._side = tuple(side)
+        extras = [] if weights is None else [("weights", weights)]
+        extras += side.items()
+        self._view = None if vocabularies else _view(source, positions)
+        if self._view is not None:
+            refuse_infinity(self._view, names, source.place)
+            positions = ()
+        self._width = len(positions)
+        read = partial(_runs, source, positions, vocabularies, extras, self._weighted)
+        self._runs: Iterable[Run] | None = None
+        self._read = read
+        if source.in_memory:
+            self._runs = list(read()) if positions or extras else [(source.count or 0, [])]
+        elif source.replayed:
+            self._runs = Spool(read, lambda run: sum(array.nbytes for array in run[1]))
+
+    @property
+    def count(self) -> int | None:
+        """The number of rows, or None until a pass has counted them."""
+        return self._source.count
+
+    @property
+    def labels(self) -> dict[int, tuple[Label, ...]]:
+        """For each label column, by position, the labels met so far."""
+        return {at: vocabulary.labels for at, vocabulary in self._vocabularies.items()}
+
+    def place(self, row: int) -> str:
+        """How a message names the row at this position."""
+        return self._source.place(row)
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        """Every row in order, `size` at a time, whatever the source's own batches."""
+        offset = held = 0
+        pieces: list[list[Array]] = []
+        for count, arrays in self._read() if self._runs is None else self._runs:
+            start = 0
+            while start < count:
+                stop = min(count, start + size - held)
+                pieces.append([array[start:stop] for array in arrays])
+                held += stop - start
+                start = stop
+                if held == size:
+                    yield self._block(pieces, offset, held)
+                    pieces, offset, held = [], offset + held, 0
+            if held and not self._source.in_memory:  # a reader may refill one buffer each time
+                pieces[-1] = [array.copy() for array in pieces[-1]]
+        if held:
+            yield self._block(pieces, offset, held)
+
+    def _block(self, pieces: list[list[Array]], offset: int, count: int) -> Block:
+        if self._view is not None and not pieces[0]:
+            return Block(self._view[offset : offset + count], None, offset)
+        values = np.empty((len(pieces[0]), count))
+        for row, parts in zip(values, zip(*pieces, strict=True), strict=True):
+            np.concatenate(parts, out=row)
+        width = self._width
+        return Block(
+            values[:width].T if self._view is None else self._view[offset : offset + count],
+            values[width] if self._weighted else None,
+            offset,
+            self.labels,
+            dict(zip(self._side, values[width + self._weighted :], strict=True)),
+        )
+
+
+def _view(source: Source, positions: Sequence[int | None]) -> Floats | None:
+    """The chosen columns as one float64 array, where that needs no copy of a large one."""
+    matrix = source.matrix
+    if matrix is None or None in positions or not positions:
+        return None
+    if matrix.dtype != np.float64:
+        if matrix.size > 4096:
+            return None
+        matrix = matrix.astype(np.float64)
+    first, last = positions[0] or 0, positions[-1] or 0
+    step = (last - first) // max(1, len(positions) - 1) or 1
+    if list(positions) != list(range(first, first + step * len(positions), step)):
+        return None
+    return matrix[:, first::step][:, : len(positions)]
+
+
+def _runs(
+    source: Source,
+    positions: Sequence[int | None],
+    vocabularies: Mapping[int, Vocabulary],
+    extras: Sequence[tuple[str, PerRow]],
+    weighted: bool,
+) -> Iterator[Run]:
+    """One pass over the source, in which every cell is cast and checked."""
+    given = [*positions, *(value for _, value in extras)]
+    wanted = sorted({at for at in given if isinstance(at, int)})
+    verbatim = {at for index in vocabularies if (at := positions[index]) is not None}
+    offset = 0
+    for count, columns in source.chunks(wanted, verbatim):
+        place = partial(_shifted, source.place, offset)
+        read = dict(zip(wanted, columns, strict=True))
+        arrays: list[Array] = []
+        for index, value in enumerate(given):
+            if isinstance(value, int):
+                cast = vocabularies[index].codes if index in vocabularies else as_numbers
+                arrays.append(cast(read[value], source.names[value], place))
+            elif isinstance(value, np.ndarray):
+                arrays.append(value[offset : offset + count])
+            else:
+                arrays.append(np.broadcast_to(np.nan if value is None else value, count))
+        offset += count
+        if all(len(array) == count for array in arrays):  # else count on, for the message
+            if weighted:
+                _check_weights(arrays[len(positions)], place)
+            yield count, arrays
+    source.count = offset
+    for name, value in extras:
+        if isinstance(value, np.ndarray) and len(value) != offset:
+            raise DataError(
+                f"The length of {name} is {len(value):,}, but the data has {offset:,} rows."
+                " Give one value for each row."
+            )
+
+
+def _shifted(place: Place, offset: int, row: int) -> str:
+    return place(offset + row)
+
+
+def _check_weights(weights: Array, place: Place) -> None:
+    if len(weights) and not weights.min() >= 0:
+        row = int(np.argmin(weights >= 0))
+        fault = "missing (NaN)" if np.isnan(weights[row]) else f"negative ({weights[row]:g})"
+        raise DataError(
+            f"The weight of {place(row)} is {fault}. The weights are frequencies:"
+            " give each row 0 or more, where 0 leaves it out."
+        )

@@ -1,0 +1,141 @@
+"""What every source of rows offers."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from likely.data.columns import (
+    Array,
+    Column,
+    Kind,
+    Tally,
+    as_cells,
+    as_numbers,
+    empties,
+    filled,
+)
+from likely.errors import DataError, listed, unknown
+
+CHUNK_ROWS = 65_536
+
+
+class Chunk(NamedTuple):
+    """Consecutive rows of some columns, as many as suit the source."""
+
+    rows: int
+    columns: Sequence[Column]
+
+
+class Source(ABC):
+    """Rows in their own form. A source in memory gives them all in one chunk."""
+
+    names: tuple[str, ...]
+    named = True
+    count: int | None = None
+    in_memory = False
+    # Whether reading is costly enough that later passes should replay the first.
+    replayed = False
+    # All the cells, where they are one plain (rows, columns) array of numbers.
+    matrix: Array | None = None
+
+    @abstractmethod
+    def chunks(self, columns: Sequence[int], verbatim: Collection[int] = ()) -> Iterator[Chunk]:
+        """Every row of `columns`. Those in `verbatim` keep each cell's own type and spelling."""
+
+    @property
+    def headings(self) -> Sequence[str]:
+        """The columns' names as the source spells them."""
+        return self.names
+
+    def place(self, row: int) -> str:
+        return f"row {row}"
+
+    def kinds(self) -> list[Kind]:
+        tallies = [Tally() for _ in self.names]
+        for chunk in self.chunks(range(len(tallies))):
+            for tally, column in zip(tallies, chunk.columns, strict=True):
+                tally.add(column)
+            if all(tally.settled for tally in tallies):
+                break
+        return [tally.kind for tally in tallies]
+
+    def wrap(self, columns: dict[str, Array]) -> Any:
+        return columns
+
+    def filled(self, answers: Mapping[int, Array]) -> Any:
+        every = range(len(self.names))
+        pieces: list[list[Array]] = [[] for _ in every]
+        start = 0
+        for chunk in self.chunks(every, every):
+            for position, column in enumerate(chunk.columns):
+                new = answers[position][start : start + chunk.rows] if position in answers else None
+                pieces[position].append(_as_array(column, new))
+            start += chunk.rows
+        return {name: np.concatenate(runs) for name, runs in zip(self.names, pieces, strict=True)}
+
+
+def _as_array(column: Column, answers: Array | None) -> Array:
+    """A column for a dict of arrays: a file's numbers become floats, unless they are codes."""
+    if isinstance(column, np.ndarray):
+        return column if answers is None else filled(column, answers)
+    if answers is None:
+        tally = Tally()
+        tally.add(column)
+        numeric = set(+tally.cells) <= {"number", "empty"} and all(
+            _is_measurement(value, column.spelling.number(value))
+            for value in as_cells(column).values
+        )
+        answers = np.full(len(column.distinct()[1]), np.nan if numeric else None)
+    if answers.dtype.kind != "f":
+        return filled(column, answers)
+    return np.where(empties(column, answers), answers, as_numbers(column, "", str))
+
+
+def _is_measurement(cell: Any, number: float | None) -> bool:
+    """Whether a float can stand for the cell: not so for "007", or an identifier of 18 digits."""
+    digits = str(cell).strip()
+    is_code = digits.isdecimal() and (len(digits) > 15 or (digits[0] == "0" and len(digits) > 1))
+    return number is not None and not np.isinf(number) and not is_code
+
+
+@cache
+def positional_names(count: int) -> tuple[str, ...]:
+    return tuple(f"x{position}" for position in range(count))
+
+
+def distinct_names(names: Sequence[Any], where: str = "The data") -> tuple[str, ...]:
+    """The names as text, if there are some and none is repeated."""
+    spelled = tuple(map(str, names))
+    if not spelled:
+        raise DataError(f"{where} has no columns. Give at least one.")
+    if len(set(spelled)) < len(spelled):
+        repeated = [name for name, count in Counter(spelled).items() if count > 1]
+        raise DataError(
+            f"{where} has duplicate column names: {listed(repeated)}. Give each its own name."
+        )
+    return spelled
+
+
+def position_of(column: str | int, names: Sequence[str]) -> int:
+    """Where a column is: by exact name, by position, or by name ignoring case and outer spaces."""
+    if isinstance(column, int | np.integer):
+        if -len(names) <= column < len(names):
+            return int(column) % len(names)
+        if str(column) not in names:
+            raise DataError(
+                f"There is no column at position {column}: the data has {len(names)} columns,"
+                " counted from 0."
+            )
+    if str(column) in names:
+        return names.index(str(column))
+    folded = str(column).strip().casefold()
+    matches = [name for name in names if name.strip().casefold() == folded]
+    if len(matches) > 1:
+        raise DataError(f"Column {column!r} could be {listed(matches)}. Spell it exactly.")
+    if not matches:
+        raise unknown("column", column, names)
+    return names.index(matches[0])

@@ -1,0 +1,133 @@
+"""The one door through which data of every kind enters."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Label
+from likely.data.columns import Array, Kind, as_numbers
+from likely.data.labels import Vocabulary
+from likely.data.memory import ArraySource, DictSource, open_array, open_sequence
+from likely.data.rows import PerRow, Rows
+from likely.data.source import Source, position_of
+from likely.errors import DataError
+
+
+class Table:
+    """Data of any kind, opened but not yet read.
+
+    Attributes:
+        names: the columns; "x0", "x1" and so on where the data has no names.
+        named: whether the names are the data's own.
+        in_memory: whether every row is already in memory.
+    """
+
+    __slots__ = ("_kinds", "in_memory", "named", "names", "source")
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.names = source.names
+        self.named = source.named
+        self.in_memory = source.in_memory
+        self._kinds: list[Kind] | None = None
+
+    def __repr__(self) -> str:
+        return f"<table with columns {', '.join(self.names)}>"
+
+    def kinds(self) -> dict[str, Kind]:
+        """What each column holds. Numbers with a few odd cells are still "number"."""
+        self._kinds = self._kinds or self.source.kinds()
+        return dict(zip(self.names, self._kinds, strict=True))
+
+    def find(self, columns: Sequence[str | int]) -> tuple[str, ...]:
+        """The table's own names for names or positions, ignoring case and spaces if need be."""
+        return tuple(self.names[position_of(column, self.names)] for column in columns)
+
+    def rows(
+        self,
+        columns: Sequence[str],
+        *,
+        labels: Mapping[str, Sequence[Label]] = {},
+        weights: Any = None,
+        side: Mapping[str, Any] = {},
+        absent: Collection[str] = (),
+    ) -> Rows:
+        """The chosen columns, ready to be read in blocks.
+
+        Args:
+            labels: the columns to read as label codes, each with the labels known so far.
+            weights: each row's frequency, as an array or a column's name.
+            side: other values for each row, each a number, an array or a column's name.
+            absent: those of `columns` that the table lacks, which read as empty.
+        """
+        names = tuple(columns)
+        positions: Sequence[int | None] = range(len(names))
+        if absent or names != self.names:
+            positions = [None if n in absent else position_of(n, self.names) for n in names]
+        if isinstance(weights, Number):
+            weights = [weights]
+        return Rows(
+            self.source,
+            names,
+            positions,
+            {at: Vocabulary(labels[n]) for at, n in enumerate(names) if n in labels},
+            None if weights is None else self._per_row("weights", weights),
+            {name: self._per_row(name, value) for name, value in side.items()},
+        )
+
+    def _per_row(self, name: str, value: Any) -> PerRow:
+        if isinstance(value, str):
+            return position_of(value, self.names)
+        source = open_table(value).source
+        if len(source.names) != 1 or not source.in_memory:
+            raise DataError(f"Give {name} as one value for each row, or as a column's name.")
+        numbers = as_numbers(next(source.chunks([0])).columns[0], name, source.place)
+        return float(numbers[0]) if isinstance(value, Number) else numbers
+
+    def wrap(self, columns: dict[str, Array]) -> Any:
+        """A table of answers, one for each row, in the kind of data frame that was given."""
+        return self.source.wrap(columns)
+
+    def filled(self, columns: dict[str, Array]) -> Any:
+        """A copy of the data in its own kind, with empty cells taken from `columns`."""
+        return self.source.filled({position_of(n, self.names): new for n, new in columns.items()})
+
+
+def open_table(data: Any) -> Table:
+    """Open a list, array, dict, data frame or path. A `Table` is returned as it is."""
+    return data if isinstance(data, Table) else Table(_source(data))
+
+
+def _source(data: Any) -> Source:
+    if isinstance(data, np.ndarray):
+        return open_array(data)
+    if isinstance(data, list | tuple | range):
+        return open_sequence(data)
+    if isinstance(data, Number | np.bool_):
+        return ArraySource(np.array(data))
+    if isinstance(data, str | os.PathLike):
+        from likely.data.formats import open_path
+
+        return open_path(data)
+    if isinstance(data, Mapping):
+        return DictSource(data)
+    if isinstance(data, Iterator) or callable(data):
+        raise DataError(
+            f"A {type(data).__name__} cannot be read as data, which may take several passes. Give"
+            " a list, a path, or lk.batches(f), where f() starts a new iterator of batches."
+        )
+    from likely.data.frames import open_frame
+
+    if frame := open_frame(data):
+        return frame
+    if hasattr(data, "__array__"):
+        return open_array(np.asarray(data))
+    if isinstance(data, Collection) and not isinstance(data, set | frozenset | bytes):
+        return open_sequence(list(data))
+    raise DataError(
+        f"Cannot read data of type {type(data).__name__}. Give a list, an array, a dict of"
+        " columns, a data frame, a path or lk.batches(f)."
+    )
