@@ -38,7 +38,7 @@ def crossing(function: Rising, low: Floats, high: Floats, tolerance: float) -> F
         roots[active] = np.where(np.abs(fa) < np.abs(fb), a, b)
         width = np.abs(b - a)
         least = np.maximum(_ROUNDING * np.minimum(np.abs(a), np.abs(b)), 5e-324) / width
-        unsolved = (np.minimum(np.abs(fa), np.abs(fb)) > tolerance) & (least < 0.5)
+        unsolved = (np.minimum(np.abs(fa), np.abs(fb)) > tolerance) & ~(least >= 0.5)
         unsolved &= (fa < 0) != (fb < 0)
         if not unsolved.all():
             state = (active, a, b, c, fa, fb, fc, least)
