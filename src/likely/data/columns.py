@@ -50,6 +50,11 @@ class Cells:
 Column: TypeAlias = Array | Cells
 
 
+def shifted(place: Place, offset: int) -> Place:
+    """How to name the rows of a run that starts at `offset`."""
+    return lambda row: place(offset + row)
+
+
 def as_cells(column: Column) -> Cells:
     if isinstance(column, Cells):
         return column
@@ -113,15 +118,13 @@ def _cast(cells: Cells, name: str, place: Place) -> Floats:
 
 def refuse_infinity(cells: Array, names: Sequence[str], place: Place) -> None:
     """Raise at the first infinite cell of a (rows, columns) array."""
-    step = 1 + 2**18 // (1 + len(names))  # the flags stay in cache
-    for start in range(0, len(cells), step):
-        infinite = np.isinf(cells[start : start + step])
-        if np.count_nonzero(infinite):
-            row, column = np.argwhere(infinite)[0].tolist()
-            raise DataError(
-                f"Column {names[column]!r} is infinite in {place(start + row)}."
-                " Correct the cell, or make it empty (NaN) if its value is unknown."
-            )
+    infinite = np.isinf(cells)
+    if np.count_nonzero(infinite):
+        row, column = np.argwhere(infinite)[0].tolist()
+        raise DataError(
+            f"Column {names[column]!r} is infinite in {place(row)}."
+            " Correct the cell, or make it empty (NaN) if its value is unknown."
+        )
 
 
 def empties(column: Column, answers: Array) -> Flags:

@@ -17,7 +17,7 @@ from likely.data.columns import Cells
 from likely.data.formulas import unguarded
 from likely.data.grid import HEAD_LINES, GridSource
 from likely.data.layout import Record, find_separator
-from likely.data.options import CELL_OPTIONS, Options
+from likely.data.options import CELL_OPTIONS, LAYOUT_OPTIONS, Options
 from likely.data.origin import Origin
 from likely.data.source import Chunk
 from likely.errors import DataError
@@ -29,8 +29,9 @@ _END = "\0\0end"
 
 class DelimitedSource(GridSource):
     def __init__(self, origin: Origin, options: Options) -> None:
-        layout = ("separator", "header", "skip", "drop", "ragged", "encoding", "keep")
-        options.allow("A text file", *layout, *CELL_OPTIONS)
+        options.allow(
+            "A text file", "separator", "ragged", "encoding", *LAYOUT_OPTIONS, *CELL_OPTIONS
+        )
         self._origin = origin
         skip = options.skip or 0
         with origin.text(options.encoding) as text:

@@ -1,7 +1,7 @@
 """DuckDB with its guessing, its extensions and its spilling turned off."""
 
 import glob
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -77,3 +77,28 @@ def _decoded(array: Any) -> Array | list[str]:
 
 def _bits(buffer: Any, count: int) -> Array:
     return np.unpackbits(np.frombuffer(buffer, np.uint8), count=count, bitorder="little").view(bool)
+
+
+def relation(opened: duckdb.DuckDBPyConnection, columns: Mapping[str, Any]) -> Any:
+    """The inverse of `batches`, in which NaN and "" become null."""
+    arrays = {name: _encoded(values) for name, values in columns.items()}
+    schema = nanoarrow.struct({name: array.schema for name, array in arrays.items()})
+    count = len(next(iter(columns.values())))
+    table = nanoarrow.c_array_from_buffers(schema, count, [None], children=arrays.values())
+    return opened.from_arrow(nanoarrow.Array(table))
+
+
+def _encoded(values: Array | list[str]) -> Any:
+    if isinstance(values, list):
+        encoded = list(map(str.encode, values))
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        schema, valid = nanoarrow.large_string(), lengths > 0
+        buffers = [np.append(0, lengths.cumsum()), b"".join(encoded)]
+    else:
+        data = np.ascontiguousarray(np.ma.getdata(values), values.dtype.newbyteorder("="))
+        data = data.astype(np.float32) if data.dtype == np.float16 else data
+        valid = ~(np.ma.getmaskarray(values) | np.isnan(data))
+        schema = getattr(nanoarrow, "bool_" if data.dtype == bool else data.dtype.name)()
+        buffers = [np.packbits(data, bitorder="little") if data.dtype == bool else data]
+    validity = np.packbits(valid, bitorder="little")
+    return nanoarrow.c_array_from_buffers(schema, len(values), [validity, *buffers])

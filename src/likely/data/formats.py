@@ -1,16 +1,64 @@
 """Opening a path as the source that its format needs."""
 
+import glob
 import os
 
+import numpy as np
+
 from likely.data.delimited import DelimitedSource
+from likely.data.jsonlines import JsonLinesSource
+from likely.data.memory import open_array
 from likely.data.options import Options
 from likely.data.origin import Origin
+from likely.data.parts import FilesSource
 from likely.data.source import Source
+from likely.data.workbook import SheetSource
 from likely.errors import DataError
 
 
 def open_path(path: str | os.PathLike[str], options: Options | None = None) -> Source:
-    name = os.path.expanduser(path)
-    if name != "-" and not os.path.exists(name):
-        raise DataError(f"There is no file {name}. Check the path.")
-    return DelimitedSource(Origin(name), options or Options())
+    """A file, the files that match a pattern, or standard input for "-"."""
+    name, options = os.path.expanduser(path), options or Options()
+    if os.path.isdir(name):
+        example = os.path.join(name, "*.csv")
+        raise DataError(f"{name} is a folder. Give a file, or a pattern such as {example}.")
+    if name == "-" or os.path.exists(name):  # a[1].csv is a name before it is a pattern
+        return _open_file(name, options)
+    if "://" in name:
+        raise DataError(f"{name} is an address. Only local files are read, so download it first.")
+    matches = sorted(filter(os.path.isfile, glob.glob(name, recursive=True)))
+    if not matches:
+        hint = "" if os.sep in name or "." in name else " To give one label, put it in a list."
+        raise DataError(f"There is no file {name!r}. Check the path.{hint}")
+    return FilesSource([_open_file(match, options) for match in matches], matches)
+
+
+def _open_file(name: str, options: Options) -> Source:
+    origin = Origin(name)
+    with origin.binary() as file:
+        start = file.read(8)
+    # Standard input has no extension, and each binary format says what it is.
+    if start and (origin.suffix == ".parquet" or start.startswith(b"PAR1\x15")):
+        from likely.data.parquet import ParquetSource
+
+        return ParquetSource(origin, options)
+    if start and (origin.suffix == ".npy" or start.startswith(b"\x93NUMPY")):
+        return _open_npy(origin, options)
+    if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")) or (start and origin.suffix == ".xlsx"):
+        return SheetSource(origin, options)
+    if origin.suffix in (".jsonl", ".ndjson", ".json") or start.startswith(b'{"'):
+        return JsonLinesSource(origin, options)
+    return DelimitedSource(origin, options)
+
+
+def _open_npy(origin: Origin, options: Options) -> Source:
+    options.allow("An npy file")
+    path = origin.unzipped()
+    try:
+        return open_array(np.lib.format.open_memmap(path, "r"))
+    except DataError:
+        raise
+    except (ValueError, SyntaxError) as error:
+        raise DataError(
+            f"Cannot read {origin.name} as an array: {error}. Save numbers with numpy.save."
+        ) from None

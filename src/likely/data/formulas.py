@@ -10,7 +10,11 @@ _SUSPECT = re.compile(r"\0(?:[=+@'\s]|-(?![\d.]+\0))")
 
 def guarded(cells: list[str]) -> list[str]:
     """The cells as they are safe to write."""
-    if not _SUSPECT.search("\0" + "\0".join(cells) + "\0"):
+    joined = "\0" + "\0".join(cells) + "\0"
+    signs = joined.encode(errors="replace").translate(None, b"0123456789.\0")
+    if len(signs) == joined.count("\0-") or not _SUSPECT.search(
+        joined
+    ):  # plain numbers are quickest
         return cells
     return ["'" + cell if _needs_guard(cell) else cell for cell in cells]
 

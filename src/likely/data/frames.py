@@ -26,6 +26,7 @@ class FrameSource(Source):
         self.named = own not in ([None], [""], list(range(len(own)))) or not own
         self.names = distinct_names(own) if self.named else positional_names(len(own))
         self.count = len(data)
+        self.matrix = _held_matrix(data.to_native())
 
     def chunks(self, columns: Sequence[int], verbatim: Collection[int] = ()) -> Iterator[Chunk]:
         yield Chunk(len(self._data), [_column(self._series[at]) for at in columns])
@@ -106,6 +107,16 @@ def open_frame(data: Any) -> FrameSource | None:
             "The data frame is lazy. Collect it first, or give its parts with lk.batches(f)."
         )
     return FrameSource(frame) if isinstance(frame, nw.DataFrame | nw.Series) else None
+
+
+def _held_matrix(frame: Any) -> Array | None:
+    """The cells of a pandas frame that keeps them all in one array of numbers."""
+    if not dependencies.is_pandas_dataframe(frame) or len(dtypes := set(frame.dtypes)) != 1:
+        return None
+    if not isinstance(dtype := dtypes.pop(), np.dtype) or dtype.kind not in "iuf":
+        return None
+    head = frame.iloc[:2]
+    return frame.to_numpy() if np.may_share_memory(head.to_numpy(), head.to_numpy()) else None
 
 
 def _column(series: nw.Series[Any]) -> Column:

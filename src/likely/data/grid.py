@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
-from likely.data.columns import Cells, Kind
+from likely.data.columns import Cells, Kind, as_cells
 from likely.data.layout import Record, filled_count, find_decimal, find_start
-from likely.data.options import Options, folded
+from likely.data.options import Options
 from likely.data.source import CHUNK_ROWS, Chunk, Source, distinct_names, positional_names
+from likely.data.spelling import folded
 from likely.errors import DataError
 
 HEAD_LINES = 500
@@ -25,7 +26,7 @@ class GridSource(Source):
 
     def __init__(self, name: str, options: Options) -> None:
         self.name, self.options = name, options
-        self._dropped = {*options.drop, *folded(i for i in options.drop if isinstance(i, str))}
+        self._dropped = {folded(item) if isinstance(item, str) else item for item in options.drop}
         lines = (record for record in self.records() if record.line > (options.skip or 0))
         head = [r for r in itertools.islice(lines, HEAD_LINES) if r.line not in self._dropped]
         first, self.named = find_start(head, options, name)
@@ -49,6 +50,11 @@ class GridSource(Source):
             self.names = distinct_names([a or b for a, b in zip(own, spare, strict=True)], name)
         columns = itertools.zip_longest(header, *(record.cells for record in body))
         marks = [find_decimal(column[1:]) for column in columns][: len(header)]
+        # The first column that is not a blank margin.
+        self._lead = min(
+            next((at for at, cell in enumerate(record.cells) if str(cell).strip()), len(header) - 1)
+            for record in (first, *body)
+        )
         usual = set[str]().union(*marks)
         self.spellings = [
             options.spelling("," if (own or usual) == {","} else ".", typeless=True)
@@ -79,12 +85,12 @@ class GridSource(Source):
 
     def body(self) -> Iterator[Record]:
         """The table's rows, each with a cell for every column."""
-        width, dropped = len(self.names), self._dropped
+        width, dropped, lead = len(self.names), self._dropped, self._lead
         for record in self.records():
             line, cells = record
             if line < self.first_line:
                 continue
-            if dropped and (line in dropped or dropped.intersection(folded(cells[:1]))):
+            if dropped and not dropped.isdisjoint([line, *map(folded, cells[lead : lead + 1])]):
                 continue
             if len(cells) == width:
                 yield record
@@ -98,7 +104,7 @@ class GridSource(Source):
             remedy = (
                 "Give the option ragged=True to read the rest as empty"
                 if short
-                else "Put quotes around a cell that holds the separator, give the option separator"
+                else "Quote any cell that holds the separator, check the options separator and skip"
             )
             raise DataError(
                 f"The rows are ragged: {self._at(line)} has {len(cells)} cells, but the table has"
@@ -107,15 +113,15 @@ class GridSource(Source):
         return (cells + [""] * width)[:width]
 
     def chunks(self, columns: Sequence[int], verbatim: Collection[int] = ()) -> Iterator[Chunk]:
-        extra = 0 not in columns
-        count, last = 0, None
-        for chunk in self.cut([0, *columns] if extra else columns, verbatim):
-            if last:
-                yield Chunk(last.rows, last.columns[extra:])
-            count, last = count + chunk.rows, chunk
-        if last:
-            self._refuse_totals(last.columns[0 if extra else list(columns).index(0)], count)
-            yield Chunk(last.rows, last.columns[extra:])
+        read = list(columns) if self._lead in columns else [*columns, self._lead]
+        # A chunk is held back until it is known whether it is the last.
+        for chunk, following in itertools.pairwise(
+            itertools.chain(self.cut(read, verbatim), [None])
+        ):
+            assert chunk is not None
+            if following is None:
+                self._refuse_totals(as_cells(chunk.columns[read.index(self._lead)]))
+            yield Chunk(chunk.rows, chunk.columns[: len(columns)])
 
     def cut(
         self, columns: Sequence[int], verbatim: Collection[int], start: int = 0
@@ -130,15 +136,14 @@ class GridSource(Source):
     def cells(self, position: int, values: list[Any]) -> Cells:
         return Cells(values, self.spellings[position])
 
-    def _refuse_totals(self, first_column: Any, count: int) -> None:
+    def _refuse_totals(self, lead: Cells) -> None:
         """A last row of totals is all numbers, and would otherwise be fitted as an outlier."""
-        values, keep = first_column.values, self.spellings[0].keep
-        for cell in values[-3:]:
+        for cell in lead.values[-3:]:
             is_total = isinstance(cell, str) and _TOTAL.fullmatch(cell)
-            if is_total and folded([cell])[0] not in keep and values.count(cell) == 1 < count:
-                line = max(record.line for record in self.body() if record.cells[0] == cell)
+            if is_total and folded(cell) not in lead.spelling.keep and lead.values.count(cell) == 1:
+                line = max(row.line for row in self.body() if row.cells[self._lead] == cell)
                 raise DataError(
-                    f"Column {self.names[0]!r} has {cell!r} in {self._at(line)}, which looks like"
+                    f"Column {self.names[self._lead]!r} has {cell!r} in {self._at(line)}, which looks like"
                     f" a row of totals. Leave it out with the option drop={line}, or give the"
                     f" option keep={cell.strip()!r} if it is data."
                 )

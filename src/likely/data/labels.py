@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Label
-from likely.data.columns import Cells, Column, Place, as_cells
+from likely.data.columns import Cells, Column, Place, as_cells, shifted
+from likely.data.source import CHUNK_ROWS
+from likely.data.spelling import folded
 from likely.errors import DataError
 
 # A number as a program prints it. "007" and "1.10" are codes, and stay apart from 7 and 1.1.
@@ -18,7 +20,7 @@ def label_key(label: Any) -> Hashable:
     """What two spellings of one label share: "Yes" and " yes", "1" and 1, "true" and True."""
     if not isinstance(label, str):
         return label
-    text = label.strip().casefold()
+    text = folded(label)
     if printed := _PRINTED.fullmatch(text):
         return float(text) if printed[3] else int(text.removesuffix(".0"))
     return {"true": True, "false": False}.get(text, text)
@@ -34,6 +36,13 @@ class Vocabulary:
 
     def codes(self, column: Column, name: str, place: Place) -> Floats:
         """Each cell's position among the labels, or NaN where it is empty."""
+        if isinstance(column, np.ndarray) and len(column) > CHUNK_ROWS:  # keeps the work in cache
+            return np.concatenate(
+                [
+                    self.codes(column[start : start + CHUNK_ROWS], name, shifted(place, start))
+                    for start in range(0, len(column), CHUNK_ROWS)
+                ]
+            )
         cells = _distinct_numbers(column) or as_cells(column)
         values, positions = cells.distinct()
         codes = np.full(len(values), np.nan)

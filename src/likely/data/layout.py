@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from likely.data.options import Options, folded
-from likely.data.spelling import Spelling, is_grouped
+from likely.data.options import Options
+from likely.data.spelling import Spelling, folded, is_grouped
 from likely.errors import DataError
 
 _ANY = Spelling(typeless=True)
@@ -66,6 +66,8 @@ def find_start(head: Sequence[Record], options: Options, name: str) -> tuple[Rec
     if options.skip is None:
         fullest = sorted(filled_count(record.cells) for record in records)[len(records) * 3 // 4]
         while start < len(records) - 1 and _is_title(records[start].cells, fullest):
+            if options.header is False and len(records[start].cells) >= fullest:
+                break  # it may as well be a row with few cells filled
             start += 1
     first, below = records[start], [record.cells for record in records[start + 1 :]]
     if options.header is False:
@@ -78,7 +80,8 @@ def find_start(head: Sequence[Record], options: Options, name: str) -> tuple[Rec
             raise DataError(
                 f"Line {above.line} of {name} is neither a header for the {len(first.cells)} cells"
                 f" of line {first.line} nor a title above one. Give the option"
-                f" skip={first.line - 1} to pass over it, or the option separator."
+                f" skip={first.line - 1} to pass over it, header=False if it is data,"
+                " or the option separator."
             )
     if options.header:
         return first, True
@@ -116,16 +119,19 @@ def _is_quantity(cell: Any) -> bool:
 
 def _could_be_either(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
     """Headers of years or of 0, 1, 2 look like data, and rows of labels look like a header."""
-    columns = [folded(row[at] for row in below if at < len(row)) for at in range(len(cells))]
-    texts = folded(cells)
+    texts = list(map(folded, cells))
+    columns = [[folded(row[at]) for row in below if at < len(row)] for at in range(len(cells))]
     if not any(_numeric(below, at) for at in range(len(cells))):
         return all(text in column for text, column in zip(texts, columns, strict=True))
     numbered = [at for at, cell in enumerate(cells) if _is_quantity(cell)]
     names = [texts[at] for at in numbered]
     under = [text for at in numbered for text in columns[at] if text]
-    if len(names) < 2 or not _is_data(cells, below):
+    if not _is_data(cells, below):  # words, but mostly measurements
+        return 2 * sum(bool(_FRACTION.fullmatch(name)) for name in names) > len(cells)
+    whole = [int(name) for name in names if name.isdecimal() and len(name) < 9]
+    if len(names) < 2 or len(whole) < len(names) or whole != sorted(set(whole)) or not under:
         return False
-    if names == [str(count) for count in range(len(names))]:
-        return not any(text.lstrip("-").isdecimal() for text in under)
     year = re.compile(r"(19|20)\d\d").fullmatch
-    return all(map(year, names)) and names == sorted(set(names)) and not any(map(year, under[:2]))
+    if all(map(year, names)) and not any(map(year, under[:2])):
+        return True
+    return not any(text.lstrip("-").isdecimal() for text in under)

@@ -1,10 +1,9 @@
 """The options that settle how a file is read."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
-from likely.data.spelling import Spelling
+from likely.data.spelling import Spelling, folded
 from likely.errors import DataError, listed
 
 
@@ -59,9 +58,9 @@ class Options:
         return Spelling(
             self.decimal or implied,
             self.thousands,
-            frozenset(folded(self.missing)),
-            frozenset(folded(self.keep)),
-            tuple(folded(self.units)),
+            frozenset(map(folded, self.missing)),
+            frozenset(map(folded, self.keep)),
+            tuple(map(folded, self.units)),
             file=True,
             typeless=typeless,
         )
@@ -69,7 +68,4 @@ class Options:
 
 # The options that bear on single cells, and so on every format that can hold text.
 CELL_OPTIONS = ("decimal", "thousands", "missing", "units")
-
-
-def folded(cells: Iterable[Any]) -> list[str]:
-    return [str(cell).strip().casefold() for cell in cells]
+LAYOUT_OPTIONS = ("header", "skip", "drop", "keep")

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from likely.arrays import Floats, Label
+from likely.arrays import Label
 from likely.data.block import Block
-from likely.data.columns import Array, Place, as_numbers, refuse_infinity
+from likely.data.columns import Array, Place, as_numbers, refuse_infinity, shifted
 from likely.data.labels import Vocabulary
 from likely.data.source import Source
 from likely.data.spool import Spool
@@ -18,6 +18,8 @@ from likely.errors import DataError
 PerRow: TypeAlias = int | float | Array
 # Some rows, as their number and an array for each column, then for the weights and side values.
 Run: TypeAlias = tuple[int, list[Array]]
+
+_CHECKED_CELLS = 2**18  # at a time, so that their flags stay in cache
 
 
 class Rows:
@@ -40,10 +42,15 @@ class Rows:
         self._side = tuple(side)
         extras = [] if weights is None else [("weights", weights)]
         extras += side.items()
-        self._view = None if vocabularies else _view(source, positions)
-        if self._view is not None:
-            refuse_infinity(self._view, names, source.place)
+        self._matrix = None if vocabularies or None in positions else source.matrix
+        if self._matrix is not None:  # its rows are taken whole, not a column at a time
+            self._picked = _as_slice(positions)
             positions = ()
+            if self._matrix.dtype.kind == "f":
+                step = 1 + _CHECKED_CELLS // self._matrix.shape[1]
+                for start in range(0, len(self._matrix), step):
+                    cells = self._matrix[start : start + step, self._picked]
+                    refuse_infinity(cells, names, shifted(source.place, start))
         self._width = len(positions)
         read = partial(_runs, source, positions, vocabularies, extras, self._weighted)
         self._runs: Iterable[Run] | None = None
@@ -87,14 +94,18 @@ class Rows:
             yield self._block(pieces, offset, held)
 
     def _block(self, pieces: list[list[Array]], offset: int, count: int) -> Block:
-        if self._view is not None and not pieces[0]:
-            return Block(self._view[offset : offset + count], None, offset)
+        cells = None
+        if self._matrix is not None:
+            cells = self._matrix[offset : offset + count, self._picked]
+            cells = cells if cells.dtype == np.float64 else cells.astype(np.float64, order="F")
+            if not pieces[0]:
+                return Block(cells, None, offset)
         values = np.empty((len(pieces[0]), count))
         for row, parts in zip(values, zip(*pieces, strict=True), strict=True):
             np.concatenate(parts, out=row)
         width = self._width
         return Block(
-            values[:width].T if self._view is None else self._view[offset : offset + count],
+            values[:width].T if cells is None else cells,
             values[width] if self._weighted else None,
             offset,
             self.labels,
@@ -102,20 +113,18 @@ class Rows:
         )
 
 
-def _view(source: Source, positions: Sequence[int | None]) -> Floats | None:
-    """The chosen columns as one float64 array, where that needs no copy of a large one."""
-    matrix = source.matrix
-    if matrix is None or None in positions or not positions:
-        return None
-    if matrix.dtype != np.float64:
-        if matrix.size > 4096:
-            return None
-        matrix = matrix.astype(np.float64)
-    first, last = positions[0] or 0, positions[-1] or 0
-    step = (last - first) // max(1, len(positions) - 1) or 1
-    if list(positions) != list(range(first, first + step * len(positions), step)):
-        return None
-    return matrix[:, first::step][:, : len(positions)]
+def _as_slice(positions: Any) -> slice | list[int]:
+    """Evenly spaced columns as a slice, which NumPy takes without a copy."""
+    if isinstance(positions, range):
+        return slice(positions.stop)
+    if not positions:
+        return slice(0)
+    first = positions[0]
+    step = (positions[-1] - first) // max(1, len(positions) - 1) or 1
+    stop = first + step * len(positions)
+    if positions != list(range(first, stop, step)):
+        return positions
+    return slice(first, stop if stop >= 0 else None, step)
 
 
 def _runs(
@@ -131,7 +140,7 @@ def _runs(
     verbatim = {at for index in vocabularies if (at := positions[index]) is not None}
     offset = 0
     for count, columns in source.chunks(wanted, verbatim):
-        place = partial(_shifted, source.place, offset)
+        place = shifted(source.place, offset)
         read = dict(zip(wanted, columns, strict=True))
         arrays: list[Array] = []
         for index, value in enumerate(given):
@@ -154,10 +163,6 @@ def _runs(
                 f"The length of {name} is {len(value):,}, but the data has {offset:,} rows."
                 " Give one value for each row."
             )
-
-
-def _shifted(place: Place, offset: int, row: int) -> str:
-    return place(offset + row)
 
 
 def _check_weights(weights: Array, place: Place) -> None:

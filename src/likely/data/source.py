@@ -18,6 +18,7 @@ from likely.data.columns import (
     empties,
     filled,
 )
+from likely.data.spelling import folded
 from likely.errors import DataError, listed, unknown
 
 CHUNK_ROWS = 65_536
@@ -132,8 +133,7 @@ def position_of(column: str | int, names: Sequence[str]) -> int:
             )
     if str(column) in names:
         return names.index(str(column))
-    folded = str(column).strip().casefold()
-    matches = [name for name in names if name.strip().casefold() == folded]
+    matches = [name for name in names if folded(name) == folded(column)]
     if len(matches) > 1:
         raise DataError(f"Column {column!r} could be {listed(matches)}. Spell it exactly.")
     if not matches:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -27,6 +28,11 @@ def is_null(cell: Any) -> bool:
     if cell is None or type(cell).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return True
     return isinstance(cell, float | Decimal | np.generic) and bool(cell != cell)
+
+
+def folded(text: Any) -> str:
+    """Text without what people do not see as a difference: case, outer spaces, composed accents."""
+    return unicodedata.normalize("NFC", str(text)).strip().casefold()
 
 
 def is_grouped(text: str, thousands: str, decimal: str) -> bool:
@@ -60,7 +66,7 @@ class Spelling:
         """Whether the cell holds no label."""
         if not isinstance(cell, str):
             return is_null(cell) or (isinstance(cell, Real) and cell in self.sentinels)
-        text = cell.strip().casefold()
+        text = folded(cell)
         if not text or text in self.missing:
             return True
         return self.typeless and text in _MARKERS and text not in self.keep
@@ -68,7 +74,7 @@ class Spelling:
     def number(self, cell: Any) -> float | None:
         """The cell as a number: NaN if it is empty, and None if it is something else."""
         if isinstance(cell, str):
-            text = cell.strip().casefold()
+            text = folded(cell)
             if not text or text in _MARKERS or text == "none" or text in self.missing:
                 return math.nan
             return float(text == "true") if text in ("true", "false") else self._parsed(text)
@@ -122,7 +128,7 @@ class Spelling:
         if not self.file or not isinstance(cell, str):
             return "Correct the cell or make it empty, or leave the column out."
         text = cell.strip()
-        if text.casefold() == column.casefold():
+        if folded(text) == folded(column):
             return "The header is repeated there. Leave such lines out with the option drop."
         for mark, other in (",.", ".,", " .", " ,", "'."):
             if is_grouped(re.sub(r"\s", " ", text), mark, other):

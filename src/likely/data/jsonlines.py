@@ -1,0 +1,68 @@
+"""JSON Lines: one object on each line."""
+
+import itertools
+import json
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from likely.data.columns import Cells
+from likely.data.memory import gathered
+from likely.data.options import CELL_OPTIONS, Options
+from likely.data.origin import Origin
+from likely.data.source import CHUNK_ROWS, Chunk, Source, distinct_names
+from likely.data.spool import Spool
+from likely.errors import DataError
+
+_BYTES_PER_CELL = 80  # a Python string and the pointer to it
+
+
+class JsonLinesSource(Source):
+    """Parsed whole when opened, since any line may bring a new column."""
+
+    replayed = True
+
+    def __init__(self, origin: Origin, options: Options) -> None:
+        options.allow("A JSON Lines file", "encoding", *CELL_OPTIONS)
+        self._origin, self._encoding = origin, options.encoding
+        self._spelling = options.spelling()
+        self._parsed = Spool(self._parse, lambda run: _BYTES_PER_CELL * run[0] * len(run[1]))
+        names: dict[str, None] = {}
+        self.count = 0
+        for rows, columns in self._parsed:
+            names.update(dict.fromkeys(columns))
+            self.count += rows
+        if not self.count:
+            raise DataError(f"{origin.name} is empty: it has no rows to read. Check the file.")
+        self.names = distinct_names(list(names), origin.name)
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        with self._origin.text(self._encoding) as text:
+            yield from ((number, line) for number, line in enumerate(text, 1) if line.strip())
+
+    def _parse(self) -> Iterator[tuple[int, dict[str, list[Any]]]]:
+        records = itertools.starmap(self._record, self._lines())
+        while some := list(itertools.islice(records, CHUNK_ROWS)):
+            yield len(some), gathered(some)
+
+    def _record(self, number: int, line: str) -> dict[str, Any]:
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            fault = f"is not valid JSON ({getattr(error, 'msg', error)})"
+        else:
+            if isinstance(record, dict):
+                return record
+            fault = "is not an object"
+        raise DataError(
+            f"Line {number} of {self._origin.name} {fault}. JSON Lines has one object on each"
+            ' line, such as {"x": 1.5, "y": "a"}.'
+        )
+
+    def chunks(self, columns: Sequence[int], verbatim: Collection[int] = ()) -> Iterator[Chunk]:
+        for rows, parsed in self._parsed:
+            values = [parsed.get(self.names[at]) or [None] * rows for at in columns]
+            yield Chunk(rows, [Cells(cells, self._spelling) for cells in values])
+
+    def place(self, row: int) -> str:
+        number, _ = next(itertools.islice(self._lines(), row, None))
+        return f"line {number} of {self._origin.name}"
