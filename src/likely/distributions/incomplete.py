@@ -19,25 +19,20 @@ UNDERFLOWING = 1e-200
 NEARLY_ONE = 0.999
 HUGE_GAMMA_SHAPE = 1e5  # beyond it, SciPy's lower tail is wrong from 4.5 standard deviations out
 HUGE_BETA_SHAPE = 1e7
+LEAST_INVERTED = 1e-100  # SciPy's inverses are not trusted with smaller tails
 _DEPTH = 42  # a density that has fallen by e^42 adds nothing more
 
 
 def log_incomplete_gamma(a: Real, x: Real, upper: bool) -> Real:
     """log P(G > x) if `upper`, else log P(G ≤ x), for G ~ Gamma(a, 1) and x ≥ 0."""
     tail = (scipy.special.gammaincc if upper else scipy.special.gammainc)(a, x)
-    extreme = (tail > NEARLY_ONE) | (tail < np.where(a > HUGE_GAMMA_SHAPE, 1e-4, UNDERFLOWING))
+    far = tail < np.where(a > HUGE_GAMMA_SHAPE, 1e-4, UNDERFLOWING)
+    logs = refined(np.log(tail), far, lambda a, x: _far_gamma(a, x, upper), a, x)
 
-    def careful(a: Floats, x: Floats, tail: Floats) -> Floats:
-        logs = refined(
-            tail,
-            tail > 0.5,
-            lambda a, x: log_complement(log_incomplete_gamma(a, x, not upper)),
-            a,
-            x,
-        )
-        return refined(logs, tail < 0.5, lambda a, x: _far_gamma(a, x, upper), a, x)
+    def near_one(a: Floats, x: Floats) -> Floats:
+        return log_complement(log_incomplete_gamma(a, x, not upper))
 
-    return refined(np.log(tail), extreme, careful, a, x, tail)
+    return refined(logs, tail > NEARLY_ONE, near_one, a, x)
 
 
 def log_incomplete_beta(a: Real, b: Real, x: Real, y: Real) -> Real:
@@ -49,6 +44,19 @@ def log_incomplete_beta(a: Real, b: Real, x: Real, y: Real) -> Real:
     far = (tail < UNDERFLOWING) | (huge & (x * b <= y * a))
     logs = refined(np.log(tail), far, _far_beta, a, b, x, y)
     return refined(logs, (tail > NEARLY_ONE) | (huge & (x * b > y * a)), _near_one, a, b, x, y)
+
+
+def inverse_incomplete_gamma(a: Real, p: Real, upper: bool) -> Real:
+    """The x that leaves `p` in one tail of Gamma(a, 1), or NaN where SciPy's is not trusted."""
+    x = (scipy.special.gammainccinv if upper else scipy.special.gammaincinv)(a, p)
+    least = np.where(a > HUGE_GAMMA_SHAPE, 1e-4, LEAST_INVERTED)
+    return np.where(np.minimum(p, 1 - p) < least, np.nan, x)
+
+
+def inverse_incomplete_beta(a: Real, b: Real, p: Real, upper: bool) -> Real:
+    """The x that leaves `p` in one tail of Beta(a, b), or NaN where SciPy's is not trusted."""
+    p = np.where((p < LEAST_INVERTED) | (np.maximum(a, b) > HUGE_BETA_SHAPE), np.nan, p)
+    return (scipy.special.betainccinv if upper else scipy.special.betaincinv)(a, b, p)
 
 
 def _near_one(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:

@@ -55,6 +55,14 @@ def check(owner: object, **ranges: Allowed) -> None:
                 ) from None
 
 
+def check_single(owner: object, **ranges: Allowed) -> None:
+    """`check`, for fields that cannot be arrays."""
+    check(owner, **ranges)
+    for name in ranges:
+        if isinstance(value := getattr(owner, name), np.ndarray):
+            raise DataError(f"{type(owner).__name__}'s {name} must be one number, not {value}.")
+
+
 def checked(name: str, value: object, allowed: Allowed) -> Real:
     """`value` as a Python number or a read-only copy of an array, if all of it is allowed."""
     numbers = _numbers(value)
@@ -70,6 +78,23 @@ def checked(name: str, value: object, allowed: Allowed) -> Real:
     if numbers.ndim == 0:
         return allowed.kind(numbers)
     return read_only(numbers.astype(allowed.kind, copy=False))
+
+
+def checked_list(name: str, value: object, allowed: Allowed) -> Floats:
+    """`value` as a read-only array with one axis and at least one element."""
+    values = checked(name, value, allowed)
+    if np.ndim(values) != 1 or not len(values):
+        raise DataError(f"{name} must be a list of one or more numbers, not {reprlib.repr(value)}.")
+    return values
+
+
+def checked_probabilities(name: str, value: object) -> Floats:
+    """`value` as a list that sums to 1. A total that is off by single-precision error is mended."""
+    values = checked_list(name, value, PROBABILITY)
+    total = values.sum()
+    if abs(total - 1) > 1e-6:
+        raise DataError(f"{name} must sum to 1, not {total:.10g}. Divide them by their total.")
+    return values if abs(total - 1) < 1e-14 else read_only(values / total)
 
 
 def read_only(array: Any) -> Any:

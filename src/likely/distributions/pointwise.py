@@ -70,3 +70,8 @@ def times_log(factor: Real, x: Real) -> Real:
 def log_complement(log_p: Real) -> Real:
     """log(1 - p) from log p, accurate at both ends."""
     return np.where(log_p > -0.693, np.log(-np.expm1(log_p)), np.log1p(-np.exp(log_p)))
+
+
+def smaller_side(log_p: Real, log_q: Real) -> Real:
+    """log p, from whichever of p and q = 1 - p is the smaller and so the more exact."""
+    return np.where(log_p < log_q, log_p, log_complement(log_q))

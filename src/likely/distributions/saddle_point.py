@@ -21,6 +21,12 @@ def log_poisson(count: Real, mean: Real, gap: Real = None) -> Real:
     return refined(textbook, large, _stirling, count, mean, count - mean if gap is None else gap)
 
 
+def log_gamma_density(shape: Real, x: Real) -> Real:
+    """The log density of Gamma(shape, 1) at x ≥ 0."""
+    textbook = times_log(shape - 1, x) - x - scipy.special.gammaln(shape)
+    return refined(textbook, shape > LARGE, lambda a, x: _stirling(a - 1, x, a - x - 1), shape, x)
+
+
 def log_binomial(successes: Real, failures: Real, p: Real, q: Real) -> Real:
     """The binomial log mass, where q = 1 - p: two Poisson counts, given their total."""
     total, gap = successes + failures, successes * q - failures * p

@@ -19,6 +19,7 @@ from likely.distributions.pointwise import (
     plain,
     points,
     pointwise,
+    smaller_side,
     summary,
 )
 from likely.errors import DataError
@@ -117,7 +118,7 @@ class Univariate(Distribution):
     def hazard(self, x: Real) -> Real:
         """The rate of failing at `x` after lasting until then: the density over P(X ≥ x)."""
         log_density = self.logpdf(x)
-        rate = np.exp(log_density - self._log_at_least(x))
+        rate = np.exp(log_density - self._log_before(x, upper=True))
         return np.where(log_density == -np.inf, 0, rate)
 
     def quantile(self, p: Any) -> Real:
@@ -233,10 +234,14 @@ class Univariate(Distribution):
                 x[unknown] = quantiles.searched(self._take(unknown, x.shape), wanted, upper)
         return plain(x)
 
-    def _log_at_least(self, x: Real) -> Real:
-        """log P(X ≥ x)."""
-        beyond = self._log_tail(x, upper=True)
-        return np.minimum(np.logaddexp(beyond, self.logpdf(x)), 0) if self.discrete else beyond
+    def _log_before(self, x: Real, upper: bool) -> Real:
+        """`_log_tail` just before x: log P(X ≥ x) if `upper`, else log P(X < x)."""
+        if not self.discrete:
+            return self._log_tail(x, upper)
+        mass, below = self.logpdf(x), self._log_tail(x, upper=False)
+        from_x = np.minimum(np.logaddexp(self._log_tail(x, upper=True), mass), 0)
+        below = np.where(mass >= below - 1e-14, -np.inf, below + log_complement(mass - below))
+        return smaller_side(from_x, below) if upper else smaller_side(below, from_x)
 
     def _log_between(self, low: Real, high: Real) -> Real:
         """log P(low < X ≤ high), from whichever tail keeps more digits."""
@@ -268,6 +273,14 @@ class Univariate(Distribution):
         if not self._shape:
             return compute(self)
         return np.reshape([compute(self._take(at)) for at in np.ndindex(self._shape)], self._shape)
+
+
+def check_operand(name: str, value: object, arrays: bool = False) -> None:
+    """Refuse what cannot be built upon: anything but a one-number distribution."""
+    if not isinstance(value, Univariate):
+        raise DataError(f"{name} must be a distribution of one number, not {value!r}.")
+    if value._shape and not arrays:
+        raise DataError(f"{name} must have one number for each parameter, not arrays: {value}.")
 
 
 def _arithmetic() -> Any:

@@ -1,0 +1,102 @@
+"""The beta-binomial distribution."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.distributions.beta import Beta
+from likely.distributions.counts import CountDistribution
+from likely.distributions.finite import log_cumulative
+from likely.distributions.parameters import COUNT, POSITIVE, Real, check
+from likely.distributions.pointwise import moment, plain
+from likely.distributions.saddle_point import log_negative_binomial
+
+_MOST_SUMMED = 2_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BetaBinomial(CountDistribution):
+    """The successes in `trials` tries that share one unknown chance, drawn from Beta(a, b).
+
+    >>> BetaBinomial(3, 1, 1).pdf([0, 1, 2, 3])
+    array([0.25, 0.25, 0.25, 0.25])
+    """
+
+    trials: Real
+    a: Real
+    b: Real
+
+    def __post_init__(self) -> None:
+        check(self, trials=COUNT, a=POSITIVE, b=POSITIVE)
+
+    @property
+    def support(self) -> tuple[Real, Real]:
+        return 0.0, plain(1.0 * self.trials)
+
+    @cached_property
+    def _chance(self) -> Beta:
+        return Beta(self.a, self.b)
+
+    mean = moment(lambda self: self.trials * self._chance.mean)
+
+    @moment
+    def variance(self) -> Real:
+        return self.trials * (self.a + self.b + self.trials) * self._chance.variance
+
+    @moment
+    def skewness(self) -> Real:
+        total = self.a + self.b
+        return (
+            np.divide((self.b - self.a) / total * (total + 2 * self.trials), total + 2) / self.std
+        )
+
+    @moment
+    def kurtosis(self) -> Real:
+        n, total = 1.0 * self.trials, np.add(self.a, self.b)
+        pq = self._chance.variance * (total + 1)
+        spread = 6 * n * (total + n)
+        excess = total * (total - 1) + spread - pq * (6 * total**2 + spread * (5 + 1 / (total + 1)))
+        return excess / ((total + 2) * (total + 3) * self.variance)
+
+    @moment
+    def mode(self) -> Real:
+        return np.minimum(np.floor((self.trials + 1) * self._chance.mode), self.trials)
+
+    def _log_mass(self, k: Real) -> Real:
+        # Two negative binomial counts, given their total.
+        n, total = self.trials, self.a + self.b
+        successes = log_negative_binomial(k, self.a, n * self.a / total)
+        failures = log_negative_binomial(n - k, self.b, n * self.b / total)
+        return successes + failures - log_negative_binomial(n, total, n)
+
+    def _log_count_tail(self, k: Real, upper: bool) -> Real:
+        if self._shape:
+            return self._log_tails_by_element(k, upper)
+        known = np.clip(np.nan_to_num(k), 0, max(self.trials - 1, 0))
+        if self.trials <= _MOST_SUMMED:
+            logs = self._log_sums[int(upper)][known.astype(np.intp) + 1]
+        else:  # X > k when the chance exceeds the (k + 1)th least of `trials` uniform numbers
+            margins = (self._chance - Beta(one + 1, self.trials - one) for one in known.flat)
+            logs = np.reshape([margin._log_tail(0.0, upper) for margin in margins], k.shape)
+        return np.where(np.isnan(k), k, logs)
+
+    def _log_tails_by_element(self, k: Real, upper: bool) -> Real:
+        k, owner = np.broadcast_arrays(k, np.arange(np.prod(self._shape)).reshape(self._shape))
+        logs = np.empty(k.shape)
+        for position, at in enumerate(np.ndindex(self._shape)):
+            own = owner == position
+            logs[own] = self._take(at)._log_count_tail(k[own], upper)
+        return logs
+
+    @cached_property
+    def _log_sums(self) -> tuple[Floats, Floats]:
+        return log_cumulative(self._log_mass(np.arange(self.trials + 1.0)))
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return rng.binomial(self.trials, rng.beta(self.a, self.b, (n, *self._shape)))
+
+    def _twin(self, stats: Any) -> Any:
+        return stats.betabinom(self.trials, self.a, self.b)

@@ -1,0 +1,55 @@
+"""The Dirichlet-multinomial distribution."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats, Label
+from likely.distributions.beta_binomial import BetaBinomial
+from likely.distributions.binomial import Binomial
+from likely.distributions.dirichlet import checked_counts, dirichlet_draws
+from likely.distributions.labelled import share_covariance
+from likely.distributions.multinomial import Tally
+from likely.distributions.parameters import COUNT, Real, check_single
+from likely.distributions.saddle_point import log_negative_binomial
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DirichletMultinomial(Tally):
+    """A multinomial whose probabilities are unknown, and drawn once from Dirichlet(counts).
+
+    >>> DirichletMultinomial(10, {"yes": 3, "no": 2}).mean
+    array([6., 4.])
+    """
+
+    trials: int
+    counts: Any
+
+    _field = "counts"
+
+    def __post_init__(self) -> None:
+        check_single(self, trials=COUNT)
+        self._check_values(checked_counts)
+
+    @property
+    def covariance(self) -> Floats:
+        total = self._values.sum()
+        return self.trials * (total + self.trials) / (total + 1) * share_covariance(self._values)
+
+    @property
+    def mode(self) -> Floats:
+        excess = np.maximum(self._values - 1, 0)
+        if not excess.any():  # each trial then makes its own label likelier still
+            return 1.0 * self.trials * (np.arange(len(excess)) == self._values.argmax())
+        return self._apportioned(excess)  # one more gains the factor 1 + excess / (count + 1)
+
+    def marginal(self, label: Label) -> BetaBinomial | Binomial:
+        count, others = self._split(label)
+        return BetaBinomial(self.trials, count, others) if others else Binomial(self.trials, 1)
+
+    def _log_count(self, count: Real, value: Real) -> Real:
+        return log_negative_binomial(count, value, self.trials * value / self._values.sum())
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return rng.multinomial(self.trials, dirichlet_draws(self._values, n, rng))

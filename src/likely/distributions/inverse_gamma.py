@@ -1,0 +1,69 @@
+"""The inverse gamma distribution."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy
+
+from likely.distributions.gamma import gamma_entropy
+from likely.distributions.incomplete import inverse_incomplete_gamma, log_incomplete_gamma
+from likely.distributions.parameters import POSITIVE, Real, check
+from likely.distributions.pointwise import moment, pointwise, summary
+from likely.distributions.saddle_point import log_poisson
+from likely.distributions.univariate import Univariate
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class InverseGamma(Univariate):
+    """`scale` over a Gamma(shape, 1) number: the conjugate prior for a normal's variance.
+
+    >>> InverseGamma(2, 6).mean, InverseGamma(2, 6).variance
+    (6.0, inf)
+    """
+
+    shape: Real
+    scale: Real
+
+    def __post_init__(self) -> None:
+        check(self, shape=POSITIVE, scale=POSITIVE)
+
+    @property
+    def support(self) -> tuple[Real, Real]:
+        return 0.0, np.inf
+
+    def _room(self, order: int) -> Real:
+        """shape - order, or 0 where the moment of that order diverges."""
+        return np.maximum(self.shape - order, 0)
+
+    mean = moment(lambda self: self.scale / self._room(1))
+    variance = moment(lambda self: self.mean * self.mean / self._room(2))
+    skewness = moment(lambda self: 4 * np.sqrt(self._room(3) + 1) / self._room(3))
+    kurtosis = moment(lambda self: (30 + 24 / (self._room(4) + 1)) / self._room(4))
+    mode = moment(lambda self: self.scale / (self.shape + 1))
+
+    @summary
+    def entropy(self) -> Real:
+        mean_log = scipy.special.digamma(self.shape)
+        return gamma_entropy(self.shape) + np.log(self.scale) - 2 * mean_log
+
+    @pointwise
+    def logpdf(self, x: Real) -> Real:
+        z = self.scale / x
+        constant = np.log(self.shape) + np.log1p(self.shape) - np.log(self.scale)
+        return np.where(
+            (x <= 0) | (z == np.inf), -np.inf, log_poisson(self.shape + 1, z) + constant
+        )
+
+    def _log_tail(self, x: Real, upper: bool) -> Real:
+        return log_incomplete_gamma(self.shape, self.scale / np.abs(np.maximum(x, 0)), not upper)
+
+    def _invert(self, p: Real, upper: bool) -> Real:
+        return self.scale / inverse_incomplete_gamma(self.shape, p, not upper)
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        with np.errstate(divide="ignore", over="ignore"):
+            return self.scale / rng.standard_gamma(self.shape, (n, *self._shape))
+
+    def _twin(self, stats: Any) -> Any:
+        return stats.invgamma(self.shape, scale=self.scale)

@@ -1,0 +1,102 @@
+"""Counts for each label that add up to a known number of trials."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats, Label
+from likely.distributions.binomial import Binomial
+from likely.distributions.labelled import Labelled, share_covariance
+from likely.distributions.parameters import COUNT, Real, check_single, checked_probabilities
+from likely.distributions.pointwise import plain
+from likely.distributions.saddle_point import log_poisson
+from likely.distributions.univariate import Univariate
+
+
+class Tally(Labelled):
+    """Independent counts, one for each label, given that their total is `trials`."""
+
+    trials: int
+
+    @abstractmethod
+    def _log_count(self, count: Real, value: Real) -> Real:
+        """The log mass of one such count, for a label (or all labels) with this parameter value."""
+
+    @abstractmethod
+    def marginal(self, label: Label) -> Univariate:
+        """The distribution of one label's count."""
+
+    @property
+    def mean(self) -> Floats:
+        return self.trials * self._values / self._values.sum()
+
+    @property
+    @abstractmethod
+    def covariance(self) -> Floats:
+        """The covariance of the counts, in the order of `labels`."""
+
+    @property
+    def std(self) -> Floats:
+        return np.sqrt(np.diag(self.covariance))
+
+    def entropy(self) -> float:
+        # The log mass is a sum of one term for each count, so the marginals are enough.
+        with np.errstate(all="ignore"):
+            total = self._log_count(self.trials, self._values.sum())
+        for label, value in zip(self.labels, self._values, strict=True):
+            total -= self.marginal(label).expect(partial(self._log_count, value=value))
+        return float(total)
+
+    def logpdf(self, x: Any) -> Real:
+        x = self._vectors(x)
+        with np.errstate(all="ignore"):
+            logs = self._log_count(x, self._values).sum(axis=-1)
+            logs -= self._log_count(self.trials, self._values.sum())
+            impossible = ((x < 0) | (np.floor(x) < x)).any(axis=-1)
+            impossible |= np.abs(x.sum(axis=-1) - self.trials) > 0
+        return plain(np.where(impossible, -np.inf, logs))
+
+    def _apportioned(self, weights: Floats) -> Floats:
+        """The counts that maximise Π weight^count / count!."""
+        counts = np.floor(self.trials * weights / weights.sum())
+        for _ in range(self.trials - int(counts.sum())):
+            counts[(weights / (counts + 1)).argmax()] += 1
+        return counts
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Multinomial(Tally):
+    """How often each label comes up in `trials` independent draws.
+
+    >>> round(float(Multinomial(5, [0.25, 0, 0.75]).pdf([2, 0, 3])) * 512)
+    135
+    """
+
+    trials: int
+    probabilities: Any
+
+    _field = "probabilities"
+
+    def __post_init__(self) -> None:
+        check_single(self, trials=COUNT)
+        self._check_values(checked_probabilities)
+
+    @property
+    def covariance(self) -> Floats:
+        return self.trials * share_covariance(self._values)
+
+    @property
+    def mode(self) -> Floats:
+        return self._apportioned(self._values)
+
+    def marginal(self, label: Label) -> Binomial:
+        return Binomial(self.trials, self._split(label)[0])
+
+    def _log_count(self, count: Real, value: Real) -> Real:
+        return log_poisson(count, self.trials * value)
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return rng.multinomial(self.trials, self._values, n)
