@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,7 +74,7 @@ def objects(values: Sequence[Any]) -> Array:
     return np.fromiter(values, object, len(values))
 
 
-def is_numeric(column: Column) -> bool:
+def is_numeric(column: Column) -> TypeGuard[Array]:
     return isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
 
 
@@ -142,7 +142,7 @@ def filled(column: Column, answers: Array) -> Array:
     """A copy of the column with its empty cells taken from `answers`, in its dtype if they fit."""
     empty = empties(column, answers)
     new = answers[empty]
-    if isinstance(column, np.ndarray) and is_numeric(column):
+    if is_numeric(column):
         typed = np.array(new.tolist())
         if is_numeric(typed):
             with np.errstate(invalid="ignore"):
@@ -168,7 +168,7 @@ class Tally:
                 self._add(column if isinstance(column, Cells) else column[start : start + EVIDENCE])
 
     def _add(self, column: Column) -> None:
-        if isinstance(column, np.ndarray) and is_numeric(column):
+        if is_numeric(column):
             if not empties(column, column).all():  # the dtype speaks for every other cell
                 self.cells["label" if column.dtype.kind == "b" else "number"] += EVIDENCE
             return

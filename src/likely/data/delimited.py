@@ -42,7 +42,7 @@ class DelimitedSource(GridSource):
                 " encoding='utf-16-le'. Otherwise save it as CSV, Parquet or xlsx."
             )
         self._separator = options.separator or find_separator(head[skip:])
-        self._padded = self._separator == " " or f'{self._separator} "' in "".join(head)
+        self._padded = self._separator == " " or _quotes_follow_spaces(head, self._separator)
         super().__init__(origin.name, options)
         self.names = tuple(unguarded(list(self.names)))
         self._headings = unguarded(self._headings)
@@ -120,3 +120,8 @@ class DelimitedSource(GridSource):
             rest = np.flatnonzero(~np.isfinite(parsed))
             parsed[rest] = np.nan
             yield self.cells(at, list(map(texts.__getitem__, rest.tolist())), parsed)
+
+
+def _quotes_follow_spaces(lines: Sequence[str], separator: str) -> bool:
+    outside = "".join(lines).split('"')[:-1:2]
+    return any(text.endswith(" ") and text.rstrip(" ")[-1:] in separator + "\n" for text in outside)

@@ -31,8 +31,8 @@ def connection() -> Iterator[duckdb.DuckDBPyConnection]:
         try:
             yield opened
         except RuntimeError as error:
-            if isinstance(error.__cause__, KeyboardInterrupt):
-                raise error.__cause__ from None
+            if str(error) == "Query interrupted":  # how DuckDB passes on Ctrl-C
+                raise KeyboardInterrupt from None
             raise
 
 

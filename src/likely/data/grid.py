@@ -101,11 +101,9 @@ class GridSource(Source):
         width = len(self.names)
         short = 0 < len(cells) < width and not self.options.ragged
         if short or filled_count(cells[width:]):
-            remedy = (
-                "Give the option ragged=True to read the rest as empty"
-                if short
-                else "Quote any cell that holds the separator, check the options separator and skip"
-            )
+            remedy = "Check its quotes and the options separator and skip"
+            if short:
+                remedy = "Give the option ragged=True to read the rest as empty"
             raise DataError(
                 f"The rows are ragged: {self._at(line)} has {len(cells)} cells, but the table has"
                 f" {width} columns. {remedy}, or leave the line out with the option drop={line}."
@@ -143,7 +141,7 @@ class GridSource(Source):
             if is_total and folded(cell) not in lead.spelling.keep and lead.values.count(cell) == 1:
                 line = max(row.line for row in self.body() if row.cells[self._lead] == cell)
                 raise DataError(
-                    f"Column {self.names[self._lead]!r} has {cell!r} in {self._at(line)}, which looks like"
-                    f" a row of totals. Leave it out with the option drop={line}, or give the"
-                    f" option keep={cell.strip()!r} if it is data."
+                    f"Column {self.names[self._lead]!r} has {cell!r} in {self._at(line)},"
+                    f" which looks like a row of totals. Leave it out with the option drop={line},"
+                    f" or give the option keep={cell.strip()!r} if it is data."
                 )

@@ -94,7 +94,7 @@ def find_start(head: Sequence[Record], options: Options, name: str) -> tuple[Rec
 
 
 def _is_title(cells: Sequence[Any], fullest: int) -> bool:
-    if str(cells[0]).startswith("#") and (len(cells) < fullest or str(cells[0])[1:2] == " "):
+    if str(cells[0]).startswith("#") and (len(cells) != fullest or str(cells[0])[1:2] == " "):
         return True
     text = next(cell for cell in cells if str(cell).strip())
     return 2 * filled_count(cells) <= fullest and _ANY.sort(text) != "number"

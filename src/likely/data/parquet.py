@@ -29,7 +29,7 @@ class ParquetSource(Source):
             relation = opened.sql(f"FROM {scan([self.path])}")
             self.names = distinct_names(relation.columns, origin.name)
             self._types = [kind.id for kind in relation.types]
-            (self.count,) = relation.count("*").fetchone()
+            self.count = relation.count("*").fetchall()[0][0]
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:

@@ -1,4 +1,4 @@
-"""Rows as a Parquet file. A column's type is known only after its last row, so it takes two steps."""
+"""Rows as a Parquet file. It takes two steps, since a column's type depends on every row."""
 
 import tempfile
 from collections.abc import Iterable, Iterator

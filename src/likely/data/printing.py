@@ -50,7 +50,7 @@ def is_typeless(column: Column) -> bool:
 
 def printed(column: Column) -> list[str]:
     """Each cell as text that reads back as the same value, and "" for an empty one."""
-    if isinstance(column, np.ndarray) and is_numeric(column):
+    if is_numeric(column):
         return _printed_numbers(column)
     cells = as_list(column)
     if set(map(type, cells)) <= {str}:

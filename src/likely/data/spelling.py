@@ -17,7 +17,7 @@ _MARKERS = frozenset({"na", "n/a", "nan", "-nan", "null", "#n/a", "<na>", "\\n"}
 _PLAIN = re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)", re.I)
 # Such as <0.5, $12, (3.5), 45% or 12 kg: meant as a number, though not readable as one.
 _DRESSED = re.compile(
-    r"[-+−(<>≤≥~=$€£¥'\s]*[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?[-)]?(\s*[%$€£¥*]|\s[^\d\s]{1,4})?"
+    r"[-+−(<>≤≥~=$€£¥'\s]*[.,]?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?[-)]?(\s*[%$€£¥*]|\s[^\d\s]{1,4})?"
 )
 _DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{2,4}|\d\d?:\d\d)([T :].*)?")
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}({0}\d{{2,3}})*{0}\d{{3}}({1}\d*)?"

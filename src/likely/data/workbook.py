@@ -1,6 +1,7 @@
 """One sheet of a workbook."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from likely.data.grid import GridSource
@@ -41,14 +42,15 @@ def _is_whole(cell: Any) -> bool:
 
 
 def _chosen(book: Any, shown: list[str], wanted: str | int | None, name: str) -> Any:
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
     if wanted is None:
-        used = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height]
+        used = [sheet for sheet in map(load, shown) if sheet.start]
         if len(used) > 1:
             raise DataError(
                 f"{name} has several sheets: {listed(sheet.name for sheet in used)}."
                 " Choose one with the option sheet."
             )
-        return used[0] if used else book.get_sheet_by_index(0)
+        return used[0] if used else load(book.sheet_names[0])
     names = {sheet.casefold(): sheet for sheet in book.sheet_names}
     positions = {str(position): sheet for position, sheet in enumerate(book.sheet_names)}
     found = (positions if isinstance(wanted, int) else positions | names).get(
@@ -56,4 +58,4 @@ def _chosen(book: Any, shown: list[str], wanted: str | int | None, name: str) ->
     )
     if found is None:
         raise unknown("sheet", wanted, book.sheet_names)
-    return book.get_sheet_by_name(found)
+    return load(found)
