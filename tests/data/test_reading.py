@@ -219,6 +219,7 @@ def test_a_workbook_reads_below_its_title_on_the_chosen_sheet(contents, tmp_path
     sheet = book.create_sheet("Birds")
     for row in [["Survey"], [], list(CELLS), *zip(*CELLS.values(), strict=True)]:
         sheet.append([None, *row])
+    book.create_sheet("About").append(["Notes"])
     book.save(path)
     assert contents(path) == CELLS
     book["Sheet"].append(["Notes"])

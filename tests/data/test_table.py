@@ -36,6 +36,7 @@ def blocks(data, size=1000, **arguments):
         (np.array([1.5], np.longdouble), {"x0": [1.5]}),
         (np.array([True, False]), {"x0": [True, False]}),
         (np.array(["a", "b"]), {"x0": ["a", "b"]}),
+        (np.array([b"a", b""]), {"x0": ["a", None]}),
         (np.ma.masked_invalid([1, np.inf]), {"x0": [1, None]}),
         (np.array([(1, "u")], [("a", "i4"), ("b", "U1")]), {"a": [1], "b": ["u"]}),
     ],

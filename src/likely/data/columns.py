@@ -60,6 +60,8 @@ def as_cells(column: Column) -> Cells:
         return column
     if column.dtype.kind in "mM":  # tolist() would turn nanoseconds into plain integers
         return Cells(list(column))
+    if column.dtype.kind == "S":
+        return Cells(np.strings.decode(column, errors="replace").tolist())
     return Cells(column.tolist())
 
 
@@ -169,7 +171,8 @@ class Tally:
 
     def _add(self, column: Column) -> None:
         if is_numeric(column):
-            if not empties(column, column).all():  # the dtype speaks for every other cell
+            # One filled cell is enough, and is nearly always near the top.
+            if any(not empties(part, part).all() for part in (column[:8], column)):
                 self.cells["label" if column.dtype.kind == "b" else "number"] += EVIDENCE
             return
         cells = as_cells(column)

@@ -121,8 +121,10 @@ def _held_matrix(frame: Any) -> Array | None:
 
 def _column(series: nw.Series[Any]) -> Column:
     dtype = series.dtype
-    if dtype.is_float() or dtype.is_decimal():
-        return (series.cast(nw.Float64) if dtype.is_decimal() else series).to_numpy()
+    if dtype.is_float():
+        return series.to_numpy()
+    if dtype.is_decimal() or dtype in (nw.Int128, nw.UInt128):
+        return series.cast(nw.Float64).to_numpy()
     if dtype.is_integer() or dtype == nw.Boolean:
         if not series.null_count():
             return series.to_numpy()

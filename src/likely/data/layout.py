@@ -64,7 +64,8 @@ def find_start(head: Sequence[Record], options: Options, name: str) -> tuple[Rec
         raise DataError(f"{name} is empty: it has no rows to read. Check the file.")
     start = 0
     if options.skip is None:
-        fullest = sorted(filled_count(record.cells) for record in records)[len(records) * 3 // 4]
+        counts = sorted(filled_count(record.cells) for record in records[1:] or records)
+        fullest = counts[len(counts) * 3 // 4]
         while start < len(records) - 1 and _is_title(records[start].cells, fullest):
             if options.header is False and len(records[start].cells) >= fullest:
                 break  # it may as well be a row with few cells filled

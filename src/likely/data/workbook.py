@@ -45,7 +45,8 @@ def _chosen(book: Any, shown: list[str], wanted: str | int | None, name: str) ->
     load = partial(book.get_sheet_by_name, load_merged_cells=False)
     if wanted is None:
         used = [sheet for sheet in map(load, shown) if sheet.start]
-        if len(used) > 1:
+        # Later sheets of one column, after a wider one, are taken for notes.
+        if len(used) > 1 and not (used[0].width > 1 and all(s.width == 1 for s in used[1:])):
             raise DataError(
                 f"{name} has several sheets: {listed(sheet.name for sheet in used)}."
                 " Choose one with the option sheet."
