@@ -139,7 +139,7 @@ def _reciprocal(x: Univariate) -> Univariate:
     if isinstance(x, Delta) or np.any(x.logpdf(0) > -np.inf):
         raise DataError(f"Cannot divide by {x}, which can be 0. Truncate it, or add to it, first.")
     check_operand("A divisor", x)
-    values, masses = x._terms
+    values, masses = _listed(x)
     return _gathered(1 / values, masses)
 
 
@@ -148,19 +148,28 @@ def _combined(a: Univariate, operation: str, b: Univariate) -> Univariate:
         check_operand("An operand with no closed form", operand)
     if not (a.discrete and b.discrete):
         return Combination(a, operation, b)
-    (x, p), (y, q) = (_sorted(*operand._terms) for operand in (a, b))
+    (x, p), (y, q) = _listed(a), _listed(b)
     consecutive = operation == "+" and np.all(np.diff(x) == 1) and np.all(np.diff(y) == 1)
     if len(x) * len(y) > (_MOST_CONVOLVED_PAIRS if consecutive else _MOST_PAIRS):
-        raise DataError(
-            f"{a} and {b} have too many pairs of values to combine. "
-            "Replace one by the Normal with its mean and std."
-        )
+        raise _too_many_values(a if len(x) > len(y) else b)
     if consecutive:
         return _gathered(x[0] + y[0] + np.arange(len(x) + len(y) - 1), np.convolve(p, q))
     values = (np.add if operation == "+" else np.multiply).outer(x, y)
     if operation == "+":  # what is left of two values that cancel is rounding
         values[np.abs(values) < ROUNDING * np.abs(y)] = 0
     return _gathered(values.ravel(), np.outer(p, q).ravel())
+
+
+def _listed(x: Univariate) -> tuple[Floats, Floats]:
+    """Every value that matters, in order, and its mass."""
+    values, masses = x._terms
+    if x.pdf(values).sum() < 1 - 1e-9:  # only a selection was listed
+        raise _too_many_values(x)
+    return _sorted(values, masses)
+
+
+def _too_many_values(x: Univariate) -> DataError:
+    return DataError(f"{x} has too many values to list. Use the Normal with its mean and std.")
 
 
 def _sorted(values: Floats, masses: Floats) -> tuple[Floats, Floats]:

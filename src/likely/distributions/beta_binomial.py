@@ -5,14 +5,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy
 
 from likely.arrays import Floats
 from likely.distributions.beta import Beta
 from likely.distributions.counts import CountDistribution
 from likely.distributions.finite import log_cumulative
 from likely.distributions.parameters import COUNT, POSITIVE, Real, check
-from likely.distributions.pointwise import moment, plain
-from likely.distributions.saddle_point import log_negative_binomial
+from likely.distributions.pointwise import moment, plain, refined
+from likely.distributions.saddle_point import LARGE, log_negative_binomial
 
 _MOST_SUMMED = 2_000_000
 
@@ -66,11 +67,9 @@ class BetaBinomial(CountDistribution):
         return np.minimum(np.floor((self.trials + 1) * self._chance.mode), self.trials)
 
     def _log_mass(self, k: Real) -> Real:
-        # Two negative binomial counts, given their total.
-        n, total = self.trials, self.a + self.b
-        successes = log_negative_binomial(k, self.a, n * self.a / total)
-        failures = log_negative_binomial(n - k, self.b, n * self.b / total)
-        return successes + failures - log_negative_binomial(n, total, n)
+        n, a, b, betaln = self.trials, self.a, self.b, scipy.special.betaln
+        textbook = betaln(k + a, n - k + b) - betaln(a, b) - betaln(k + 1, n - k + 1) - np.log1p(n)
+        return refined(textbook, n + a + b > LARGE, _at_large_counts, k, n, a, b)
 
     def _log_count_tail(self, k: Real, upper: bool) -> Real:
         if self._shape:
@@ -100,3 +99,10 @@ class BetaBinomial(CountDistribution):
 
     def _twin(self, stats: Any) -> Any:
         return stats.betabinom(self.trials, self.a, self.b)
+
+
+def _at_large_counts(k: Real, n: Real, a: Real, b: Real) -> Real:
+    """The log mass, as two negative binomial counts given their total."""
+    successes = log_negative_binomial(k, a, n * a / (a + b))
+    failures = log_negative_binomial(n - k, b, n * b / (a + b))
+    return successes + failures - log_negative_binomial(1.0 * n, a + b, n)

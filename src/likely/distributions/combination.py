@@ -11,7 +11,7 @@ import numpy as np
 from likely.arrays import Floats
 from likely.distributions.parameters import Real
 from likely.distributions.pointwise import moment, pointwise, refined
-from likely.distributions.quadrature import integrals
+from likely.distributions.quadrature import enclosing, integrals
 from likely.distributions.univariate import Univariate, check_operand
 from likely.errors import DataError, unknown
 
@@ -126,6 +126,11 @@ class Combination(Univariate):
         tail = self._tail(x, upper)
         return refined(np.log(tail), tail > 0.999, lambda x: np.log1p(-self._tail(x, not upper)), x)
 
+    def _log_at(self, x: Real) -> Real:
+        """A product is exactly 0 whenever one of its operands is."""
+        zero = np.logaddexp(self.left._log_at(0.0), self.right._log_at(0.0))
+        return np.where((x == 0) & (self.operation == "*"), zero, -np.inf)
+
     def _bracket(self, p: Floats) -> tuple[Real, Real]:
         # Both operands stay in their ranges, but for a chance of at most 4 · p / 5.
         left, right = ((one.quantile(p / 5), one.isf(p / 5)) for one in (self.left, self.right))
@@ -141,7 +146,7 @@ class Combination(Univariate):
             for one in (self.left, self.right)
         )
         marks = np.r_[self._combine(left, right), self._combine(left, right[::-1])]
-        return np.unique(np.clip(marks, -1e307, 1e307))
+        return enclosing(marks)
 
     @cached_property
     def _ordered(self) -> tuple[Univariate, Univariate]:

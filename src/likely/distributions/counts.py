@@ -51,7 +51,8 @@ class CountDistribution(Univariate):
         if self._shape or not 20 * self.std < 3000 + 10 * np.size(p):
             return super()._invert(p, upper)
         reach = 10 * self.std + 10
-        k = np.arange(max(np.floor(self.mean - reach), -1), self.mean + reach)
+        first, last = np.floor(self.mean - reach), min(self.mean + reach, self.support[1] + 1)
+        k = np.arange(max(first, -1), last)
         sign = -1 if upper else 1
         place = np.searchsorted(sign * self._log_tail(k, upper), sign * np.log(forgiving(p, upper)))
         return np.r_[np.nan, k[1:], np.nan][place]

@@ -27,12 +27,8 @@ class Delta(Univariate):
     value: Any
 
     def __post_init__(self) -> None:
-        if isinstance(self.value, Mapping):
-            value = {name: _entry(name, entry) for name, entry in self.value.items()}
-        else:
-            value = checked("Delta's value", self.value, FINITE_OR_INFINITE)
-            self.__dict__["_shape"] = np.shape(value)
-        self.__dict__["value"] = value
+        value = _stored("Delta's value", self.value)
+        self.__dict__.update(value=value, _shape=np.shape(value) if _numeric(value) else ())
 
     @property
     def discrete(self) -> bool:
@@ -51,6 +47,8 @@ class Delta(Univariate):
     def _number(self) -> Real:
         if isinstance(self.value, dict):
             raise DataError(f"Choose one of {listed(self.value)} first, with marginal(name).")
+        if not _numeric(self.value):
+            raise DataError(f"This Delta holds {self.value!r}, which is not a number.")
         return self.value
 
     mean = property(lambda self: self.value)
@@ -74,13 +72,15 @@ class Delta(Univariate):
         return Delta(self.value[self._key(names)])
 
     def logpdf(self, x: Any) -> Real:
-        if not isinstance(self.value, dict):
+        if _numeric(self.value):
             x = points(x)
             logs = np.select([x == self.value, np.isnan(x)], [0, x], -np.inf)
             return plain(logs.sum(axis=tuple(range(-len(self._shape), 0))))
+        if not isinstance(self.value, dict):
+            return 0.0 if np.array_equal(self.value, x) else -np.inf
         if not isinstance(x, Mapping) or not set(self.value) <= set(x):
             raise DataError(f"Expected a dict with the keys {listed(self.value)}, not {x!r}.")
-        return sum(_log_match(entry, x[name]) for name, entry in self.value.items())
+        return sum(Delta(entry).logpdf(x[name]) for name, entry in self.value.items())
 
     def _log_tail(self, x: Real, upper: bool) -> Real:
         return np.select([np.isnan(x), (x < self._number) == upper], [x, 0], -np.inf)
@@ -100,23 +100,19 @@ class Delta(Univariate):
         raise unknown("parameter", name, keys)
 
 
-def _entry(name: object, value: Any) -> Any:
+def _stored(name: str, value: Any) -> Any:
     """Numbers and arrays are checked and copied, and any other object is kept as it is."""
-    if _numeric(value):
-        return checked(f"Delta's value for {name!r}", value, FINITE_OR_INFINITE)
-    return value
+    if isinstance(value, Mapping):
+        return {key: _stored(f"{name} for {key!r}", entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple) and all(isinstance(one, Number | list) for one in value):
+        return checked(name, value, FINITE_OR_INFINITE)
+    return checked(name, value, FINITE_OR_INFINITE) if _numeric(value) else value
 
 
 def _numeric(value: object) -> bool:
     return isinstance(value, Number) or (
         isinstance(value, np.ndarray) and value.dtype.kind in "iuf"
     )
-
-
-def _log_match(value: Any, x: Any) -> Real:
-    if _numeric(value) or isinstance(value, dict):
-        return Delta(value).logpdf(x)
-    return 0.0 if np.array_equal(value, x) else -np.inf
 
 
 def _repeated(value: Any, n: int) -> Any:

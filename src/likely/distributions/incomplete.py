@@ -65,7 +65,7 @@ def _near_one(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
 
 def _far_gamma(a: Floats, x: Floats, upper: bool) -> Floats:
     sign = 1 if upper else -1
-    area = _log_area(lambda s: sign * a * s - x * np.expm1(sign * s), sign * (x - a), x)
+    area = _log_area(lambda s: sign * a * s - x * np.expm1(sign * s), sign * (x - a), x, sign)
     return np.where(np.isinf(x), -np.inf, log_poisson(a, x) + np.log(a) + area)
 
 
@@ -77,15 +77,20 @@ def _far_beta(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
         lambda s: linear * s - (a + b) * np.log1p(edge * np.expm1(sign * s)),
         a * y - b * x,
         (a + b) * x * y,
+        x - y,
     )
     return log_binomial(a, b, x, y) - np.log(1 / a + 1 / b) + np.where(x == 0, 0, area)
 
 
-def _log_area(fall: Callable[[Floats], Floats], slope: Floats, curvature: Floats) -> Floats:
-    """log ∫ exp(fall(s)) ds from 0 to ∞, where fall(s) starts as -slope s - curvature s² / 2."""
+def _log_area(
+    fall: Callable[[Floats], Floats], slope: Floats, curvature: Floats, skew: Real
+) -> Floats:
+    """log ∫ exp(fall(s)) ds over s > 0. Near 0, fall is -slope s - curvature (s²/2 + skew s³/6)."""
     reach = _DEPTH / (slope / 2 + np.hypot(slope / 2, np.sqrt(_DEPTH / 2) * np.sqrt(curvature)))
     nodes, weights = _gauss_legendre()
-    return np.log(reach * (weights @ np.exp(fall(nodes[:, None] * reach))))
+    s = nodes[:, None] * reach
+    series = -s * (slope + curvature * s * (1 / 2 + skew * s / 6))  # where `fall` itself cancels
+    return np.log(reach * (weights @ np.exp(np.where(reach < 1e-4, series, fall(s)))))
 
 
 @cache

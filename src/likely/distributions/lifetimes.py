@@ -37,4 +37,5 @@ class Lifetime(Univariate):
         return self._age(-(np.log(p) if upper else np.log1p(-p)))
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
-        return self._age(rng.standard_exponential((n, *self._shape)))
+        with np.errstate(all="ignore"):
+            return self._age(rng.standard_exponential((n, *self._shape)))

@@ -1,6 +1,7 @@
 """Expected values over a one-number distribution, by deterministic quadrature or summation."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ _TOLERANCE = 1e-9
 _MOST_ROUNDS = 30
 _MOST_PANELS = 4000  # of one problem at one time, which only a noisy integrand reaches
 _MOST_TERMS = 2**16  # between two landmarks
+_SELECTED_TERMS = 2**13
 
 
 def _clenshaw_curtis(order: int) -> tuple[Floats, Floats]:
@@ -38,14 +40,18 @@ def expectation(over: "Univariate", function: Callable[[Any], Any]) -> float:
         values, masses = over._terms
         return float(masses @ _applied(function, values))
     edges = over._landmarks
-    parts = integrals(over, lambda x, _: _applied(function, x), edges[None, :])[0]
-    size = np.abs(parts)
-    if len(parts) > 8 and np.isfinite(parts).all():
-        masses = np.exp(over._log_between(edges[:-1], edges[1:]))
-        for end, inner in (-1, -2), (0, 1):
-            if masses[end] < 1e-30 and size[end] > max(size[inner], _TOLERANCE * size.sum()):
-                return float(np.copysign(np.inf, parts[end]))
-    return float(parts.sum())
+    masses = np.exp(over._log_between(edges[:-1], edges[1:]))
+    # Integrating the departure from a typical value keeps the digits of a large offset.
+    middle = np.minimum(np.searchsorted(np.cumsum(masses), [0.1, 0.5, 0.9]), len(masses) - 1)
+    inside = np.clip((edges[middle] + edges[middle + 1]) / 2, *over.support)
+    typical = np.nan_to_num(np.median(_applied(function, inside)), posinf=0, neginf=0)
+    parts = integrals(over, lambda x, _: _applied(function, x) - typical, edges[None, :])[0]
+    for outward in slice(None), slice(None, None, -1):
+        size = np.abs(parts[outward])
+        far = len(size) > 8 and masses[outward][-1] < 1e-30
+        if far and size[-3] > 0 and size[-1] > max(size[-2], _TOLERANCE * size.sum()):
+            return float(np.copysign(np.inf, parts[outward][-1]))
+    return float(typical + parts.sum())
 
 
 def integrals(over: "Univariate", integrand: Integrand, edges: Floats) -> Floats:
@@ -73,26 +79,42 @@ def integrals(over: "Univariate", integrand: Integrand, edges: Floats) -> Floats
     return totals
 
 
-def whole_terms(over: "Univariate") -> tuple[Floats, Floats]:
-    """The values of a discrete distribution that matter, and their masses.
+def enclosing(marks: Floats) -> Floats:
+    """Sorted, finite panel edges, widened to take in any probability on the outermost floats."""
+    marks = np.unique(np.clip(marks[~np.isnan(marks)], -1e307, 1e307))
+    margins = 4 * np.spacing(np.abs(marks[[0, -1]]))
+    return np.r_[marks[0] - margins[0], marks[1:-1], marks[-1] + margins[1]]
 
-    A run of whole numbers too long to list is stood for by an evenly spaced selection.
-    """
+
+def whole_terms(over: "Univariate") -> tuple[Floats, Floats]:
+    """The values of a discrete distribution that matter, and their masses."""
     marks = over._landmarks
-    runs, spacings = [], []
-    for low, high in zip(np.r_[-np.inf, marks[:-1]], marks, strict=True):
-        first, last = np.floor(low) + 1 if low > -np.inf else np.ceil(high), np.floor(high)
-        length = max(last - first + 1, 0)
-        count = int(min(length, _MOST_TERMS))
-        spacing = length / max(count, 1)
-        runs.append(first + np.floor((np.arange(count) + 0.5) * spacing))
-        spacings.append(np.full(count, spacing))
+    cuts = np.unique(np.r_[np.ceil(marks[0]) - 1, np.floor(marks)])
+    runs = [_run(over, low, high) for low, high in pairwise(cuts)]
     fractional = marks[marks != np.floor(marks)]
-    values = np.concatenate([*runs, fractional])
-    masses = over.pdf(values) * np.concatenate([*spacings, np.ones(len(fractional))])
-    if not abs(masses.sum() - 1) < 1e-4:
+    values, masses = np.concatenate([*runs, [fractional, over.pdf(fractional)]], axis=1)
+    if not abs(masses.sum() - 1) < 1e-6:
         raise DataError(f"The values of {over} are too scattered to sum over. Use sample().")
     return values[masses > 0], masses[masses > 0] / masses.sum()
+
+
+def _run(over: "Univariate", low: float, high: float) -> Floats:
+    """The whole numbers in (low, high] and their masses, as two rows.
+
+    If they are too many to list, an even selection stands for them, where it finds all the mass.
+    """
+    if high - low <= _MOST_TERMS:
+        values = np.arange(low, high) + 1
+        return np.array([values, over.pdf(values)])
+    spacing = (high - low) / _SELECTED_TERMS
+    values = np.rint(low + 0.5 + (np.arange(_SELECTED_TERMS) + 0.5) * spacing)
+    masses = over.pdf(values) * spacing
+    with np.errstate(all="ignore"):
+        mass = np.exp(over._log_between(low, high))
+    if abs(masses.sum() - mass) < 1e-7 * mass + 1e-14 or spacing < np.spacing(abs(high)):
+        return np.array([values, masses * (mass / masses.sum() if masses.any() else 0)])
+    cuts = np.floor(np.linspace(low, high, 5))
+    return np.concatenate([_run(over, *ends) for ends in pairwise(cuts)], axis=1)
 
 
 def _estimates(
@@ -105,11 +127,12 @@ def _estimates(
     """
     x = low[:, None] + (high - low)[:, None] * _NODES
     log_mass = over._log_between(low, high)
-    density = np.exp(over.logpdf(x) + (np.log(high - low) - log_mass)[:, None])
+    log_density, heights = over.logpdf(x), integrand(x, problem[:, None])
+    # Rounding can put a node on or past the edge of the support, where a logarithm is infinite.
+    on_edge = np.isinf(log_density) | np.isin(x, over.support)
+    heights = np.where(on_edge & ~np.isfinite(heights), 0, heights)
+    density = np.exp(log_density + (np.log(high - low) - log_mass)[:, None])
     density = np.where(np.isfinite(density), density, 0) + 1e-200
-    heights = integrand(x, problem[:, None])
-    # Rounding can put a node on the very edge of the support, where a logarithm is infinite.
-    heights = np.where(np.isinf(heights) & np.isin(x, over.support), 0, heights)
     seen = density @ _WEIGHTS
     shares = density / seen[:, None]
     fine = (shares * heights) @ _WEIGHTS

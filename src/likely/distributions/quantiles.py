@@ -23,7 +23,7 @@ def searched(of: "Univariate", p: Floats, upper: bool) -> Floats:
     for chosen, tail, side in (~flipped, p, upper), (flipped, 1 - p, not upper):
         if chosen.any():
             x[chosen] = _solved(of._take(chosen), tail[chosen], side)
-    return x
+    return np.where(np.abs(x) > 1.79e308, x * np.inf, x)
 
 
 def forgiving(p: Floats, upper: bool) -> Floats:
@@ -39,10 +39,11 @@ def highest_point(of: "Univariate") -> float:
         return float(values[np.argmax(of.logpdf(values))])
     marks = of._landmarks
     x = np.unique(np.clip(np.linspace(marks[:-1], marks[1:], 9), *of.support))
-    for _ in range(10):
-        best = int(np.nanargmax(of.logpdf(x)))
-        mode = x[best]
-        x = np.union1d(np.linspace(x[max(best - 1, 0)], x[min(best + 1, len(x) - 1)], 16), mode)
+    best = int(np.nanargmax(of.logpdf(x)))
+    mode, reach = x[best], np.diff(x[max(best - 1, 0) : best + 2]).max(initial=0)
+    for zoom in range(12):
+        x = np.clip(mode + reach / 8**zoom * np.linspace(-1, 1, 17), *of.support)
+        mode = x[np.nanargmax(of.logpdf(x))]
     edges = [edge for edge in of.support if of.logpdf(edge) >= of.logpdf(mode) - 1e-13]
     return float(edges[0] if edges else mode)
 

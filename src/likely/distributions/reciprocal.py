@@ -10,6 +10,7 @@ import numpy as np
 from likely.arrays import Floats
 from likely.distributions.parameters import Real
 from likely.distributions.pointwise import moment, pointwise
+from likely.distributions.quadrature import enclosing
 from likely.distributions.univariate import Univariate, check_operand
 from likely.errors import DataError
 
@@ -87,4 +88,4 @@ class Reciprocal(Univariate):
             near = np.abs(marks).max() * np.logspace(-1, -13, 7)
             marks = np.r_[marks, near, -near]
         with np.errstate(divide="ignore", over="ignore"):
-            return np.unique(np.clip(1 / marks[marks != 0], -1e307, 1e307))
+            return enclosing(1 / marks[np.abs(marks) > 1e-308])

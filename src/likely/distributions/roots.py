@@ -41,8 +41,8 @@ def crossing(function: Rising, low: Floats, high: Floats, tolerance: float) -> F
         unsolved = (np.minimum(np.abs(fa), np.abs(fb)) > tolerance) & ~(least >= 0.5)
         unsolved &= (fa < 0) != (fb < 0)
         if not unsolved.all():
-            state = (active, a, b, c, fa, fb, fc, least)
-            active, a, b, c, fa, fb, fc, least = (part[unsolved] for part in state)
+            active = active[unsolved]
+            a, b, c, fa, fb, fc, least = (part[unsolved] for part in (a, b, c, fa, fb, fc, least))
         if not len(active):
             break
         place, height = (a - b) / (c - b), (fa - fb) / (fc - fb)

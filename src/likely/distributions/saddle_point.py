@@ -42,8 +42,8 @@ def log_negative_binomial(count: Real, size: Real, mean: Real) -> Real:
 
 def _stirling(count: Real, mean: Real, gap: Real) -> Real:
     """Stirling's series, less the deviance count log(count / mean) - gap."""
-    v = gap / (count + mean)
-    series = np.polyval(1 / np.arange(17, 1, -2), v * v)
-    near = gap * v + 2 * count * v * v * v * series
+    v = gap / count / (1 + mean / count)
+    near = gap * v + v * v * v * count * np.polyval(2 / np.arange(17, 1, -2), v * v)
     deviance = np.where(np.abs(v) < 0.1, near, count * (np.log(count) - np.log(mean)) - gap)
-    return -deviance - np.log(2 * np.pi * count) / 2 - (1 - 1 / (30 * count * count)) / (12 * count)
+    correction = (1 - 1 / (30 * count * count)) / (12 * count)
+    return -deviance - (np.log(2 * np.pi) + np.log(count)) / 2 - correction

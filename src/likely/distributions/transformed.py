@@ -89,7 +89,8 @@ class Transformed(Univariate):
     def mode(self) -> Real:
         if self._linear or self.discrete:
             return self._forward(self.base.mode)
-        return self._each(highest_point)
+        # Under a heavy lower tail, the density of exp(X) climbs without bound toward 0.
+        return self._each(lambda one: one.shift if one._diverges(-1) else highest_point(one))
 
     @summary
     def entropy(self) -> Real:
@@ -148,14 +149,19 @@ class Transformed(Univariate):
             return getattr(self.base, name)
         return self._each(lambda one: one._curved_moment(order))
 
+    def _diverges(self, power: int) -> bool:
+        """Whether E[exp(power · X)] is infinite. Quadrature does not look far enough."""
+        if self.transform != "exp":
+            return False
+        far = np.sign(power) * min(1e30 * (1 + np.abs(self.base._landmarks).max()), 1e270)
+        tail = self.base.logsf(far) if power > 0 else self.base.logcdf(far)
+        return bool(tail > -power * far * (1 + 1e-9))
+
     def _curved_moment(self, order: int) -> float:
         """The mean, variance, skewness or excess kurtosis of f(X)."""
         base, f = self.base, _FUNCTIONS[self.transform].forward
-        if self.transform == "exp":
-            # A power tail beats the exponential only far beyond where quadrature looks.
-            far = min(1e30 * (1 + np.abs(base._landmarks).max()), 1e300)
-            if base.logsf(far) > -order * far * (1 + 1e-9):
-                return math.inf
+        if self._diverges(order):
+            return math.inf
         mean = base.expect(f)
         if order == 1:
             return mean

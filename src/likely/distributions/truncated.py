@@ -81,5 +81,4 @@ class Truncated(Univariate):
 
     def _log_up_to(self, x: Real) -> Real:
         """log P(low ≤ X ≤ x) under the base."""
-        logs = self.base._log_between(self.low, x)
-        return np.logaddexp(logs, self.base.logpdf(self.low)) if self.discrete else logs
+        return np.logaddexp(self.base._log_at(self.low), self.base._log_between(self.low, x))

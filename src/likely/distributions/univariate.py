@@ -35,7 +35,7 @@ class Univariate(Distribution):
     The rest follows by search and quadrature, until it is overridden by a formula.
     """
 
-    _shape = ()  # type: tuple[int, ...]  # of the parameters, broadcast together
+    _shape: tuple[int, ...] = ()  # of the parameters, broadcast together
     _accuracy = 1e-15  # of the log tails, beyond which a search for a quantile gains nothing
     __array_ufunc__ = None  # so that NumPy leaves `array * distribution` to the methods here
 
@@ -93,6 +93,10 @@ class Univariate(Distribution):
         """The expected value of `function` of a draw, to about eight digits."""
         with np.errstate(all="ignore"):
             return self._each(lambda one: quadrature.expectation(one, function))
+
+    def pdf(self, x: Any) -> Real:
+        """The density at `x`, or the mass for a discrete distribution."""
+        return plain(super().pdf(x))
 
     @pointwise
     def cdf(self, x: Real) -> Real:
@@ -186,6 +190,10 @@ class Univariate(Distribution):
     def _tail(self, x: Real, upper: bool) -> Real:
         return np.exp(self._log_tail(x, upper))
 
+    def _log_at(self, x: Real) -> Real:
+        """log P(X = x)."""
+        return self.logpdf(x) if self.discrete else -np.inf
+
     def _invert(self, p: Real, upper: bool) -> Real:
         """The inverse of `_tail` by formula, with NaN wherever it must be searched for."""
         return np.full(np.broadcast_shapes(np.shape(p), self._shape), np.nan)
@@ -207,11 +215,7 @@ class Univariate(Distribution):
     def _landmarks(self) -> Floats:
         """Sorted points that span all the probability that matters, closest where it is dense."""
         marks = np.r_[self.quantile(np.r_[_LANDMARK_TAILS, 0.5]), self.isf(_LANDMARK_TAILS)]
-        marks = np.clip(marks, -1e307, 1e307)
-        if not self.discrete:  # rounding can pile up probability on the outermost floats
-            marks[marks.argmin()] = np.nextafter(marks.min(), -np.inf)
-            marks[marks.argmax()] = np.nextafter(marks.max(), np.inf)
-        return np.unique(marks)
+        return np.unique(marks) if self.discrete else quadrature.enclosing(marks)
 
     @cached_property
     def _terms(self) -> tuple[Floats, Floats]:
@@ -236,9 +240,10 @@ class Univariate(Distribution):
 
     def _log_before(self, x: Real, upper: bool) -> Real:
         """`_log_tail` just before x: log P(X ≥ x) if `upper`, else log P(X < x)."""
-        if not self.discrete:
+        mass = self._log_at(x)
+        if np.all(mass == -np.inf):
             return self._log_tail(x, upper)
-        mass, below = self.logpdf(x), self._log_tail(x, upper=False)
+        below = self._log_tail(x, upper=False)
         from_x = np.minimum(np.logaddexp(self._log_tail(x, upper=True), mass), 0)
         below = np.where(mass >= below - 1e-14, -np.inf, below + log_complement(mass - below))
         return smaller_side(from_x, below) if upper else smaller_side(below, from_x)
