@@ -122,7 +122,7 @@ class Univariate(Distribution):
     def hazard(self, x: Real) -> Real:
         """The rate of failing at `x` after lasting until then: the density over P(X ≥ x)."""
         log_density = self.logpdf(x)
-        rate = np.exp(log_density - self._log_before(x, upper=True))
+        rate = np.exp(log_density - self._log_at_least(x))
         return np.where(log_density == -np.inf, 0, rate)
 
     def quantile(self, p: Any) -> Real:
@@ -238,13 +238,16 @@ class Univariate(Distribution):
                 x[unknown] = quantiles.searched(self._take(unknown, x.shape), wanted, upper)
         return plain(x)
 
+    def _log_at_least(self, x: Real) -> Real:
+        """log P(X ≥ x)."""
+        return np.minimum(np.logaddexp(self._log_tail(x, upper=True), self._log_at(x)), 0)
+
     def _log_before(self, x: Real, upper: bool) -> Real:
         """`_log_tail` just before x: log P(X ≥ x) if `upper`, else log P(X < x)."""
         mass = self._log_at(x)
         if np.all(mass == -np.inf):
             return self._log_tail(x, upper)
-        below = self._log_tail(x, upper=False)
-        from_x = np.minimum(np.logaddexp(self._log_tail(x, upper=True), mass), 0)
+        below, from_x = self._log_tail(x, upper=False), self._log_at_least(x)
         below = np.where(mass >= below - 1e-14, -np.inf, below + log_complement(mass - below))
         return smaller_side(from_x, below) if upper else smaller_side(below, from_x)
 
