@@ -1,9 +1,13 @@
 """A block: a few thousand rows in the one form that kernels and families read."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from likely.arrays import Flags, Floats, Integers, Label
+
+_NO_WEIGHTS = np.empty(0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +36,53 @@ class Block:
     def total_weight(self) -> float:
         return float(len(self) if self.weights is None else self.weights.sum())
 
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def kernel_weights(self) -> Floats:
+        """The weights as kernels take them: empty when all are 1."""
+        return _NO_WEIGHTS if self.weights is None else self.weights
+
+    @property
+    def count(self) -> int:
+        return len(self)
+
     def take(self, rows: slice | Integers | Flags) -> "Block":
         """The chosen rows, with all that belongs to them."""
-        return replace(
-            self,
-            cells=self.cells[rows],
-            weights=None if self.weights is None else self.weights[rows],
-            side={name: values[rows] for name, values in self.side.items()},
+        quick = not isinstance(rows, slice) and rows.dtype != bool and self.cells.flags.c_contiguous
+        return Block(
+            self.cells.take(rows, axis=0) if quick else self.cells[rows],  # type: ignore[arg-type]
+            None if self.weights is None else self.weights[rows],
+            self.offset,
+            self.labels,
+            {name: values[rows] for name, values in self.side.items()},
         )
+
+    def weighted(self, weights: Floats | None) -> "Block":
+        return Block(self.cells, weights, self.offset, self.labels, self.side)
+
+    def counted(self) -> "Block":
+        """Without the rows of weight 0, which must have no say in anything."""
+        if self.weights is None or self.weights.all():
+            return self
+        return self.take(self.weights > 0)
+
+    def blocks(self, size: int) -> Iterator["Block"]:
+        """The rows in smaller blocks, so that a block can stand in for a whole source."""
+        if len(self) <= size:
+            return iter((self,))
+        return (self.take(slice(first, first + size)) for first in range(0, len(self), size))
+
+
+def joined(blocks: Sequence[Block]) -> Block:
+    """Blocks of one source, one after another."""
+    first, last = blocks[0], blocks[-1]
+    return Block(
+        np.concatenate([block.cells for block in blocks]),
+        None if first.weights is None else np.concatenate([block.row_weights for block in blocks]),
+        first.offset,
+        last.labels,
+        {name: np.concatenate([block.side[name] for block in blocks]) for name in first.side},
+    )

@@ -50,6 +50,16 @@ class Distribution(ABC):
         """The constructor's arguments, by name."""
         return {field.name: getattr(self, field.name) for field in fields(self) if field.init}
 
+    @property
+    def _kind(self) -> str:
+        """The constructor's name."""
+        return type(self).__name__
+
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        """Arguments that rebuild this distribution, which may be smaller than `parameters`."""
+        return self.parameters
+
     def pdf(self, x: Any) -> Any:
         """The density at `x`, or the mass for a discrete distribution."""
         with np.errstate(over="ignore", under="ignore"):
@@ -70,7 +80,7 @@ class Distribution(ABC):
     def __repr__(self) -> str:
         given = {name: value for name, value in self.parameters.items() if value is not None}
         arguments = ", ".join(f"{name}={_spelled(value)}" for name, value in given.items())
-        return f"{type(self).__name__}({arguments})"
+        return f"{self._kind}({arguments})"
 
 
 def checked_draws(n: object) -> int:

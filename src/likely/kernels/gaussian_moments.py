@@ -44,7 +44,9 @@ def gaussian_sums(
         for k in range(len(means)):
             if dense[k]:
                 found = _load(cells, size, work) if found < 0 else found
-                _add_tile(work, found, size, shares[k][first:], means, precisions, k, weighted, sums)
+                _add_tile(
+                    work, found, size, shares[k][first:], means, precisions, k, weighted, sums
+                )
 
 
 @inner

@@ -22,6 +22,8 @@ def _pattern_keys(cells: Strided, keys: OutIndices) -> bool:
 
 def pattern_order(cells: Floats) -> Integers | None:
     """An order of the rows that brings like patterns together, or None if they already are."""
+    if not cells.size or not np.isnan(cells.min()):
+        return None
     keys = np.empty(len(cells), np.int64)
     if _pattern_keys(cells, keys):
         return None

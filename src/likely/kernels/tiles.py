@@ -17,12 +17,23 @@ TILE_ROOM = TILE + 8
 _per_thread = threading.local()
 
 
+def block_rows(components: int, width: int) -> int:
+    """How many rows make a block: enough to outweigh Python, and few enough to stay in cache."""
+    rows = min(2**18 // components, 2**20 // width, 2**27 // (components * width * width))
+    return min(max(rows // TILE, 8), 256) * TILE
+
+
+def room_for(rows: int) -> int:
+    """The padded length of an array that has a value for each of `rows`."""
+    return -(-rows // STEP) * STEP + 8
+
+
 def scratch(count: int, rows: int, purpose: str = "shares") -> Floats:
     """This thread's reusable (count, rows and padding) array, for one value per component and row.
 
     It is valid until the thread's next call for the same purpose.
     """
-    room = -(-rows // STEP) * STEP + 8
+    room = room_for(rows)
     held = getattr(_per_thread, purpose, None)
     if held is None or len(held) < count * room:
         fresh = np.zeros(count * room + 8)

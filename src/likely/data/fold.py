@@ -1,0 +1,65 @@
+"""The one loop over data: summarise each block, on threads, and merge the summaries in order."""
+
+from collections.abc import Callable, Iterator
+from typing import Protocol, Self, TypeVar
+
+from likely import progress
+from likely.data.block import Block
+from likely.errors import DataError
+from likely.threads import ordered_map
+
+
+class Blocks(Protocol):
+    """Rows that can be read in blocks any number of times."""
+
+    @property
+    def count(self) -> int | None: ...
+
+    def blocks(self, size: int) -> Iterator[Block]: ...
+
+
+class Mergeable(Protocol):
+    def merge(self, other: Self, /) -> Self: ...
+
+
+Summary = TypeVar("Summary", bound=Mergeable)
+Answer = TypeVar("Answer")
+
+
+def fold(rows: Blocks, summarise: Callable[[Block], Summary], size: int) -> Summary:
+    """The merged summaries of `size` rows at a time, leaving out rows of weight 0.
+
+    The blocks and the order of merging are fixed, so the result is the same to the last bit
+    whatever the source and the number of threads.
+    """
+    summary: Summary | None = None
+
+    def counted(block: Block) -> Summary | None:
+        block = block.counted()
+        return summarise(block) if len(block) else None
+
+    for part in each(rows, counted, size):
+        if part is not None:
+            summary = part if summary is None else summary.merge(part)
+    if summary is None:
+        cause = "all the weights are zero" if rows.count else "the data are empty"
+        raise NoRowsError(f"There are no rows to fit: {cause}.")
+    return summary
+
+
+def each(rows: Blocks, answer: Callable[[Block], Answer], size: int) -> Iterator[Answer]:
+    """The answer for each block, in order, worked out on threads."""
+    if rows.count is not None and rows.count <= size:
+        return map(answer, rows.blocks(size))
+    return _each_of_many(rows, answer, size)
+
+
+def _each_of_many(rows: Blocks, answer: Callable[[Block], Answer], size: int) -> Iterator[Answer]:
+    with progress.task("Reading", rows.count) as advance:
+        for count, result in ordered_map(lambda b: (len(b), answer(b)), rows.blocks(size)):
+            advance(count, "rows")
+            yield result
+
+
+class NoRowsError(DataError):
+    """Nothing was left to summarise, which spoils a fit but not an update."""

@@ -1,0 +1,28 @@
+"""Labels as cells: a label is its position in its variable's list, and an empty one is NaN."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats, Label
+from likely.errors import unknown
+
+
+def encoded(values: Any, labels: Sequence[Label], variable: object) -> Floats:
+    """The position of each of `values` among `labels`."""
+    given = np.asarray(values, dtype=object)
+    codes: dict[Any, float] = {None: np.nan} | {label: at for at, label in enumerate(labels)}
+    flat = given.ravel().tolist()
+    for value in set(flat) - codes.keys():
+        if not (isinstance(value, float) and value != value):
+            raise unknown(f"label of {variable!r} called", value, labels)
+    return np.array([codes.get(value, np.nan) for value in flat], float).reshape(given.shape)
+
+
+def decoded(codes: Floats, labels: Sequence[Label]) -> Any:
+    """The labels at `codes`: an array of their own type if they are numbers, else of objects."""
+    kinds = {type(label) for label in labels}
+    plain = kinds in ({int}, {float}, {bool})
+    choices = np.array(labels) if plain else np.fromiter(labels, object, len(labels))
+    return choices[codes.astype(np.intp)]

@@ -1,0 +1,69 @@
+"""What a linear measurement says about a Gaussian, in square-root form.
+
+With x = mean + root @ z and errors noise @ e, where z and e are standard normal, a measurement
+fixes some directions of (z, e) and leaves the rest free. Working with those directions keeps every
+covariance positive, and needs no inverse, so singular priors and exact measurements are ordinary.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.distributions.covariance import EPSILON, strays
+
+
+class Measured(NamedTuple):
+    """A Gaussian after a measurement, and how the measurement stood with it beforehand."""
+
+    mean: Floats
+    root: Floats
+    squared_distance: float  # infinite if the measurement was impossible
+    log_determinant: float
+    rank: int
+
+    @property
+    def log_density(self) -> float:
+        return -(self.squared_distance + self.log_determinant + self.rank * math.log(math.tau)) / 2
+
+
+def measure(mean: Floats, root: Floats, matrix: Floats, values: Floats, noise: Floats) -> Measured:
+    """Update on seeing `values` for `matrix @ x`, with errors of covariance `noise @ noise.T`."""
+    reach = np.hstack([mapped(matrix, root), noise])
+    scales = np.hypot.reduce(reach, axis=1, initial=0.0)
+    units = np.where(scales > 0, scales, 1.0)
+    left, strengths, right = np.linalg.svd(reach / units[:, None])
+    rank = int(np.count_nonzero(strengths > 1e3 * EPSILON * len(values)))
+    left, strengths = left[:, :rank], strengths[:rank]
+    surprise = values - matrix @ mean
+    whitened = left.T @ (surprise / units) / strengths
+    distance = float(whitened @ whitened)
+    if rank == len(values):
+        log_determinant = 2 * (np.log(strengths).sum() + np.log(units).sum())
+    else:
+        spanned = units[:, None] * left * strengths
+        log_determinant = 2 * np.log(np.linalg.svd(spanned, compute_uv=False)).sum()
+        size = abs(values) + abs(matrix) @ abs(mean)
+        if strays(surprise - spanned @ whitened, scales * math.sqrt(1 + distance), size):
+            distance = math.inf
+    directions = right[:, : root.shape[1]].T
+    return Measured(
+        mean + root @ (directions[:, :rank] @ whitened),
+        _without_dust(root @ directions[:, rank:], root),
+        distance,
+        float(log_determinant),
+        rank,
+    )
+
+
+def mapped(matrix: Floats, root: Floats) -> Floats:
+    """A root of the covariance of `matrix @ x`."""
+    return _without_dust(matrix @ root, abs(matrix) @ abs(root))
+
+
+def _without_dust(root: Floats, terms: Floats) -> Floats:
+    """Zero the rows that are only what rounding left when `terms` cancelled."""
+    dust = abs(root).max(axis=1, initial=0) < 16 * EPSILON * abs(terms).max(axis=1, initial=0)
+    root[dust] = 0
+    return root

@@ -1,0 +1,149 @@
+"""Mixtures: each draw comes from one of several components, chosen at random."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.distributions.base import Distribution
+from likely.distributions.joint import Joint
+from likely.distributions.parameters import PROBABILITY, checked, read_only
+from likely.distributions.pointwise import plain
+from likely.distributions.univariate import Univariate
+from likely.errors import DataError
+
+if TYPE_CHECKING:
+    from likely.distributions.rows.answers import RowWise
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Mixture(Distribution):
+    """The density Σ weights[k] * components[k].pdf(x).
+
+    It can do what its components can: `cdf` and `quantile` if they are of one number, and
+    `marginal`, `condition` and the Gaussian algebra if they are of several.
+
+    >>> from likely import Normal
+    >>> Mixture([0.25, 0.75], [Normal(0, 1), Normal(4, 1)]).mean
+    3.0
+    """
+
+    weights: Any
+    components: Any
+
+    def __new__(cls, weights: Any = None, components: Any = None) -> "Mixture":
+        if cls is Mixture and isinstance(components, list | tuple) and components:
+            # These subclasses import this module.
+            from likely.distributions.joint_mixture import JointMixture
+            from likely.distributions.number_mixture import NumberMixture
+
+            if isinstance(components[0], Univariate):
+                return object.__new__(NumberMixture)
+            if isinstance(components[0], Joint):
+                return object.__new__(JointMixture)
+        return object.__new__(cls)
+
+    def __post_init__(self) -> None:
+        components = self.components
+        if not isinstance(components, list | tuple) or not components:
+            raise DataError(f"A mixture needs a list of distributions, not {components!r}.")
+        for component in components:
+            if not isinstance(component, Distribution):
+                raise DataError(f"A mixture's components must be distributions, not {component!r}.")
+            if _space(component) != _space(components[0]):
+                raise DataError(
+                    "A mixture's components must describe the same thing, but one is of "
+                    f"{_space(components[0])} and another of {_space(component)}."
+                )
+        weights = np.array(checked("A mixture's weight", self.weights, PROBABILITY), ndmin=1)
+        if weights.shape != (len(components),):
+            raise DataError(f"There are {len(components)} components, but {weights.size} weights.")
+        excess = abs(weights.sum() - 1)
+        if excess > 1e-6:
+            raise DataError(f"A mixture's weights must sum to 1, not {weights.sum():.10g}.")
+        weights = weights / weights.sum() if excess > 1e-13 else weights
+        self.__dict__.update(weights=read_only(weights), components=tuple(components))
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    @property
+    def _kind(self) -> str:
+        return "Mixture"
+
+    @property
+    def mean(self) -> Any:
+        return self._averaged(lambda component: component.mean)
+
+    @property
+    def mode(self) -> Any:
+        """The likeliest label, or else the likeliest of the components' own modes."""
+        modes = [component.mode for _, component in self._live]
+        return max(modes if np.ndim(modes[0]) else self.components[0].labels, key=self.logpdf)
+
+    def entropy(self) -> Any:
+        return -self.expect(self.logpdf)
+
+    def expect(self, function: Callable[[Any], Any]) -> Any:
+        return self._averaged(lambda component: component.expect(function))
+
+    def logpdf(self, x: Any) -> Any:
+        return self._log_averaged(lambda component: component.logpdf(x))
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return self._interleaved(n, rng, lambda component, count: component._draw(count, rng))
+
+    @cached_property
+    def _live(self) -> list[tuple[float, Any]]:
+        """The components that have any weight, each after its weight."""
+        pairs = zip(self.weights.tolist(), self.components, strict=True)
+        return [(weight, component) for weight, component in pairs if weight]
+
+    @cached_property
+    def _rows(self) -> "RowWise":
+        from likely.distributions.rows.answers import RowWise
+
+        return RowWise(self)
+
+    def _averaged(self, value: Callable[[Any], Any]) -> Any:
+        return plain(sum(weight * value(component) for weight, component in self._live))
+
+    def _log_averaged(self, log_value: Callable[[Any], Any]) -> Any:
+        total = -np.inf
+        with np.errstate(all="ignore"):
+            for weight, component in self._live:
+                total = np.logaddexp(total, np.log(weight) + log_value(component))
+        return plain(total)
+
+    def _interleaved(
+        self, n: int, rng: np.random.Generator, draw: Callable[[Any, int], Any]
+    ) -> Any:
+        counts = rng.multinomial(n, self.weights).tolist()
+        draws = [draw(*pair) for pair in zip(self.components, counts, strict=True)]
+        return np.concatenate(draws).take(rng.permutation(n), axis=0)
+
+
+def flattened(weights: Floats, components: Iterable[Distribution]) -> Mixture:
+    """The mixture of `components`, with those that are themselves mixtures opened up."""
+    pairs = [
+        (weight * share, part)
+        for weight, component in zip(weights, components, strict=True)
+        for share, part in (component._live if isinstance(component, Mixture) else [(1, component)])
+    ]
+    return Mixture([weight for weight, _ in pairs], [part for _, part in pairs])
+
+
+def _space(component: Any) -> str:
+    """What a distribution is over, in words."""
+    if isinstance(component, Univariate):
+        if component._shape:
+            raise DataError("A mixture's components must have plain numbers as their parameters.")
+        return "counts" if component.discrete else "a continuous number"
+    if isinstance(component, Joint):
+        labels = f" with the labels {dict(component._labels)}" if component._labels else ""
+        return f"the variables {list(component._keys)}{labels}"
+    return f"{component._kind} values {getattr(component, 'labels', '')}".strip()

@@ -1,0 +1,1 @@
+"""Questions asked of many rows at once, each row with its own empty cells."""

@@ -1,0 +1,143 @@
+"""Row-wise answers for any distribution, which is seen as a mixture of one or more components."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats, Integers
+from likely.distributions.base import Distribution
+from likely.distributions.mixture import Mixture
+from likely.distributions.rows.independent import stack_of
+from likely.distributions.rows.stack import Conditionals, Stack, chosen
+from likely.errors import DataError
+from likely.kernels.normalise import UNDERFLOW, normalise
+from likely.kernels.patterns import pattern_order
+from likely.kernels.tiles import block_rows, scratch
+from likely.threads import ordered_map
+
+_UNWEIGHTED = np.empty(0)
+
+
+class RowWise:
+    """A distribution, ready to answer for blocks of cells, in which NaN is an empty cell."""
+
+    def __init__(self, distribution: Distribution, stack: Stack | None = None) -> None:
+        self.distribution = distribution
+        mixed = isinstance(distribution, Mixture)
+        whole: Any = distribution
+        self.weights: Floats = whole.weights if mixed else np.ones(1)
+        self._stack = stack or stack_of(whole.components if mixed else [whole])
+
+    @property
+    def stackable(self) -> bool:
+        return self._stack is not None
+
+    @cached_property
+    def stack(self) -> Stack:
+        if self._stack is None:
+            raise DataError(f"Rows cannot be scored or filled by this {self.distribution._kind}.")
+        return self._stack
+
+    def block_rows(self, width: int) -> int:
+        """How many rows to ask about at a time."""
+        return block_rows(len(self.weights), width)
+
+    def log_density(self, cells: Floats) -> Floats:
+        """The log density of each row's observed cells, for any number of rows."""
+        answers, size = np.empty(len(cells)), self.block_rows(cells.shape[1])
+
+        def answer(first: int) -> None:
+            block = cells[first : first + size]
+            answers[first : first + size] = self._grouped(block, self._log_density)
+
+        for _ in ordered_map(answer, range(0, len(cells), size)):
+            pass
+        return answers
+
+    def typical_log_density(self, cells: Floats) -> Floats:
+        """The log density of a usual row that lacks the same cells, up to a constant."""
+
+        def typical(rows: Floats) -> Floats:
+            out = scratch(len(self.weights), len(rows))
+            self.stack.typical_log_densities(rows, out)
+            return np.einsum("k,kr->r", self.weights, out[:, : len(rows)])
+
+        return self._grouped(cells, typical)
+
+    def responsibilities(self, cells: Floats) -> Floats:
+        """(rows, components): the probability that each component gave each row."""
+        return self._grouped(cells, lambda rows: self._shares(rows).T.copy())
+
+    def about(self, cells: Floats, column: int, ask: Callable[[Any, Floats], Floats]) -> Floats:
+        """`ask(conditionals, shares)` about `column`, given each row's other cells.
+
+        The answer has a row for each row.
+        """
+        others = cells.copy(order="K")
+        others[:, column] = np.nan
+        return self._grouped(others, lambda rows: ask(*self._given(rows, column)))
+
+    def filled(self, cells: Floats, rng: np.random.Generator | None = None) -> Floats:
+        """The rows with their empty cells at their expected values, or drawn if there is `rng`."""
+
+        def fill(rows: Floats) -> Floats:
+            shares = self._shares(rows)
+            if rng is None:
+                return self.stack.fill(rows, shares)
+            return self.stack.draw(rows, chosen(shares, rng), rng)
+
+        lacking = np.flatnonzero(np.isnan(cells).any(axis=1))
+        filled = cells.copy(order="K")
+        filled[lacking] = self._grouped(cells[lacking], fill)
+        return filled
+
+    def oddest(self, cells: Floats) -> tuple[Integers, Floats]:
+        """Each row's column that is most at odds with the rest, and the value expected there."""
+        lowest, expected = np.full(len(cells), np.inf), np.full(len(cells), np.nan)
+        columns = np.zeros(len(cells), dtype=np.int64)
+        for column in range(cells.shape[1]):
+            rows = np.flatnonzero(~np.isnan(cells[:, column]))
+            others = cells[rows]
+            others[:, column] = np.nan
+            conditionals, shares = self._given(others, column)
+            with np.errstate(all="ignore"):
+                usualness = conditionals.log_usualness(shares, cells[rows, column])
+                odder = usualness < lowest[rows]
+                lowest[rows[odder]], columns[rows[odder]] = usualness[odder], column
+                expected[rows[odder]] = conditionals.expected(shares)[odder]
+        return columns, expected
+
+    def _given(self, others: Floats, column: int) -> tuple[Conditionals, Floats]:
+        return self.stack.conditionals(others, column), self._shares(others)
+
+    def _log_density(self, cells: Floats) -> Floats:
+        return self._weighed(cells)[1]
+
+    def _shares(self, cells: Floats) -> Floats:
+        """(components, rows), in this thread's scratch space."""
+        if len(self.weights) == 1:
+            return np.ones((1, len(cells)))
+        shares, log_density = self._weighed(cells)
+        shares[:, log_density == -np.inf] = self.weights[:, None]  # such a row favours none
+        return shares
+
+    def _weighed(self, cells: Floats) -> tuple[Floats, Floats]:
+        count, rows = len(self.weights), len(cells)
+        shares = scratch(count, rows)
+        self.stack.log_densities(cells, shares)
+        if count == 1:  # NaN comes only from an overflow, in a row that is absurdly far out
+            return shares[:, :rows], np.fmax(shares[0, :rows], -np.inf)
+        log_density, totals = scratch(1, rows, "densities"), np.empty((1, count + 1))
+        normalise(shares, rows, self.weights[None], _UNWEIGHTED, UNDERFLOW, log_density, totals)
+        return shares[:, :rows], log_density[0, :rows]
+
+    def _grouped(self, cells: Floats, answer: Callable[[Floats], Floats]) -> Floats:
+        """`answer(cells)`, worked out with like patterns of empty cells side by side."""
+        if not self.stack.groups_patterns or (order := pattern_order(cells)) is None:
+            return answer(cells)
+        grouped = answer(cells.take(order, axis=0))
+        answers = np.empty_like(grouped)
+        answers[order] = grouped
+        return answers

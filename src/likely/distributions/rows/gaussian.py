@@ -1,0 +1,116 @@
+"""Stacks of Gaussians, over the compiled kernels."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import scipy
+
+from likely.arrays import Floats, Integers
+from likely.distributions.covariance import Covariance, Diagonal
+from likely.distributions.rows.conditionals import Normals
+from likely.distributions.rows.stack import Stack
+from likely.kernels.diagonal import diagonal_terms
+from likely.kernels.factors import factorise
+from likely.kernels.gaussian_conditionals import gaussian_column, gaussian_fill
+from likely.kernels.gaussian_density import gaussian_terms
+from likely.kernels.tiles import room_for
+
+
+class GaussianStack(Stack):
+    """Gaussians with means (components, columns)."""
+
+    means: Floats
+
+    @abstractmethod
+    def terms(self, cells: Floats, per_peak: float, per_distance: float, out: Floats) -> None:
+        """Set `out` to per_peak * log peak + per_distance * squared distance, of observed cells."""
+
+    @abstractmethod
+    def conditionals(self, cells: Floats, column: int) -> Normals: ...
+
+    def log_densities(self, cells: Floats, out: Floats) -> None:
+        self.terms(cells, 1.0, -0.5, out)
+
+    def typical_log_densities(self, cells: Floats, out: Floats) -> None:
+        self.terms(cells, 1.0, 0.0, out)
+
+    def squared_distances(self, cells: Floats) -> Floats:
+        """(components, rows)."""
+        out = np.empty((len(self.means), room_for(len(cells))))
+        self.terms(cells, 0.0, 1.0, out)
+        return out[:, : len(cells)]
+
+    def tail_probability(self, cells: Floats) -> Floats:
+        observed = np.maximum(np.count_nonzero(cells == cells, axis=1), 1)
+        return scipy.special.chdtrc(observed, self.squared_distances(cells)[0])
+
+
+class FullStack(GaussianStack):
+    """Gaussians with any covariances, each flattened to a row.
+
+    `log_peaks` is NaN for those that are not positive definite.
+    """
+
+    groups_patterns = True
+
+    def __init__(self, means: Floats, covariances: Floats) -> None:
+        count, width = means.shape
+        self.means, self.covariances = means, covariances
+        self.whiteners, self.precisions = np.empty((2, count, width, width))
+        self.log_peaks = np.empty(count)
+        factorise(covariances, self.whiteners, self.precisions, self.log_peaks)
+
+    def terms(self, cells: Floats, per_peak: float, per_distance: float, out: Floats) -> None:
+        factors = self.whiteners, self.precisions, self.log_peaks
+        gaussian_terms(cells, self.means, *factors, per_peak, per_distance, out)
+
+    def conditionals(self, cells: Floats, column: int) -> Normals:
+        means, stds = np.ones((2, len(self.means), room_for(len(cells))))
+        gaussian_column(cells, self.means, self.precisions, column, means, stds)
+        return Normals(means, stds)
+
+    def fill(self, cells: Floats, shares: Floats) -> Floats:
+        filled = np.where(cells == cells, cells, 0.0).copy(order="C")
+        gaussian_fill(cells, shares, self.means, self.precisions, filled)
+        return filled
+
+    def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
+        # Matheron's rule: draw a whole row, then move it by what the observed cells say.
+        deviations = self.deviations(components, rng)
+        shares = (components == np.arange(len(self.means))[:, None]).astype(float)
+        return np.where(cells == cells, cells, self.fill(cells - deviations, shares) + deviations)
+
+    def deviations(self, components: Integers, rng: np.random.Generator) -> Floats:
+        """A draw about zero from each of these components."""
+        width = self.means.shape[1]
+        draws = rng.standard_normal((len(components), width))
+        for k in np.unique(components):
+            root = np.linalg.cholesky(self.covariances[k].reshape(width, width))
+            draws[components == k] = draws[components == k] @ root.T
+        return draws
+
+
+class DiagonalStack(GaussianStack):
+    """Gaussians whose columns are independent."""
+
+    def __init__(self, means: Floats, variances: Floats) -> None:
+        self.means, self.variances = means, variances
+
+    def terms(self, cells: Floats, per_peak: float, per_distance: float, out: Floats) -> None:
+        diagonal_terms(cells, self.means, self.variances, per_peak, per_distance, out)
+
+    def conditionals(self, cells: Floats, column: int) -> Normals:
+        room = room_for(len(cells))
+        means, variances = self.means[:, [column]], self.variances[:, [column]]
+        return Normals(means.repeat(room, axis=1), np.sqrt(variances).repeat(room, axis=1))
+
+
+def gaussian_stack(means: Sequence[Floats], spreads: Sequence[Covariance]) -> GaussianStack | None:
+    """The stack of these Gaussians, unless one is singular."""
+    if all(isinstance(spread, Diagonal) for spread in spreads):
+        variances = np.array([spread.variances for spread in spreads])
+        return DiagonalStack(np.array(means), variances) if variances.all() else None
+    stack = FullStack(np.array(means), np.array([spread.matrix.ravel() for spread in spreads]))
+    return stack if math.isfinite(stack.log_peaks.sum()) else None

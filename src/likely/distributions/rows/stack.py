@@ -1,0 +1,70 @@
+"""A stack: several distributions over the same columns, evaluated together on a block of rows."""
+
+from abc import ABC, abstractmethod
+from typing import Protocol
+
+import numpy as np
+
+from likely.arrays import Floats, Integers
+
+
+class Conditionals(Protocol):
+    """One column's distribution under each component, given each row's other cells.
+
+    `shares` is (components, rows): how much of each row each component takes.
+    """
+
+    def expected(self, shares: Floats) -> Floats:
+        """The mean, or the likeliest label's code."""
+
+    def log_usualness(self, shares: Floats, values: Floats) -> Floats:
+        """Roughly the log of the chance of a value at least as far out as each of `values`."""
+
+    def draw(self, components: Integers, rng: np.random.Generator) -> Floats:
+        """One value for each row, from the given component."""
+
+
+class Stack(ABC):
+    """Components of one kind. A lone distribution is a stack of one."""
+
+    groups_patterns = False  # whether rows that lack the same cells are quicker side by side
+
+    @abstractmethod
+    def log_densities(self, cells: Floats, out: Floats) -> None:
+        """Set `out[k, row]` to component k's log density of the row's observed cells."""
+
+    @abstractmethod
+    def conditionals(self, cells: Floats, column: int) -> Conditionals:
+        """The distributions of `column`, which is empty in every row."""
+
+    def typical_log_densities(self, cells: Floats, out: Floats) -> None:
+        """As `log_densities`, for a usual row that lacks the same cells; up to a constant."""
+        out[:] = 0
+
+    def tail_probability(self, cells: Floats) -> Floats | None:
+        """For a stack of one, the chance of a row as unusual, if there is a formula for it."""
+        return None
+
+    def fill(self, cells: Floats, shares: Floats) -> Floats:
+        """The rows with each empty cell at its expected value."""
+        filled, empty = cells.copy(), np.isnan(cells)
+        for column in np.flatnonzero(empty.any(axis=0)):
+            rows = np.flatnonzero(empty[:, column])
+            filled[rows, column] = self.conditionals(cells[rows], column).expected(shares[:, rows])
+        return filled
+
+    def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
+        """The rows with their empty cells drawn jointly, from the given component of each."""
+        filled, empty = cells.copy(), np.isnan(cells)
+        for column in np.flatnonzero(empty.any(axis=0)):
+            rows = np.flatnonzero(empty[:, column])
+            filled[rows, column] = self.conditionals(filled[rows], column).draw(
+                components[rows], rng
+            )
+        return filled
+
+
+def chosen(probabilities: Floats, rng: np.random.Generator) -> Integers:
+    """One position along the first axis for each row, with these probabilities."""
+    cumulative = probabilities.cumsum(axis=0)
+    return (cumulative <= rng.random(probabilities.shape[1]) * cumulative[-1]).sum(axis=0)

@@ -1,0 +1,107 @@
+"""How unusual a row is: the chance that a row from the model, lacking the same cells, is as rare.
+
+Without a formula, that is the probability of a density as low. It is read from a table, made by
+weighing fixed points that reach far into the tails of the observed columns' own distribution.
+"""
+
+import math
+import threading
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Flags, Floats
+from likely.distributions.elliptical import tail_strata
+from likely.distributions.joint import Joint
+from likely.distributions.mixture import Mixture
+from likely.distributions.rows.answers import RowWise
+
+_POINTS = 16384
+# Where more patterns than this lack the same number of cells, they share a table, made from a few.
+_MOST_PATTERNS = 32
+_POOLED_PATTERNS = 16
+
+
+class TailProbability:
+    """The tail probabilities of one distribution, with the tables made so far."""
+
+    def __init__(self, rows: RowWise) -> None:
+        self._rows = rows
+        self._tables: dict[bytes | int, tuple[Floats, Floats]] = {}
+        self._lock = threading.RLock()
+
+    def __call__(self, cells: Floats, log_density: Floats) -> Floats:
+        if len(self._rows.weights) == 1:
+            exact = self._rows.stack.tail_probability(cells)
+            if exact is not None:
+                return np.nan_to_num(exact, nan=0.0)
+        observed, width = cells == cells, cells.shape[1]
+        if observed.all():
+            return self._looked_up(np.ones(width, bool), log_density)
+        tails, counts = np.ones(len(cells)), np.count_nonzero(observed, axis=1)
+        for count in np.unique(counts[counts > 0]).tolist():
+            rows = np.flatnonzero(counts == count)
+            if math.comb(width, count) > _MOST_PATTERNS:
+                level = log_density[rows] - self._rows.typical_log_density(cells[rows])
+                tails[rows] = self._looked_up(count, level, width)
+                continue
+            keys = observed[rows] @ np.exp2(np.arange(width) % 53)
+            for key in np.unique(keys):
+                alike = rows[keys == key]
+                tails[alike] = self._looked_up(observed[alike[0]], log_density[alike])
+        return tails
+
+    def _looked_up(self, pattern: Flags | int, levels: Floats, width: int = 0) -> Floats:
+        key = pattern if isinstance(pattern, int) else pattern.tobytes()
+        with self._lock:
+            if key not in self._tables:
+                self._tables[key] = self._table(pattern, width)
+        knots, log_tails = self._tables[key]
+        # Beyond the table, the tail falls as the density does.
+        return np.exp(np.interp(levels, knots, log_tails) + np.minimum(levels - knots[0], 0))
+
+    def _table(self, pattern: Flags | int, width: int) -> tuple[Floats, Floats]:
+        """Log densities in rising order, and the log of the probability at or below each."""
+        rng = np.random.default_rng(0)
+        if isinstance(pattern, int):
+            patterns = [rng.permutation(width) < pattern for _ in range(_POOLED_PATTERNS)]
+            probes = [self._probe(one, _POINTS // _POOLED_PATTERNS, rng) for one in patterns]
+            cells, masses = (np.concatenate(parts) for parts in zip(*probes, strict=True))
+            levels = self._rows.log_density(cells) - self._rows.typical_log_density(cells)
+        else:
+            cells, masses = self._probe(pattern, _POINTS, rng)
+            levels = self._rows.log_density(cells)
+        kept = np.isfinite(levels) & (masses > 0)
+        # Outcomes that are equally likely but for rounding count as ties.
+        knots, which = np.unique(np.floor(levels[kept] * 1e9) / 1e9, return_inverse=True)
+        below = np.bincount(which, masses[kept]).cumsum()
+        return knots - 1e-9, np.log(below / below[-1])
+
+    def _probe(self, observed: Flags, n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        whole: Any = self._rows.distribution
+        if isinstance(whole, Joint):
+            seen = whole if observed.all() else whole._marginal(np.flatnonzero(observed).tolist())
+            points, masses = seen._probe(n, rng)
+        else:
+            points, masses = probe_variable(whole, n)
+        cells = np.full((len(points), len(observed)), np.nan)
+        cells[:, observed] = points
+        return cells, masses
+
+
+def probe_variable(distribution: Any, n: int) -> tuple[Floats, Floats]:
+    """Cells and masses that stand for a one-variable distribution, far into both its tails."""
+    if hasattr(labelled := distribution, "labels") or (
+        isinstance(distribution, Mixture)
+        and hasattr(labelled := distribution.components[0], "labels")
+    ):
+        codes = np.arange(len(labelled.labels), dtype=float)
+        return codes[:, None], distribution.pdf(list(labelled.labels))
+    if distribution.discrete:
+        values, masses = distribution._terms
+        return values[:, None], masses
+    parts = distribution._live if isinstance(distribution, Mixture) else [(1.0, distribution)]
+    tails, masses = tail_strata(max(n // len(parts), 512))
+    values = [end for _, part in parts for end in (part.quantile(tails / 2), part.isf(tails / 2))]
+    weighted = [weight * masses / 2 for weight, _ in parts for _ in range(2)]
+    return np.concatenate(values)[:, None], np.concatenate(weighted)
