@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import FrozenInstanceError, fields
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -15,11 +15,13 @@ from likely.errors import DataError
 class Distribution(ABC):
     """A probability distribution with known parameters.
 
-    Each one is a frozen dataclass whose fields are its constructor's arguments, which is all that
+    Each one is frozen, and its `parameters` are its constructor's arguments, which is all that
     printing, comparing and saving need to know. Methods take one point or many.
     """
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
+    # For a posterior over one parameter: its name, and the values of those that were fixed.
+    _over: tuple[str, dict[str, Any]] | None = None
 
     @abstractmethod
     def logpdf(self, x: Any) -> Any:
@@ -68,6 +70,19 @@ class Distribution(ABC):
     def sample(self, n: int, seed: Seed = None) -> Any:
         """`n` independent draws, along the first axis. The same seed gives the same draws."""
         return self._draw(checked_draws(n), np.random.default_rng(seed))
+
+    def _parameter(self, name: object) -> Any:
+        """The distribution of a parameter that `over_parameter` named, or else None."""
+        if self._over is None or not isinstance(name, str):
+            return None
+        if name in self._over[1]:
+            from likely.distributions.delta import Delta
+
+            return Delta(self._over[1][name])
+        return self if name == self._over[0] else None
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to field {name!r}")
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Distribution) or type(other) is not type(self):

@@ -83,11 +83,13 @@ class BetaBinomial(CountDistribution):
         return np.where(np.isnan(k), k, logs)
 
     def _log_tails_by_element(self, k: Real, upper: bool) -> Real:
-        k, owner = np.broadcast_arrays(k, np.arange(np.prod(self._shape)).reshape(self._shape))
-        logs = np.empty(k.shape)
-        for position, at in enumerate(np.ndindex(self._shape)):
-            own = owner == position
-            logs[own] = self._take(at)._log_count_tail(k[own], upper)
+        """One table of sums for each different set of parameters."""
+        k, *spread = np.broadcast_arrays(k, self.trials, self.a, self.b)
+        every = np.reshape(spread, (3, -1))
+        order, logs = np.lexsort(every), np.empty(k.shape)
+        for own in np.split(order, np.flatnonzero(np.diff(every[:, order]).any(axis=0)) + 1):
+            if len(own):
+                logs.flat[own] = BetaBinomial(*every[:, own[0]])._log_count_tail(k.flat[own], upper)
         return logs
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from likely.distributions.labelled import Labelled
 from likely.distributions.parameters import Real, checked_probabilities
 from likely.distributions.pointwise import plain
 from likely.errors import DataError, listed
+
+if TYPE_CHECKING:
+    from likely.distributions.table import ProbabilityTable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,6 +68,12 @@ class Categorical(Labelled):
     def logpdf(self, x: Any) -> Real:
         with np.errstate(divide="ignore"):
             return plain(np.log(self.pdf(x)))
+
+    def to_table(self, name: str) -> "ProbabilityTable":
+        """A table of one variable called `name`, to `extend` with others."""
+        from likely.distributions.table import ProbabilityTable
+
+        return ProbabilityTable({name: self.labels}, self._values)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return rng.choice(self._label_array(), n, p=self._values)

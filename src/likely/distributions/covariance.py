@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Flags, Floats
+from likely.arrays import Floats
 from likely.distributions.parameters import FINITE, checked, read_only
 from likely.errors import DataError
 
@@ -72,7 +72,7 @@ class Covariance(ABC):
         return np.where(np.isinf(x - y).any(axis=1), np.inf, distances)
 
 
-def strays(residuals: Floats, spread: Floats, size: Floats) -> Flags:
+def strays(residuals: Floats, spread: Floats, size: Floats) -> Any:
     """Whether a point is further from a subspace than rounding explains."""
     return (abs(residuals) > _FORGIVEN * spread + 1e-12 * size).any(axis=-1)
 
@@ -177,7 +177,7 @@ class Dense(Covariance):
             standard = np.linalg.slogdet(self.root / self._scales[:, None])[1]
             return 2 * float(standard + np.log(self._scales).sum())
         # QR keeps small rows accurate if the large ones come first.
-        triangle = np.linalg.qr(self.root[np.argsort(-self.variances)], mode="r")
+        triangle: Any = np.linalg.qr(self.root[np.argsort(-self.variances)], mode="r")
         return 2 * float(np.log(abs(triangle.diagonal())).sum())
 
     def take(self, positions: Sequence[int]) -> Covariance:

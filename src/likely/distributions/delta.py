@@ -65,6 +65,8 @@ class Delta(Univariate):
 
     def marginal(self, names: Any) -> "Delta":
         """The certainty of one entry, or of a list of them, by name or position."""
+        if (found := self._parameter(names)) is not None:
+            return found
         if isinstance(names, list):
             if isinstance(self.value, dict):
                 return Delta({name: self.value[name] for name in map(self._key, names)})

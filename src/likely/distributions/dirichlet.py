@@ -55,8 +55,10 @@ class Dirichlet(Labelled):
             excess = np.arange(len(excess)) == self._values.argmax()
         return excess / excess.sum()
 
-    def marginal(self, label: Label) -> Beta | Delta:
+    def marginal(self, label: Label) -> Any:
         """The distribution of one label's probability."""
+        if (found := self._parameter(label)) is not None:
+            return found
         count, others = self._split(label)
         return Beta(count, others) if others else Delta(1.0)
 

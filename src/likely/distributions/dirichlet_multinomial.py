@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats, Label
+from likely.arrays import Floats
 from likely.distributions.beta_binomial import BetaBinomial
-from likely.distributions.binomial import Binomial
 from likely.distributions.dirichlet import checked_counts, dirichlet_draws
 from likely.distributions.labelled import share_covariance
 from likely.distributions.multinomial import Tally
@@ -44,12 +43,14 @@ class DirichletMultinomial(Tally):
             return 1.0 * self.trials * (np.arange(len(excess)) == self._values.argmax())
         return self._apportioned(excess)  # one more gains the factor 1 + excess / (count + 1)
 
-    def marginal(self, label: Label) -> BetaBinomial | Binomial:
-        count, others = self._split(label)
-        return BetaBinomial(self.trials, count, others) if others else Binomial(self.trials, 1)
+    def _count(self, trials: Real, value: Real, others: Real) -> BetaBinomial:
+        return BetaBinomial(trials, value, others)
 
-    def _log_count(self, count: Real, value: Real) -> Real:
-        return log_negative_binomial(count, value, self.trials * value / self._values.sum())
+    def _dispersion(self, value: Real) -> Real:
+        return 1 / value
+
+    def _log_count(self, count: Real, value: Real, mean: Real) -> Real:
+        return log_negative_binomial(count, value, mean)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return rng.multinomial(self.trials, dirichlet_draws(self._values, n, rng))

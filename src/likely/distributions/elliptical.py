@@ -1,4 +1,4 @@
-"""What the multivariate normal and Student t share: a centre, a spread, and ellipsoidal contours."""
+"""What the multivariate normal and Student t share: a centre, a spread, and their ellipsoids."""
 
 import math
 from abc import abstractmethod
@@ -13,13 +13,14 @@ import scipy
 from likely.arrays import Floats
 from likely.distributions.covariance import Covariance, covariance_of, from_root
 from likely.distributions.evidence import Evidence
-from likely.distributions.joint import NODE_COUNT, Joint, checked_names, shaped
+from likely.distributions.joint import NODE_COUNT, Joint, checked_names, patterns, shaped
 from likely.distributions.measurement import Measured, mapped, measure
 from likely.distributions.parameters import FINITE, PROBABILITY, checked, read_only
 from likely.errors import DataError
 
 if TYPE_CHECKING:
     from likely.distributions.rows.answers import RowWise
+    from likely.distributions.rows.gaussian import GaussianStack
 
 _WORTH_COMPILING = 4096  # cells; below this, NumPy answers sooner than the kernels would load
 
@@ -69,14 +70,12 @@ class Elliptical(Joint):
         if 1 not in (len(cells), len(others)) and shape != other_shape:
             raise DataError(f"x holds {len(cells)} points, but y holds {len(others)}.")
         with np.errstate(all="ignore"):
-            squared = self._by_pattern(
-                *np.broadcast_arrays(cells, others),
-                answer=lambda spread, a, b: spread.squared_distances(a, b),
-            )
+            cells, others = np.broadcast_arrays(cells, others)
+            squared = self._by_pattern(cells, others, Covariance.squared_distances)
         return shaped(np.sqrt(squared), max(shape, other_shape, key=math.prod) or shape)
 
     def whiten(self, x: Any) -> Floats:
-        """`x` in coordinates that are centred, uncorrelated and of unit spread, one for each rank."""
+        """`x` in centred, uncorrelated coordinates of unit spread, as many as the rank."""
         cells, shape = self._read(x)
         return self._spread.whiten(cells - self._centre).reshape(*shape, self._spread.rank)
 
@@ -110,7 +109,7 @@ class Elliptical(Joint):
         return matrix
 
     def _log_density(self, cells: Floats) -> Floats:
-        if cells.size >= _WORTH_COMPILING and not self._spread.singular:
+        if cells.size >= _WORTH_COMPILING and self._rows.stackable:
             return self._rows.log_density(cells)
 
         def log_density(spread: Covariance, x: Floats, centre: Floats) -> Floats:
@@ -125,17 +124,23 @@ class Elliptical(Joint):
 
         return RowWise(self)
 
+    @staticmethod
+    def _gaussian_stack(components: Sequence["Elliptical"]) -> "GaussianStack | None":
+        from likely.distributions.rows.gaussian import gaussian_stack
+
+        if any(component._spread.singular for component in components):
+            return None
+        return gaussian_stack([c._centre for c in components], [c._spread for c in components])
+
     def _by_pattern(self, x: Floats, y: Floats, answer: Any) -> Floats:
         """`answer(spread, x, y)` on each row's observed cells, or 0 if it has none."""
-        observed = ~(np.isnan(x) | np.isnan(y))
-        if observed.all():
-            return answer(self._spread, x, y)
         answers = np.zeros(len(x))
-        patterns, which = np.unique(observed, axis=0, return_inverse=True)
-        for number, pattern in enumerate(patterns):
-            if columns := np.flatnonzero(pattern).tolist():
-                at = np.ix_(which == number, columns)
-                answers[which == number] = answer(self._spread.take(columns), x[at], y[at])
+        for rows, columns in patterns(~(np.isnan(x) | np.isnan(y))):
+            if len(columns) == self.dimension:
+                answers[rows] = answer(self._spread, x[rows], y[rows])
+            elif columns:
+                at = np.ix_(rows, columns)
+                answers[rows] = answer(self._spread.take(columns), x[at], y[at])
         return answers
 
     def _marginal(self, positions: Sequence[int]) -> Self:

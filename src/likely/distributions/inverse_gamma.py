@@ -1,6 +1,7 @@
-"""The inverse gamma distribution."""
+"""The inverse gamma distribution, and that of its square root."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from likely.distributions.gamma import gamma_entropy
 from likely.distributions.incomplete import inverse_incomplete_gamma, log_incomplete_gamma
 from likely.distributions.parameters import POSITIVE, Real, check
 from likely.distributions.pointwise import moment, pointwise, summary
-from likely.distributions.saddle_point import log_poisson
+from likely.distributions.saddle_point import log_gamma_ratio, log_poisson
 from likely.distributions.univariate import Univariate
 
 
@@ -67,3 +68,55 @@ class InverseGamma(Univariate):
 
     def _twin(self, stats: Any) -> Any:
         return stats.invgamma(self.shape, scale=self.scale)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RootInverseGamma(Univariate):
+    """The square root of an InverseGamma(shape, scale) number: a belief about a normal's std.
+
+    >>> round(RootInverseGamma(1, 1).mean ** 2, 4)
+    3.1416
+    """
+
+    shape: Real
+    scale: Real
+
+    def __post_init__(self) -> None:
+        check(self, shape=POSITIVE, scale=POSITIVE)
+
+    @property
+    def support(self) -> tuple[Real, Real]:
+        return 0.0, np.inf
+
+    @cached_property
+    def _square(self) -> InverseGamma:
+        return InverseGamma(self.shape, self.scale)
+
+    mode = moment(lambda self: np.sqrt(self.scale / (self.shape + 0.5)))
+
+    @moment
+    def mean(self) -> Real:
+        room = np.maximum(self.shape - 0.5, 0)
+        return np.where(
+            room, np.sqrt(self.scale / room) / np.exp(log_gamma_ratio(room, 0.5)), np.inf
+        )
+
+    @moment
+    def variance(self) -> Real:
+        room = self._square._room(1)
+        share = np.where(room > 1e6, 0.25 / room, -np.expm1(2 * log_gamma_ratio(room, 0.5)))
+        return np.where(room, self._square.mean * share, np.inf)
+
+    @pointwise
+    def logpdf(self, x: Real) -> Real:
+        logs = self._square.logpdf(x * np.abs(x))
+        return np.where(logs == -np.inf, logs, logs + np.log(2 * x))
+
+    def _log_tail(self, x: Real, upper: bool) -> Real:
+        return self._square._log_tail(x * np.abs(x), upper)
+
+    def _invert(self, p: Real, upper: bool) -> Real:
+        return np.sqrt(self._square._invert(p, upper))
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return np.sqrt(self._square._draw(n, rng))

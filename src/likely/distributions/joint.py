@@ -1,14 +1,13 @@
 """What every distribution of several variables can do."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from likely.arrays import Floats, Label
+from likely.arrays import Flags, Floats, Label
 from likely.distributions.base import Distribution
 from likely.distributions.evidence import Evidence, read_evidence
 from likely.distributions.label_codes import decoded, encoded
@@ -16,6 +15,7 @@ from likely.errors import DataError, listed, unknown
 
 if TYPE_CHECKING:
     from likely.distributions.rows.stack import Stack
+    from likely.distributions.table import ProbabilityTable
 
 Variable: TypeAlias = str | int
 NODE_COUNT = 2**16
@@ -38,7 +38,6 @@ class Conditioned(NamedTuple):
 IMPOSSIBLE = Conditioned(None, -np.inf)
 
 
-@dataclass(frozen=True, eq=False, repr=False, init=False)
 class Joint(Distribution):
     """A distribution of several variables, each known by its name or its position.
 
@@ -113,7 +112,22 @@ class Joint(Distribution):
 
     def entropy(self) -> Any:
         cells, masses = self._nodes()
-        return -float(masses @ self._log_density(cells))
+        with np.errstate(all="ignore"):
+            return 0.0 - float(masses @ self._log_density(cells))
+
+    def to_table(self) -> "ProbabilityTable":
+        """The same distribution as a `ProbabilityTable`, if every variable is a label."""
+        from likely.distributions.table import ProbabilityTable, check_cell_count
+
+        if numbers := [key for at, key in enumerate(self._keys) if at not in self._labels]:
+            raise DataError(f"A table holds only labels. Leave out {listed(numbers)}, by marginal.")
+        variables = {str(key): self._labels[at] for at, key in enumerate(self._keys)}
+        check_cell_count(variables)
+        shape = [len(labels) for labels in variables.values()]
+        cells = np.indices(shape, dtype=float).reshape(len(shape), -1).T
+        with np.errstate(all="ignore"):
+            masses = np.exp(self._log_density(cells))
+        return ProbabilityTable(variables, (masses / masses.sum()).reshape(shape))
 
     # What subclasses give.
 
@@ -168,6 +182,12 @@ class Joint(Distribution):
         if not positions or len(set(positions)) < len(positions):
             raise DataError(f"Name one or more variables, each once, not [{listed(variables)}].")
         return positions
+
+    def _listed(self, variables: Any) -> list[int]:
+        """The positions of one variable, or of a list of any number of them."""
+        if isinstance(variables, str) or not isinstance(variables, Iterable):
+            return [self._position(variables)]
+        return self._positions(listing) if (listing := list(variables)) else []
 
     @property
     def _keys(self) -> Sequence[Variable]:
@@ -228,6 +248,17 @@ class Joint(Distribution):
 def shaped(values: Floats, shape: tuple[int, ...]) -> Any:
     """One answer for each point, or a plain float for a lone point."""
     return values.reshape(shape) if shape else float(values[0])
+
+
+def patterns(observed: Flags) -> Iterator[tuple[Any, list[int]]]:
+    """Each set of rows that have the same cells, and the columns of those cells."""
+    if observed.all():
+        yield slice(None), list(range(observed.shape[1]))
+        return
+    keys = np.packbits(observed, axis=1)
+    order = np.lexsort(keys.T)
+    for rows in np.split(order, np.flatnonzero(np.diff(keys[order], axis=0).any(axis=1)) + 1):
+        yield rows, np.flatnonzero(observed[rows[0]]).tolist()
 
 
 def checked_names(names: Any, count: int) -> tuple[str, ...] | None:

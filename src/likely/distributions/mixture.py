@@ -26,7 +26,7 @@ class Mixture(Distribution):
     It can do what its components can: `cdf` and `quantile` if they are of one number, and
     `marginal`, `condition` and the Gaussian algebra if they are of several.
 
-    >>> from likely import Normal
+    >>> from likely.distributions.normal import Normal
     >>> Mixture([0.25, 0.75], [Normal(0, 1), Normal(4, 1)]).mean
     3.0
     """
@@ -53,11 +53,12 @@ class Mixture(Distribution):
         for component in components:
             if not isinstance(component, Distribution):
                 raise DataError(f"A mixture's components must be distributions, not {component!r}.")
-            if _space(component) != _space(components[0]):
-                raise DataError(
-                    "A mixture's components must describe the same thing, but one is of "
-                    f"{_space(components[0])} and another of {_space(component)}."
-                )
+        first, *others = dict.fromkeys(map(_space, components))
+        if others:
+            raise DataError(
+                "A mixture's components must describe the same thing, but one is of "
+                f"{first} and another of {others[0]}."
+            )
         weights = np.array(checked("A mixture's weight", self.weights, PROBABILITY), ndmin=1)
         if weights.shape != (len(components),):
             raise DataError(f"There are {len(components)} components, but {weights.size} weights.")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats, Label
+from likely.arrays import Flags, Floats, Label
 from likely.distributions.binomial import Binomial
 from likely.distributions.labelled import Labelled, share_covariance
 from likely.distributions.parameters import COUNT, Real, check_single, checked_probabilities
@@ -22,12 +22,21 @@ class Tally(Labelled):
     trials: int
 
     @abstractmethod
-    def _log_count(self, count: Real, value: Real) -> Real:
+    def _log_count(self, count: Real, value: Real, mean: Real) -> Real:
         """The log mass of one such count, for a label (or all labels) with this parameter value."""
 
     @abstractmethod
+    def _count(self, trials: Real, value: Real, others: Real) -> Univariate:
+        """The distribution of one label's count, from its parameter value and the others' total."""
+
+    @abstractmethod
+    def _dispersion(self, value: Real) -> Real:
+        """The squared relative spread of the rate of a label with this parameter value."""
+
     def marginal(self, label: Label) -> Univariate:
         """The distribution of one label's count."""
+        value, others = self._split(label)
+        return self._count(self.trials, value, others) if others else Binomial(self.trials, 1)
 
     @property
     def mean(self) -> Floats:
@@ -45,19 +54,25 @@ class Tally(Labelled):
     def entropy(self) -> float:
         # The log mass is a sum of one term for each count, so the marginals are enough.
         with np.errstate(all="ignore"):
-            total = self._log_count(self.trials, self._values.sum())
-        for label, value in zip(self.labels, self._values, strict=True):
-            total -= self.marginal(label).expect(partial(self._log_count, value=value))
+            total = self._log_count(self.trials, self._values.sum(), self.trials)
+        for label, value, mean in zip(self.labels, self._values, self.mean, strict=True):
+            total -= self.marginal(label).expect(partial(self._log_count, value=value, mean=mean))
         return float(total)
 
     def logpdf(self, x: Any) -> Real:
         x = self._vectors(x)
+        logs = self._log_given_total(x, np.ones(len(self._values), dtype=bool))
+        with np.errstate(invalid="ignore"):
+            return plain(np.where(np.abs(x.sum(axis=-1) - self.trials) > 0, -np.inf, logs))
+
+    def _log_given_total(self, x: Floats, seen: Flags) -> Floats:
+        """The log mass of the counts that were `seen`, given their total. The others must be 0."""
         with np.errstate(all="ignore"):
-            logs = self._log_count(x, self._values).sum(axis=-1)
-            logs -= self._log_count(self.trials, self._values.sum())
-            impossible = ((x < 0) | (np.floor(x) < x)).any(axis=-1)
-            impossible |= np.abs(x.sum(axis=-1) - self.trials) > 0
-        return plain(np.where(impossible, -np.inf, logs))
+            total, whole = x.sum(axis=-1), np.maximum(seen @ self._values, 1e-300)
+            means = seen * self._values / whole[..., None] * total[..., None]
+            logs = self._log_count(x, self._values, means).sum(axis=-1)
+            logs -= self._log_count(total, whole, total)
+        return np.where(((x < 0) | (np.floor(x) < x)).any(axis=-1), -np.inf, logs)
 
     def _apportioned(self, weights: Floats) -> Floats:
         """The counts that maximise Π weight^count / count!."""
@@ -92,11 +107,14 @@ class Multinomial(Tally):
     def mode(self) -> Floats:
         return self._apportioned(self._values)
 
-    def marginal(self, label: Label) -> Binomial:
-        return Binomial(self.trials, self._split(label)[0])
+    def _count(self, trials: Real, value: Real, others: Real) -> Binomial:
+        return Binomial(trials, value / (value + others))
 
-    def _log_count(self, count: Real, value: Real) -> Real:
-        return log_poisson(count, self.trials * value)
+    def _dispersion(self, value: Real) -> Real:
+        return 0.0
+
+    def _log_count(self, count: Real, value: Real, mean: Real) -> Real:
+        return log_poisson(count, mean)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return rng.multinomial(self.trials, self._values, n)

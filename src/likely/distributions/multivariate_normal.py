@@ -103,11 +103,7 @@ class MultivariateNormal(Linear, Elliptical):
 
     @classmethod
     def _stack(cls, components: Sequence[Self]) -> "Stack | None":
-        from likely.distributions.rows.gaussian import gaussian_stack
-
-        if any(component._spread.singular for component in components):
-            return None
-        return gaussian_stack([c._centre for c in components], [c._spread for c in components])
+        return cls._gaussian_stack(components)
 
 
 @lru_cache(maxsize=256)

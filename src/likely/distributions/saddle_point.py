@@ -27,6 +27,11 @@ def log_gamma_density(shape: Real, x: Real) -> Real:
     return refined(textbook, shape > LARGE, lambda a, x: _stirling(a - 1, x, a - x - 1), shape, x)
 
 
+def log_gamma_ratio(a: Real, step: Real) -> Real:
+    """log(Γ(a + step) / (Γ(a) a^step)), which tends to 0 as `a` grows."""
+    return log_gamma_density(a, a) - log_gamma_density(a + step, a)
+
+
 def log_binomial(successes: Real, failures: Real, p: Real, q: Real) -> Real:
     """The binomial log mass, where q = 1 - p: two Poisson counts, given their total."""
     total, gap = successes + failures, successes * q - failures * p

@@ -22,7 +22,7 @@ from likely.distributions.pointwise import (
     smaller_side,
     summary,
 )
-from likely.errors import DataError
+from likely.errors import DataError, unknown
 
 # The tails of a normal at these many standard deviations, from 0.16 down to 3e-98.
 _LANDMARK_TAILS = np.array([math.erfc(z / 2**0.5) / 2 for z in (*range(1, 9), 10, 13, 17, 21)])
@@ -145,6 +145,14 @@ class Univariate(Distribution):
             reach = np.where(self.std == 0, 0, reach)
             centre = np.where(np.isinf(reach), 0, self.mean)
         return plain(centre - reach), plain(centre + reach)
+
+    def marginal(self, name: Any) -> Any:
+        """For a posterior over one parameter, the distribution of the parameter `name`."""
+        if self._over is None:
+            raise DataError(f"{self} is of one number already, so it has no marginal.")
+        if (found := self._parameter(name)) is None:
+            raise unknown("parameter", name, [self._over[0], *self._over[1]])
+        return found
 
     def truncate(self, low: float | None = None, high: float | None = None) -> "Univariate":
         """This distribution, given that low ≤ X ≤ high. None leaves that end open."""

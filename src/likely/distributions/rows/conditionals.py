@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from likely.arrays import Floats, Integers
+from likely.arrays import Flags, Floats, Integers
 from likely.distributions.rows.stack import chosen
+from likely.distributions.student_t import StudentT
 from likely.distributions.univariate import Univariate
 from likely.kernels.normal_quantiles import normal_mixture_quantile
 
@@ -35,11 +36,72 @@ class Normals:
         rows = shares.shape[1]
         padded = np.zeros(self.means.shape)
         padded[:, :rows] = shares
-        ends = np.empty((2, padded.shape[1]))
+        ends = np.empty((2, self.means.shape[1]))
         z = float(scipy.special.ndtri(tail))
         for end, sign in zip(ends, (1.0, -1.0), strict=True):
             normal_mixture_quantile(padded, self.means, self.stds, rows, tail, z, sign, end)
         return ends[0, :rows], ends[1, :rows]
+
+
+@dataclass(frozen=True)
+class Students:
+    """A Student t for each component and row. The arrays are (components, rows)."""
+
+    df: Floats
+    locations: Floats
+    scales: Floats
+
+    def expected(self, shares: Floats) -> Floats:
+        return np.einsum("kr,kr->r", shares, self.locations)
+
+    def log_usualness(self, shares: Floats, values: Floats) -> Floats:
+        z = abs(values - self.locations) / self.scales
+        # The density, times a ratio that is right in the far tail, as for a normal.
+        fall = (self.df + 1) / 2 * np.log1p(z * z / self.df)
+        return _log_average(shares, np.log1p(z * z / (self.df + 1)) - np.log1p(z) - fall)
+
+    def draw(self, components: Integers, rng: np.random.Generator) -> Floats:
+        at = components, np.arange(len(components))
+        return self.locations[at] + self.scales[at] * rng.standard_t(self.df[at])
+
+    def interval(self, shares: Floats, tail: float) -> tuple[Floats, Floats]:
+        """The quantiles of each row's mixture that leave `tail` outside on either side."""
+        reach = np.empty(self.df.shape)
+        for own, df in zip(reach, self.df, strict=True):  # df rises by 1 for each observed cell
+            steps = np.rint(df - (least := df.min(initial=np.inf))).astype(np.intp)
+            own[:] = scipy.special.stdtrit(least + np.arange(steps.max(initial=0) + 1), tail)[steps]
+        low, high = (self._quantile(shares, tail, sign * self.locations, reach) for sign in (1, -1))
+        return low, -high
+
+    def _quantile(self, shares: Floats, tail: float, centres: Floats, own: Floats) -> Floats:
+        """Newton's method on the log of the tail, kept among the components' `own` quantiles."""
+        answers = centres + self.scales * own
+        if len(answers) == 1:
+            return answers[0]
+        matters = shares > 1e-12 * tail
+        low = np.where(matters, answers, np.inf).min(axis=0)
+        high = np.where(matters, answers, -np.inf).max(axis=0)
+        x = answers[shares.argmax(axis=0), np.arange(len(low))]
+        k, row = np.nonzero(matters & (low < high))
+        peaks = np.exp(StudentT(self.df[k, row]).logpdf(0)) / self.scales[k, row]
+        for _ in range(100):
+            if not len(row):
+                break
+            df, share, z = self.df[k, row], shares[k, row], x[row] - centres[k, row]
+            z /= self.scales[k, row]
+            heights = peaks * np.exp(-(df + 1) / 2 * np.log1p(z * z / df))
+            rows, which = np.unique(row, return_inverse=True)
+            mass = np.bincount(which, share * scipy.special.stdtr(df, z))
+            with np.errstate(all="ignore"):
+                excess = np.log(mass / tail)
+                step = x[rows] - excess * mass / np.bincount(which, share * heights)
+            low[rows[excess < 0]] = x[rows[excess < 0]]
+            high[rows[excess > 0]] = x[rows[excess > 0]]
+            inside = (low[rows] <= step) & (step <= high[rows])
+            x[rows] = np.where(inside, step, (low[rows] + high[rows]) / 2)
+            going = ~(inside & (abs(excess) < 1e-5))[which]  # that last step squared the error
+            k, row, peaks = k[going], row[going], peaks[going]
+        return x
 
 
 @dataclass(frozen=True)
@@ -50,7 +112,7 @@ class Numbers:
 
     def expected(self, shares: Floats) -> Floats:
         centres = [np.where(np.isfinite(part.mean), part.mean, part.median) for part in self.parts]
-        return sum(share * centre for share, centre in zip(shares, centres, strict=True))  # type: ignore[return-value]
+        return _average(shares, centres)
 
     def log_usualness(self, shares: Floats, values: Floats) -> Floats:
         return _log_average(shares, np.array([log_two_sided(part, values) for part in self.parts]))
@@ -65,7 +127,7 @@ class Numbers:
 
     def interval(self, shares: Floats, tail: float) -> tuple[Floats, Floats]:
         def mixed(tail_of: Callable[[Univariate], Floats]) -> Floats:
-            return sum(s * tail_of(part) for s, part in zip(shares, self.parts, strict=True))  # type: ignore[return-value]
+            return _average(shares, [tail_of(part) for part in self.parts])
 
         return (
             self._least(
@@ -75,7 +137,7 @@ class Numbers:
         )
 
     def _least(
-        self, shares: Floats, own: Callable[[Univariate], Floats], holds: Callable[[Floats], Floats]
+        self, shares: Floats, own: Callable[[Univariate], Floats], holds: Callable[[Floats], Flags]
     ) -> Floats:
         """The least x that `holds`, which lies among the components' `own` answers."""
         answers = np.array([np.broadcast_to(own(part), shares.shape[1]) for part in self.parts])
@@ -121,6 +183,10 @@ def log_two_sided(distribution: Univariate, x: Floats) -> Floats:
     with np.errstate(all="ignore"):
         smaller = np.minimum(distribution.logcdf(x), distribution._log_at_least(x))
     return np.minimum(smaller + np.log(2), 0)
+
+
+def _average(shares: Floats, values: Sequence[Floats]) -> Floats:
+    return np.sum([share * value for share, value in zip(shares, values, strict=True)], axis=0)
 
 
 def _log_average(shares: Floats, logs: Floats) -> Floats:

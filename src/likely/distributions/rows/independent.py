@@ -6,11 +6,17 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Integers
+from likely.distributions.categorical import Categorical
 from likely.distributions.joint import Joint
+from likely.distributions.multinomial import Tally
+from likely.distributions.multivariate_student_t import AS_NORMAL
 from likely.distributions.normal import Normal
 from likely.distributions.rows.conditionals import Labels, Numbers, log_two_sided
 from likely.distributions.rows.gaussian import DiagonalStack
 from likely.distributions.rows.stack import Conditionals, Stack
+from likely.distributions.rows.student import StudentStack
+from likely.distributions.rows.tally import TallyStack
+from likely.distributions.student_t import StudentT
 from likely.distributions.univariate import Univariate
 
 
@@ -21,17 +27,18 @@ class NumberStack(Stack):
         self.parts = parts
 
     def log_densities(self, cells: Floats, out: Floats) -> None:
-        x = cells[:, 0]
+        seen = ~np.isnan(cells[:, 0])
+        x, out[:] = cells[seen, 0], 0
+        rows = slice(len(x)) if seen.all() else np.flatnonzero(seen)
         for row, part in zip(out, self.parts, strict=True):
-            row[: len(x)] = np.where(x == x, part.logpdf(x), 0)
+            row[rows] = part.logpdf(x)
 
     def conditionals(self, cells: Floats, column: int) -> Numbers:
         return Numbers(self.parts)
 
     def tail_probability(self, cells: Floats) -> Floats:
-        return np.where(
-            cells == cells, np.exp(log_two_sided(self.parts[0], cells[:, 0]))[:, None], 1
-        )[:, 0]
+        x = cells[:, 0]
+        return np.where(x == x, np.exp(log_two_sided(self.parts[0], x)), 1)
 
 
 class LabelStack(Stack):
@@ -78,6 +85,10 @@ class ProductStack(Stack):
             filled[:, columns] = stack.draw(cells[:, columns], components, rng)
         return filled
 
+    def tail_probability(self, cells: Floats) -> Floats | None:
+        columns, stack = self.groups[0]
+        return stack.tail_probability(cells[:, columns]) if len(self.groups) == 1 else None
+
     def _add(self, term: str, cells: Floats, out: Floats) -> None:
         out[:], own = 0, np.zeros(out.shape)
         for columns, stack in self.groups:
@@ -85,17 +96,48 @@ class ProductStack(Stack):
             out += own
 
 
+def product_stack(
+    positions: Sequence[Sequence[int]], components: Sequence[Sequence[Any]]
+) -> Stack | None:
+    """The stack of products, given each one's parts and the columns that those cover."""
+    groups, normals = [], {}
+    for columns, parts in zip(positions, zip(*components, strict=True), strict=True):
+        if (stack := stack_of(parts)) is None:
+            return None
+        if isinstance(stack, DiagonalStack):
+            normals[tuple(columns)] = stack
+        else:
+            groups.append((list(columns), stack))
+    if normals:  # one kernel call serves them all
+        means = np.hstack([stack.means for stack in normals.values()])
+        variances = np.hstack([stack.variances for stack in normals.values()])
+        groups.append(([at for group in normals for at in group], DiagonalStack(means, variances)))
+    return ProductStack(groups)
+
+
 def stack_of(components: Sequence[Any]) -> Stack | None:
     """These distributions as one stack, if their kind has one."""
     first = components[0]
-    if all(type(part) is Normal and not part._shape for part in components):
-        means, variances = np.array([[[part.mean, part.variance]] for part in components]).T
-        if np.all((variances > 1e-300) & (variances < 1e300)):
-            return DiagonalStack(means.T, variances.T)
     if isinstance(first, Univariate):
-        return NumberStack(components)
+        return None if first._shape else _bell_stack(components) or NumberStack(components)
     if any(type(part) is not type(first) for part in components):
         return None
     if isinstance(first, Joint):
         return first._stack(components)
-    return LabelStack(np.array([part.pdf(list(first.labels)) for part in components]))
+    if isinstance(first, Tally):
+        return TallyStack(components)
+    if isinstance(first, Categorical):
+        return LabelStack(np.array([part._values for part in components]))
+    return None
+
+
+def _bell_stack(parts: Sequence[Any]) -> Stack | None:
+    """The compiled stack of normals or of Student's, unless a squared scale would overflow."""
+    kinds = {type(part) for part in parts}
+    if kinds not in ({Normal}, {StudentT}):
+        return None
+    *df, centres, scales = np.array([list(part.parameters.values()) for part in parts]).T
+    if not np.all((scales > 1e-150) & (scales < 1e150)):
+        return None
+    normals = DiagonalStack(centres[:, None].copy(), scales[:, None] ** 2)
+    return StudentStack(normals, np.minimum(df[0], AS_NORMAL)) if df else normals

@@ -28,6 +28,7 @@ class Stack(ABC):
     """Components of one kind. A lone distribution is a stack of one."""
 
     groups_patterns = False  # whether rows that lack the same cells are quicker side by side
+    bounds_mixtures = False  # whether `tail_probability` also holds for a stack of several
 
     @abstractmethod
     def log_densities(self, cells: Floats, out: Floats) -> None:
@@ -48,7 +49,7 @@ class Stack(ABC):
     def fill(self, cells: Floats, shares: Floats) -> Floats:
         """The rows with each empty cell at its expected value."""
         filled, empty = cells.copy(), np.isnan(cells)
-        for column in np.flatnonzero(empty.any(axis=0)):
+        for column in np.flatnonzero(empty.any(axis=0)).tolist():
             rows = np.flatnonzero(empty[:, column])
             filled[rows, column] = self.conditionals(cells[rows], column).expected(shares[:, rows])
         return filled
@@ -56,7 +57,7 @@ class Stack(ABC):
     def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
         """The rows with their empty cells drawn jointly, from the given component of each."""
         filled, empty = cells.copy(), np.isnan(cells)
-        for column in np.flatnonzero(empty.any(axis=0)):
+        for column in np.flatnonzero(empty.any(axis=0)).tolist():
             rows = np.flatnonzero(empty[:, column])
             filled[rows, column] = self.conditionals(filled[rows], column).draw(
                 components[rows], rng

@@ -1,0 +1,24 @@
+"""A posterior over one parameter, which knows that parameter's name."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, TypeVar
+
+from likely.distributions.base import Distribution
+
+Over = TypeVar("Over", bound=Distribution)
+
+
+def over_parameter(
+    distribution: Over, name: str, fixed: Mapping[str, Any] = MappingProxyType({})
+) -> Over:
+    """An equal distribution whose `marginal` takes `name`, and each key of `fixed`.
+
+    >>> from likely.distributions.normal import Normal
+    >>> posterior = over_parameter(Normal(3, 0.5), "mean", {"std": 2})
+    >>> posterior.marginal("mean"), posterior.marginal("std")
+    (Normal(mean=3, std=0.5), Delta(value=2))
+    """
+    named = object.__new__(type(distribution))
+    named.__dict__.update(distribution.__dict__, _over=(name, {**fixed}))
+    return named
