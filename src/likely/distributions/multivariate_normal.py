@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from likely.distributions.rows.stack import Stack
 
 
-class MultivariateNormal(Linear, Elliptical):
+class MultivariateNormal(Elliptical, Linear):
     """The Gaussian: density exp(-d² / 2) / √det(2π covariance), at Mahalanobis distance d.
 
     `covariance` is a matrix, or a list of variances for independent variables. A singular one
