@@ -19,6 +19,7 @@ from likely.distributions.generalized_pareto import GeneralizedPareto
 from likely.distributions.inverse_gamma import InverseGamma
 from likely.distributions.laplace import Laplace
 from likely.distributions.lognormal import LogNormal
+from likely.distributions.mixture import Mixture, flattened
 from likely.distributions.normal import Normal
 from likely.distributions.parameters import FINITE, Real, checked
 from likely.distributions.poisson import Poisson
@@ -43,6 +44,8 @@ def add(a: Any, b: Any) -> Any:
             return _affine(x, 1.0, constant._number)
         case Normal() as x, Normal() as y:
             return Normal(x.mean + y.mean, np.hypot(x.std, y.std))
+        case (Mixture() as x, y) | (y, Mixture() as x) if _gaussian(x) and _gaussian(y):
+            return flattened(x.weights, [add(part, y) for part in x.components])
         case Poisson() as x, Poisson() as y:
             return Poisson(x.rate + y.rate)
         case (Gamma() | Exponential()) as x, (Gamma() | Exponential()) as y if np.all(
@@ -87,6 +90,13 @@ def _operand(value: object) -> Any:
     return value if isinstance(value, Univariate) else None
 
 
+def _gaussian(x: Any) -> bool:
+    """Whether `x` is one normal, or a mixture of them."""
+    if isinstance(x, Mixture):
+        return all(map(_gaussian, x.components))
+    return isinstance(x, Normal) and not x._shape
+
+
 def _affine(x: Univariate, factor: Real, shift: Real) -> Univariate:
     """The distribution of factor · x + shift."""
     if np.ndim(factor) == np.ndim(shift) == 0 and factor in (0, 1):
@@ -100,6 +110,9 @@ def _affine(x: Univariate, factor: Real, shift: Real) -> Univariate:
             return Delta(factor * x._number + shift)
         case Normal():
             return Normal(factor * x.mean + shift, abs(factor) * x.std)
+        case Mixture() if np.ndim(factor * shift) == 0:
+            parts: Any = Mixture(x.weights, [_affine(one, factor, shift) for one in x.components])
+            return parts
         case StudentT() | Laplace():
             return replace(x, location=factor * x.location + shift, scale=abs(factor) * x.scale)
         case Uniform():

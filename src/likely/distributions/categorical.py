@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from likely.arrays import Floats, Label
+from likely.distributions.label_codes import is_missing
 from likely.distributions.labelled import Labelled
 from likely.distributions.parameters import Real, checked_probabilities
 from likely.distributions.pointwise import plain
@@ -82,7 +83,7 @@ class Categorical(Labelled):
         return isinstance(x, tuple) and x in self.labels
 
     def _probability(self, label: Any) -> float:
-        if label not in self._positions and _is_missing(label):
+        if label not in self._positions and is_missing(label):
             return np.nan
         return float(self._values[self._position(label)])
 
@@ -96,8 +97,3 @@ class Categorical(Labelled):
         if kinds <= set("iuf") or kinds in ({"U"}, {"b"}):
             return np.array(self.labels)
         return np.fromiter(self.labels, object, len(self.labels))
-
-
-def _is_missing(label: object) -> bool:
-    # pandas' NA is not equal to itself, but refuses to say so as a bool.
-    return label is None or str(label == label) != "True"

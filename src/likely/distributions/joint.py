@@ -189,6 +189,18 @@ class Joint(Distribution):
             return [self._position(variables)]
         return self._positions(listing) if (listing := list(variables)) else []
 
+    def _in_order(self, other: "Joint") -> Any:
+        """`other`, which must have the same variables, with them in this one's order."""
+        if other.dimension != self.dimension:
+            raise DataError(
+                f"One distribution has {self.dimension} variables, and the other {other.dimension}."
+            )
+        if not (self.names and other.names) or self.names == other.names:
+            return other
+        if set(self.names) != set(other.names):
+            raise DataError(f"The variables differ: {listed(self.names)}; {listed(other.names)}.")
+        return other.marginal(self.names)
+
     @property
     def _keys(self) -> Sequence[Variable]:
         return self.names or range(self.dimension)

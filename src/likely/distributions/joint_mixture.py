@@ -1,6 +1,9 @@
 """Mixtures of distributions of several variables."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,10 +11,14 @@ import scipy
 
 from likely.arrays import Floats, Label
 from likely.distributions.base import Distribution
+from likely.distributions.categorical import Categorical
+from likely.distributions.elliptical import Elliptical
 from likely.distributions.evidence import Evidence
-from likely.distributions.joint import IMPOSSIBLE, Conditioned, Joint
+from likely.distributions.joint import IMPOSSIBLE, NODE_COUNT, Conditioned, Joint
 from likely.distributions.linear import Linear
 from likely.distributions.mixture import Mixture, flattened
+from likely.distributions.multivariate_normal import MultivariateNormal
+from likely.distributions.parameters import PROBABILITY, checked
 from likely.errors import DataError
 
 _WORTH_COMPILING = 256  # rows
@@ -21,6 +28,7 @@ class JointMixture(Mixture, Linear):
     """What `Mixture` gives when its components are joint distributions."""
 
     logpdf, entropy = Joint.logpdf, Joint.entropy
+    covariance = Mixture._covariance
 
     @property
     def names(self) -> tuple[str, ...] | None:
@@ -35,18 +43,43 @@ class JointMixture(Mixture, Linear):
         return self.components[0]._labels
 
     @property
-    def covariance(self) -> Floats:
-        mean = self.mean
-        return self._averaged(lambda c: c.covariance + np.outer(c.mean - mean, c.mean - mean))
-
-    @property
     def mode(self) -> Any:
         """The highest of the peaks that are reached by climbing from each component's own."""
+        sizes = [len(labels) for labels in self._labels.values()]
+        if len(sizes) == self.dimension and math.prod(sizes) <= NODE_COUNT:
+            return dict(zip(self._keys, self.to_table().mode.values(), strict=True))
         peaks = np.array([self._climbed(component) for _, component in self._live])
         return self._point(peaks[self._log_density(peaks).argmax()])
 
     def affine(self, matrix: Any, offset: Any = 0, names: Any = None) -> Mixture:
-        return Mixture(self.weights, [c.affine(matrix, offset, names) for c in self._gaussians])
+        parts = self._all(Linear, Elliptical)
+        return Mixture(self.weights, [part.affine(matrix, offset, names) for part in parts])
+
+    def mahalanobis(self, x: Any, y: Any = None) -> Any:
+        """The distance of `x` from `y`, or from the mean, under the whole mixture's covariance."""
+        return self._matched.mahalanobis(x, y)
+
+    def whiten(self, x: Any) -> Floats:
+        """`x` in coordinates where the whole mixture is centred, uncorrelated and of variance 1."""
+        return self._matched.whiten(x)
+
+    def principal_axes(self) -> tuple[Floats, Floats]:
+        """The whole mixture's std along each axis, largest first, and the axes in rows."""
+        return self._matched.principal_axes()
+
+    def region(self, level: float = 0.95) -> "LevelSet":
+        """The smallest region that holds `level` of the probability, to within about 0.002."""
+        outside = 1 - checked("The level", level, PROBABILITY)
+        cells, masses = self._nodes()
+        with np.errstate(all="ignore"):
+            logs = self._log_density(cells)
+        least = np.quantile(logs, outside, weights=masses, method="inverted_cdf")
+        return LevelSet(self, float(least) if outside else -math.inf)
+
+    @cached_property
+    def _matched(self) -> MultivariateNormal:
+        """The normal with the same mean and covariance."""
+        return MultivariateNormal(self.mean, self.covariance, self.names)
 
     def _log_density(self, cells: Floats) -> Floats:
         if len(cells) >= _WORTH_COMPILING and self._rows.stackable:
@@ -63,10 +96,8 @@ class JointMixture(Mixture, Linear):
         parts = [component._variable(position) for component in self.components]
         if position not in self._labels:
             return flattened(self.weights, parts)
-        from likely.distributions.categorical import Categorical
-
         labels = self._labels[position]
-        probabilities = self.weights @ [part.pdf(list(labels)) for part in parts]
+        probabilities = np.minimum(self.weights @ [part._values for part in parts], 1)
         return Categorical(dict(zip(labels, probabilities, strict=True)))
 
     def _marginal(self, positions: Sequence[int]) -> Any:
@@ -89,8 +120,11 @@ class JointMixture(Mixture, Linear):
 
     @property
     def _gaussians(self) -> Sequence[Linear]:
+        return self._all(Linear)
+
+    def _all(self, *kinds: type) -> Sequence[Any]:
         for component in self.components:
-            if not isinstance(component, Linear):
+            if not isinstance(component, kinds):
                 raise DataError(
                     f"This is exact only for a mixture of normals, not of {component._kind}."
                 )
@@ -118,6 +152,8 @@ class JointMixture(Mixture, Linear):
             0.0 if at in self._labels or one.discrete else np.ptp(one.interval(0.68)) / 2
             for at, one in enumerate(map(component.marginal, range(self.dimension)))
         ]
+        if not any(spreads):
+            return start
 
         def depth(step: Floats) -> float:
             return -self._log_density((start + step * spreads)[None])[0]
@@ -125,6 +161,18 @@ class JointMixture(Mixture, Linear):
         with np.errstate(all="ignore"):
             found = scipy.optimize.minimize(depth, np.zeros_like(start), jac="3-point", tol=1e-9)
         return start + found.x * spreads if np.isfinite(found.fun) else start
+
+
+@dataclass(frozen=True)
+class LevelSet:
+    """The points where a distribution's log density is at least `log_density`."""
+
+    distribution: Joint
+    log_density: float
+
+    def contains(self, x: Any) -> Any:
+        """Whether each point lies in the region."""
+        return self.distribution.logpdf(x) >= self.log_density
 
 
 def mixed(weights: Floats, results: Sequence[Conditioned]) -> Conditioned:

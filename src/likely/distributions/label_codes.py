@@ -12,12 +12,17 @@ from likely.errors import unknown
 def encoded(values: Any, labels: Sequence[Label], variable: object) -> Floats:
     """The position of each of `values` among `labels`."""
     given = np.asarray(values, dtype=object)
-    codes: dict[Any, float] = {None: np.nan} | {label: at for at, label in enumerate(labels)}
+    codes: dict[Any, float] = {label: at for at, label in enumerate(labels)}
     flat = given.ravel().tolist()
     for value in set(flat) - codes.keys():
-        if not (isinstance(value, float) and value != value):
+        if not is_missing(value):
             raise unknown(f"label of {variable!r} called", value, labels)
     return np.array([codes.get(value, np.nan) for value in flat], float).reshape(given.shape)
+
+
+def is_missing(label: object) -> bool:
+    # pandas' NA is not equal to itself, but refuses to say so as a bool.
+    return label is None or str(label == label) != "True"
 
 
 def decoded(codes: Floats, labels: Sequence[Label]) -> Any:

@@ -11,7 +11,7 @@ from likely.distributions.base import Distribution
 from likely.distributions.pointwise import points
 from likely.errors import DataError, listed, unknown
 
-_EXPECTATION_DRAWS = 100_000
+EXPECTATION_DRAWS = 100_000
 
 
 class Labelled(Distribution):
@@ -38,7 +38,7 @@ class Labelled(Distribution):
 
     def expect(self, function: Callable[[Any], Any]) -> Any:
         """The expected value of `function` of one draw, averaged over 100,000 seeded draws."""
-        draws = self.sample(_EXPECTATION_DRAWS, seed=0)
+        draws = self.sample(EXPECTATION_DRAWS, seed=0)
         return np.mean([function(draw) for draw in draws], axis=0)
 
     @cached_property

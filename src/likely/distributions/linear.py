@@ -7,7 +7,7 @@ import numpy as np
 
 from likely.distributions.joint import Conditioned, Joint
 from likely.distributions.parameters import FINITE, checked
-from likely.errors import DataError, listed
+from likely.errors import DataError
 
 
 class Linear(Joint):
@@ -80,12 +80,4 @@ class Linear(Joint):
             raise DataError(
                 f"This needs a MultivariateNormal or a mixture of them, not {type(other).__name__}."
             )
-        if other.dimension != self.dimension:
-            raise DataError(
-                f"One distribution has {self.dimension} variables, and the other {other.dimension}."
-            )
-        if not (self.names and other.names) or self.names == other.names:
-            return other
-        if set(self.names) != set(other.names):
-            raise DataError(f"The variables differ: {listed(self.names)}; {listed(other.names)}.")
-        return other.marginal(self.names)
+        return self._in_order(other)

@@ -30,7 +30,7 @@ class Measured(NamedTuple):
 
 def measure(mean: Floats, root: Floats, matrix: Floats, values: Floats, noise: Floats) -> Measured:
     """Update on seeing `values` for `matrix @ x`, with errors of covariance `noise @ noise.T`."""
-    reach = np.hstack([mapped(matrix, root), noise])
+    reach = np.concatenate([mapped(matrix, root), noise], axis=1)
     scales = np.hypot.reduce(reach, axis=1, initial=0.0)
     units = np.where(scales > 0, scales, 1.0)
     left, strengths, right = np.linalg.svd(reach / units[:, None])
@@ -47,14 +47,17 @@ def measure(mean: Floats, root: Floats, matrix: Floats, values: Floats, noise: F
         size = abs(values) + abs(matrix) @ abs(mean)
         if strays(surprise - spanned @ whitened, scales * math.sqrt(1 + distance), size):
             distance = math.inf
-    directions = right[:, : root.shape[1]].T
-    return Measured(
-        mean + root @ (directions[:, :rank] @ whitened),
-        _without_dust(root @ directions[:, rank:], root),
-        distance,
-        float(log_determinant),
-        rank,
-    )
+    # The first column is the mean of (z, e), and the others are a root of their covariance.
+    after = np.concatenate([(whitened @ right[:rank])[:, None], right[rank:].T], axis=1)
+    x, errors = root @ after[: root.shape[1]], noise @ after[root.shape[1] :]
+    x[:, 0] += mean
+    if (sharp := np.hypot.reduce(noise, axis=1, initial=0.0) < 1e-3 * scales).any():
+        _without_dust(x[:, 1:], root)
+        # A variable that was measured alone, and sharply, keeps more digits as value less error.
+        errors[:, 0] -= values
+        for row in np.flatnonzero(sharp & (np.count_nonzero(matrix, axis=1) == 1)):
+            x[matrix[row] != 0] = 0.0 - errors[row] / matrix[row].sum()
+    return Measured(x[:, 0], x[:, 1:], distance, float(log_determinant), rank)
 
 
 def mapped(matrix: Floats, root: Floats) -> Floats:

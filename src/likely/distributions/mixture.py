@@ -9,7 +9,9 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.distributions.base import Distribution
+from likely.distributions.categorical import Categorical
 from likely.distributions.joint import Joint
+from likely.distributions.labelled import Labelled
 from likely.distributions.parameters import PROBABILITY, checked, read_only
 from likely.distributions.pointwise import plain
 from likely.distributions.univariate import Univariate
@@ -38,12 +40,16 @@ class Mixture(Distribution):
         if cls is Mixture and isinstance(components, list | tuple) and components:
             # These subclasses import this module.
             from likely.distributions.joint_mixture import JointMixture
+            from likely.distributions.label_mixture import LabelMixture, VectorMixture
             from likely.distributions.number_mixture import NumberMixture
 
-            if isinstance(components[0], Univariate):
-                return object.__new__(NumberMixture)
-            if isinstance(components[0], Joint):
-                return object.__new__(JointMixture)
+            kinds = {
+                Univariate: NumberMixture,
+                Joint: JointMixture,
+                Categorical: LabelMixture,
+                Labelled: VectorMixture,
+            }
+            cls = next((kinds[kind] for kind in kinds if isinstance(components[0], kind)), cls)
         return object.__new__(cls)
 
     def __post_init__(self) -> None:
@@ -82,9 +88,15 @@ class Mixture(Distribution):
 
     @property
     def mode(self) -> Any:
-        """The likeliest label, or else the likeliest of the components' own modes."""
-        modes = [component.mode for _, component in self._live]
-        return max(modes if np.ndim(modes[0]) else self.components[0].labels, key=self.logpdf)
+        """The likeliest of the components' own modes."""
+        return max((component.mode for _, component in self._live), key=self.logpdf)
+
+    @property
+    def _covariance(self) -> Floats:
+        mean = self.mean
+        if not np.isfinite(mean).all():
+            return np.full((len(mean), len(mean)), np.inf)
+        return self._averaged(lambda c: c.covariance + np.outer(c.mean - mean, c.mean - mean))
 
     def entropy(self) -> Any:
         return -self.expect(self.logpdf)
@@ -111,7 +123,11 @@ class Mixture(Distribution):
         return RowWise(self)
 
     def _averaged(self, value: Callable[[Any], Any]) -> Any:
-        return plain(sum(weight * value(component) for weight, component in self._live))
+        values = [value(component) for _, component in self._live]
+        weights = [weight for weight, _ in self._live]
+        if isinstance(values[0], dict):
+            return {key: _dot(weights, [one[key] for one in values]) for key in values[0]}
+        return _dot(weights, values)
 
     def _log_averaged(self, log_value: Callable[[Any], Any]) -> Any:
         total = -np.inf
@@ -125,7 +141,10 @@ class Mixture(Distribution):
     ) -> Any:
         counts = rng.multinomial(n, self.weights).tolist()
         draws = [draw(*pair) for pair in zip(self.components, counts, strict=True)]
-        return np.concatenate(draws).take(rng.permutation(n), axis=0)
+        order = rng.permutation(n)
+        if isinstance(draws[0], dict):
+            return {key: np.concatenate([one[key] for one in draws])[order] for key in draws[0]}
+        return np.concatenate(draws).take(order, axis=0)
 
 
 def flattened(weights: Floats, components: Iterable[Distribution]) -> Mixture:
@@ -136,6 +155,10 @@ def flattened(weights: Floats, components: Iterable[Distribution]) -> Mixture:
         for share, part in (component._live if isinstance(component, Mixture) else [(1, component)])
     ]
     return Mixture([weight for weight, _ in pairs], [part for _, part in pairs])
+
+
+def _dot(weights: list[float], values: list[Any]) -> Any:
+    return plain(sum(weight * value for weight, value in zip(weights, values, strict=True)))
 
 
 def _space(component: Any) -> str:

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import scipy
 
+from likely.distributions.number_algebra import NumberAlgebra
 from likely.distributions.parameters import FINITE, POSITIVE, Real, check
 from likely.distributions.pointwise import moment, pointwise, summary
-from likely.distributions.univariate import Univariate
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Normal(Univariate):
+class Normal(NumberAlgebra):
     """The bell curve: density exp(-z² / 2) / (std √(2π)), where z = (x - mean) / std.
 
     >>> round(Normal(100, 15).sf(130), 4)

@@ -9,14 +9,16 @@ import numpy as np
 from likely.arrays import Floats
 from likely.distributions import quantiles
 from likely.distributions.mixture import Mixture
+from likely.distributions.number_algebra import NumberAlgebra
 from likely.distributions.parameters import Real
 from likely.distributions.pointwise import points
 from likely.distributions.univariate import Univariate
+from likely.errors import DataError
 
 _WORTH_COMPILING = 50_000  # points
 
 
-class NumberMixture(Mixture, Univariate):
+class NumberMixture(Mixture, NumberAlgebra):
     """What `Mixture` gives when its components are of one number."""
 
     @property
@@ -42,6 +44,10 @@ class NumberMixture(Mixture, Univariate):
         if x.size < _WORTH_COMPILING or not np.isfinite(x).all():
             return super().logpdf(x)
         return self._rows.log_density(x.reshape(-1, 1)).reshape(x.shape)
+
+    def region(self, level: float = 0.95) -> None:
+        """Refused, since the likeliest values may lie in several stretches."""
+        raise DataError("A mixture's likeliest values may be in several pieces. Use interval.")
 
     def _tail(self, x: Real, upper: bool) -> Real:
         return np.minimum(self._averaged(lambda component: component._tail(x, upper)), 1)

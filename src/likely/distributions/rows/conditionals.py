@@ -111,7 +111,9 @@ class Numbers:
     parts: Sequence[Univariate]
 
     def expected(self, shares: Floats) -> Floats:
-        centres = [np.where(np.isfinite(part.mean), part.mean, part.median) for part in self.parts]
+        centres = [
+            part.mean if np.isfinite(part.mean).all() else part.median for part in self.parts
+        ]
         return _average(shares, centres)
 
     def log_usualness(self, shares: Floats, values: Floats) -> Floats:

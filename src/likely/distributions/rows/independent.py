@@ -1,11 +1,14 @@
 """Stacks of one-variable distributions, and of products of independent groups of columns."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy
 
 from likely.arrays import Floats, Integers
+from likely.distributions.bernoulli import Bernoulli
 from likely.distributions.categorical import Categorical
 from likely.distributions.joint import Joint
 from likely.distributions.multinomial import Tally
@@ -18,6 +21,8 @@ from likely.distributions.rows.student import StudentStack
 from likely.distributions.rows.tally import TallyStack
 from likely.distributions.student_t import StudentT
 from likely.distributions.univariate import Univariate
+
+_AS_IMPOSSIBLE = -1e200
 
 
 class NumberStack(Stack):
@@ -32,6 +37,13 @@ class NumberStack(Stack):
         rows = slice(len(x)) if seen.all() else np.flatnonzero(seen)
         for row, part in zip(out, self.parts, strict=True):
             row[rows] = part.logpdf(x)
+
+    def typical_log_densities(self, cells: Floats, out: Floats) -> None:
+        _typical(self._entropies, cells, out)
+
+    @cached_property
+    def _entropies(self) -> Floats:
+        return np.array([[part.entropy()] for part in self.parts])
 
     def conditionals(self, cells: Floats, column: int) -> Numbers:
         return Numbers(self.parts)
@@ -52,8 +64,32 @@ class LabelStack(Stack):
     def log_densities(self, cells: Floats, out: Floats) -> None:
         out[:, : len(cells)] = self._logs[:, np.nan_to_num(cells[:, 0], nan=-1).astype(np.intp)]
 
+    def typical_log_densities(self, cells: Floats, out: Floats) -> None:
+        _typical(scipy.special.entr(self.probabilities).sum(axis=1, keepdims=True), cells, out)
+
     def conditionals(self, cells: Floats, column: int) -> Labels:
         return Labels(self.probabilities[:, None])
+
+
+class CoinStack(Stack):
+    """Independent Bernoulli columns, from their chances (components, columns)."""
+
+    def __init__(self, chances: Floats) -> None:
+        self.chances = chances
+        with np.errstate(divide="ignore"):  # a matrix product would turn 0 log 0 into NaN
+            self._logs = np.maximum([np.log1p(-chances), np.log(chances)], 2 * _AS_IMPOSSIBLE)
+
+    def log_densities(self, cells: Floats, out: Floats) -> None:
+        zeros, ones = cells == 0, cells == 1
+        logs = self._logs[0] @ zeros.T.astype(float) + self._logs[1] @ ones.T.astype(float)
+        strays = ~(zeros | ones | np.isnan(cells)).all(axis=1)
+        out[:, : len(cells)] = np.where((logs < _AS_IMPOSSIBLE) | strays, -np.inf, logs)
+
+    def typical_log_densities(self, cells: Floats, out: Floats) -> None:
+        _typical(Bernoulli(self.chances).entropy(), cells, out)
+
+    def conditionals(self, cells: Floats, column: int) -> Numbers:
+        return Numbers([Bernoulli(chance) for chance in self.chances[:, column]])
 
 
 class ProductStack(Stack):
@@ -96,19 +132,29 @@ class ProductStack(Stack):
             out += own
 
 
+def _typical(entropies: Floats, cells: Floats, out: Floats) -> None:
+    """Gaussians give their log peak, which is a half less their entropy, so these do the same."""
+    out[:, : len(cells)] = (0.5 - entropies) @ (cells == cells).T
+
+
 def product_stack(
     positions: Sequence[Sequence[int]], components: Sequence[Sequence[Any]]
 ) -> Stack | None:
     """The stack of products, given each one's parts and the columns that those cover."""
-    groups, normals = [], {}
+    groups, normals, coins = [], {}, {}
     for columns, parts in zip(positions, zip(*components, strict=True), strict=True):
-        if (stack := stack_of(parts)) is None:
+        if all(type(part) is Bernoulli for part in parts):
+            coins[columns[0]] = [part.p for part in parts]
+        elif (stack := stack_of(parts)) is None:
             return None
-        if isinstance(stack, DiagonalStack):
+        elif isinstance(stack, DiagonalStack):
             normals[tuple(columns)] = stack
         else:
             groups.append((list(columns), stack))
-    if normals:  # one kernel call serves them all
+    # One call serves all the coins, and another all the normals.
+    if coins:
+        groups.append((list(coins), CoinStack(np.array(list(coins.values())).T)))
+    if normals:
         means = np.hstack([stack.means for stack in normals.values()])
         variances = np.hstack([stack.variances for stack in normals.values()])
         groups.append(([at for group in normals for at in group], DiagonalStack(means, variances)))
