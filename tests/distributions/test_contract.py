@@ -21,14 +21,22 @@ from likely.distributions.dirichlet_multinomial import DirichletMultinomial
 from likely.distributions.exponential import Exponential
 from likely.distributions.gamma import Gamma
 from likely.distributions.generalized_pareto import GeneralizedPareto
-from likely.distributions.inverse_gamma import InverseGamma
+from likely.distributions.inverse_gamma import InverseGamma, RootInverseGamma
+from likely.distributions.inverse_wishart import InverseWishart, NormalInverseWishart
 from likely.distributions.laplace import Laplace
 from likely.distributions.lognormal import LogNormal
+from likely.distributions.mixture import Mixture
 from likely.distributions.multinomial import Multinomial
+from likely.distributions.multivariate_normal import MultivariateNormal
+from likely.distributions.multivariate_student_t import MultivariateStudentT
 from likely.distributions.negative_binomial import NegativeBinomial
 from likely.distributions.normal import Normal
+from likely.distributions.normal_inverse_gamma import NormalInverseGamma
 from likely.distributions.poisson import Poisson
+from likely.distributions.product import Product
+from likely.distributions.samples import Samples
 from likely.distributions.student_t import StudentT
+from likely.distributions.table import ProbabilityTable
 from likely.distributions.transformed import Transformed
 from likely.distributions.uniform import Uniform
 from likely.distributions.weibull import Weibull
@@ -77,6 +85,21 @@ ONE_NUMBER = [
     Gamma(5, 2) + Normal(0, 1),
     Normal(1, 2) + Binomial(3, 0.5),
     Beta(6, 4) * Gamma(7, 1),
+    RootInverseGamma(9, 4),
+    Mixture([0.3, 0.7], [Normal(-1, 1), Normal(2, 1.5)]),
+    Mixture([0.5, 0, 0.5], [Gamma(6, 2), Normal(0, 1), Weibull(3, 2)]),
+    Mixture([0.2, 0.8], [Poisson(9), Binomial(3, 0.5)]),
+]
+TILTED = MultivariateNormal([1, -1], [[2, 0.6], [0.6, 1]], ["x", "y"])
+JOINT = [
+    TILTED,
+    MultivariateNormal([0, 3], [1, 2]),
+    MultivariateStudentT(9, [1, 2], [[1, -0.5], [-0.5, 2]]),
+    NormalInverseGamma(1, 2, 9, 8),
+    ProbabilityTable({"a": [1, 2], "b": [0, 1, 3]}, [[0.1, 0, 0.2], [0.4, 0.2, 0.1]]),
+    Product([TILTED, Poisson(2), Categorical([0.3, 0.7])], positions=[[3, 1], [0], [2]]),
+    Mixture([0.4, 0.6], [TILTED, TILTED * 0.7 + 1]),
+    Mixture([0.5, 0.5], [Product([Bernoulli(p), Gamma(3, p)]) for p in (0.6, 0.9)]),
 ]
 OTHERS = [
     Delta(2),
@@ -87,6 +110,12 @@ OTHERS = [
     Dirichlet({"b": 2, "a": 3}),
     Multinomial(4, [0.2, 0.3, 0.5]),
     DirichletMultinomial(4, [1, 2, 3]),
+    Mixture([0.5, 0.5], [Categorical([0.1, 0.9]), Categorical([1, 0])]),
+    Mixture([0.5, 0.5], [Multinomial(3, [0.1, 0.9]), Multinomial(3, [1, 0])]),
+    InverseWishart(5, [[2, 1], [1, 2]]),
+    NormalInverseWishart([0, 1], 2, 5, [[2, 1], [1, 2]], ["x", "y"]),
+    Samples({"a": [1, 2, 2], "b": [[0, 1], [2, 3], [4, 5]]}, [1, 2, 0]),
+    Samples([1.5, 2, 2]),
 ]
 
 LEVELS = np.array([1e-6, 0.013, 0.21, 0.5, 0.77, 0.99])
@@ -205,9 +234,25 @@ def test_array_parameters_act_as_one_distribution_each(d):
         assert both.sample(3, seed=0).shape == (3, 2, 1)
 
 
-@over(ONE_NUMBER + OTHERS)
+@over(JOINT)
+def test_joint_moments_entropy_mode_and_marginals_agree_with_samples(d):
+    drawn = d.sample(40_000, seed=0)
+    x = np.column_stack(list(drawn.values())) if isinstance(drawn, dict) else drawn
+    logs = d.logpdf(drawn)
+    assert_allclose(d.mean, x.mean(axis=0), atol=0.04)
+    assert_allclose(d.covariance, np.cov(x.T), rtol=0.04, atol=0.04)
+    assert d.entropy() == pytest.approx(-logs.mean(), abs=0.02)
+    assert d.logpdf(d.mode) >= logs.max() - 1e-9
+    assert d.marginal(1).mean == pytest.approx(d.mean[1])
+    last = d._keys[-1] if d._labels else -1
+    assert d.expect(lambda point: point[last]) == pytest.approx(d.mean[-1], abs=0.01)
+    assert d.logpdf([np.nan] * d.dimension) == pytest.approx(0)
+    assert d.logpdf(d.sample(0)).shape == (0,)
+
+
+@over(ONE_NUMBER + JOINT + OTHERS)
 def test_a_distribution_is_a_value(d):
-    assert pickle.loads(pickle.dumps(d)) == d == type(d)(**d.parameters)
+    assert pickle.loads(pickle.dumps(d)) == d == type(d)(**d.parameters) == type(d)(**d._arguments)
     np.testing.assert_equal(d.sample(3, seed=5), d.sample(3, seed=5))
     assert np.all(np.isfinite(d.logpdf(d.sample(3, seed=5))))
     with pytest.raises(FrozenInstanceError):
