@@ -26,3 +26,8 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> DataError:
     nearest = difflib.get_close_matches(str(name).casefold(), spellings, n=1)
     hint = f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
     return DataError(f"There is no {kind} {name!r}.{hint} The choices are {listed(choices)}.")
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that a user's cannot drive a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -69,6 +69,10 @@ class Block:
             return self
         return self.take(self.weights > 0)
 
+    def informative(self) -> "Block":
+        """Without the rows that have no observed cell."""
+        return self.take(np.asarray(self.cells == self.cells).any(axis=1))
+
     def blocks(self, size: int) -> Iterator["Block"]:
         """The rows in smaller blocks, so that a block can stand in for a whole source."""
         if len(self) <= size:

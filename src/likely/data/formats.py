@@ -33,6 +33,12 @@ def open_path(path: str | os.PathLike[str], options: Options | None = None) -> S
     return FilesSource([_open_file(match, options) for match in matches], matches)
 
 
+def is_table_name(path: str | os.PathLike[str]) -> bool:
+    """Whether the name ends as a table's does."""
+    suffix = os.path.splitext(str(path).lower().removesuffix(".gz"))[1]
+    return suffix in (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".npy")
+
+
 def _open_file(name: str, options: Options) -> Source:
     origin = Origin(name)
     with origin.binary() as file:

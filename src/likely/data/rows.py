@@ -66,6 +66,11 @@ class Rows:
         return self._source.count
 
     @property
+    def censored(self) -> bool:
+        """Whether each cell is only a lower bound, with the upper one among the side values."""
+        return "upper" in self._side or "observed" in self._side
+
+    @property
     def labels(self) -> dict[int, tuple[Label, ...]]:
         """For each label column, by position, the labels met so far."""
         return {at: vocabulary.labels for at, vocabulary in self._vocabularies.items()}

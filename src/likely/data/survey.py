@@ -1,5 +1,6 @@
 """A first pass over the rows, for fits that search: each column's moments, and a subsample."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,8 +22,8 @@ class Survey:
     highest are kept. Rows far from the rest are more important, so a rare cluster is not missed.
 
     Attributes:
-        rows: how many have any weight.
-        weight: the total weight of those that have any observed cell.
+        rows: how many have any weight, and any observed cell.
+        weight: their total weight.
         kept: the rows with the highest priorities, or all of them.
         ranks: (2, kept rows): their importances and priorities.
         room: how many rows may be kept.
@@ -60,17 +61,20 @@ class Survey:
         return grouped(block) if self.has_empty else block
 
 
-def survey(rows: Blocks, width: int, room: int, seed: int) -> Survey:
-    """Survey the rows, keeping at most `room` of them."""
+def survey(
+    rows: Blocks, width: int, room: int, seed: int, check: Callable[[Block], object] = id
+) -> Survey:
+    """Survey the rows, keeping at most `room` of them. `check` sees each block first."""
 
     def of_block(block: Block) -> Survey:
-        count, columns = len(block), Columns(column_moments(block.cells, block.kernel_weights))
-        if all(moments.cells < count for moments in columns.each):
-            block = block.take(~np.isnan(block.cells).all(axis=1))
+        check(block)
+        columns = Columns(column_moments(block.cells, block.kernel_weights))
+        if all(moments.cells < len(block) for moments in columns.each):
+            block = block.informative()
         draws = 1 - np.random.default_rng([seed, block.offset]).random(len(block))
         importance = block.row_weights * (1 + _remoteness(block.cells, columns))
         highest = _highest(block, np.array([importance, importance / draws]), room + 1)
-        return Survey(count, block.total_weight, columns, *highest, room)
+        return Survey(len(block), block.total_weight, columns, *highest, room)
 
     return fold(rows, of_block, block_rows(1, width))
 

@@ -20,7 +20,7 @@ class Distribution(ABC):
     """
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
-    # For a posterior over one parameter: its name, and the values of those that were fixed.
+    # For a posterior over one parameter: its name, and the others, fixed or derived from it.
     _over: tuple[str, dict[str, Any]] | None = None
 
     @abstractmethod
@@ -78,7 +78,8 @@ class Distribution(ABC):
         if name in self._over[1]:
             from likely.distributions.delta import Delta
 
-            return Delta(self._over[1][name])
+            other = self._over[1][name]
+            return other if isinstance(other, Distribution) else Delta(other)
         return self if name == self._over[0] else None
 
     def __setattr__(self, name: str, value: object) -> None:

@@ -10,9 +10,11 @@ Over = TypeVar("Over", bound=Distribution)
 
 
 def over_parameter(
-    distribution: Over, name: str, fixed: Mapping[str, Any] = MappingProxyType({})
+    distribution: Over, name: str, others: Mapping[str, Any] = MappingProxyType({})
 ) -> Over:
-    """An equal distribution whose `marginal` takes `name`, and each key of `fixed`.
+    """An equal distribution whose `marginal` takes `name`, and each key of `others`.
+
+    Each of `others` is a fixed value, or the distribution of a parameter that follows from this.
 
     >>> from likely.distributions.normal import Normal
     >>> posterior = over_parameter(Normal(3, 0.5), "mean", {"std": 2})
@@ -20,5 +22,5 @@ def over_parameter(
     (Normal(mean=3, std=0.5), Delta(value=2))
     """
     named = object.__new__(type(distribution))
-    named.__dict__.update(distribution.__dict__, _over=(name, {**fixed}))
+    named.__dict__.update(distribution.__dict__, _over=(name, {**others}))
     return named

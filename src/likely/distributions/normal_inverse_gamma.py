@@ -68,7 +68,7 @@ class NormalInverseGamma(Joint):
     def marginal(self, names: Any) -> Any:
         if isinstance(names, str) and names == "std":
             return RootInverseGamma(self.shape, self.scale)
-        return super().marginal(names)
+        return self._parameter(names) or super().marginal(names)
 
     def _log_density(self, cells: Floats) -> Floats:
         mean, variance = cells.T

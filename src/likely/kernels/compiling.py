@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba import types
 from numba.core import event
 
@@ -30,6 +31,9 @@ OutMatrices = Annotated[Floats, types.float64[:, :, ::1]]
 OutStrided = Annotated[Floats, types.float64[:, :]]
 OutIndices = Annotated[Integers, types.int64[::1]]
 OutFlags = Annotated[Flags, types.boolean[::1]]
+
+# Numba compiles a function afresh for each constant passed to it, unless it goes through this.
+variable = cast(Callable[[int], int], np.int64)
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 # The whole of fastmath would delete NaN checks, and NaN is how an empty cell is held.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likely.arrays import Floats, Integers
-from likely.kernels.compiling import inner
+from likely.kernels.compiling import inner, variable
 from likely.kernels.lanes import LANES, counting, load, repeat, spread, store, where
 from likely.kernels.tiles import TILE, aligned, new_tile, padded
 
@@ -38,7 +38,7 @@ def new_workspace(width: int) -> Workspace:
         new_tile(width),
         np.empty((TILE, width + 3), np.int64),
         aligned(width, padded(width)),
-        aligned(width, np.int64(LANES)),
+        aligned(width, variable(LANES)),
     )
 
 

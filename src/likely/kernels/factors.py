@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from likely.arrays import Floats
-from likely.kernels.compiling import OutMatrices, OutVector, Strided, inline, kernel
+from likely.kernels.compiling import OutMatrices, OutVector, Strided, inline, kernel, variable
 from likely.kernels.lanes import LANES, load, repeat, spread, store
 from likely.kernels.tiles import STEP, aligned, padded
 
@@ -42,13 +42,13 @@ def factorise(
     for k in range(len(covariances)):
         log_peaks[k] = -width * math.log(math.tau) / 2
         for a in range(width):
-            combine(lower, a, np.int64(0), a, upper, sums)
+            combine(lower, a, variable(0), a, upper, sums)
             root = math.sqrt(covariances[k, a * width + a] - sums[a, a])
             log_peaks[k] -= math.log(root) if root > 0.0 else np.nan
             scale = 1.0 / root
             for b in range(a + 1, width):
                 lower[b, a] = upper[a, b] = (covariances[k, a * width + b] - sums[a, b]) * scale
-            combine(lower, a, np.int64(0), a, inverse, sums)
+            combine(lower, a, variable(0), a, inverse, sums)
             for b in range(a):
                 inverse[a, b] = -sums[a, b] * scale
             inverse[a, a] = scale

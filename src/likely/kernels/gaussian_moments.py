@@ -3,7 +3,7 @@
 import numpy as np
 
 from likely.arrays import Floats, Integers
-from likely.kernels.compiling import Matrices, Matrix, OutMatrices, Strided, inner, kernel
+from likely.kernels.compiling import Matrices, Matrix, OutMatrices, Strided, inner, kernel, variable
 from likely.kernels.conditioning import Workspace, centre, condition_run, new_workspace
 from likely.kernels.lanes import LANES, load, repeat, store, total, where
 from likely.kernels.patterns import find_runs
@@ -22,7 +22,7 @@ def gaussian_sums(
     rows, width = cells.shape
     work = new_workspace(width)
     weighted = new_tile(width)
-    own_shares = new_tile(np.int64(1))
+    own_shares = new_tile(variable(1))
     dense = np.empty(len(means), np.int64)
     # Gathering a row costs about its width, and summing it about the square of that.
     worth_gathering = rows * (width - 3) / (width + 16)

@@ -1,8 +1,6 @@
 """From a pass's sums to the next full-covariance Gaussians."""
 
-import numpy as np
-
-from likely.kernels.compiling import Matrices, OutMatrices, OutStrided, Strided, kernel
+from likely.kernels.compiling import Matrices, OutMatrices, OutStrided, Strided, kernel, variable
 from likely.kernels.factors import combine
 from likely.kernels.tiles import aligned, padded
 
@@ -59,8 +57,8 @@ def gaussian_step(
                 pull += precisions[k, a, b] * moments[k, width, b]
             step[k, a], gradient[k, a] = moments[k, width, a], count * pull
         for a in range(width):
-            combine(move, a, np.int64(0), width, precision, half)
+            combine(move, a, variable(0), width, precision, half)
         for a in range(width):
-            combine(precision, a, np.int64(0), width, half, move)
+            combine(precision, a, variable(0), width, half, move)
             for b in range(width):
                 gradient[k, width + a * width + b] = count / 2 * move[a, b]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from likely.kernels.compiling import OutMatrix, Strided, Vector, kernel
+from likely.kernels.compiling import OutMatrix, Strided, Vector, kernel, variable
 from likely.kernels.elementary import exp, log
 from likely.kernels.lanes import LANES, counting, load, repeat, spread, store, total, where
 from likely.kernels.tiles import aligned, padded
@@ -35,7 +35,7 @@ def normalise(
             log-likelihood.
     """
     mixtures, components = proportions.shape
-    counts = aligned(components + 2, np.int64(LANES))
+    counts = aligned(components + 2, variable(LANES))
     log_proportions = np.empty(components)
     for mixture in range(mixtures):
         first = mixture * components

@@ -3,7 +3,7 @@
 import numpy as np
 
 from likely.arrays import Floats
-from likely.kernels.compiling import Matrices, Matrix, OutMatrix, Vector, inner, kernel
+from likely.kernels.compiling import Matrices, Matrix, OutMatrix, Vector, inner, kernel, variable
 from likely.kernels.lanes import LANES, load, repeat, spread, store, total, where
 from likely.kernels.tiles import aligned
 
@@ -31,7 +31,7 @@ def partition(
     """
     starts, groups, tries = draws.shape
     width, room = points.shape
-    work, centre = aligned(np.int64(4), room), np.empty(width)
+    work, centre = aligned(variable(4), room), np.empty(width)
     for start in range(starts):
         for i in range(room):
             work[_NEAREST, i] = np.inf

@@ -13,7 +13,7 @@ def _pattern_keys(cells: Strided, keys: OutIndices) -> bool:
     for row in range(cells.shape[0]):
         key = 0
         for column in range(cells.shape[1]):
-            empty = np.int64(cells[row, column] != cells[row, column])
+            empty = cells[row, column] != cells[row, column]
             key ^= empty * (1 << column if column < 16 else (column * 40503) & 0xFFFF)
         keys[row] = key
         in_order &= keys[max(row - 1, 0)] <= key

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from likely.arrays import Floats, Integers
-from likely.kernels.compiling import inline, inner
+from likely.kernels.compiling import inline, inner, variable
 from likely.kernels.lanes import LANES, gather, repeat, store, total
 
 TILE = 256
@@ -54,7 +54,7 @@ def aligned(count: int, room: int) -> Floats:
 
 @inner
 def new_tile(width: int) -> Floats:
-    return aligned(width, np.int64(TILE_ROOM))
+    return aligned(width, variable(TILE_ROOM))
 
 
 @inline

@@ -28,6 +28,7 @@ class RowWise:
         mixed = isinstance(distribution, Mixture)
         whole: Any = distribution
         self.weights: Floats = whole.weights if mixed else np.ones(1)
+        self.varies = stack is not None  # whether the components differ from row to row
         self._stack = stack or stack_of(whole.components if mixed else [whole])
 
     @property
@@ -47,6 +48,7 @@ class RowWise:
     def log_density(self, cells: Floats) -> Floats:
         """The log density of each row's observed cells, for any number of rows."""
         answers, size = np.empty(len(cells)), self.block_rows(cells.shape[1])
+        size = max(len(cells), 1) if self.varies else size
 
         def answer(first: int) -> None:
             block = cells[first : first + size]
@@ -88,7 +90,7 @@ class RowWise:
                 return self.stack.fill(rows, shares)
             return self.stack.draw(rows, chosen(shares, rng), rng)
 
-        lacking = np.flatnonzero(np.isnan(cells).any(axis=1))
+        lacking = np.flatnonzero(np.isnan(cells).any(axis=1) | self.varies)
         filled = cells.copy(order="K")
         filled[lacking] = self._grouped(cells[lacking], fill)
         return filled
@@ -98,7 +100,7 @@ class RowWise:
         lowest, expected = np.full(len(cells), np.inf), np.full(len(cells), np.nan)
         columns = np.zeros(len(cells), dtype=np.int64)
         for column in range(cells.shape[1]):
-            rows = np.flatnonzero(~np.isnan(cells[:, column]))
+            rows = np.flatnonzero(~np.isnan(cells[:, column]) | self.varies)
             others = cells[rows]
             others[:, column] = np.nan
             conditionals, shares = self._given(others, column)
@@ -135,7 +137,7 @@ class RowWise:
 
     def _grouped(self, cells: Floats, answer: Callable[[Floats], Floats]) -> Floats:
         """`answer(cells)`, worked out with like patterns of empty cells side by side."""
-        if not self.stack.groups_patterns or (order := pattern_order(cells)) is None:
+        if self.varies or not self.stack.groups_patterns or (order := pattern_order(cells)) is None:
             return answer(cells)
         grouped = answer(cells.take(order, axis=0))
         answers = np.empty_like(grouped)

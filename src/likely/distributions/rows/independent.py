@@ -36,7 +36,7 @@ class NumberStack(Stack):
         x, out[:] = cells[seen, 0], 0
         rows = slice(len(x)) if seen.all() else np.flatnonzero(seen)
         for row, part in zip(out, self.parts, strict=True):
-            row[rows] = part.logpdf(x)
+            row[rows] = part._take(rows).logpdf(x)
 
     def typical_log_densities(self, cells: Floats, out: Floats) -> None:
         _typical(self._entropies, cells, out)
@@ -47,6 +47,12 @@ class NumberStack(Stack):
 
     def conditionals(self, cells: Floats, column: int) -> Numbers:
         return Numbers(self.parts)
+
+    def fill(self, cells: Floats, shares: Floats) -> Floats:
+        return np.where(cells == cells, cells, Numbers(self.parts).expected(shares)[:, None])
+
+    def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
+        return np.where(cells == cells, cells, Numbers(self.parts).draw(components, rng)[:, None])
 
     def tail_probability(self, cells: Floats) -> Floats:
         x = cells[:, 0]

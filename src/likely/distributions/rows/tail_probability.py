@@ -31,10 +31,12 @@ class TailProbability:
         self._lock = threading.RLock()
 
     def __call__(self, cells: Floats, log_density: Floats) -> Floats:
-        if len(self._rows.weights) == 1:
+        if len(self._rows.weights) == 1 or self._rows.stack.bounds_mixtures:
             exact = self._rows.stack.tail_probability(cells)
             if exact is not None:
                 return np.nan_to_num(exact, nan=0.0)
+        if self._rows.varies:
+            return self._two_sided(cells)
         observed, width = cells == cells, cells.shape[1]
         if observed.all():
             return self._looked_up(np.ones(width, bool), log_density)
@@ -50,6 +52,14 @@ class TailProbability:
                 alike = rows[keys == key]
                 tails[alike] = self._looked_up(observed[alike[0]], log_density[alike])
         return tails
+
+    def _two_sided(self, cells: Floats) -> Floats:
+        """For one number, where every row has a mixture of its own and no table can serve."""
+        stack: Any = self._rows.stack
+        x = cells[:, 0]
+        with np.errstate(all="ignore"):
+            sides = np.array([[part.cdf(x), np.exp(part._log_at_least(x))] for part in stack.parts])
+        return np.fmin(2 * np.einsum("k,ksr->sr", self._rows.weights, sides).min(axis=0), 1)
 
     def _looked_up(self, pattern: Flags | int, levels: Floats, width: int = 0) -> Floats:
         key = pattern if isinstance(pattern, int) else pattern.tobytes()

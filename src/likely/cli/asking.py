@@ -1,0 +1,84 @@
+"""The commands that put a question about each row to a model."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import likely
+from likely.cli import options
+
+_SAMPLED_AT_ONCE = 2**17
+
+
+@options.reads_data
+def score(
+    model: options.ModelFile,
+    data: options.Data,
+    output: options.Output = None,
+    level: Annotated[float, typer.Option(help="The tail probability of an outlier.")] = 0.001,
+) -> None:
+    """Say how unusual each row is, and why."""
+    _write(likely.load(model)._asking.score(data, level, {}), output)
+
+
+@options.reads_data
+def assign(
+    model: options.ModelFile,
+    data: options.Data,
+    output: options.Output = None,
+    probabilities: options.Probabilities = False,
+) -> None:
+    """Give each row its likeliest component."""
+    _write(likely.load(model)._asking.assign(data, probabilities, {}), output)
+
+
+@options.reads_data
+def predict(
+    model: options.ModelFile,
+    data: options.Data,
+    column: Annotated[str, typer.Argument(metavar="COLUMN", help="The column to predict.")],
+    output: options.Output = None,
+    level: Annotated[float, typer.Option(help="The probability inside the interval.")] = 0.9,
+    probabilities: options.Probabilities = False,
+) -> None:
+    """Predict one column from each row's other cells."""
+    _write(likely.load(model)._asking.predict(data, column, level, probabilities, {}), output)
+
+
+@options.reads_data
+def impute(
+    model: options.ModelFile,
+    data: options.Data,
+    output: options.Output = None,
+    draw: Annotated[bool, typer.Option("--draw", help="Draw at random, not the expected.")] = False,
+    seed: options.Seed = None,
+) -> None:
+    """Fill the empty cells."""
+    _write(likely.load(model)._asking.impute(data, draw, seed, {}), output, fill=True)
+
+
+def sample(
+    model: options.ModelFile,
+    count: Annotated[int, typer.Option("--rows", "-n", min=0, help="How many rows.")],
+    given: options.Given = None,
+    output: options.Output = None,
+    seed: options.Seed = None,
+) -> None:
+    """Make new rows."""
+    import numpy as np
+
+    from likely.data.writing import write_table
+
+    loaded, rng = likely.load(model), np.random.default_rng(seed)
+    values = options.given_values(given, loaded)
+    sizes = (
+        min(count - first, _SAMPLED_AT_ONCE) for first in range(0, count or 1, _SAMPLED_AT_ONCE)
+    )
+    write_table((loaded.sample(size, values, rng) for size in sizes), output)
+
+
+def _write(answers: Any, output: Path | None, fill: bool = False) -> None:
+    from likely.data.writing import write_answers
+
+    write_answers(answers.source, answers.chunks, output, fill=fill)

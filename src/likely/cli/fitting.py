@@ -1,0 +1,210 @@
+"""The commands that make, change and describe models."""
+
+import inspect
+import json
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import likely
+from likely import progress
+from likely.cli import options
+from likely.errors import DataError, printable
+
+ModelOutput = Annotated[Path | None, typer.Option("--output", "-o", help="Save the model here.")]
+
+
+def _text(description: str, panel: str | None = None) -> Any:
+    return typer.Option(help=description, rich_help_panel=panel)
+
+
+@options.reads_data
+def fit(
+    data: options.Data,
+    output: ModelOutput = None,
+    family: Annotated[str | None, _text('Such as weibull, or "normal(std=2)".')] = None,
+    components: Annotated[str | None, _text("Fit a mixture of this many, or of auto.")] = None,
+    columns: options.Columns = None,
+    weights: options.Weights = None,
+    method: Annotated[str | None, _text("ml, map or bayes.")] = None,
+    prior: Annotated[str | None, _text('Such as "Beta(2, 2)".')] = None,
+    covariance: Annotated[str | None, _text("full, diagonal or isotropic.", "Family")] = None,
+    shared_covariance: Annotated[bool, _text("One covariance for all.", "Family")] = False,
+    unbiased: Annotated[bool, _text("Divide a normal's scatter by n - 1.", "Family")] = False,
+    trials: Annotated[str | None, _text("A binomial's: a number or a column.", "Family")] = None,
+    exposure: Annotated[str | None, _text("A Poisson's: a number or a column.", "Family")] = None,
+    upper: Annotated[str | None, _text("The column of upper bounds.", "Censoring")] = None,
+    observed: Annotated[str | None, _text("The column of event flags.", "Censoring")] = None,
+    truncated_below: Annotated[str | None, _text("A number or a column.", "Censoring")] = None,
+    truncated_above: Annotated[str | None, _text("A number or a column.", "Censoring")] = None,
+    seed: Annotated[int, _text("Of the search for a start.", "Search")] = 0,
+    start: Annotated[Path | None, _text("A model to begin from.", "Search")] = None,
+    max_iterations: Annotated[int | None, _text("The most passes.", "Search")] = None,
+    tolerance: Annotated[float | None, _text("The least gain per row.", "Search")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fit a model to a table, and print what was found."""
+    table: Any = data
+    _require_writable(output, table)
+    names = options.names_in(columns, table.names)
+    own = _typed(covariance=covariance, unbiased=unbiased, trials=trials, exposure=exposure)
+    mixed = _typed(components=components, shared_covariance=shared_covariance)
+    if bounds := _typed(
+        upper=upper,
+        observed=observed,
+        truncated_below=truncated_below,
+        truncated_above=truncated_above,
+    ):
+        if len(names or ()) != 1:
+            raise DataError("Name the one column of values or lower bounds with --columns.")
+        table = likely.censored(*names or (), data=table, **bounds)
+    model = likely.fit(
+        table,
+        _family(family, own, mixed),
+        method=method,
+        prior=None if prior is None else options.constructed(prior, "prior"),
+        columns=names,
+        weights=weights,
+        seed=seed,
+        start=None if start is None else likely.load(start).distribution,
+        max_iterations=max_iterations,
+        tolerance=tolerance,
+    )
+    _finish(model, output, as_json)
+
+
+@options.reads_data
+def update(
+    model: options.ModelFile,
+    data: options.Data,
+    output: Annotated[Path, typer.Option("--output", "-o", help="Save the new model here.")],
+    weights: options.Weights = None,
+    forget: Annotated[float, _text("Multiplies the weight of the earlier rows.")] = 1.0,
+    as_json: options.Json = False,
+) -> None:
+    """Add rows to a model."""
+    _require_writable(output, data)
+    _finish(likely.load(model).update(data, weights, forget), output, as_json)
+
+
+def show(
+    model: options.ModelFile, given: options.Given = None, as_json: options.Json = False
+) -> None:
+    """Describe a model, or what it expects given some values."""
+    from likely.model.summary import described
+
+    loaded = likely.load(model)
+    if not (values := options.given_values(given, loaded)):
+        _finish(loaded, None, as_json)
+        return
+    if not hasattr(loaded.distribution, "condition"):
+        raise DataError("--given needs a model of several columns.")
+    rest = loaded.distribution.condition(loaded._asking.evidence(values))
+    if as_json:
+        print(json.dumps(plain(_facts(loaded) | {"given": values, "distribution": rest})))
+    else:
+        names = [name for name in loaded.columns if name not in values]
+        print(printable(f"Given {', '.join(given or ())}:"), "", *described(rest, names), sep="\n")
+
+
+@options.reads_data
+def rank(
+    data: options.Data,
+    columns: options.Columns = None,
+    families: Annotated[str | None, _text("The families to try, as gamma,weibull.")] = None,
+    weights: options.Weights = None,
+    output: options.Output = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fit every family that suits a column, and list them, best first."""
+    from likely.data.writing import write_table
+
+    table: Any = data
+    tried = families and [_family(name, {}, {}) for name in options.names_in(families) or ()]
+    ranking = likely.rank(table, tried or None, options.names_in(columns, table.names), weights)
+    for note in ranking.notes:
+        progress.notice(printable(note))
+    if as_json:
+        print(json.dumps(plain(_facts(ranking[0]) | {"ranking": ranking.table})))
+    if output or not as_json:
+        write_table([ranking.table], output)
+
+
+def _family(text: str | None, own: dict[str, Any], mixed: dict[str, Any]) -> Any:
+    """The family named by --family, with its own options, inside a mixture if any ask for one."""
+    if text is None and not (own or mixed):
+        return None
+    text = text or ("normal" if own.keys() == {"unbiased"} else "mixture")
+    if "(" in text:
+        if own:
+            raise DataError(f"Put {', '.join(own)} inside the brackets of --family.")
+        family = options.constructed(text, "family")
+    elif (name := text.strip().lower().replace("-", "_")) == "mixture":
+        return likely.mixture(_family("normal", own, {}), **mixed)
+    else:
+        kind = options.constructor(name)
+        accepted = inspect.signature(kind).parameters
+        own |= {key: mixed.pop(key) for key in mixed.keys() & accepted.keys()}
+        for option in own.keys() - accepted.keys():
+            raise DataError(f"The {name} family takes no --{option.replace('_', '-')}.")
+        for option, parameter in accepted.items():
+            if parameter.default is parameter.empty and option not in own:
+                raise DataError(f"The {name} family needs --{option}.")
+        family = kind(**own)
+    return likely.mixture(family, **mixed) if mixed else family
+
+
+def _typed(**given: Any) -> dict[str, Any]:
+    """The options that were given, with the text of a number as that number."""
+    return {name: _number(value) for name, value in given.items() if value not in (None, False)}
+
+
+def _number(value: Any) -> Any:
+    for kind in (int, float) if isinstance(value, str) else ():
+        try:
+            return kind(value)
+        except ValueError:
+            continue
+    return value
+
+
+def _require_writable(output: Path | None, table: Any) -> None:
+    """Refuse, before the work, to save where it cannot be done or would destroy a table."""
+    from likely.data.formats import is_table_name
+
+    if output is not None and is_table_name(output):
+        raise DataError(
+            f"-o is for the model, but {output} is named like a table. Try model.likely."
+        )
+    if output is not None and not os.path.isdir(output.parent):
+        raise DataError(f"Cannot write {output}: there is no folder {output.parent}.")
+
+
+def _finish(model: Any, output: Path | None, as_json: bool) -> None:
+    if output is not None:
+        model.save(output)
+    print(json.dumps(plain(_facts(model))) if as_json else model)
+
+
+def _facts(model: Any) -> dict[str, Any]:
+    names = "method rows total_weight columns log_likelihood bic log_evidence iterations converged"
+    facts = {name: getattr(model, name) for name in [*names.split(), "parameters"]}
+    return {"family": repr(model.family), **facts, "left_out": model._schema.left_out}
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types of JSON, in which a number that is not finite is its text."""
+    if hasattr(value, "_kind"):
+        return {"kind": value._kind, **plain(value.parameters)}
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    return value if value is None or isinstance(value, str | int) else str(value)

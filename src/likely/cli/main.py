@@ -1,0 +1,76 @@
+"""The `likely` command."""
+
+import gc
+import os
+import sys
+import warnings
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+import likely
+from likely import progress
+from likely.cli import asking, fitting
+from likely.errors import DataError, printable
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for _command in (
+    *(fitting.fit, fitting.show, fitting.update, fitting.rank),
+    *(asking.score, asking.assign, asking.predict, asking.impute, asking.sample),
+):
+    app.command()(_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"likely {likely.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Turn unreliable data into a probability model, and ask it anything."""
+
+
+def run(arguments: list[str] | None = None) -> None:
+    """Run one command. Bad input exits with 2 and one message."""
+    try:
+        with progress.shown(True), warnings.catch_warnings():
+            warnings.simplefilter("always", likely.ConvergenceWarning)
+            warnings.showwarning = _show_warning
+            try:
+                app(arguments, prog_name="likely")
+            finally:
+                sys.stdout.flush()
+    except BrokenPipeError:  # the reader has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except DataError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}.")
+    except MemoryError:
+        _fail("There is not enough memory for this.")
+
+
+def main() -> None:
+    # Loading Numba makes half a million objects that live to the end, and sweeping them again and
+    # again, and once more at exit, is a quarter of a short run.
+    gc.set_threshold(1_000_000)
+    try:
+        run()
+    finally:
+        gc.freeze()
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"Warning: {printable(str(message))}", file=sys.stderr)
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,131 @@
+"""The options that several commands share, and the small languages that some are typed in."""
+
+import ast
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import likely
+from likely.errors import DataError, unknown
+
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="A table's path, or - for standard input.")
+]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `likely fit -o`.")]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", help="A .csv, .tsv, .jsonl or .parquet file. Default: CSV out."),
+]
+Columns = Annotated[str | None, typer.Option(help="The columns to use, as a,b,c.")]
+Weights = Annotated[str | None, typer.Option(help="The column of each row's frequency.")]
+Given = Annotated[
+    list[str] | None, typer.Option(help="A known value, as column=value. Repeatable.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Seed = Annotated[int | None, typer.Option(help="Makes the random draws repeatable.")]
+Probabilities = Annotated[bool, typer.Option("--probabilities", help="Add a column for each.")]
+
+_READING: dict[str, tuple[Any, str]] = {
+    "separator": (str, "The character between cells, or 'tab'."),
+    "decimal": (str, "The mark that starts a fraction."),
+    "thousands": (str, "The mark that groups digits."),
+    "header": (bool, "Whether the first row holds the columns' names."),
+    "skip": (int, "How many lines come above the table."),
+    "drop": (list[str], "A line to leave out, by number or first cell. Repeatable."),
+    "ragged": (bool, "Whether a row with too few cells ends in empty ones."),
+    "encoding": (str, "The text's encoding, if it is not UTF-8."),
+    "missing": (list[str], "Another way that an empty cell is written. Repeatable."),
+    "keep": (list[str], "A label to take as it stands, such as NA. Repeatable."),
+    "units": (list[str], "Text to remove from either end of a number. Repeatable."),
+    "sheet": (str, "A workbook's sheet, by name."),
+}
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `lk.read`, and hand it `data` opened with them."""
+
+    @functools.wraps(command)
+    def with_table(**arguments: Any) -> None:
+        options = {name: value for name in _READING if (value := arguments.pop(name)) is not None}
+        command(**arguments | {"data": likely.read(arguments["data"], **options)})
+
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[kind | None, typer.Option(help=text, rich_help_panel="Reading")],
+        )
+        for name, (kind, text) in _READING.items()
+    ]
+    own = inspect.signature(command)
+    with_table.__signature__ = own.replace(parameters=[*own.parameters.values(), *added])  # type: ignore[attr-defined]
+    with_table.__annotations__ = command.__annotations__ | {p.name: p.annotation for p in added}
+    return with_table
+
+
+def names_in(text: str | None, known: tuple[str, ...] = ()) -> list[str] | None:
+    """The names in "a,b", unless that is itself one of the `known` names."""
+    if text is None:
+        return None
+    return [text] if text in known else [name.strip() for name in text.split(",")]
+
+
+def given_values(given: list[str] | None, model: Any) -> dict[str, Any]:
+    """The values in ["column=value", ...], as numbers where the model's column is one."""
+    values: dict[str, Any] = {}
+    for pair in given or ():
+        column, equals, value = pair.partition("=")
+        if not equals:
+            raise DataError(f"Write --given as column=value, not {pair!r}.")
+        at = model._schema.position(column)
+        try:
+            values[model.columns[at]] = value if at in model._fit.labels else float(value)
+        except ValueError:
+            raise DataError(f"Column {column!r} holds numbers, and {value!r} is not one.") from None
+    return values
+
+
+def constructed(text: str, what: str) -> Any:
+    """The object that `text`, such as "Beta(2, 2)", spells. It is parsed, and never evaluated."""
+    try:
+        if len(text) > 100_000:
+            raise ValueError("it is too long")
+        return _built(ast.parse(text.strip(), mode="eval").body)
+    except DataError:
+        raise
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError) as error:
+        cause = error.msg if isinstance(error, SyntaxError) else error
+        raise DataError(f"Cannot read the {what} {text!r:.80}: {cause}.") from None
+
+
+def constructor(name: str) -> Any:
+    """The family or distribution of this name. Nothing else can be called from a command line."""
+    if name not in (*likely.FAMILIES, *likely.DISTRIBUTIONS):
+        kind = "distribution" if name[:1].isupper() else "family"
+        raise unknown(kind, name, likely.DISTRIBUTIONS if name[:1].isupper() else likely.FAMILIES)
+    return getattr(likely, name)
+
+
+def _built(node: ast.expr | None) -> Any:
+    match node:
+        case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("lk"), name), arguments, keywords):
+            named = {str(keyword.arg): _built(keyword.value) for keyword in keywords}
+            return constructor(name)(*map(_built, arguments), **named)
+        case ast.List(items) | ast.Tuple(items):
+            return tuple(map(_built, items))
+        case ast.Dict(keys, values):
+            return dict(zip(map(_built, keys), map(_built, values), strict=True))
+        case ast.Name("inf"):
+            return float("inf")
+        case ast.Constant(value) | ast.UnaryOp(ast.UAdd(), ast.Constant(value)):
+            return value
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_built(operand)
+    raise ValueError(
+        "it may hold only numbers, quoted text, lists, dicts and calls like Beta(2, 2)"
+    )

@@ -1,0 +1,269 @@
+"""What every family declares, and what a fit of one can do."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, dataclass, fields, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from likely.arrays import Flags, Integers, Label
+from likely.data.block import Block
+from likely.data.rows import Rows
+from likely.data.table import Table
+from likely.distributions.base import Distribution
+from likely.distributions.delta import Delta
+from likely.errors import DataError, listed
+
+if TYPE_CHECKING:
+    from likely.data.survey import Survey
+    from likely.distributions.rows.stack import Stack
+    from likely.families.questions import Questions
+    from likely.families.uncertainty import Uncertainty
+    from likely.inference.em import Components
+
+Method = Literal["ml", "map", "bayes"]
+
+
+class Settings(NamedTuple):
+    """The arguments of `fit` that say how to fit, once they are known to suit the family."""
+
+    method: Method = "ml"
+    prior: Any = None
+    seed: int = 0
+    start: Distribution | None = None
+    max_iterations: int | None = None
+    tolerance: float | None = None
+
+
+class Record(NamedTuple):
+    """How a fit went. Rows and weight are of those with an observed cell."""
+
+    rows: int
+    weight: float
+    iterations: int = 1
+    converged: bool = True
+    warning: str = ""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Family(ABC):
+    """What to fit. It holds options, and no data."""
+
+    methods: ClassVar[tuple[Method, ...]] = ("ml",)
+    # The optional arguments of `fit` that mean something here, and "censored" for such data.
+    takes: ClassVar[frozenset[str]] = frozenset()
+    reads: ClassVar[Literal["numbers", "labels", "both"]] = "numbers"
+    one_column: ClassVar[bool] = True
+    mixes_all_rows: ClassVar[bool] = False  # whether a mixture of it cannot start on a subsample
+    # Values for each row that questions and updates may be given, beyond those in `side`.
+    optional_side: ClassVar[frozenset[str]] = frozenset()
+    # Why a value is refused, as the end of a sentence.
+    needs: ClassVar[str] = ""
+
+    @abstractmethod
+    def fit(self, rows: Rows, settings: Settings) -> "Fit": ...
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def side(self) -> dict[str, Any]:
+        """The values that each row needs beside its cells: numbers, arrays or columns' names."""
+        return {}
+
+    def with_side(self, **side: Any) -> "Family":
+        return replace(self, **side)
+
+    def passed_over(self, table: Table, names: Sequence[str]) -> dict[str, str]:
+        """Why each of these columns does not suit, where the user has not chosen among them."""
+        kinds, reasons = table.kinds(), {"other": "neither numbers nor labels", "empty": "empty"}
+        if self.reads == "numbers":
+            if "number" not in {kinds[name] for name in names}:
+                return {}  # they may be true and false; if not, reading them names the fault
+            reasons["label"] = "labels"
+        if not table.named:  # leaving out an empty column would shift the others
+            del reasons["empty"]
+        return {name: reasons[kinds[name]] for name in names if kinds[name] in reasons}
+
+    def for_columns(self, names: tuple[str, ...], named: bool) -> "Family":
+        """The family that does the work on these columns."""
+        if self.one_column and len(names) > 1:
+            raise DataError(
+                f"lk.{self.name}() fits one column, but there are {len(names)}: {listed(names)}. "
+                "Choose one with columns=."
+            )
+        return self
+
+    def for_mixture(self, names: tuple[str, ...], named: bool) -> "Family":
+        """The family that makes the components of a mixture of these columns."""
+        return self.for_columns(names, named)
+
+    def given(self, prior: Any) -> tuple["Family", Any]:
+        """The family and the prior as they fit together, or an error if they do not."""
+        return self, prior
+
+    def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
+        """The columns to read as labels, each with any labels declared for it."""
+        return {}
+
+    def outside(self, block: Block) -> Flags | None:
+        """Which cells this family cannot give, if there can be any."""
+        return None
+
+    def for_rows(self, distribution: Any, block: Block) -> Distribution | None:
+        """The distribution of these very rows, if it depends on their side values."""
+        return None
+
+    def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
+        """This family as the components of a mixture of the surveyed rows."""
+        raise DataError(f"There is no mixture of lk.{self.name}().")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and repr(other) == repr(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **{f.name: getattr(self, f.name) for f in fields(self)}), ()
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        given = [(field, getattr(self, field.name)) for field in fields(self)]
+        arguments = [
+            f"{field.name}={'<array>' if hasattr(value, '__array__') else repr(value)}"
+            for field, value in given
+            if field.default is MISSING or hasattr(value, "__array__") or value != field.default
+        ]
+        return f"{self.name}({', '.join(arguments)})"
+
+
+class Fit(ABC):
+    """A family fitted to rows: its estimate, and whatever it keeps in order to be updated."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    # Whether a summary lists the parameters even of a joint distribution, and not its columns.
+    lists_parameters: ClassVar[bool] = False
+
+    if TYPE_CHECKING:  # each is a field of some fits and a property of the others
+
+        @property
+        def family(self) -> Family: ...
+
+        @property
+        def record(self) -> Record: ...
+
+        @property
+        def distribution(self) -> Any: ...
+
+        @property
+        def log_likelihood(self) -> float: ...
+
+        @property
+        def free_parameters(self) -> float: ...
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def method(self) -> Method:
+        return "ml"
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return estimated(self.distribution)
+
+    @property
+    def posterior(self) -> Any:
+        return Delta(self.parameters)
+
+    @property
+    def log_evidence(self) -> float | None:
+        return None
+
+    @property
+    def bic(self) -> float:
+        return self.free_parameters * math.log(self.record.weight) - 2 * self.log_likelihood
+
+    @property
+    def uncertainty(self) -> "Uncertainty":
+        raise DataError(f"A fit of lk.{self.family.name}() has no standard errors.")
+
+    @property
+    def labels(self) -> Mapping[int, tuple[Label, ...]]:
+        """The labels of each column that has them, by position."""
+        return getattr(self.distribution, "_labels", {})
+
+    @property
+    def width(self) -> int:
+        """How many columns the distribution is of."""
+        one = getattr(self.distribution, "components", [self.distribution])[0]
+        counted = hasattr(one, "trials") and hasattr(one, "labels")
+        return len(one.labels) if counted else getattr(one, "dimension", 1)
+
+    def faded(self, forget: float) -> "Fit":
+        """The fit after an update with no rows, in which the earlier ones still lose weight."""
+        raise DataError("There are no rows to update with.")
+
+    def update(self, rows: Rows, forget: float) -> "Fit":
+        raise DataError(f"A fit of lk.{self.family.name}() cannot be updated. Fit it afresh.")
+
+    def merge(self, other: Any) -> "Fit":
+        raise DataError(f"Fits of lk.{self.family.name}() cannot be merged. Fit all the rows.")
+
+    def one_belief(self, rng: np.random.Generator) -> "Fit":
+        """A fit at one draw from the posterior, so that imputations carry its uncertainty."""
+        return self
+
+    def questions(self, names: tuple[str, ...]) -> "Questions":
+        """What answers for rows of the columns with these names."""
+        from likely.families.questions import Questions
+
+        return Questions(self, names)
+
+    def stack_for(self, block: Block) -> "Stack | None":
+        """The components of these very rows, if they depend on the rows' side values."""
+        whole = self.distribution
+        parts = [
+            self.family.for_rows(part, block) for part in getattr(whole, "components", [whole])
+        ]
+        if parts[0] is None:
+            return None
+        from likely.distributions.rows.independent import NumberStack
+
+        return NumberStack(parts)  # type: ignore[arg-type]
+
+    @property
+    def component_numbers(self) -> Integers:
+        """What `assign` calls each of a mixture's components."""
+        return np.arange(len(self.distribution.components))
+
+    def warnings(self, unconverged_by_choice: bool) -> list[str]:
+        record = self.record
+        found = [record.warning] if record.warning else []
+        if not (record.converged or unconverged_by_choice):
+            found.append(
+                f"The fit did not converge in {record.iterations} passes. "
+                "Allow more with max_iterations, or fit a simpler family."
+            )
+        return found
+
+
+def checked_family(family: object) -> Family:
+    if isinstance(family, type) and issubclass(family, Family):
+        raise DataError(f"Call the family to make one: lk.{family.__name__}().")
+    if not isinstance(family, Family):
+        raise DataError(
+            f"The family must be one such as lk.normal(), in lower case, not {family!r:.60}."
+        )
+    return family
+
+
+def estimated(distribution: Distribution) -> dict[str, Any]:
+    """The arguments of a distribution that a fit estimates."""
+    given = "names", "trials", "variables"
+    return {name: value for name, value in distribution.parameters.items() if name not in given}

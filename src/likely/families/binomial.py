@@ -1,0 +1,138 @@
+"""The binomial and Bernoulli families."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Flags, Floats
+from likely.data.block import Block
+from likely.distributions.base import Distribution
+from likely.distributions.bernoulli import Bernoulli
+from likely.distributions.beta import Beta
+from likely.distributions.beta_binomial import BetaBinomial
+from likely.distributions.binomial import Binomial
+from likely.distributions.named import over_parameter
+from likely.distributions.parameters import COUNT, checked
+from likely.families.one_number import observed
+from likely.families.rates import OneRate, Rates, not_counts, per_row, total, wilson
+from likely.families.uncertainty import Uncertainty
+from likely.summaries.events import Events
+
+
+class Successes(Rates):
+    """Successes in a known number of trials. The two rates are of success and of failure."""
+
+    shares = True
+    prior_names = ("p",)
+    prior_kind = Beta, "Beta(2, 2)"
+
+    def _trials(self, block: Block) -> Any:
+        return 1
+
+    def events(self, block: Block) -> tuple[Floats, Floats]:
+        trials = np.reshape(self._trials(block), (-1, 1)) + 0 * block.cells
+        return np.stack([block.cells, trials - block.cells], axis=2), trials
+
+    def summarise(self, block: Block) -> Events:
+        block = observed(block)
+        successes, trials = total(block.cells[:, 0], block), total(self._trials(block), block)
+        if block.weights is not None:  # so that no failures is exactly 0, and not just nearly
+            trials = successes + total(self._trials(block) - block.cells[:, 0], block)
+        return self.summed(block, [successes, trials - successes], trials)
+
+    def rates_of(self, distribution: Any) -> list[float]:
+        return [distribution.p, 1 - distribution.p]
+
+    def curvature(self, seen: Events, at: Any) -> Uncertainty:
+        error = math.sqrt(at.p * (1 - at.p) / seen.exposure)
+        return OneRate(
+            "p", error, partial(wilson, at.p, seen.exposure), partial(self.at, seen=seen)
+        )
+
+    def proper_reference(self, seen: Events) -> Beta:
+        return _JEFFREYS
+
+    def posterior(self, prior: Beta | None, seen: Events) -> Beta:
+        prior = prior or _JEFFREYS
+        return over_parameter(Beta(prior.a + seen.counts[0], prior.b + seen.counts[1]), "p")
+
+    def at(self, point: float, seen: Events) -> Distribution:
+        return self.of_rates([point], seen.exposure / (seen.weight or 1))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class bernoulli(Successes):
+    """A `Bernoulli`, for a column of 0 and 1, or of false and true.
+
+    >>> from likely import fit
+    >>> fit([1, 1, 1], bernoulli(), prior=Beta(2, 2)).posterior
+    Beta(a=5, b=2)
+    """
+
+    needs = "0 or 1"
+
+    def outside(self, block: Block) -> Flags:
+        return abs(block.cells - block.cells * block.cells) > 0
+
+    def summed(self, block: Block, counts: list[float], exposure: float) -> Events:
+        best = sum(count * math.log(count / exposure) for count in counts if count)
+        return Events(exposure, len(block), (counts[0], counts[1]), exposure, best)
+
+    def of_rates(self, rates: Any, size: float) -> Bernoulli:
+        return Bernoulli(rates[0])
+
+    def predictive(self, posterior: Beta, seen: Events) -> Distribution:
+        return Bernoulli(posterior.mean)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class binomial(Successes):
+    """A `Binomial`, for counts of successes.
+
+    Args:
+        trials: a number, an array or a column's name. Where it varies, the model's
+            `distribution` is for the average number, rounded.
+
+    >>> from likely import fit
+    >>> fit([3, 5], binomial(10)).distribution
+    Binomial(trials=10, p=0.4)
+    """
+
+    trials: Any
+
+    needs = "whole counts from 0 to the number of trials"
+
+    def __post_init__(self) -> None:
+        if not self.side:
+            self.__dict__["trials"] = checked("The number of trials", self.trials, COUNT)
+
+    @property
+    def side(self) -> dict[str, Any]:
+        return per_row("trials", self.trials)
+
+    def _trials(self, block: Block) -> Any:
+        return block.side.get("trials", self.trials)
+
+    def outside(self, block: Block) -> Flags:
+        trials = np.reshape(self._trials(block), (-1, 1))
+        possible = (block.cells <= trials) & (np.floor(trials) == trials)
+        return not_counts(block.cells) | (block.cells >= 0) & ~possible
+
+    def of_rates(self, rates: Any, size: float) -> Binomial:
+        return Binomial(max(round(size), 1) if self.side else self.trials, rates[0])
+
+    def for_rows(self, distribution: Any, block: Block) -> Distribution | None:
+        if not block.side:
+            return None
+        trials = np.nan_to_num(block.side["trials"], nan=distribution.trials)
+        return type(distribution)(**distribution.parameters | {"trials": trials})
+
+    def predictive(self, posterior: Beta, seen: Events) -> Distribution:
+        usual: Any = self.at(posterior.mean, seen)
+        return BetaBinomial(usual.trials, posterior.a, posterior.b)
+
+
+_JEFFREYS = Beta(0.5, 0.5)

@@ -1,0 +1,202 @@
+"""The categorical family: one column of labels, or a table of several."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from likely.arrays import Flags, Floats, Label
+from likely.data.block import Block
+from likely.data.rows import Rows
+from likely.distributions.base import Distribution
+from likely.distributions.categorical import Categorical
+from likely.distributions.dirichlet import Dirichlet
+from likely.distributions.named import over_parameter
+from likely.distributions.table import ProbabilityTable, check_cell_count
+from likely.errors import DataError, listed, unknown
+from likely.families.base import Family, Fit, Settings
+from likely.families.exact import Conjugate
+from likely.families.shares import REFERENCE_COUNT, ShareErrors, keyed, prior_counts
+from likely.families.table_counts import TableCounts
+from likely.families.uncertainty import Uncertainty
+from likely.summaries.outcomes import Outcomes, outcomes_of
+
+if TYPE_CHECKING:
+    from likely.data.survey import Survey
+    from likely.inference.em import Components
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class categorical(Family):
+    """A `Categorical` for one column of labels, or a `ProbabilityTable` for several.
+
+    Args:
+        labels: a list, or {column: list}. It gives the labels' order and those not yet seen, and
+            any other label is then an error. Otherwise they are sorted, and updates may add more.
+
+    >>> from likely import fit
+    >>> fit(["sun", "rain", "sun", "sun"], categorical()).distribution
+    Categorical(probabilities={'rain': 0.25, 'sun': 0.75})
+    """
+
+    labels: Any = None
+
+    one_column, reads = False, "labels"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.labels, Mapping):
+            self.__dict__["labels"] = {name: _distinct(own) for name, own in self.labels.items()}
+        elif self.labels is not None:
+            self.__dict__["labels"] = _distinct(self.labels)
+
+    def for_columns(self, names: tuple[str, ...], named: bool) -> "LabelCounts":
+        if not isinstance(self.labels, Mapping):
+            return LabelCounts(names, (self.labels,) * len(names))
+        for name in self.labels.keys() - set(names):
+            raise unknown("column", name, names)
+        return LabelCounts(names, tuple(self.labels.get(name) for name in names))
+
+    def fit(self, rows: Rows, settings: Settings) -> Fit:
+        return self.for_columns(rows.names, rows.named).fit(rows, settings)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LabelCounts(Conjugate):
+    """What `lk.categorical` is on known columns, each with its declared labels or None."""
+
+    names: tuple[str, ...]
+    declared: tuple[Any, ...]
+
+    name, one_column, reads = "categorical", False, "labels"
+    needs = "one of the labels that were declared, by labels= or by the prior"
+    prior_names = ("probabilities",)
+    prior_kind = Dirichlet, "Dirichlet({'a': 1, 'b': 1})"
+
+    def given(self, prior: Any) -> tuple[Family, Any]:
+        """A prior declares the labels, if nothing else has."""
+        _, prior = super().given(prior)
+        if prior is None or None not in self.declared:
+            return self, prior
+        if len(self.names) == 1:
+            return LabelCounts(self.names, (prior.labels,)), prior
+        if not all(isinstance(key, tuple) and len(key) == len(self.names) for key in prior.labels):
+            raise DataError(
+                "The prior must say which outcome each count is for. Key it by tuples of labels, "
+                "or declare every column's labels with labels=."
+            )
+        found = [tuple(dict.fromkeys(column)) for column in zip(*prior.labels, strict=True)]
+        return LabelCounts(self.names, tuple(map(_either, self.declared, found))), prior
+
+    def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
+        return {name: own or () for name, own in zip(columns, self.declared, strict=True)}
+
+    def outside(self, block: Block) -> Flags | None:
+        most = [len(own) if own else math.inf for own in self.declared]
+        if all(len(block.labels[at]) <= count for at, count in enumerate(most)):
+            return None
+        return block.cells >= most
+
+    def summarise(self, block: Block) -> Outcomes:
+        labels = list(block.labels.values())
+        if len(labels) > 1:
+            check_cell_count(dict(zip(self.names, labels, strict=True)))
+        return outcomes_of(block.cells, block.weights, labels)
+
+    def labels_in(self, seen: Outcomes) -> tuple[tuple[Label, ...], ...]:
+        found = [
+            own or in_order({outcome[at] for outcome in seen.counts} - {None})
+            for at, own in enumerate(self.declared)
+        ]
+        for name, own in zip(self.names, found, strict=True):
+            if not own:
+                raise DataError(f"There are no usable rows: column {name!r} has no labels.")
+        return tuple(found)
+
+    def maximum(self, seen: Outcomes, columns: tuple[str, ...]) -> Distribution:
+        return self.at(self._counts(seen).completed(0.0) / seen.weight, seen)
+
+    def log_likelihood(self, seen: Outcomes, at: Any) -> float:
+        return self._counts(seen).log_likelihood(self._shares(at))
+
+    def curvature(self, seen: Outcomes, at: Any) -> Uncertainty:
+        self._require_complete(seen, "there are no standard errors")
+        build = partial(self.at, seen=seen)
+        return ShareErrors(at.probabilities, self._shares(at).ravel(), seen.weight, build)
+
+    def free_parameters(self, seen: Outcomes) -> int:
+        return math.prod(map(len, self.labels_in(seen))) - 1
+
+    def proper_reference(self, seen: Outcomes) -> Dirichlet:
+        return self.posterior(None, seen.scaled(0))
+
+    def posterior(self, prior: Dirichlet | None, seen: Outcomes) -> Dirichlet:
+        """With empty cells, only its mode is exact."""
+        counts = self._counts(seen)
+        keys: Sequence[Label] = counts.labels[0]
+        if len(self.names) > 1:
+            keys = list(itertools.product(*counts.labels))
+        elif prior and prior.labels == keys and not isinstance(prior.counts, Mapping):
+            keys = range(len(keys))
+        before = prior_counts(prior, keys) if prior else np.full(len(keys), REFERENCE_COUNT)
+        after = before + counts.completed(before.reshape(counts.shape) - 1).ravel()
+        return over_parameter(Dirichlet(keyed(keys, after)), "probabilities")
+
+    def require_exact(self, seen: Outcomes) -> None:
+        self._require_complete(seen, "the posterior has no closed form")
+
+    def predictive(self, posterior: Dirichlet, seen: Outcomes) -> Distribution:
+        return self.at(posterior.mean, seen)
+
+    def at(self, point: Floats, seen: Outcomes) -> Distribution:
+        labels = self.labels_in(seen)
+        if len(labels) == 1:
+            return Categorical(keyed(labels[0], point))
+        variables = dict(zip(self.names, labels, strict=True))
+        return ProbabilityTable(variables, point.reshape([len(own) for own in labels]))
+
+    def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
+        from likely.families.label_components import LabelComponents
+
+        return LabelComponents.of(found, rows, self.declared)
+
+    def _counts(self, seen: Outcomes) -> TableCounts:
+        labels = self.labels_in(seen)
+        if len(labels) > 1:
+            check_cell_count(dict(zip(self.names, labels, strict=True)))
+        return TableCounts(labels, seen)
+
+    def _shares(self, at: Any) -> Floats:
+        return at._values if isinstance(at, Categorical) else at.probabilities
+
+    def _require_complete(self, seen: Outcomes, consequence: str) -> None:
+        if len(self.names) > 1 and any(None in outcome for outcome in seen.counts):
+            raise DataError(
+                f"Some rows lack a label, so {consequence}. The estimates of method='ml' and "
+                "method='map' are exact all the same."
+            )
+
+
+def in_order(labels: Any) -> tuple[Label, ...]:
+    """Labels sorted, with numbers and the text of numbers in numeric order."""
+
+    def key(label: Any) -> tuple[int, float, str]:
+        numeric = isinstance(label, Real) or str(label).removeprefix("-").isdecimal()
+        return (0, float(label), str(label)) if numeric else (1, 0, str(label))
+
+    return tuple(sorted(labels, key=key))
+
+
+def _distinct(labels: Any) -> tuple[Label, ...]:
+    given = tuple(labels.tolist() if hasattr(labels, "tolist") else labels)
+    if isinstance(labels, str) or not given or len(set(given)) < len(given):
+        raise DataError(f"labels must be a list of different labels, not [{listed(given)}].")
+    return given
+
+
+def _either(declared: Any, found: Any) -> Any:
+    return declared or found

@@ -1,0 +1,175 @@
+"""The likelihood of rows that are known only to lie between bounds, for any one-number family."""
+
+import itertools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.data.censored import limits
+from likely.data.fold import fold
+from likely.data.rows import Rows
+from likely.distributions.univariate import Univariate
+from likely.errors import DataError
+from likely.families.one_number import OneNumber
+from likely.inference.newton import Slopes, Summit
+
+_BLOCK = 4096
+_STEP = 1e-3  # of one row's own uncertainty in a coordinate
+_TYPICAL = (np.arange(16) + 0.5) / 16
+
+
+class Bounds(NamedTuple):
+    """The greatest lower bound of any row, and the least upper bound."""
+
+    lower: float
+    upper: float
+
+    def merge(self, other: "Bounds") -> "Bounds":
+        return Bounds(max(self.lower, other.lower), min(self.upper, other.upper))
+
+
+NO_BOUNDS = Bounds(-math.inf, math.inf)
+
+
+def split(family: OneNumber, block: Block) -> tuple[Bounds, Block, Block]:
+    """A block's bounds, its exact rows, and a value to stand in for each row that has a bound."""
+    lower, upper, _, _ = limits(block)
+    lower = np.where((lower < upper) & (lower <= family.lowest), -np.inf, lower)
+    upper = np.where((lower < upper) & (upper >= family.highest), np.inf, upper)
+    ends = np.where(np.isinf([lower, upper]), np.nan, [lower, upper])
+    middle = np.fmin(*ends) / 2 + np.fmax(*ends) / 2
+    exact = Block(np.where(lower == upper, lower, np.nan)[:, None], block.weights)
+    return Bounds(lower.max(), upper.min()), exact, Block(middle[:, None], block.weights)
+
+
+def require_maximum(bounds: Bounds, family: OneNumber) -> None:
+    if math.isinf(bounds.lower) or math.isinf(bounds.upper):
+        side = "right" if math.isinf(bounds.upper) else "left"
+        raise DataError(
+            f"Every row is censored on the {side}, so the likelihood has no maximum. "
+            "At least one value must be exact, or bounded on that side."
+        )
+    if bounds.lower <= bounds.upper and len(family.free) > 1:
+        raise DataError(
+            f"One value, {bounds.upper:.10g}, is within every row's bounds, so all values may be "
+            "equal and the likelihood has no maximum. Fix a parameter."
+        )
+
+
+def row_log_likelihoods(at: Univariate, block: Block) -> Floats:
+    """(parameter sets, rows), for a distribution whose parameters are columns."""
+    lower, upper, entry, exit_ = limits(block)
+    logs = np.zeros((*at._shape[:1], len(block)))
+    with np.errstate(all="ignore"):
+        exact = lower == upper
+        logs[..., exact] = at.logpdf(lower[exact])
+        low, high = np.maximum(lower, entry), np.minimum(upper, exit_)
+        logs[..., ~exact] = _log_between(at, low[~exact], high[~exact])
+        return logs - _log_between(at, entry, exit_)
+
+
+def slopes_by_differences(family: OneNumber, rows: Rows, centre: Floats) -> Slopes:
+    """The slopes of the log-likelihood at `centre`, from its values on a small grid about it."""
+    size, steps = len(centre), _steps(family, centre)
+    base = np.maximum(centre, family.least + steps)
+    axes, pairs = np.eye(size), list(itertools.combinations(range(size), 2))
+    ways = np.reshape([*axes, *(axes[a] + axes[b] for a, b in pairs)], (-1, size or 1))[:, :size]
+    for _ in range(4):  # the edge of the support may run through the grid
+        grid = np.vstack([centre, base, base + ways * steps, base - ways * steps])
+        found = _summed(family, rows, grid)
+        if np.isfinite(found.gradient).all() or not np.isfinite(found.gradient[0]):
+            break
+        steps = steps / 10
+    with np.errstate(invalid="ignore"):
+        ahead, behind = (found.gradient[2:] - found.gradient[1]).reshape(2, -1)
+        bends = ahead + behind
+        hessian = np.diag(bends[:size])
+        for (a, b), bend in zip(pairs, bends[size:], strict=True):
+            hessian[a, b] = hessian[b, a] = (bend - bends[a] - bends[b]) / 2
+        gradient = (ahead - behind)[:size] / 2 / steps
+        slopes = found._replace(gradient=gradient, hessian=hessian / steps / steps[:, None])
+        return slopes.moved(centre - base)._replace(value=float(found.gradient[0]))
+
+
+def maximise_roughly(family: OneNumber, rows: Rows, start: Univariate) -> Summit:
+    """For a likelihood with kinks: the simplex method, and the rows' scores for the curvature."""
+    origin = family.coordinates(start)
+    units = _steps(family, origin) / _STEP
+
+    def depth(move: Floats) -> float:
+        try:
+            return -float(_summed(family, rows, (origin + move * units)[None]).gradient[0])
+        except DataError:  # the parameters do not make a distribution
+            return math.inf
+
+    move, passes = np.zeros(len(origin)), 0
+    for reach in (0.2, 0.02, 0.002) if len(origin) else ():  # a simplex can stick at a kink
+        simplex = move + reach * np.vstack([0 * move, np.eye(len(move))])
+        options = {"initial_simplex": simplex, "xatol": 1e-9, "fatol": math.inf}
+        with np.errstate(invalid="ignore"):
+            found = scipy.optimize.minimize(depth, move, method="Nelder-Mead", options=options)
+        move, passes = found.x, passes + found.nfev
+    point, steps = origin + move * units, np.diag(1e-6 * units)
+    grid = _at_each(family, np.vstack([point, point + steps, point - steps]))
+
+    def of_block(block: Block) -> Slopes:
+        block, size = _bounded(block), len(point)
+        logs, weights = row_log_likelihoods(grid, block), block.row_weights
+        with np.errstate(invalid="ignore"):
+            scores = (logs[1 : 1 + size] - logs[1 + size :]) / (2e-6 * units[:, None])
+            hessian = -(scores * weights) @ scores.T
+        return Slopes(block.total_weight, len(block), logs[0] @ weights, 0 * point, hessian)
+
+    slopes = fold(rows, of_block, _BLOCK)
+    if not np.isfinite(slopes.hessian).all():
+        slopes = slopes._replace(hessian=np.zeros_like(slopes.hessian))
+    return Summit(point, slopes, passes + 1, True)
+
+
+def _steps(family: OneNumber, centre: Floats) -> Floats:
+    at = family.located(centre)
+    typical = Block(np.clip(at.quantile(_TYPICAL), family.lowest, family.highest)[:, None])
+    steps = _STEP / np.sqrt(family.row_information(at, typical))
+    return (centre + steps) - centre  # what the floats can really step by
+
+
+def _summed(family: OneNumber, rows: Rows, grid: Floats) -> Slopes:
+    """The log-likelihood at each point of `grid`, carried in the place of the gradient."""
+    at = _at_each(family, grid)
+
+    def of_block(block: Block) -> Slopes:
+        block = _bounded(block)
+        values = np.einsum("...r,r->...", row_log_likelihoods(at, block), block.row_weights)
+        return Slopes(block.total_weight, len(block), 0.0, values + np.zeros(len(grid)), grid[:0])
+
+    return fold(rows, of_block, _BLOCK)
+
+
+def _at_each(family: OneNumber, grid: Floats) -> Univariate:
+    columns: dict[str, Any] = {
+        name: np.array([[link.to_parameter(u)] for u in coordinates])
+        for (name, link), coordinates in zip(family.free.items(), grid.T.tolist(), strict=True)
+    }
+    return family.build(**columns)
+
+
+def _bounded(block: Block) -> Block:
+    """Without the rows that have neither bound."""
+    lower, upper, _, _ = limits(block)
+    return block.take(np.isfinite(lower) | np.isfinite(upper))
+
+
+def _log_between(at: Univariate, low: Floats, high: Floats) -> Floats:
+    logs = np.zeros((*at._shape[:1], len(low)))
+    has_low, has_high = np.isfinite(low), np.isfinite(high)
+    if (only := has_low & ~has_high).any():
+        logs[..., only] = at.logsf(low[only])
+    if (only := has_high & ~has_low).any():
+        logs[..., only] = at.logcdf(high[only])
+    if (both := has_low & has_high).any():
+        logs[..., both] = at._log_between(low[None, both], high[None, both])
+    return logs

@@ -1,0 +1,280 @@
+"""Families with sufficient statistics: one pass, and updating is merging."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from likely.data.block import Block
+from likely.data.rows import Rows
+from likely.distributions.base import Distribution
+from likely.distributions.delta import Delta
+from likely.errors import DataError, unknown
+from likely.families.base import Family, Fit, Method, Record, Settings, estimated
+from likely.families.support import COLUMN_BLOCK, checked_fold
+from likely.families.uncertainty import Posterior, Uncertainty, like
+
+
+class Exact(Family):
+    """A family whose likelihood depends on the rows only through a summary.
+
+    A summary has `weight`, `cells` (its number of rows), `merge` and `scaled`.
+    """
+
+    @abstractmethod
+    def summarise(self, block: Block) -> Any: ...
+
+    @abstractmethod
+    def maximum(self, seen: Any, columns: tuple[str, ...]) -> Distribution:
+        """The maximum likelihood fit, or an error that says why there is none."""
+
+    @abstractmethod
+    def log_likelihood(self, seen: Any, at: Any) -> float: ...
+
+    @abstractmethod
+    def curvature(self, seen: Any, at: Any) -> Uncertainty:
+        """The standard errors of the maximum likelihood fit `at`."""
+
+    @abstractmethod
+    def free_parameters(self, seen: Any) -> int: ...
+
+    def fit(self, rows: Rows, settings: Settings) -> Fit:
+        return self.extended(None, rows, settings.method, settings.prior, False)
+
+    def extended(
+        self, earlier: Any, rows: Rows, method: Method, prior: Any, forgetful: bool
+    ) -> Fit:
+        """The fit to these rows and to those in the summary `earlier`."""
+        seen = self.summary(rows)
+        seen = seen if earlier is None else earlier.merge(seen)
+        return self.fit_of(seen, rows.names, method, prior, forgetful)
+
+    def summary(self, rows: Rows) -> Any:
+        return checked_fold(self, rows, self.summarise, max(COLUMN_BLOCK // len(rows.names), 2048))
+
+    def fit_of(
+        self, seen: Any, columns: tuple[str, ...], method: Method, prior: Any, forgetful: bool
+    ) -> "ExactFit":
+        if method == "ml":
+            return ExactFit(self, columns, seen, forgetful)
+        return ConjugateFit(self, columns, seen, forgetful, method, prior)
+
+    def labels_in(self, seen: Any) -> tuple[tuple[Any, ...], ...]:
+        """Each column's labels, if the columns are of labels."""
+        return ()
+
+    def notes(self, seen: Any, at: Any) -> tuple[str, ...]:
+        """What a reader should know of this fit."""
+        return ()
+
+
+class Conjugate(Exact):
+    """An exact family whose posterior is of the same kind as its prior."""
+
+    methods: ClassVar[tuple[Method, ...]] = ("ml", "map", "bayes")
+    prior_names: Any = ()  # the parameter that a prior given as a dict may name
+
+    @property
+    @abstractmethod
+    def prior_kind(self) -> tuple[type[Distribution], str]:
+        """The conjugate prior's class, and an example of one."""
+
+    @abstractmethod
+    def posterior(self, prior: Any, seen: Any) -> Any:
+        """The belief after the rows in `seen`. A prior of None is the reference prior."""
+
+    @abstractmethod
+    def predictive(self, posterior: Any, seen: Any) -> Distribution: ...
+
+    @abstractmethod
+    def at(self, point: Any, seen: Any) -> Distribution:
+        """The distribution of a row, at one point of the posterior's variables."""
+
+    def proper_reference(self, seen: Any) -> Any:
+        """The reference prior, if it is a distribution."""
+        return None
+
+    def require_exact(self, seen: Any) -> None:
+        """Refuse a summary for which `posterior` has the right mode, but is not the posterior."""
+
+    def given(self, prior: Any) -> tuple[Family, Any]:
+        if isinstance(prior, Mapping) and len(prior) == 1:
+            ((name, prior),) = prior.items()
+            if name not in self.prior_names:
+                raise unknown("parameter with a conjugate prior called", name, self.prior_names)
+        kind, example = self.prior_kind
+        if prior is not None and not isinstance(prior, kind):
+            given = prior._kind if isinstance(prior, Distribution) else type(prior).__name__
+            raise DataError(
+                f"The prior of this lk.{self.name}() must be a {kind.__name__}, such as lk.{example}, "
+                f"not a {given}."
+            )
+        if getattr(prior, "_shape", ()):
+            raise DataError("A prior's parameters must be plain numbers, not arrays.")
+        return self, prior
+
+
+@dataclass(frozen=True)
+class ExactFit(Fit):
+    """A maximum likelihood fit, all of which follows from its summary."""
+
+    family: Any
+    columns: tuple[str, ...]
+    seen: Any
+    forgetful: bool
+    _: KW_ONLY
+    passes: int = 1
+    converged: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.seen.weight:
+            raise DataError("There are no usable rows: every cell to be fitted is empty.")
+        _ = self.estimate  # so that a fit that cannot be made fails now
+
+    @cached_property
+    def estimate(self) -> Any:
+        """The distribution of a row at the point estimate."""
+        return self.family.maximum(self.seen, self.columns)
+
+    @cached_property
+    def distribution(self) -> Any:
+        return self.estimate
+
+    @cached_property
+    def prior(self) -> Any:
+        return None
+
+    @property
+    def record(self) -> Record:
+        notes = self.family.notes(self.seen, self.estimate)
+        return Record(
+            int(self.seen.cells), self.seen.weight, self.passes, self.converged, "", notes
+        )
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        return float(self.family.log_likelihood(self.seen, self.estimate))
+
+    @property
+    def free_parameters(self) -> int:
+        return self.family.free_parameters(self.seen)
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        return self.family.curvature(self.seen, self.estimate)
+
+    @property
+    def labels(self) -> Mapping[int, Any]:
+        return dict(enumerate(self.family.labels_in(self.seen)))
+
+    def update(self, rows: Rows, forget: float) -> Fit:
+        earlier = self.seen if forget == 1 else self.seen.scaled(forget)
+        forgetful = self.forgetful or forget < 1
+        return self.family.extended(earlier, rows, self.method, self.prior, forgetful)
+
+    def faded(self, forget: float) -> Fit:
+        return self.family.fit_of(
+            self.seen.scaled(forget), self.columns, self.method, self.prior, True
+        )
+
+    def warnings(self, unconverged_by_choice: bool) -> list[str]:
+        return [] if self.converged else super().warnings(unconverged_by_choice)
+
+    def merge(self, other: Any) -> Fit:
+        if not isinstance(other, ExactFit):
+            return other.merge(self)
+        if self.prior != other.prior:
+            raise DataError(
+                f"The models have different priors, {self.prior} and {other.prior}. "
+                "A merge counts one prior once, so fit both with the same."
+            )
+        seen, forgetful = self.seen.merge(other.seen), self.forgetful or other.forgetful
+        return self.family.fit_of(seen, self.columns, self.method, self.prior, forgetful)
+
+
+@dataclass(frozen=True)
+class ConjugateFit(ExactFit):
+    """A MAP or Bayesian fit. `belief` is the posterior, whichever of the two is reported."""
+
+    method: Method = "bayes"
+    prior: Any = None
+
+    def __post_init__(self) -> None:
+        if self.method == "bayes":
+            self.family.require_exact(self.seen)
+        _ = self.estimate if self.method == "map" else self.belief
+
+    @cached_property
+    def belief(self) -> Any:
+        return self.family.posterior(self.prior, self.seen)
+
+    @cached_property
+    def estimate(self) -> Any:
+        return self.family.at(self.belief.mode if self.method == "map" else self._inside, self.seen)
+
+    @cached_property
+    def distribution(self) -> Any:
+        if self.method == "map":
+            return self.estimate
+        return self.family.predictive(self.belief, self.seen)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        values = estimated(self.estimate)
+        if self.method == "map":
+            return values
+        return {name: like(values[name], m.mean) for name, m in self._marginals.items()}
+
+    @property
+    def posterior(self) -> Any:
+        return Delta(self.parameters) if self.method == "map" else self.belief
+
+    @cached_property
+    def log_evidence(self) -> float | None:
+        """Likelihood times prior over posterior, which is the same at every point."""
+        prior = self.prior or self.family.proper_reference(self.seen)
+        if prior is None or self.forgetful:
+            return None
+        point = self._inside
+        likelihood = self.family.log_likelihood(self.seen, self.family.at(point, self.seen))
+        return float(
+            likelihood + prior.logpdf(_for(prior, self.belief, point)) - self.belief.logpdf(point)
+        )
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        return Posterior(estimated(self.estimate), self._marginals, self._draws)
+
+    def one_belief(self, rng: np.random.Generator) -> Fit:
+        if self.method == "map":
+            return self
+        drawn = ConjugateFit(self.family, self.columns, self.seen, True, "bayes", self.prior)
+        drawn.__dict__["distribution"] = self._draws(1, rng)[0]
+        return drawn
+
+    @property
+    def _inside(self) -> Any:
+        """A central point of the posterior: its mean, unless that may not exist."""
+        return self.belief.mode if hasattr(self.belief, "scale") else self.belief.mean
+
+    @property
+    def _marginals(self) -> dict[str, Any]:
+        return {name: self.belief.marginal(name) for name in estimated(self.estimate)}
+
+    def _draws(self, n: int, rng: np.random.Generator) -> list[Distribution]:
+        belief = self.belief
+        if hasattr(belief, "quantile"):  # one draw from each slice is far steadier
+            points = belief.quantile((np.arange(n) + rng.random(n)) / n)
+        elif isinstance(points := belief.sample(n, rng), dict):
+            points = [{name: points[name][at] for name in points} for at in range(n)]
+        return [self.family.at(point, self.seen) for point in points]
+
+
+def _for(prior: Any, posterior: Any, point: Any) -> Any:
+    """A point of the posterior, by label if the prior has its labels in another order."""
+    if isinstance(getattr(prior, "counts", None), Mapping):
+        return like(posterior.counts, point)
+    return point

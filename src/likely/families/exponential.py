@@ -1,0 +1,109 @@
+"""The exponential family."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.data.censored import limits
+from likely.data.rows import Rows
+from likely.distributions.base import Distribution
+from likely.distributions.exponential import Exponential
+from likely.distributions.gamma import Gamma
+from likely.distributions.generalized_pareto import GeneralizedPareto
+from likely.errors import DataError
+from likely.families.links import LOG
+from likely.families.one_number import ExactNumber
+from likely.families.poisson import rate_posterior
+from likely.families.rates import Rates, total
+from likely.summaries.events import Events
+from likely.summaries.moments import column_moments
+
+if TYPE_CHECKING:
+    from likely.data.survey import Survey
+    from likely.inference.em import Components
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class exponential(ExactNumber, Rates):
+    """An `Exponential`, for waiting times. Its prior stays conjugate for rows censored on the right.
+
+    >>> from likely import fit
+    >>> fit([1, 3], exponential(), prior=Gamma(1, 1)).posterior
+    Gamma(shape=3, rate=5)
+    """
+
+    rate: float | None = None
+
+    kind = Exponential
+    links: ClassVar = {"rate": LOG}
+    lowest, needs, whole = 0.0, "values of 0 or more", False
+    prior_names = ("rate",)
+    prior_kind = Gamma, "Gamma(1, 1)"
+
+    def sums_censored(self, rows: Rows) -> bool:
+        return not any(
+            ((lower < upper) & (upper < np.inf) | (exit_ < np.inf)).any()
+            for lower, upper, _, exit_ in map(limits, rows.blocks(2**16))
+        )
+
+    def summarise(self, block: Block) -> Events:
+        if block.side:
+            block = block.informative()
+            lower, upper, entry, _ = limits(block)
+            weight, rows = block.total_weight, float(len(block))
+            events = total(1.0 * (lower == upper), block)
+            time = total(np.maximum(lower - np.maximum(entry, 0), 0), block)
+        else:
+            weight, mean, *_, rows = column_moments(block.cells, block.kernel_weights)[0]
+            events, time = weight, weight * mean
+        # With no time, any rate has the likelihood rate ** events. A tiny time stands for that.
+        time = time or 1e-300 * events
+        best = events * (math.log(events) - math.log(time) - 1) if events else 0.0
+        return Events(weight, rows, (events,), time, best)
+
+    def events(self, block: Block) -> tuple[Floats, Floats]:
+        return 1 + 0 * block.cells[:, :, None], block.cells
+
+    def of_rates(self, rates: Any, size: float) -> Any:
+        return self.build(rate=rates[0])
+
+    def rates_of(self, distribution: Exponential) -> list[float]:
+        return [distribution.rate]
+
+    def maximum(self, seen: Events, columns: tuple[str, ...]) -> Distribution:
+        if self.rate is None and not 0 < seen.rates[0] < 1e299:
+            cause = "All values are 0" if seen.counts[0] else "Every row is censored on the right"
+            raise DataError(
+                f"{cause} in column {columns[0]!r}, so the likelihood has no maximum. "
+                "Give a prior, such as prior=lk.Gamma(1, 1)."
+            )
+        return self.of_rates(seen.rates, 0)
+
+    def information(self, seen: Events, at: Exponential) -> Floats:
+        return np.array([[at.rate * seen.exposure]])
+
+    def posterior(self, prior: Gamma | None, seen: Events) -> Gamma:
+        if self.fixed:
+            raise DataError(f"The rate of lk.{self!r} is fixed, so it cannot have a prior.")
+        if seen.exposure < 1e-299 * seen.counts[0]:
+            seen = seen._replace(exposure=0.0)
+        return rate_posterior(prior, seen, reference_shape=0.0)
+
+    def predictive(self, posterior: Gamma, seen: Events) -> Distribution:
+        return GeneralizedPareto(1 / posterior.shape, posterior.rate / posterior.shape)
+
+    def at(self, point: float, seen: Events) -> Exponential:
+        if not point:
+            raise DataError("The posterior's mode is a rate of 0. Use method='bayes'.")
+        return Exponential(point)
+
+    def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
+        if self.fixed:
+            raise DataError(
+                "With its rate fixed, every component of the mixture would be the same."
+            )
+        return Rates.as_components(self, found, rows, shared)

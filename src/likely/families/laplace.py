@@ -1,0 +1,57 @@
+"""The Laplace family."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.distributions.laplace import Laplace
+from likely.distributions.univariate import Univariate
+from likely.families.links import IDENTITY, LOG
+from likely.families.one_number import ExactNumber, observed
+from likely.families.support import require_spread, require_values
+from likely.summaries.held import Held
+from likely.summaries.moments import column_moments
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class laplace(ExactNumber):
+    """A `Laplace`. Its location is the median, so the model keeps the values.
+
+    A keyword fixes that parameter.
+
+    >>> from likely import fit
+    >>> fit([1, 2, 7], laplace()).distribution
+    Laplace(location=2, scale=2)
+    """
+
+    location: float | None = None
+    scale: float | None = None
+
+    kind = Laplace
+    links: ClassVar = {"location": IDENTITY, "scale": LOG}
+    smooth = False
+
+    def summarise(self, block: Block) -> Held:
+        moments = column_moments(block.cells, block.kernel_weights)[0]
+        block = block if moments.cells == len(block) else observed(block)
+        weights = np.ones(1) if block.weights is None else block.weights.copy()
+        return Held(moments, ((block.cells[:, 0].copy(), weights),))
+
+    def maximum(self, seen: Held, columns: tuple[str, ...]) -> Univariate:
+        require_values(seen.moments, columns[0])
+        if self.scale is None and self.location in (None, seen.moments.low):
+            require_spread(seen.moments, columns[0], "Fix the scale, or fit values that differ.")
+        location = seen.median() if self.location is None else self.location
+        scale = self.scale or seen.absolute_deviation(location) / seen.weight
+        return self.build(location=location, scale=scale)
+
+    def log_likelihood(self, seen: Held, at: Laplace) -> float:
+        return (
+            seen.weight * at.logpdf(at.location) - seen.absolute_deviation(at.location) / at.scale
+        )
+
+    def information(self, seen: Held, at: Laplace) -> Floats:
+        return seen.weight * np.diag([1 / at.scale / at.scale, 1])

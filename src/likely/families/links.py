@@ -1,0 +1,41 @@
+"""Scales on which a parameter is free to move, and its likelihood is close to a parabola."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Link(NamedTuple):
+    """A change of variable. `slope` is that of the parameter in the coordinate."""
+
+    to_coordinate: Callable[[float], float]
+    to_parameter: Callable[[float], float]
+    slope: Callable[[float], float]
+    least: float = -math.inf  # of the coordinate
+
+
+def _exp(u: float) -> float:
+    return math.exp(min(max(u, -700), 700))
+
+
+# For a parameter such as df, whose infinite limit is an ordinary point: log(1 + BEND / value).
+BEND = 4.0
+
+
+def _from_inverse(u: float) -> float:
+    return BEND / math.expm1(min(u, 700)) if u > 0 else math.inf
+
+
+IDENTITY = Link(float, float, lambda u: 1.0)
+LOG = Link(math.log, _exp, _exp)
+INVERSE = Link(
+    lambda value: math.log1p(BEND / value),
+    _from_inverse,
+    lambda u: -_from_inverse(u) * (1 + _from_inverse(u) / BEND),
+    least=0.0,
+)
+LOGIT = Link(
+    lambda p: math.log(p / (1 - p)),
+    lambda u: 1 / (1 + _exp(-u)),
+    lambda u: 1 / (2 + _exp(u) + _exp(-u)),
+)

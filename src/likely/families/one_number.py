@@ -1,0 +1,201 @@
+"""What the families of one column of numbers share: named parameters, any of which can be fixed."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from likely.arrays import Flags, Floats
+from likely.data.block import Block
+from likely.data.censored import limits
+from likely.data.rows import Rows
+from likely.distributions.univariate import Univariate
+from likely.errors import DataError
+from likely.families.base import Family, Fit, Method, Settings
+from likely.families.exact import Exact
+from likely.families.links import Link
+from likely.families.uncertainty import Linked, Uncertainty
+from likely.inference.newton import Slopes, Summit
+from likely.summaries.moments import Moments
+
+if TYPE_CHECKING:
+    from likely.data.survey import Survey
+    from likely.inference.em import Components
+
+ABOVE_ZERO = math.ulp(0.0)
+
+
+class OneNumber(Family):
+    """A family of `kind`, whose fields fix the parameters of the same names, unless None."""
+
+    kind: ClassVar[type[Univariate]]
+    links: ClassVar[Mapping[str, Link]]
+    takes = frozenset({"censored"})
+    lowest: ClassVar[float] = -np.inf  # the least value that can be fitted
+    highest: ClassVar[float] = np.inf
+    whole: ClassVar[bool] = False  # whether the values are counts
+    smooth: ClassVar[bool] = True  # whether the likelihood has two derivatives
+
+    def __post_init__(self) -> None:
+        if fixed := self.fixed:
+            if any(np.ndim(value) for value in fixed.values()):
+                raise DataError(f"A fixed parameter of lk.{self.name}() must be one number.")
+            checked = self.kind(**self._any_values() | fixed).parameters
+            self.__dict__.update({name: checked[name] for name in fixed})
+            del self.__dict__["fixed"]  # so that it is worked out again, from the checked values
+
+    @abstractmethod
+    def guess(self, block: Block) -> Univariate:
+        """A rough fit to a block of values, from which to climb."""
+
+    @abstractmethod
+    def improve(self, seen: Any, current: Univariate) -> tuple[Floats, Floats]:
+        """From `summarise_at`: a move uphill in the coordinates, and the slope there."""
+
+    @abstractmethod
+    def summarise_at(self, block: Block, current: Univariate) -> Any: ...
+
+    @abstractmethod
+    def row_information(self, at: Univariate, typical: Block) -> Floats:
+        """About how curved one row's log-likelihood is, in each free coordinate."""
+
+    def settled(self, summit: Summit, exact: Moments, column: str) -> tuple[Univariate, Summit]:
+        """The fit where a climb ended, which may be an edge that it could only approach."""
+        return self.located(summit.point), summit
+
+    def allows(self, coordinates: Floats, extent: Moments) -> bool:
+        """Whether the support still holds earlier rows, of which only the range is known."""
+        return True
+
+    def widened(self, at: Any, extent: Moments) -> Univariate:
+        """`at`, or a distribution near it whose support holds this range."""
+        return at
+
+    def remarks(self, at: Any) -> tuple[str, ...]:
+        """What a reader should know of a fit that ended at `at`."""
+        return ()
+
+    @cached_property
+    def fixed(self) -> dict[str, float]:
+        values = {name: getattr(self, name) for name in self.links}
+        return {name: value for name, value in values.items() if value is not None}
+
+    @cached_property
+    def free(self) -> dict[str, Link]:
+        return {name: link for name, link in self.links.items() if name not in self.fixed}
+
+    @cached_property
+    def least(self) -> Floats:
+        """The lower bound of each free parameter's coordinate."""
+        return np.array([link.least for link in self.free.values()])
+
+    def build(self, **values: float) -> Univariate:
+        """The distribution with these values for the parameters that are not fixed."""
+        return self.kind(**values | self.fixed)
+
+    def coordinates(self, distribution: Univariate) -> Floats:
+        return np.array([k.to_coordinate(getattr(distribution, n)) for n, k in self.free.items()])
+
+    def located(self, coordinates: Floats) -> Univariate:
+        pairs = zip(self.free.items(), coordinates.tolist(), strict=True)
+        return self.build(**{name: link.to_parameter(u) for (name, link), u in pairs})
+
+    def of_free(self, values: Floats) -> Floats:
+        """The part of a gradient or a Hessian in all the coordinates that is of the free ones."""
+        if not self.fixed:
+            return values
+        kept = [name in self.free for name in self.links]
+        return values[np.ix_(*[kept] * values.ndim)]
+
+    def linked(self, at: Univariate, information: Floats) -> Uncertainty:
+        return Linked(at.parameters, self.free, information, self.kind)
+
+    def outside(self, block: Block) -> Flags | None:
+        return self.beyond(block, self.lowest, self.highest)
+
+    def beyond(self, block: Block, lowest: float, highest: float) -> Flags | None:
+        """The rows that must lie outside these limits."""
+        lower = upper = block.cells
+        if block.side:
+            lower, upper = (bound[:, None] for bound in limits(block)[:2])
+        if highest == np.inf:
+            return None if lowest == -np.inf else upper < lowest
+        return (upper < lowest) | (lower > highest)
+
+    def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
+        from likely.families.number_components import NumberComponents
+
+        return NumberComponents(self, found, rows)
+
+    def _any_values(self) -> dict[str, float]:
+        """Parameters that are allowed, beside which the fixed ones can be checked."""
+        return dict.fromkeys(self.links, 1.0)
+
+
+class ExactNumber(OneNumber, Exact):
+    """One column of numbers, with sufficient statistics. Censored rows have none."""
+
+    @abstractmethod
+    def information(self, seen: Any, at: Any) -> Floats:
+        """Minus the Hessian at the maximum `at`, in all the coordinates."""
+
+    def fit(self, rows: Rows, settings: Settings) -> Fit:
+        if not rows.censored or self.sums_censored(rows):
+            return super().fit(rows, settings)
+        from likely.families.iterated import fit_by_newton
+
+        return fit_by_newton(self, rows, settings)
+
+    def extended(
+        self, earlier: Any, rows: Rows, method: Method, prior: Any, forgetful: bool
+    ) -> Fit:
+        if not rows.censored or self.sums_censored(rows):
+            return super().extended(earlier, rows, method, prior, forgetful)
+        from likely.families.iterated import as_parabola
+
+        return as_parabola(self.fit_of(earlier, rows.names, method, prior, forgetful)).update(
+            rows, 1
+        )
+
+    def sums_censored(self, rows: Rows) -> bool:
+        """Whether the summary can take these censored rows."""
+        return False
+
+    def row_information(self, at: Univariate, typical: Block) -> Floats:
+        return self.of_free(self.information(self.summarise(typical), at)).diagonal() / len(typical)
+
+    def notes(self, seen: Any, at: Any) -> tuple[str, ...]:
+        return self.remarks(at)
+
+    def free_parameters(self, seen: Any) -> int:
+        return len(self.free)
+
+    def curvature(self, seen: Any, at: Any) -> Uncertainty:
+        return self.linked(at, self.of_free(self.information(seen, at)))
+
+    def slopes_at_maximum(self, seen: Any, at: Univariate) -> Slopes:
+        hessian = -self.of_free(self.information(seen, at))
+        value = self.log_likelihood(seen, at)
+        return Slopes(seen.weight, seen.cells, value, np.zeros(len(hessian)), hessian)
+
+    def guess(self, block: Block) -> Any:
+        return self.maximum(self.summarise(block), ("the data",))
+
+    def summarise_at(self, block: Block, current: Univariate) -> Any:
+        return self.summarise(block)
+
+    def improve(self, seen: Any, current: Univariate) -> tuple[Floats, Floats]:
+        best: Any = self.maximum(seen, ("a component",))
+        step = self.coordinates(best) - self.coordinates(current)
+        if not self.smooth:  # with no slope to follow, EM takes its plain steps
+            return step, np.zeros_like(step)
+        return step, self.of_free(self.information(seen, best)) @ step
+
+
+def observed(block: Block) -> Block:
+    """The rows of a one-column block whose cell is not empty."""
+    present = block.cells[:, 0] == block.cells[:, 0]
+    return block if np.count_nonzero(present) == len(present) else block.take(present)

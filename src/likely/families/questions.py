@@ -1,0 +1,145 @@
+"""A fit's answers for one block of rows, as named columns."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.distributions.joint import Joint
+from likely.distributions.label_codes import decoded, encoded
+from likely.distributions.mixture import Mixture
+from likely.distributions.rows.answers import RowWise
+from likely.distributions.rows.tail_probability import TailProbability
+from likely.errors import DataError, unknown
+
+if TYPE_CHECKING:
+    from likely.families.base import Fit
+
+Columns = dict[str, Any]
+
+
+class Questions:
+    """The answers of a fit whose rows come from its `distribution`, with these columns' names."""
+
+    def __init__(self, fit: "Fit", names: tuple[str, ...]) -> None:
+        self.fit, self.names, self.labels = fit, names, fit.labels
+
+    @cached_property
+    def rows(self) -> RowWise:
+        return RowWise(self.fit.distribution)
+
+    @cached_property
+    def tail(self) -> TailProbability:
+        return TailProbability(self.rows)
+
+    @property
+    def block_rows(self) -> int:
+        return self.rows.block_rows(len(self.names))
+
+    def rows_for(self, block: Block) -> RowWise:
+        """The distribution of these very rows, which may depend on their side values."""
+        stack = self.fit.stack_for(block)
+        return self.rows if stack is None else RowWise(self.fit.distribution, stack)
+
+    def cells(self, block: Block, ignored: int | None = None) -> Floats:
+        """The block's cells, unless one outside column `ignored` is a label that is not known."""
+        for at, known in self.labels.items():
+            if at != ignored and len(block.labels[at]) > len(known):
+                for code in block.cells[block.cells[:, at] >= len(known), at][:1]:
+                    label = block.labels[at][int(code)]
+                    raise unknown(f"label of {self.names[at]!r} called", label, known)
+        return block.cells
+
+    def score(self, block: Block, level: float) -> Columns:
+        rows, cells = self.rows_for(block), self.cells(block)
+        log_density = rows.log_density(cells)
+        tail = (self.tail if rows is self.rows else TailProbability(rows))(cells, log_density)
+        return self.scores(block, cells, log_density, tail, level)
+
+    def scores(
+        self, block: Block, cells: Floats, log_density: Floats, tail: Floats, level: float
+    ) -> Columns:
+        """The columns of `score`, with a reason for each row whose tail is below `level`."""
+        outlier = tail < level
+        reason = np.full(len(block), None)
+        expected = np.full(len(block), None if self.labels else np.nan)
+        if len(odd := np.flatnonzero(outlier)):
+            columns, values = self.rows_for(block.take(odd)).oddest(cells[odd])
+            reason[odd] = np.array(self.names, dtype=object)[columns]
+            for at in np.unique(columns).tolist():
+                expected[odd[columns == at]] = self.written(values[columns == at], at)
+        return {
+            "log_density": log_density,
+            "tail_probability": tail,
+            "outlier": outlier,
+            "reason": reason,
+            "expected": expected,
+        }
+
+    def assign(self, block: Block, probabilities: bool) -> Columns:
+        if not isinstance(self.fit.distribution, Mixture):
+            raise DataError(
+                f"assign needs a model with components, and lk.{self.fit.family.name}() has none. "
+                "Fit lk.mixture() instead."
+            )
+        shares = self.rows_for(block).responsibilities(self.cells(block))
+        numbers = self.fit.component_numbers
+        best = shares.argmax(axis=1)
+        answers = {"component": numbers[best], "probability": shares[np.arange(len(best)), best]}
+        if probabilities:
+            answers |= {f"component_{k}": shares[:, at] for at, k in enumerate(numbers.tolist())}
+        return answers
+
+    def predict(self, block: Block, column: int, level: float, probabilities: bool) -> Columns:
+        rows, cells = self.rows_for(block), self.cells(block, ignored=column)
+        if column in self.labels:
+            table = rows.about(cells, column, lambda given, shares: given.probabilities(shares))
+            best = table.argmax(axis=1)
+            answers = {"prediction": self.written(best, column), "probability": table.max(axis=1)}
+            for label, own in (
+                zip(self.labels[column], table.T, strict=True) if probabilities else ()
+            ):
+                answers[f"probability_{label}" if str(label) in answers else str(label)] = own
+            return answers
+        if probabilities:
+            raise DataError(f"probabilities is for labels, and {self.names[column]!r} is a number.")
+
+        def ask(given: Any, shares: Floats) -> Floats:
+            return np.array([given.expected(shares), *given.interval(shares, (1 - level) / 2)]).T
+
+        prediction, lower, upper = rows.about(cells, column, ask).T
+        return {"prediction": prediction, "lower": lower, "upper": upper}
+
+    def impute(self, block: Block, rng: np.random.Generator | None) -> Columns:
+        return self.columns(self.rows_for(block).filled(self.cells(block), rng))
+
+    def sample(self, n: int, given: dict[int, Any], rng: np.random.Generator) -> Columns:
+        whole = self.fit.distribution
+        if not given:
+            if isinstance(whole, Joint):
+                return self.columns(whole._draw_cells(n, rng))
+            draws = whole.sample(n, rng)
+            return dict(zip(self.names, draws.T if draws.ndim > 1 else [draws], strict=True))
+        if not isinstance(whole, Joint):
+            raise DataError("given= needs a model of several columns, which depend on each other.")
+        free = [at for at in range(whole.dimension) if at not in given or _is_soft(given[at])]
+        cells = np.empty((n, whole.dimension))
+        cells[:, free] = whole.condition(given)._draw_cells(n, rng)
+        for at in given.keys() - free:
+            labels = self.labels.get(at)
+            cells[:, at] = encoded(given[at], labels, self.names[at]) if labels else given[at]
+        return self.columns(cells)
+
+    def columns(self, cells: Floats) -> Columns:
+        return {name: self.written(cells[:, at], at) for at, name in enumerate(self.names)}
+
+    def written(self, values: Any, column: int) -> Any:
+        """One column's cells as the user sees them."""
+        return decoded(values, self.labels[column]) if column in self.labels else values
+
+
+def _is_soft(value: object) -> bool:
+    """Whether evidence leaves its label open: a list of labels, or their likelihoods."""
+    return isinstance(value, dict | list | set)

@@ -1,0 +1,130 @@
+"""Rates and shares as the components of a mixture. Columns are independent within a component."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.data.fold import fold
+from likely.data.rows import Rows
+from likely.data.survey import Survey
+from likely.distributions.base import Distribution
+from likely.distributions.product import Product
+from likely.errors import DataError
+from likely.families.rates import Rates
+from likely.families.starts import start_parts
+from likely.families.support import require_values
+from likely.inference.em import Components, Each, Sums
+from likely.kernels.tiles import block_rows
+
+_LEAST_RATIO = 1e-12
+
+
+class RateComponents(Components):
+    """The parameters are the logs of the rates, each as a multiple of the whole data's own.
+
+    Log densities are measured from the whole data's fit too, so that large counts cancel exactly.
+    """
+
+    least_rows = 2
+
+    def __init__(self, family: Rates, found: Survey, rows: Rows) -> None:
+        for moments, name in zip(found.columns.each, rows.names, strict=True):
+            require_values(moments, name)
+        self.family, self.names = family, rows.names if rows.named else None
+        self.width = len(rows.names)
+        groups = [[at] for at in range(self.width)] if family.one_column else [slice(None)]
+
+        def of_block(block: Block) -> Each:
+            columns = (Block(block.cells[:, at], block.weights, side=block.side) for at in groups)
+            return Each(map(family.summarise, columns))
+
+        whole = fold(rows, of_block, block_rows(1, self.width))
+        for seen, name in zip(whole, rows.names, strict=False):
+            family.maximum(seen, (name,))
+        self.overall = np.array([seen.rates for seen in whole])
+        self.sizes = [seen.exposure / seen.weight for seen in whole]
+        self.size, self.constant = self.overall.size, sum(seen.best for seen in whole)
+        self.tallies = family.whole and self.width == 1 and not family.side
+
+    def free_parameters(self, count: int) -> int:
+        return count * (self.size - self.family.shares * len(self.overall))
+
+    def at(self, parameters: Floats) -> "_CurrentRates":
+        return _CurrentRates(self, parameters)
+
+    def features(self, block: Block) -> Floats:
+        """(rows, counts and then exposures), with 0 for empty cells."""
+        counts, exposures = self.family.events(block)
+        features = np.hstack([counts.reshape(len(block), -1), exposures])
+        return np.fmax(features, 0, out=features)
+
+    def expected(self, exposures: Floats) -> Floats:
+        """The counts that these exposures would have at the whole data's rates."""
+        return (exposures[:, :, None] * self.overall).reshape(len(exposures), -1)
+
+    def ratios(self, parameters: Floats) -> Floats:
+        """(components, columns, rates)."""
+        ratios = np.exp(np.clip(parameters, -300, 300)).reshape(-1, *self.overall.shape)
+        if self.family.shares:
+            ratios /= (ratios * self.overall).sum(axis=2, keepdims=True)
+        return ratios
+
+    def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
+        sums = shares[:, : len(block)] @ self.features(block)
+        seen, expected = sums[:, : self.size], self.expected(sums[:, self.size :])
+        # An outcome that a start's group happens to lack could never be gained by EM.
+        extra = 0.1 * expected if self.family.shares else np.fmin(0.1 * expected, 0.5)
+        return np.log((seen + extra + 1e-300) / (expected + extra + 1e-300))
+
+    def coordinates(self, block: Block) -> Floats:
+        features = self.features(block)
+        seen, expected = features[:, : self.size], self.expected(features[:, self.size :])
+        if not self.family.whole:
+            points = np.log(expected + 0.01) * seen
+        else:  # square roots have about the same noise at every rate
+            points = np.sqrt(seen) - np.sqrt(expected)
+        return points.T[None].repeat(2, axis=0)
+
+    def distributions(self, parameters: Floats) -> list[Distribution]:
+        rates = np.minimum(
+            self.ratios(parameters) * self.overall, 1 if self.family.shares else np.inf
+        )
+        parts = [list(map(self.family.of_rates, own, self.sizes)) for own in rates]
+        return [own[0] if len(own) == 1 else Product(own, self.names) for own in parts]
+
+    def parameters(self, distributions: Sequence[Any]) -> Floats:
+        kind = type(self.family.of_rates(self.overall[0], 1))
+        parts = start_parts(distributions, kind, len(self.overall))
+        rates = np.array([list(map(self.family.rates_of, own)) for own in parts])
+        if rates.shape[1:] != self.overall.shape:
+            raise DataError(f"start is not of these {self.width} columns.")
+        ratios = np.divide(rates, self.overall, out=np.ones_like(rates), where=self.overall > 0)
+        return np.log(np.maximum(ratios, _LEAST_RATIO)).reshape(len(rates), -1)
+
+
+class _CurrentRates:
+    def __init__(self, kind: RateComponents, parameters: Floats) -> None:
+        self.kind, ratios = kind, kind.ratios(parameters)
+        self.ratios = ratios.reshape(len(parameters), -1)
+        by_exposure = ((1 - ratios) * kind.overall).sum(axis=2)
+        self.coefficients = np.hstack([np.log(self.ratios), by_exposure])
+        self.collapsed = np.zeros(len(parameters), dtype=bool)
+        if not kind.family.whole:  # values of exactly 0 reward an ever higher rate
+            self.collapsed = (self.ratios > 0.5 / _LEAST_RATIO).any(axis=1)
+
+    def log_densities(self, block: Block, out: Floats) -> None:
+        out[:, : len(block)] = self.coefficients @ self.kind.features(block).T
+
+    def summarise(self, block: Block, shares: Floats) -> Sums:
+        return Sums(shares[:, : len(block)] @ self.kind.features(block))
+
+    def improve(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
+        size = self.kind.size
+        seen, expected = summary.values[:, :size], self.kind.expected(summary.values[:, size:])
+        with np.errstate(all="ignore"):
+            following = np.clip(seen / expected, _LEAST_RATIO, 1 / _LEAST_RATIO)
+        step[:] = np.log(np.where(following == following, following, self.ratios) / self.ratios)
+        gradient[:] = seen - expected * self.ratios

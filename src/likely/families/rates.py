@@ -1,0 +1,130 @@
+"""What the families of rates and shares have in common: their rows reduce to `Events`."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from likely.arrays import Flags, Floats
+from likely.data.block import Block
+from likely.data.rows import Rows
+from likely.distributions.base import Distribution
+from likely.errors import DataError
+from likely.families.base import Family
+from likely.families.exact import Conjugate
+from likely.families.uncertainty import Intervals, Uncertainty, normal_reach
+from likely.summaries.events import Events
+from likely.summaries.tally import tally_of
+
+if TYPE_CHECKING:
+    from likely.data.survey import Survey
+    from likely.inference.em import Components
+
+
+class Rates(Conjugate):
+    """A family whose log-likelihood is Σ count log(rate) - exposure rate, and a constant."""
+
+    shares: ClassVar[bool] = False  # whether a column's rates sum to 1
+    whole: ClassVar[bool] = True  # whether the values are counts
+
+    @abstractmethod
+    def events(self, block: Block) -> tuple[Floats, Floats]:
+        """Counts (rows, columns, rates) and exposures (rows, columns). NaN for an empty cell."""
+
+    @abstractmethod
+    def of_rates(self, rates: Any, size: float) -> Any:
+        """The distribution with these rates, where a typical row's exposure is `size`."""
+
+    @abstractmethod
+    def rates_of(self, distribution: Any) -> list[float]: ...
+
+    def log_masses(self, distribution: Any, block: Block) -> Floats:
+        """Of each row of one column."""
+        return (self.for_rows(distribution, block) or distribution).logpdf(block.cells[:, 0])
+
+    def summed(self, block: Block, counts: list[float], exposure: float) -> Events:
+        """The summary of a block with no empty cell, from its totals."""
+        weight = block.total_weight
+        seen = Events(weight, len(block), tuple(map(float, counts)), float(exposure), 0.0)
+        if not exposure:
+            return seen
+        if len(block) > 512 and not block.side and block.cells.shape[1] == 1:
+            _, values, weights = tally_of(block.cells[:, 0], block.weights)
+            block = Block(values[:, None], weights)
+        logs = self.log_masses(self.of_rates(seen.rates, exposure / weight), block)
+        return seen._replace(best=total(logs, block))
+
+    def maximum(self, seen: Events, columns: tuple[str, ...]) -> Distribution:
+        if not seen.exposure:
+            raise DataError(
+                f"The rows of column {columns[0]!r} have no trials, time or exposure between them, "
+                "so they say nothing of a rate. Give a prior."
+            )
+        return self.of_rates(seen.rates, seen.exposure / seen.weight)
+
+    def log_likelihood(self, seen: Events, at: Any) -> float:
+        return seen.log_likelihood(self.rates_of(at))
+
+    def free_parameters(self, seen: Events) -> int:
+        return len(seen.counts) - self.shares
+
+    def for_mixture(self, names: tuple[str, ...], named: bool) -> Family:
+        """Several columns can be mixed, where a row's distribution needs no side value."""
+        alike = self.one_column and not self.side and getattr(self, "exposure", 1) == 1
+        return self if alike else self.for_columns(names, named)
+
+    def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
+        from likely.families.rate_components import RateComponents
+
+        return RateComponents(self, found, rows)
+
+
+@dataclass(frozen=True)
+class OneRate(Uncertainty):
+    """For one rate or share. `ends(z)` is its score interval, which is sound at the edges too."""
+
+    name: str
+    error: float
+    ends: Callable[[float], tuple[float, float]]
+    build: Callable[[float], Distribution]
+
+    def standard_errors(self) -> dict[str, Any]:
+        return {self.name: self.error}
+
+    def intervals(self, level: float) -> Intervals:
+        return {self.name: self.ends(normal_reach(level))}
+
+    def covariance(self) -> Floats:
+        return np.array([[self.error**2]])
+
+    def interval_of(self, function: Callable[[Any], Any], level: float) -> tuple[Any, Any]:
+        rates = np.linspace(*self.ends(normal_reach(level)), 33).tolist()
+        values = np.array([function(self.build(rate)) for rate in rates], dtype=float)
+        return values.min(axis=0).tolist(), values.max(axis=0).tolist()
+
+
+def wilson(share: Any, trials: float, z: float) -> tuple[Any, Any]:
+    """The shares from which the one seen is at most `z` standard errors away."""
+    pull = z * z / trials
+    reach = np.sqrt(pull * (share * (1 - share) + pull / 4))
+    ends = (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
+    return np.clip(ends[0], 0, share).tolist(), np.clip(ends[1], share, 1).tolist()
+
+
+def total(values: Any, block: Block) -> float:
+    """The weighted sum of a value for each row."""
+    if isinstance(values, float | int):
+        return values * block.total_weight
+    return float(np.add.reduce(values if block.weights is None else values * block.weights))
+
+
+def not_counts(cells: Floats) -> Flags:
+    return (cells < 0) | (np.floor(cells) < cells)
+
+
+def per_row(name: str, value: Any) -> dict[str, Any]:
+    """The `side` of a family whose argument `name` is one number, an array or a column's name."""
+    return {} if isinstance(value, Real) else {name: value}

@@ -1,0 +1,83 @@
+"""Refusing rows that a family cannot fit, with the place named."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from likely.data.block import Block
+from likely.data.fold import Summary, fold
+from likely.data.rows import Rows
+from likely.errors import DataError
+from likely.families.base import Family
+from likely.summaries.moments import Moments
+
+Result = TypeVar("Result")
+
+COLUMN_BLOCK = 2**17  # rows at a time, for the light work of summing one column
+
+
+class _OutsideError(Exception):
+    """A cell is outside the support. Which one is found afterwards, off the hot path."""
+
+
+def guard(family: Family, block: Block) -> Block:
+    """The block, if the family can give every cell of it. For use within `placing_errors`."""
+    outside = family.outside(block)
+    if outside is not None and np.count_nonzero(outside):
+        raise _OutsideError
+    return block
+
+
+def placing_errors(family: Family, rows: Rows, work: Callable[[], Result]) -> Result:
+    """`work()`, with an error that names the row and the column if `guard` refuses a block."""
+    try:
+        return work()
+    except _OutsideError:
+        for block in rows.blocks(COLUMN_BLOCK):
+            outside = np.asarray(family.outside(block)) & (block.row_weights > 0)[:, None]
+            for row, column in np.argwhere(outside)[:1].tolist():
+                value = block.cells[row, column]
+                labels = block.labels.get(column)
+                shown = repr(labels[int(value)]) if labels else f"{value:.10g}"
+                beside = "".join(f" ({k} {v[row]:.10g})" for k, v in block.side.items())
+                raise DataError(
+                    f"Column {rows.names[column]!r} has {shown}{beside} in "
+                    f"{rows.place(block.offset + row)}, but lk.{family.name}() needs "
+                    f"{family.needs}. Correct the value, or choose another family."
+                ) from None
+        raise
+
+
+def checked_fold(
+    family: Family, rows: Rows, summarise: Callable[[Block], Summary], size: int
+) -> Summary:
+    """`fold`, refusing any cell outside the family's support."""
+    return placing_errors(
+        family, rows, lambda: fold(rows, lambda block: summarise(guard(family, block)), size)
+    )
+
+
+def require_values(moments: Moments, column: str) -> None:
+    if not moments.weight:
+        raise DataError(f"There are no usable rows: every cell of column {column!r} is empty.")
+    if not np.isfinite(moments.scatter):
+        raise DataError(
+            f"The values of column {column!r} are too far apart to square: they reach "
+            f"{max(moments.high, -moments.low):.3g}. Change the units, or take logarithms."
+        )
+
+
+def require_spread(moments: Moments, column: str, remedy: str) -> None:
+    """Refuse a column that has no spread to estimate."""
+    require_values(moments, column)
+    if moments.low == moments.high:
+        cause = "There is only one value" if moments.cells == 1 else "All values are equal"
+        raise DataError(
+            f"{cause} in column {column!r} ({moments.low:.10g}), and a constant column has no "
+            f"maximum likelihood fit. {remedy}"
+        )
+    if moments.variance < 1e-300:
+        raise DataError(
+            f"The values of column {column!r} are too close to square. Change the units."
+        )

@@ -1,0 +1,113 @@
+"""Newton's method, for a few parameters, from a start that may be poor."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from likely.arrays import Floats
+
+DEFAULT_PASSES = 200
+DEFAULT_TOLERANCE = 1e-16  # of the gain still to come, per unit of weight
+_LONGEST_STEP = 2.0  # in units of one row's own uncertainty
+
+
+class Slopes(NamedTuple):
+    """Some rows' log-likelihood at one point, with its first and second derivatives."""
+
+    weight: float
+    cells: float
+    value: float
+    gradient: Floats
+    hessian: Floats
+
+    def merge(self, other: "Slopes") -> "Slopes":
+        return Slopes(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))  # type: ignore[operator]
+
+    def less(self, other: "Slopes") -> "Slopes":
+        return self.merge(other.scaled(-1)._replace(cells=-other.cells))
+
+    def scaled(self, factor: float) -> "Slopes":
+        weight, cells, value, gradient, hessian = self
+        return Slopes(weight * factor, cells, value * factor, gradient * factor, hessian * factor)
+
+    def moved(self, step: Floats) -> "Slopes":
+        """The slopes `step` further on, if the log-likelihood is a parabola."""
+        weight, cells, value, gradient, hessian = self
+        bend = hessian @ step
+        return Slopes(weight, cells, value + step @ (gradient + bend / 2), gradient + bend, hessian)
+
+
+class Summit(NamedTuple):
+    point: Floats
+    slopes: Slopes
+    passes: int
+    converged: bool
+
+
+def newton_step(slopes: Slopes, room: Floats) -> Floats:
+    """An uphill step of limited length, which lowers no coordinate by more than its `room`."""
+    gradient = slopes.gradient
+    free = (room > 0) | (gradient > 0)
+    curvature = -slopes.hessian if free.all() else -slopes.hessian * np.outer(free, free)
+    scales = np.sqrt(abs(slopes.hessian.diagonal()) + 1e-300)
+    values, vectors = np.linalg.eigh(curvature / scales / scales[:, None])
+    # Where the surface curves upward, the size of the curvature still tells how far to go.
+    values = np.maximum(abs(values), 1e-14)
+    along = (gradient * free / scales) @ vectors / values
+    length = math.hypot(*along * np.sqrt(values)) / math.sqrt(slopes.weight)
+    return np.maximum(vectors @ along * free / (scales * max(length / _LONGEST_STEP, 1)), -room)
+
+
+def maximise(
+    evaluate: Callable[[Floats], Slopes],
+    start: Floats,
+    least: Floats,
+    tolerance: float | None = None,
+    most_passes: int | None = None,
+) -> Summit:
+    """Climb from `start`, keeping each coordinate at or above `least`.
+
+    `evaluate` gives a value that is not finite at a point that is not allowed.
+    """
+    point, here, passes = start, evaluate(start), 1
+    enough = (DEFAULT_TOLERANCE if tolerance is None else tolerance) * here.weight
+    most_passes = most_passes or DEFAULT_PASSES
+    while len(point) and _usable(here):
+        step = newton_step(here, point - least)
+        if not here.gradient @ step > 0:  # a bound turned the step downhill
+            step = np.maximum(here.gradient / abs(here.hessian.diagonal()), least - point)
+        gain = float(here.gradient @ step)
+        rounding = 1e-13 * (abs(here.value) + here.weight)
+        if gain < enough:
+            break
+        while passes < most_passes:
+            there, passes = evaluate(point + step), passes + 1
+            if _usable(there) and there.value >= here.value - rounding:
+                break
+            step = step / 4
+        else:
+            return Summit(point, here, passes, False)
+        risen, point, here = there.value - here.value, point + step, there
+        if enough and risen <= rounding:  # no more digits are to be had
+            return Summit(point, here, passes, gain < 1e-7 * here.weight)
+    return Summit(point, here, passes, _usable(here))
+
+
+def positive_root(falling: Callable[[float], tuple[float, float]], start: float) -> float:
+    """The x > 0 at which a function passes from above 0 to below. It gives its value and slope."""
+    x, low, high = start, 0.0, math.inf
+    for _ in range(DEFAULT_PASSES):
+        value, slope = falling(x)
+        low, high = (x, high) if value > 0 else (low, x)
+        step = -value / (slope * x) if slope < 0 else math.copysign(2, value)
+        proposed = x * math.exp(min(max(step, -2), 2))
+        if abs(step) < 1e-8 or high - low < 1e-14 * low:
+            return proposed
+        x = proposed if low < proposed < high else math.sqrt(low * high)
+    return x
+
+
+def _usable(slopes: Slopes) -> bool:
+    return math.isfinite(slopes.value + slopes.hessian.sum())

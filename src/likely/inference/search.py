@@ -1,0 +1,172 @@
+"""The search for a mixture's highest sound peak: many cheap starts race, and the best is repaired.
+
+Every start is a division of a subsample's rows, so the search works for any kind of component.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from likely.arrays import Floats, Integers
+from likely.data.block import Block
+from likely.inference.ascent import Ascent
+from likely.inference.em import EM
+from likely.kernels.partition import partition
+from likely.kernels.tiles import room_for
+
+_FEWEST_STARTS, _MOST_STARTS = 4, 32
+_BUDGET = 4e5  # for one pass of all the starts, in about nanoseconds
+_MOST_SPLITS = 24
+
+
+def sample_size(width: int, count: int) -> int:
+    """Enough rows to tell a good start from a poor one."""
+    return max(2048, count * max(256, 16 * (width + 1)))
+
+
+@dataclass(frozen=True)
+class Search:
+    """A search on the rows of `sample`."""
+
+    em: EM
+    sample: Block
+    rng: np.random.Generator
+
+    def best(self, count: int, smaller: Floats | None = None) -> Ascent:
+        """The most promising run with `count` components. `smaller` is a good one of one fewer."""
+        starts = self._affordable(count)
+        divisions = self._fresh(count, starts) if count > 1 else [self._weights[None]]
+        if smaller is not None:
+            divisions += self._splits(self.em.shares(smaller, self.sample), max(starts // 2, 4))
+        best = self._race(divisions, count, 8)
+        # With many components, every start leaves two in one cluster, and one across two.
+        for _ in range(count if count > 4 else 0):
+            rival = self._race(self._repairs(best.points[0]), count, 4)
+            if _standing(rival, 0) <= _standing(best, best.remaining[0] + self._noise):
+                break
+            best = rival
+        return best
+
+    @property
+    def _noise(self) -> float:
+        """A gain that a repair could owe to the luck of the subsample."""
+        return self.em.weight / len(self.sample) * self.em.components.free_parameters(1) / 4
+
+    def _affordable(self, count: int) -> int:
+        """How many starts: plenty where they are nearly free, and never very few."""
+        if self.em.components.in_python:
+            return 2 * _FEWEST_STARTS
+        cost = len(self.sample) * count * (8 + self.em.components.size / 4)
+        return int(min(max(_BUDGET / cost, _FEWEST_STARTS), _MOST_STARTS))
+
+    def _race(self, divisions: list[Floats], count: int, passes: int) -> Ascent:
+        """Climb from every division, dropping the worse half after `passes` and every few more."""
+        starts = self.em.from_shares(self.sample, np.vstack(divisions), count)
+        ascent = Ascent(starts, self.em.weight)
+        while True:
+            for _ in range(passes):
+                ascent.advance(self.em)
+            ascent.keep(_leaders(ascent))
+            if len(ascent) == 1:
+                return ascent
+            passes = min(passes, 4)
+
+    def _fresh(self, count: int, starts: int) -> list[Floats]:
+        """Divisions of four kinds, since each kind finds peaks that the others miss."""
+        (local, standard), each = self._points, starts // 4
+        tries = 2 + int(math.log(count))
+        return [
+            self._divided(local, self._weights, (each, count, tries), rounds=2),
+            self._divided(standard, self._weights, (each, count, tries), rounds=2),
+            self._divided(standard, self._weights, (each, count, 1), rounds=0, spreading=False),
+            self._with_knot(each, count),
+        ]
+
+    def _with_knot(self, starts: int, count: int) -> Floats:
+        """Divisions in which the last group is a small knot of neighbouring rows."""
+        points, rows = self._points[1], len(self.sample)
+        shares = np.zeros((starts, count, points.shape[1]))
+        broad = self._divided(points, self._weights, (starts, count - 1, 2), rounds=1)
+        shares[:, :-1] = broad.reshape(starts, count - 1, -1)
+        centres = points[:, self.rng.integers(rows, size=starts)].T
+        distances = ((points[:, :rows] - centres[:, :, None]) ** 2).sum(axis=1)
+        size = int(min(max(1.5 * self.em.components.least_rows, rows / 4 / count), rows // count))
+        taken = 0.9 * (distances <= np.partition(distances, size - 1)[:, size - 1 : size])
+        shares[:, :, :rows] *= 1 - taken[:, None]
+        shares[:, -1, :rows] = taken * self._weights[:rows]
+        return shares.reshape(starts * count, -1)
+
+    def _repairs(self, mixture: Floats) -> list[Floats]:
+        """Divisions in which the two that overlap most become one, and another becomes two."""
+        shares = self.em.shares(mixture, self.sample)
+        overlap = np.einsum("ar,br->ab", shares / self._weights[: len(self.sample)], shares)
+        sizes = shares.sum(axis=1) + 1e-9 * self.em.weight
+        closeness = overlap / np.minimum.outer(sizes, sizes) + 1e-6 * sizes.min() / sizes
+        np.fill_diagonal(closeness, -1)
+        kept, gone = divmod(int(closeness.argmax()), len(shares))
+        shares[kept] += shares[gone]
+        return self._splits(np.delete(shares, gone, axis=0), self._affordable(len(shares)) * 4)
+
+    def _splits(self, shares: Floats, most: int) -> list[Floats]:
+        """For each of the widest groups, the division with that one cut in two."""
+        widest = np.argsort(-self._spreads(shares))[: min(most, _MOST_SPLITS)]
+        return [self._split(shares, k) for k in widest]
+
+    def _spreads(self, shares: Floats) -> Floats:
+        """Each group's summed squared distance from its own mean."""
+        points = self._points[0][:, : shares.shape[1]]
+        sums = np.einsum("kr,ar->ka", shares, points)
+        squares = np.einsum("kr,r->k", shares, (points**2).sum(axis=0))
+        return squares - (sums**2).sum(axis=1) / np.maximum(shares.sum(axis=1), 1e-300)
+
+    def _split(self, shares: Floats, k: int) -> Floats:
+        """The division with group k cut in two."""
+        divided = np.zeros((len(shares) + 1, len(self._weights)))
+        divided[:-1, : shares.shape[1]] = shares
+        divided[[k, -1]] = self._divided(self._points[0], divided[k], (1, 2, 3), rounds=3)
+        return divided
+
+    def _divided(
+        self,
+        points: Floats,
+        weights: Floats,
+        shape: tuple[int, int, int],
+        rounds: int,
+        spreading: bool = True,
+    ) -> Floats:
+        """k-means, roughly. `shape` is the number of starts, of groups, and of tries at each."""
+        shares = np.empty((shape[0] * shape[1], len(weights)))
+        partition(points, weights, self.rng.random(shape), spreading, rounds, shares)
+        return shares
+
+    @cached_property
+    def _weights(self) -> Floats:
+        weights = np.zeros(room_for(len(self.sample)))
+        weights[: len(self.sample)] = self.sample.row_weights
+        return weights
+
+    @cached_property
+    def _points(self) -> Floats:
+        coordinates = self.em.components.coordinates(self.sample)
+        points = np.zeros((*coordinates.shape[:2], len(self._weights)))
+        points[:, :, : len(self.sample)] = np.clip(coordinates, -1e100, 1e100)
+        return points
+
+
+def _standing(ascent: Ascent, bonus: float) -> tuple[bool, float]:
+    """How a lone run ranks: sound ones first, then by objective, less any flaw."""
+    sound = bool(ascent.flaws[0] < np.inf)
+    return sound, ascent.objectives[0] - (ascent.flaws[0] if sound else 0) + bonus
+
+
+def _leaders(ascent: Ascent) -> Integers:
+    """The better half of the runs, without those that are degenerate or repeat a better one."""
+    sound = np.flatnonzero(ascent.flaws < np.inf)
+    runs = sound if len(sound) else np.arange(len(ascent))
+    scores = ascent.objectives[runs] - (ascent.flaws[runs] if len(sound) else 0)
+    order = np.argsort(-scores, kind="stable")
+    new = np.ones(len(runs), dtype=bool)
+    new[1:] = scores[order[1:]] < scores[order[:-1]] - 1e-5 * ascent.weight
+    return runs[order[new][: max(len(ascent) // 2, 1)]]

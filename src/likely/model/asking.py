@@ -1,0 +1,139 @@
+"""Putting a row-wise question to a model: finding the columns, and gathering the blocks' answers."""
+
+from collections.abc import Callable, Iterator, Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from likely.arrays import Seed
+from likely.data.block import Block
+from likely.data.fold import each
+from likely.data.labels import label_key
+from likely.data.rows import Rows
+from likely.data.table import Table, open_table
+from likely.distributions.base import checked_draws
+from likely.errors import DataError
+from likely.families.base import Fit
+from likely.model.schema import Schema
+
+Columns = dict[str, Any]
+
+
+class Answers(NamedTuple):
+    """A table, and the answers for its rows a block at a time."""
+
+    source: Table
+    chunks: Iterator[Columns]
+
+    def table(self) -> Any:
+        return self.source.wrap(self._gathered())
+
+    def filled(self) -> Any:
+        return self.source.filled(self._gathered())
+
+    def _gathered(self) -> Columns:
+        chunks = list(self.chunks)
+        return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+
+
+class Asking:
+    """The row-wise questions of one model."""
+
+    def __init__(self, schema: Schema, fit: Fit) -> None:
+        self._schema, self._fit = schema, fit
+        self._questions = fit.questions(schema.names)
+
+    def score(self, data: Any, level: float, side: Columns) -> Answers:
+        level = checked_level(level)
+        return self._asked(data, side, lambda block: self._questions.score(block, level))
+
+    def assign(self, data: Any, probabilities: bool, side: Columns) -> Answers:
+        return self._asked(data, side, lambda block: self._questions.assign(block, probabilities))
+
+    def predict(
+        self, data: Any, column: str | int, level: float, probabilities: bool, side: Columns
+    ) -> Answers:
+        asked = self._schema.position(column), checked_level(level), probabilities
+        return self._asked(data, side, lambda b: self._questions.predict(b, *asked), asked[0])
+
+    def impute(self, data: Any, draw: bool, seed: Seed, side: Columns) -> Answers:
+        if seed is not None and not draw:
+            raise DataError("seed is for random draws. Add draw=True, or leave it out.")
+        table, questions, stream = open_table(data), self._questions, 0
+        if draw:
+            rng = np.random.default_rng(seed)
+            questions = self._fit.one_belief(rng).questions(self._schema.names)
+            stream = int(rng.integers(2**62))
+        own_names = self._schema.found_in(table)[0]
+
+        def answer(block: Block) -> Columns:
+            rng = np.random.default_rng([stream, block.offset]) if draw else None
+            filled = questions.impute(block, rng)
+            return {own_names[self._schema.position(name)]: new for name, new in filled.items()}
+
+        return self._asked(table, side, answer)
+
+    def sample(self, n: int, given: Mapping[Any, Any], seed: Seed) -> Columns:
+        rng = np.random.default_rng(seed)
+        return self._questions.sample(checked_draws(n), self.evidence(given), rng)
+
+    def evidence(self, given: Mapping[Any, Any]) -> dict[int, Any]:
+        """Values by position, with names and labels matched as they are in data."""
+        if not isinstance(given, Mapping):
+            raise DataError(f"given must be a dict such as {{'x': 1.5}}, not {given!r}.")
+        values = {self._schema.position(column): value for column, value in given.items()}
+        for at in values.keys() & self._fit.labels.keys():
+            if not isinstance(values[at], dict | list | set):
+                known = {label_key(label): label for label in self._fit.labels[at]}
+                values[at] = known.get(label_key(values[at]), values[at])
+        return values
+
+    def _asked(
+        self,
+        data: Any,
+        side: Columns,
+        answer: Callable[[Block], Columns],
+        unread: int | None = None,
+    ) -> Answers:
+        table = open_table(data)
+        rows = read_rows(self._schema, self._fit, table, side, unread=unread)
+        if rows.censored:
+            raise DataError("Censored rows can be fitted, but questions need exact values.")
+        return Answers(table, self._chunks(rows, answer))
+
+    def _chunks(self, rows: Rows, answer: Callable[[Block], Columns]) -> Iterator[Columns]:
+        answered = False
+        for chunk in each(rows, answer, self._questions.block_rows):
+            answered = True
+            yield chunk
+        if not answered:  # no rows still have columns, of the usual types
+            blank = Block(np.full((1, len(rows.names)), np.nan), labels=rows.labels)
+            yield {name: values[:0] for name, values in answer(blank).items()}
+
+
+def read_rows(
+    schema: Schema,
+    fit: Fit,
+    table: Table,
+    side: Columns,
+    weights: Any = None,
+    unread: int | None = None,
+) -> Rows:
+    """The model's columns of `table`. Column `unread` is taken as empty, and need not be there."""
+    needed = fit.family.side
+    for name in side.keys() - needed.keys() - fit.family.optional_side:
+        raise DataError(f"A model of lk.{fit.family} takes no {name}.")
+    for name, column in needed.items():
+        if name not in side and not table.named:
+            raise DataError(f"These rows need their {name}. Give {name}=, or a column {column!r}.")
+    names, _ = schema.found_in(table, unread)
+    labels = {names[at]: known for at, known in fit.labels.items()}
+    absent = () if unread is None else (names[unread],)
+    return table.rows(names, labels=labels, weights=weights, side=needed | side, absent=absent)
+
+
+def checked_level(level: Any) -> float:
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise DataError(f"The level must be a number between 0 and 1, not {level!r}.")
+    return float(level)

@@ -1,0 +1,101 @@
+"""`fit`: the one place where arguments are checked against what a family supports."""
+
+from numbers import Integral, Real
+from typing import Any
+
+from likely import progress as progress_bars
+from likely.data.table import open_table
+from likely.errors import DataError, listed, unknown
+from likely.families.base import Family, Settings, checked_family
+from likely.model.model import Model, require_suited, warned
+from likely.model.schema import chosen
+
+_METHODS = ("ml", "map", "bayes")
+
+
+def fit(
+    data: Any,
+    family: Family | None = None,
+    *,
+    method: str | None = None,
+    prior: Any = None,
+    columns: Any = None,
+    weights: Any = None,
+    seed: int = 0,
+    start: Any = None,
+    max_iterations: int | None = None,
+    tolerance: float | None = None,
+    progress: bool | None = None,
+) -> Model:
+    """Fit a family to data.
+
+    Args:
+        data: a list, an array, a dict of columns, a data frame, a path, or `lk.batches(f)`.
+        family: such as `lk.normal()`. Without one, a mixture of the number columns.
+        method: "ml", "map" or "bayes". It is "bayes" if there is a prior, and otherwise "ml".
+        prior: the family's conjugate distribution.
+        columns: the names or positions of those to fit.
+        weights: each row's frequency, as an array or a column's name.
+        seed: of the search for a start.
+        start: a distribution to begin from, in place of that search.
+        max_iterations: the most passes over the data.
+        tolerance: stop when less than this is left to gain in log-likelihood per row. With 0,
+            all of `max_iterations` are run, as plain steps.
+        progress: whether to show bars on a terminal. False also silences notices.
+
+    >>> from likely import normal
+    >>> fit([1, 2, 6], normal()).parameters["mean"]
+    3.0
+    """
+    if family is None:
+        from likely.families.mixture import mixture
+
+        family = mixture()
+    side = checked_family(family).side
+    with progress_bars.shown(progress):
+        table = open_table(data)
+        schema = chosen(table, family, columns, [weights, *side.values()])
+        if side:  # arrays belong to these rows alone, so later calls look for columns instead
+            names = {key: value if isinstance(value, str) else key for key, value in side.items()}
+            family = family.with_side(**names)
+        worker = family.for_columns(schema.names, schema.named)
+        settings = _settings(
+            worker, Settings(method, prior, seed, start, max_iterations, tolerance)
+        )  # type: ignore[arg-type]
+        if settings.method != "ml":
+            worker, prior = worker.given(prior)
+            settings = settings._replace(prior=prior)
+        labels = worker.known_labels(schema.names)
+        rows = table.rows(schema.names, labels=labels, weights=weights, side=side)
+        found = worker.fit(require_suited(worker, rows), settings)
+    return Model(family, schema, warned(found, expected=tolerance == 0))
+
+
+def _settings(family: Family, given: Settings) -> Settings:
+    """The settings with their defaults, once they are known to mean something for `family`."""
+    name, methods = f"lk.{family.name}()", family.methods
+    method = given.method or (methods[0] if given.prior is None else "bayes")
+    if method not in methods:
+        if method not in _METHODS:
+            raise unknown("method", method, _METHODS)
+        asked = f"method={method!r}" if given.method else "a prior"
+        raise DataError(f"{name} cannot take {asked}. Its methods are {listed(methods)}.")
+    if method == "ml" and given.prior is not None and "ml_prior" not in family.takes:
+        raise DataError("method='ml' uses no prior. Leave out one of them.")
+    if method != "ml" and getattr(family, "unbiased", False):
+        raise DataError("unbiased=True is for method='ml'.")
+    for option in ("start", "max_iterations", "tolerance"):
+        if getattr(given, option) is not None and option not in family.takes:
+            raise DataError(f"{name} is fitted here without a search, so it takes no {option}.")
+    _require("seed", given.seed, Integral, 0)
+    if given.max_iterations is not None:
+        _require("max_iterations", given.max_iterations, Integral, 1)
+    if given.tolerance is not None:
+        _require("tolerance", given.tolerance, Real, 0)
+    return given._replace(method=method)
+
+
+def _require(name: str, value: Any, kind: Any, least: int) -> None:
+    if not (isinstance(value, kind) and value >= least):
+        number = "a whole number" if kind is Integral else "a number"
+        raise DataError(f"{name} must be {number} of {least} or more, not {value!r}.")

@@ -1,0 +1,208 @@
+"""The model: a family fitted to data."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from likely.arrays import Floats, Seed
+from likely.data.fold import NoRowsError
+from likely.data.rows import Rows
+from likely.data.table import open_table
+from likely.errors import ConvergenceWarning, DataError, listed
+from likely.families.base import Family, Fit
+from likely.model.asking import Asking, checked_level, read_rows
+from likely.model.schema import Schema
+
+if TYPE_CHECKING:
+    from likely.families.uncertainty import Intervals
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A fitted model, made by `lk.fit` or `lk.load`. It never changes.
+
+    The methods that take data also take `trials=` or `exposure=`, where the family does.
+    """
+
+    family: Family
+    _schema: Schema
+    _fit: Fit
+
+    @property
+    def distribution(self) -> Any:
+        """Of one new row: at the estimate, or for Bayes, averaged over the posterior."""
+        return self._fit.distribution
+
+    @property
+    def method(self) -> str:
+        return self._fit.method
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The estimates; for Bayes, the posterior means."""
+        return self._fit.parameters
+
+    @property
+    def standard_errors(self) -> dict[str, Any]:
+        """Of `parameters`; with a prior, the posterior standard deviations."""
+        return self._fit.uncertainty.standard_errors()
+
+    @property
+    def parameter_covariance(self) -> Floats:
+        """Of `parameters` in their order, with arrays flattened."""
+        return self._fit.uncertainty.covariance()
+
+    def intervals(self, level: float = 0.95) -> "Intervals":
+        """The lower and upper end for each of `parameters`, inside its range."""
+        return self._fit.uncertainty.intervals(checked_level(level))
+
+    def interval_of(self, function: Callable[[Any], Any], level: float = 0.95) -> tuple[Any, Any]:
+        """The interval of anything computed from the distribution, such as a quantile."""
+        return self._fit.uncertainty.interval_of(function, checked_level(level))
+
+    @property
+    def posterior(self) -> Any:
+        """The distribution of the parameters: a `Delta` for "ml" and "map"."""
+        return self._fit.posterior
+
+    @property
+    def log_likelihood(self) -> float:
+        """The total over the rows."""
+        return self._fit.log_likelihood
+
+    @property
+    def bic(self) -> float:
+        """The Bayesian information criterion. Lower is better."""
+        return self._fit.bic
+
+    @property
+    def log_evidence(self) -> float | None:
+        """The log probability of the data under the prior, if that is proper and none is forgotten."""
+        return self._fit.log_evidence
+
+    @property
+    def rows(self) -> int:
+        """How many rows had any weight and any observed cell."""
+        return self._fit.record.rows
+
+    @property
+    def total_weight(self) -> float:
+        return self._fit.record.weight
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the fitted columns. Those without names are "x0", "x1" and so on."""
+        return list(self._schema.names)
+
+    @property
+    def iterations(self) -> int:
+        """How many passes the last climb took."""
+        return self._fit.record.iterations
+
+    @property
+    def converged(self) -> bool:
+        return self._fit.record.converged
+
+    def update(self, data: Any, weights: Any = None, forget: float = 1.0, **side: Any) -> "Model":
+        """The model of the earlier rows and these. `forget` multiplies the earlier weights."""
+        if forget != 1 and not (isinstance(forget, Real) and 0 <= forget <= 1):
+            raise DataError(f"forget must be a number from 0 to 1, not {forget!r}.")
+        rows = read_rows(self._schema, self._fit, open_table(data), side, weights)
+        try:
+            fit = self._fit.update(require_suited(self._fit.family, rows), forget)
+        except NoRowsError:
+            fit = self._fit if forget == 1 else self._fit.faded(forget)
+        return Model(self.family, self._schema, warned(fit))
+
+    def merge(self, other: "Model") -> "Model":
+        """The model of both models' rows. Their shared prior counts once."""
+        if not isinstance(other, Model):
+            raise DataError(f"merge takes a model, not a {type(other).__name__}. For rows, update.")
+        if (other.family, other.method) != (self.family, self.method):
+            raise DataError(
+                f"A model of lk.{self.family} by {self.method!r} cannot be merged with one of "
+                f"lk.{other.family} by {other.method!r}."
+            )
+        mine, theirs = self._schema, other._schema
+        if len(mine.names) != len(theirs.names) or (
+            mine.named and theirs.named and mine.names != theirs.names
+        ):
+            raise DataError(
+                f"The models' columns differ: {listed(mine.names)}; {listed(theirs.names)}. "
+                "Fit both with the same columns=."
+            )
+        return Model(self.family, mine, warned(self._fit.merge(other._fit)))
+
+    def score(self, data: Any, level: float = 0.001, **side: Any) -> Any:
+        """How unusual each row is.
+
+        The table has `log_density`; `tail_probability`, the chance of a row as unusual;
+        `outlier`, where that is below `level`; and for outliers, the column most at odds with
+        the rest as `reason`, with its `expected` value.
+        """
+        return self._asking.score(data, level, side).table()
+
+    def assign(self, data: Any, probabilities: bool = False, **side: Any) -> Any:
+        """Each row's likeliest `component` and its `probability`, or on request, those of all."""
+        return self._asking.assign(data, probabilities, side).table()
+
+    def predict(
+        self,
+        data: Any,
+        column: str | int,
+        level: float = 0.9,
+        probabilities: bool = False,
+        **side: Any,
+    ) -> Any:
+        """One column from each row's other cells.
+
+        For a number, the table has `prediction`, `lower` and `upper`. For a label, it has
+        `prediction` and `probability`, and on request the probability of each label.
+        """
+        return self._asking.predict(data, column, level, probabilities, side).table()
+
+    def impute(self, data: Any, draw: bool = False, seed: Seed = None, **side: Any) -> Any:
+        """The data with empty cells filled: by what is expected, or by a joint random draw."""
+        return self._asking.impute(data, draw, seed, side).filled()
+
+    def sample(self, n: int, given: Mapping[Any, Any] | None = None, seed: Seed = None) -> Any:
+        """`n` new rows, as a dict of arrays, perhaps `given` the values of some columns."""
+        return self._asking.sample(n, given or {}, seed)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file that `lk.load` reads. A failure leaves any old file whole."""
+        from likely.model.storage import save
+
+        save(self, path)
+
+    @cached_property
+    def _asking(self) -> Asking:
+        return Asking(self._schema, self._fit)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_asking"}
+
+    def __repr__(self) -> str:
+        from likely.model.summary import summary
+
+        return summary(self)
+
+
+def require_suited(family: Family, rows: Rows) -> Rows:
+    if rows.censored and "censored" not in family.takes:
+        raise DataError(
+            f"lk.{family.name}() cannot fit censored data. That needs a family of one continuous "
+            "column, such as lk.weibull()."
+        )
+    return rows
+
+
+def warned(fit: Fit, expected: bool = False) -> Fit:
+    """`fit`, after any warning that it calls for. `expected` says that it was not to converge."""
+    for message in fit.warnings(expected):
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    return fit

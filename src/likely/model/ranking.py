@@ -1,0 +1,145 @@
+"""Which family suits a column best, and whether any does."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, overload
+
+import numpy as np
+
+import likely
+from likely.data.fold import fold
+from likely.data.table import Table, open_table
+from likely.errors import ConvergenceWarning, DataError, printable
+from likely.families.base import Family, checked_family
+from likely.families.goodness import goodness_of_fit
+from likely.families.support import COLUMN_BLOCK
+from likely.model.fitting import fit
+from likely.model.model import Model
+from likely.model.schema import chosen
+from likely.model.summary import aligned
+
+_DENSITIES = (
+    "normal lognormal student_t laplace uniform exponential gamma weibull beta generalized_pareto"
+)
+_MASSES = "bernoulli poisson negative_binomial"
+_POOR = 0.01
+
+
+class Ranking(Sequence[Model]):
+    """Models, best first.
+
+    Attributes:
+        table: `family`, `bic`, `aic`, `weight` (each model's share of the belief that one of them
+            is right) and `p_value` (the chance of so poor a fit if it were), as a dict of arrays.
+        notes: why any family was left out, and a word if none fits.
+    """
+
+    def __init__(self, models: list[Model], p_values: list[float], notes: list[str]) -> None:
+        self._models = models
+        bic = np.array([model.bic for model in models])
+        weight = np.exp((bic.min() - bic) / 2)
+        self.table = {
+            "family": np.array([repr(m.family).removesuffix("()") for m in models], dtype=object),
+            "bic": bic,
+            "aic": np.array([2 * (m._fit.free_parameters - m.log_likelihood) for m in models]),
+            "weight": weight / weight.sum(),
+            "p_value": np.array(p_values),
+        }
+        poor = f"None of these fits: every p_value is below {_POOR}. Try lk.mixture()."
+        self.notes = [*notes, *[poor] * all(p < _POOR for p in p_values)]
+
+    @overload
+    def __getitem__(self, index: int) -> Model: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Model]: ...
+    def __getitem__(self, index: int | slice) -> Model | list[Model]:
+        return self._models[index]
+
+    def __len__(self) -> int:
+        return len(self._models)
+
+    def __repr__(self) -> str:
+        rows = [
+            [family, f"{bic:,.2f}", f"{aic:,.2f}", f"{weight:.3f}", f"{p:.3f}"]
+            for family, bic, aic, weight, p in zip(*self.table.values(), strict=True)
+        ]
+        return "\n".join([*aligned([list(self.table), *rows]), *map(printable, self.notes)])
+
+
+def rank(
+    data: Any, families: Sequence[Family] | None = None, columns: Any = None, weights: Any = None
+) -> Ranking:
+    """Fit every family that suits one column, and order them by BIC.
+
+    Without `families`, counts get the families of counts, and other numbers get the densities.
+    Whole numbers that no family of counts fits, or that vary far less than counts do, are taken
+    for rounded measurements.
+
+    >>> rank([0, 1, 1, 2, 2, 2, 3, 3, 4, 6]).table["family"][0]
+    'poisson'
+    """
+    table = open_table(data)
+    if families is not None:
+        return _ranked(table, [checked_family(f) for f in families], columns, weights, quiet=False)
+    names = chosen(table, likely.normal(), columns, [weights]).names
+    if len(names) > 1:
+        raise DataError(f"rank takes one column, but there are {len(names)}. Choose with columns=.")
+    rows = table.rows(names, weights=weights)
+    whole = fold(rows, lambda block: _All(not likely.poisson().outside(block).any()), COLUMN_BLOCK)
+
+    def among(kinds: str) -> Ranking:
+        return _ranked(table, [getattr(likely, name)() for name in kinds.split()], names, weights)
+
+    if rows.censored or not whole.holds:
+        return among(_DENSITIES)
+    counts = among(_MASSES)
+    # Small counts stay counts even when nothing fits, since a density is no model for them.
+    best = counts[0].distribution
+    if best.median < 15 or (
+        counts.table["p_value"].max() >= _POOR and best.std < 3 * best.mean**0.5
+    ):
+        return counts
+    return among(_DENSITIES)
+
+
+class _All:
+    def __init__(self, holds: bool) -> None:
+        self.holds = holds
+
+    def merge(self, other: "_All") -> "_All":
+        return _All(self.holds and other.holds)
+
+
+def _ranked(
+    table: Table, families: list[Family], columns: Any, weights: Any, quiet: bool = True
+) -> Ranking:
+    """`quiet` passes over a family that the values rule out without a note."""
+    models, refusals = [], {}
+    for family in families:
+        try:
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                models.append(fit(table, family, columns=columns, weights=weights))
+        except DataError as error:
+            refusals[family] = error
+    if not models:
+        raise next(iter(refusals.values()), DataError("There are no families to rank."))
+    if len({getattr(model.distribution, "discrete", None) for model in models}) > 1:
+        raise DataError(
+            "A density cannot be ranked beside a mass, since their likelihoods have different "
+            "units. Give only families of counts, or only continuous ones."
+        )
+    if len(models[0].columns) > 1 or not hasattr(models[0].distribution, "discrete"):
+        raise DataError("rank takes one column of numbers. Choose it with columns=.")
+    models.sort(key=lambda model: model.bic)
+    p_values = [
+        goodness_of_fit(
+            model._fit, table.rows(model.columns, weights=weights, side=model.family.side)
+        )
+        for model in models
+    ]
+    notes = [
+        f"Left out {family.name}: {error}"
+        for family, error in refusals.items()
+        if not (quiet and family.needs and family.needs in str(error))
+    ]
+    return Ranking(models, p_values, notes)

@@ -1,0 +1,86 @@
+"""Which columns a model is of, and how they are found in other data."""
+
+from collections.abc import Collection
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from likely.data.source import position_of
+from likely.data.table import Table
+from likely.errors import DataError, listed
+from likely.families.base import Family
+
+
+class Schema(NamedTuple):
+    """The columns of a model.
+
+    Attributes:
+        named: whether the data had names. If not, `names` are "x0", "x1" and so on.
+        width: how many columns the data had in all.
+        left_out: why each other column was passed over, where the user did not choose.
+    """
+
+    names: tuple[str, ...]
+    named: bool
+    width: int
+    left_out: dict[str, str]
+
+    def position(self, column: str | int) -> int:
+        """Where a column is among the model's. Unnamed ones go by their place in the data."""
+        if isinstance(column, Integral) and not self.named and f"x{column}" in self.names:
+            column = f"x{column}"
+        return position_of(column, self.names)
+
+    def found_in(self, table: Table, optional: int | None = None) -> tuple[list[str], list[str]]:
+        """The table's name for each of the model's columns, and those of them that it lacks."""
+        names, count = self.names, len(table.names)
+        if table.named and (self.named or set(names) <= set(table.names)):
+            found = [_found(table, name, at == optional) for at, name in enumerate(names)]
+            lacking = [name for name, own in zip(names, found, strict=True) if own is None]
+            return [own or name for name, own in zip(names, found, strict=True)], lacking
+        if count == len(names):
+            return list(table.names), []
+        if count == self.width and not self.named:
+            return [table.names[int(name[1:])] for name in names], []
+        if count == len(names) - 1 and optional is not None:
+            return [*table.names[:optional], "", *table.names[optional:]], [""]
+        hint = " Give a single row as [[a, b, ...]]." * (count == 1)
+        raise DataError(
+            f"The model has {len(names)} columns ({listed(names)}), but the data have {count}, "
+            f"and columns without names are matched by position.{hint}"
+        )
+
+
+def chosen(table: Table, family: Family, columns: Any, reserved: Collection[Any]) -> Schema:
+    """The columns to fit: those asked for, or else all that suit the family.
+
+    `reserved` holds the values of other arguments, any of which may be a column's name.
+    """
+    width = len(table.names)
+    if columns is not None:
+        one = isinstance(columns, str | Integral)
+        names = table.find([columns] if one else list(columns))
+        if not names or len(set(names)) < len(names):
+            raise DataError(f"Choose one or more columns, each once, not [{listed(names)}].")
+        return Schema(names, table.named, width, {})
+    taken = [name for name in reserved if isinstance(name, str)]
+    names = table.names
+    if taken:
+        used = Table(table.source).find(taken)
+        names = tuple(name for name in names if name not in used)
+    if not names:
+        raise DataError("There are no columns to fit: the data are empty.")
+    left_out = family.passed_over(table, names) if len(names) > 1 else {}
+    kept = tuple(name for name in names if name not in left_out)
+    if not kept:
+        reasons = ", ".join(f"{name!r} ({why})" for name, why in list(left_out.items())[:8])
+        raise DataError(f"No column suits lk.{family.name}(): {reasons}.")
+    return Schema(kept, table.named, width, left_out)
+
+
+def _found(table: Table, name: str, optional: bool) -> str | None:
+    try:
+        return table.find([name])[0]
+    except DataError as error:
+        if optional:
+            return None
+        raise DataError(f"The model needs column {name!r}. {error}") from None

@@ -1,0 +1,35 @@
+"""The distinct values of a column of counts, with the weight of each."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from likely.arrays import Floats
+
+
+class Tally(NamedTuple):
+    cells: float
+    values: Floats
+    weights: Floats
+
+    @property
+    def weight(self) -> float:
+        return float(self.weights.sum())
+
+    def merge(self, other: "Tally") -> "Tally":
+        values = np.concatenate([self.values, other.values])
+        merged = tally_of(values, np.concatenate([self.weights, other.weights]))
+        return merged._replace(cells=self.cells + other.cells)
+
+    def scaled(self, factor: float) -> "Tally":
+        return self._replace(weights=self.weights * factor)
+
+
+def tally_of(counts: Floats, weights: Floats | None) -> Tally:
+    """The tally of whole numbers of 0 or more."""
+    if counts.max(initial=0) < 4 * len(counts) + 1000:
+        totals = np.bincount(counts.astype(np.intp), weights)
+        values = np.flatnonzero(totals)
+        return Tally(len(counts), values.astype(float), totals[values].astype(float))
+    distinct, which = np.unique(counts, return_inverse=True)
+    return Tally(len(counts), distinct, np.bincount(which, weights).astype(float))
