@@ -16,7 +16,8 @@ class Row(NamedTuple):
         ratio = min(self.peers.values()) / self.ours
         peers = ", ".join(f"{name} {shown(seconds)}" for name, seconds in self.peers.items())
         verdict = "" if ratio >= self.target else " (short)"
-        return f"| {self.job} | {shown(self.ours)} | {peers} | {ratio:.3g}× | {self.target:.3g}×{verdict} |"
+        cells = self.job, shown(self.ours), peers, f"{ratio:.3g}×", f"{self.target:.3g}×{verdict}"
+        return f"| {' | '.join(cells)} |"
 
 
 HEADER = "| job | likely | peers | ratio | target |\n| --- | --- | --- | --- | --- |"

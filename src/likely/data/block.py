@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from likely.arrays import Flags, Floats, Integers, Label
+from likely.arrays import Floats, Label
 
 _NO_WEIGHTS = np.empty(0)
 
@@ -49,11 +50,11 @@ class Block:
     def count(self) -> int:
         return len(self)
 
-    def take(self, rows: slice | Integers | Flags) -> "Block":
-        """The chosen rows, with all that belongs to them."""
+    def take(self, rows: Any) -> "Block":
+        """The rows chosen by a slice, positions or flags, with all that belongs to them."""
         quick = not isinstance(rows, slice) and rows.dtype != bool and self.cells.flags.c_contiguous
         return Block(
-            self.cells.take(rows, axis=0) if quick else self.cells[rows],  # type: ignore[arg-type]
+            self.cells.take(rows, axis=0) if quick else self.cells[rows],
             None if self.weights is None else self.weights[rows],
             self.offset,
             self.labels,
@@ -71,7 +72,7 @@ class Block:
 
     def informative(self) -> "Block":
         """Without the rows that have no observed cell."""
-        return self.take(np.asarray(self.cells == self.cells).any(axis=1))
+        return self.take((self.cells == self.cells).any(axis=1))
 
     def blocks(self, size: int) -> Iterator["Block"]:
         """The rows in smaller blocks, so that a block can stand in for a whole source."""

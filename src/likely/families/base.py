@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from likely.families.uncertainty import Uncertainty
     from likely.inference.em import Components
 
-Method = Literal["ml", "map", "bayes"]
+Method = Literal["ml", "map", "bayes", "bhattacharyya"]
 
 
 class Settings(NamedTuple):
@@ -78,6 +78,14 @@ class Family(ABC):
 
     def with_side(self, **side: Any) -> "Family":
         return replace(self, **side)
+
+    def wanted(self, table: Table) -> Sequence[str] | None:
+        """The columns that this family's own arguments name, if they do."""
+        return None
+
+    def for_table(self, table: Table, names: tuple[str, ...]) -> "Family":
+        """As `for_columns`, for a family that must look at the data to know how to read them."""
+        return self.for_columns(names, table.named)
 
     def passed_over(self, table: Table, names: Sequence[str]) -> dict[str, str]:
         """Why each of these columns does not suit, where the user has not chosen among them."""
@@ -204,6 +212,16 @@ class Fit(ABC):
         one = getattr(self.distribution, "components", [self.distribution])[0]
         counted = hasattr(one, "trials") and hasattr(one, "labels")
         return len(one.labels) if counted else getattr(one, "dimension", 1)
+
+    def described(self, names: tuple[str, ...]) -> list[list[str]] | None:
+        """The table for the printed summary, if the usual one does not suit."""
+        return None
+
+    def with_family(self, family: Family) -> "Fit":
+        """The fit with the functions back that its file could not hold."""
+        raise DataError(
+            f"A model of lk.{self.family.name}() is whole as saved, and takes no family."
+        )
 
     def faded(self, forget: float) -> "Fit":
         """The fit after an update with no rows, in which the earlier ones still lose weight."""

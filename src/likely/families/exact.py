@@ -109,8 +109,8 @@ class Conjugate(Exact):
         if prior is not None and not isinstance(prior, kind):
             given = prior._kind if isinstance(prior, Distribution) else type(prior).__name__
             raise DataError(
-                f"The prior of this lk.{self.name}() must be a {kind.__name__}, such as lk.{example}, "
-                f"not a {given}."
+                f"The prior of this lk.{self.name}() must be a {kind.__name__}, "
+                f"such as lk.{example}, not a {given}."
             )
         if getattr(prior, "_shape", ()):
             raise DataError("A prior's parameters must be plain numbers, not arrays.")

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class exponential(ExactNumber, Rates):
-    """An `Exponential`, for waiting times. Its prior stays conjugate for rows censored on the right.
+    """An `Exponential`, for waiting times. Its prior is conjugate under right censoring too.
 
     >>> from likely import fit
     >>> fit([1, 3], exponential(), prior=Gamma(1, 1)).posterior

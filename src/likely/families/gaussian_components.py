@@ -195,7 +195,7 @@ class _CurrentFull:
         return np.fmax(self.kind.scales.floor, _LEAST_EIGENVALUE * variances)
 
     def _raised(self, covariances: Floats) -> tuple[Floats, Floats]:
-        """The likeliest covariances that are nowhere below the floor, and which of them touch it."""
+        """The likeliest covariances that are nowhere below the floor, and which touch it."""
         units = np.sqrt(self._floors(covariances))
         units = units[:, :, None] * units[:, None, :]
         in_floors = np.nan_to_num(covariances.reshape(units.shape) / units, posinf=0, neginf=0)

@@ -117,8 +117,11 @@ class ParabolaFit(Fit):
         if not (isinstance(family, Iterated) and exact.weight * forget):
             return lambda coordinates: parabola.moved(coordinates - centre)
         # Rows typical of the fit lend the parabola their skew, which matters while it is broad.
-        typical = np.clip(self.distribution.quantile(_TYPICAL), exact.low, exact.high)
-        block = Block(typical[:, None], np.full(len(typical), exact.weight * forget / len(typical)))
+        weight = exact.weight * forget
+        top = 1 / max(exact.cells, 2)  # the greatest row is known, and can matter most
+        typical = np.clip(self.distribution.quantile(_TYPICAL * (1 - top)), exact.low, exact.high)
+        shares = np.append(np.full(len(typical), (1 - top) / len(typical)), top)
+        block = Block(np.append(typical, exact.high)[:, None], weight * shares)
         rest = parabola.less(family.summarise_at(block, self.distribution))
         return lambda u: rest.moved(u - centre).merge(family.summarise_at(block, family.located(u)))
 

@@ -26,7 +26,7 @@ LEAST_SHARE = 1e-12
 
 @dataclass(frozen=True)
 class LabelComponents(Components):
-    """The parameters are the log probabilities of every column's labels, in the order of their codes.
+    """The parameters are the log probabilities of each column's labels, by their codes.
 
     Attributes:
         coded: each column's labels in the order of their codes.

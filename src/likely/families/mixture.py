@@ -102,7 +102,10 @@ class mixture(Family):
             ascent = Ascent(em.point(self._start(settings.start, rows))[None], found.weight)
         tolerance = settings.tolerance
         tolerance = default_tolerance(found.rows) if tolerance is None else tolerance
-        return self._fit_at(finished(ascent, em, tolerance, settings.max_iterations), em, found)
+        peak = finished(ascent, em, tolerance, settings.max_iterations)
+        if settings.max_iterations is None:  # on small data, the search took most of the passes
+            peak = peak._replace(passes=max(peak.passes, ascent.passes))
+        return self._fit_at(peak, em, found)
 
     def _surveyed(self, rows: Rows, settings: Settings) -> Survey:
         width = len(rows.names)

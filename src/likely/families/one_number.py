@@ -56,7 +56,7 @@ class OneNumber(Family):
         """From `summarise_at`: a move uphill in the coordinates, and the slope there."""
 
     @abstractmethod
-    def summarise_at(self, block: Block, current: Univariate) -> Any: ...
+    def summarise_at(self, block: Block, current: Any) -> Any: ...
 
     @abstractmethod
     def row_information(self, at: Univariate, typical: Block) -> Floats:
@@ -92,7 +92,7 @@ class OneNumber(Family):
         """The lower bound of each free parameter's coordinate."""
         return np.array([link.least for link in self.free.values()])
 
-    def build(self, **values: float) -> Univariate:
+    def build(self, **values: Any) -> Univariate:
         """The distribution with these values for the parameters that are not fixed."""
         return self.kind(**values | self.fixed)
 

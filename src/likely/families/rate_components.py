@@ -111,7 +111,7 @@ class _CurrentRates:
         self.ratios = ratios.reshape(len(parameters), -1)
         by_exposure = ((1 - ratios) * kind.overall).sum(axis=2)
         self.coefficients = np.hstack([np.log(self.ratios), by_exposure])
-        self.collapsed = np.zeros(len(parameters), dtype=bool)
+        self.collapsed: Any = np.zeros(len(parameters), dtype=bool)
         if not kind.family.whole:  # values of exactly 0 reward an ever higher rate
             self.collapsed = (self.ratios > 0.5 / _LEAST_RATIO).any(axis=1)
 

@@ -36,7 +36,8 @@ class Slopes(NamedTuple):
         """The slopes `step` further on, if the log-likelihood is a parabola."""
         weight, cells, value, gradient, hessian = self
         bend = hessian @ step
-        return Slopes(weight, cells, value + step @ (gradient + bend / 2), gradient + bend, hessian)
+        rise = float(step @ (gradient + bend / 2))
+        return Slopes(weight, cells, value + rise, gradient + bend, hessian)
 
 
 class Summit(NamedTuple):

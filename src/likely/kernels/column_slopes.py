@@ -34,7 +34,7 @@ def _within(x: Lanes, low: float, high: float) -> Lanes:
 def weibull_sums(
     cells: Strided, weights: Vector, shape: float, scale: float, out: OutVector
 ) -> None:
-    """With t = shape log(x / scale): the rows, then the weighted sums of 1, t, e^t, t e^t, t² e^t."""
+    """With t = shape log(x / scale): the rows, then weighted sums of 1, t, e^t, t e^t, t² e^t."""
     picks, tile = np.empty(TILE, np.int64), new_tile(variable(2))
     rows = s0 = s1 = s2 = s3 = s4 = repeat(0.0)
     for first in range(0, len(cells), TILE):

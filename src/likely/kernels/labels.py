@@ -1,5 +1,7 @@
 """Log probabilities and counts for columns of labels, in a mixture's components."""
 
+from typing import Any
+
 import numpy as np
 
 from likely.arrays import Floats, Integers
@@ -8,7 +10,7 @@ from likely.kernels.tiles import TILE
 
 
 @inner
-def _places(cells: Floats, first: int, starts: Integers, column: int, places: Integers) -> int:
+def _places(cells: Floats, first: int, starts: Integers, column: int, places: Any) -> int:
     """Where each row's label is among all columns' labels. Empty cells come after them all."""
     size, labels = min(TILE, len(cells) - first), starts[column + 1] - starts[column]
     for i in range(size):

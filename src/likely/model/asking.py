@@ -1,4 +1,4 @@
-"""Putting a row-wise question to a model: finding the columns, and gathering the blocks' answers."""
+"""Putting a row-wise question to a model: finding the columns, and gathering the answers."""
 
 from collections.abc import Callable, Iterator, Mapping
 from numbers import Real
@@ -134,6 +134,6 @@ def read_rows(
 
 
 def checked_level(level: Any) -> float:
-    if not (isinstance(level, Real) and 0 < level < 1):
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
         raise DataError(f"The level must be a number between 0 and 1, not {level!r}.")
     return float(level)

@@ -17,7 +17,7 @@ def fit(
     data: Any,
     family: Family | None = None,
     *,
-    method: str | None = None,
+    method: Any = None,
     prior: Any = None,
     columns: Any = None,
     weights: Any = None,
@@ -58,10 +58,10 @@ def fit(
         if side:  # arrays belong to these rows alone, so later calls look for columns instead
             names = {key: value if isinstance(value, str) else key for key, value in side.items()}
             family = family.with_side(**names)
-        worker = family.for_columns(schema.names, schema.named)
+        worker = _worker(family.for_table(table, schema.names), method, prior)
         settings = _settings(
             worker, Settings(method, prior, seed, start, max_iterations, tolerance)
-        )  # type: ignore[arg-type]
+        )
         if settings.method != "ml":
             worker, prior = worker.given(prior)
             settings = settings._replace(prior=prior)
@@ -69,6 +69,11 @@ def fit(
         rows = table.rows(schema.names, labels=labels, weights=weights, side=side)
         found = worker.fit(require_suited(worker, rows), settings)
     return Model(family, schema, warned(found, expected=tolerance == 0))
+
+
+def _worker(family: Family, method: str | None, prior: Any) -> Family:
+    """The family that fits by this method, which may be one that wraps `family`."""
+    return family
 
 
 def _settings(family: Family, given: Settings) -> Settings:

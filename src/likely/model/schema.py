@@ -56,6 +56,10 @@ def chosen(table: Table, family: Family, columns: Any, reserved: Collection[Any]
     `reserved` holds the values of other arguments, any of which may be a column's name.
     """
     width = len(table.names)
+    if (wanted := family.wanted(table)) is not None:
+        if columns is not None:
+            raise DataError(f"lk.{family} names its own columns, so it takes no columns=.")
+        columns = wanted
     if columns is not None:
         one = isinstance(columns, str | Integral)
         names = table.find([columns] if one else list(columns))

@@ -16,6 +16,7 @@ import numpy as np
 
 from likely.distributions.base import Distribution
 from likely.errors import DataError
+from likely.families.base import Family
 from likely.files import replacing
 from likely.model.kinds import KINDS, constructor
 from likely.model.model import Model
@@ -47,8 +48,17 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
                 np.lib.format.write_array(member, array, (1, 0), allow_pickle=False)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote."""
+def load(path: str | os.PathLike[str], family: Family | None = None) -> Model:
+    """Read a model that `Model.save` wrote.
+
+    A file holds no code, so a family made of your own function needs it again, as `family`, before
+    the model can use it.
+    """
+    model = _read(path)
+    return model if family is None else Model(family, model._schema, model._fit.with_family(family))
+
+
+def _read(path: str | os.PathLike[str]) -> Model:
     try:
         size = Path(path).expanduser().stat().st_size
     except OSError as error:
@@ -110,9 +120,8 @@ def _fields(value: Any) -> Mapping[str, Any]:
         return value._arguments
     if isinstance(value, tuple):
         return value._asdict()  # type: ignore[attr-defined]
-    return {
-        field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init
-    }
+    saved = (f for f in dataclasses.fields(value) if f.init and f.metadata.get("saved", True))
+    return {field.name: getattr(value, field.name) for field in saved}
 
 
 class _Reader:

@@ -67,6 +67,9 @@ def aligned(table: list[list[str]]) -> Iterator[str]:
 
 
 def _body(model: "Model") -> Iterator[str]:
+    if (own := model._fit.described(model._schema.names)) is not None:
+        yield from aligned(own)
+        return
     distribution = model.distribution
     if isinstance(distribution, Mixture | Joint) and not model._fit.lists_parameters:
         yield from described(distribution, model.columns)

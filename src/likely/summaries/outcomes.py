@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,7 @@ def outcomes_of(
     choices = [(None, *own) for own in labels]
     shape = [len(own) for own in choices]
     positions = np.fmax(codes + 1, 0).astype(np.intp)
+    totals: Any
     if len(codes) == 1:
         found, totals = positions, np.ones(1) if weights is None else weights
     elif math.prod(shape) < 16 * len(codes) + 1000:
