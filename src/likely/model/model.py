@@ -81,7 +81,7 @@ class Model:
 
     @property
     def log_evidence(self) -> float | None:
-        """The log probability of the data under a prior, if that is proper; None after forgetting."""
+        """The log probability of the data under a proper prior. None after forgetting."""
         return self._fit.log_evidence
 
     @property
