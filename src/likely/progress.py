@@ -17,8 +17,8 @@ def _ignore(amount: int = 1, note: str = "") -> None:
 
 @contextmanager
 def shown(wanted: bool | None) -> Iterator[None]:
-    """Turn progress on or off within the block. None leaves it as it is."""
-    token = _wanted.set(_wanted.get() if wanted is None else wanted)
+    """Turn progress on or off within the block. With None, there are notices but no bars."""
+    token = _wanted.set(wanted)
     try:
         yield
     finally:
@@ -52,8 +52,7 @@ def task(title: str, total: int | None = None) -> Iterator[Callable[..., None]]:
         if bars is not None:
             bars.update(bars.task_ids[0], completed=done, note=note)
 
-    with ExitStack() as cleanup, shown(None):
-        _wanted.set(None)  # the outermost task has the only bar
+    with ExitStack() as cleanup, shown(None):  # the outermost task has the only bar
         yield advance
 
 

@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _THREAD_NAME = "likely-worker"
-_QUEUED_PER_THREAD = 4
+_QUEUED_PER_THREAD = 8
 
 
 def thread_count() -> int:
@@ -56,7 +56,12 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> It
         for item in every:
             pending.append(_pool(threads).submit(function, item))
             if len(pending) >= _QUEUED_PER_THREAD * threads:
-                yield pending.popleft().result()
+                # Waking for every result would take a core from the workers each time.
+                pending[len(pending) // 2].exception()
+                while pending and pending[0].done():
+                    yield pending.popleft().result()
+        if pending:
+            pending[-1].exception()
         while pending:
             yield pending.popleft().result()
     finally:

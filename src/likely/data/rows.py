@@ -46,12 +46,9 @@ class Rows:
         if self._matrix is not None:  # its rows are taken whole, not a column at a time
             self._picked = _as_slice(positions)
             positions = ()
-            if self._matrix.dtype.kind == "f":
-                step = 1 + _CHECKED_CELLS // self._matrix.shape[1]
-                for start in range(0, len(self._matrix), step):
-                    cells = self._matrix[start : start + step, self._picked]
-                    refuse_infinity(cells, names, shifted(source.place, start))
-        self._width = len(positions)
+        # Whether a pass must first look for infinity. One that would notice it may clear this.
+        self.unchecked = self._matrix is not None
+        self._width, self._whole = len(positions), not extras
         read = partial(_runs, source, positions, vocabularies, extras, self._weighted)
         self._runs: Iterable[Run] | None = None
         self._read = read
@@ -81,6 +78,21 @@ class Rows:
 
     def blocks(self, size: int) -> Iterator[Block]:
         """Every row in order, `size` at a time, whatever the source's own batches."""
+        if self.unchecked:
+            self._refuse_infinity()
+        if self._matrix is not None and self._whole and 0 < len(self._matrix) <= size:
+            return iter((self._block([[]], 0, len(self._matrix)),))
+        return self._blocks(size)
+
+    def _refuse_infinity(self) -> None:
+        if self._matrix is not None and self._matrix.dtype.kind == "f":
+            step = 1 + _CHECKED_CELLS // self._matrix.shape[1]
+            for start in range(0, len(self._matrix), step):
+                cells = self._matrix[start : start + step, self._picked]
+                refuse_infinity(cells, self.names, shifted(self._source.place, start))
+        self.unchecked = False
+
+    def _blocks(self, size: int) -> Iterator[Block]:
         offset = held = 0
         pieces: list[list[Array]] = []
         for count, arrays in self._read() if self._runs is None else self._runs:
@@ -105,6 +117,8 @@ class Rows:
             cells = cells if cells.dtype == np.float64 else cells.astype(np.float64, order="F")
             if not pieces[0]:
                 return Block(cells, None, offset)
+        if len(pieces) == len(pieces[0]) == self._width == 1 and self._source.in_memory:
+            return Block(pieces[0][0].astype(float, copy=False)[:, None], None, offset, self.labels)
         values = np.empty((len(pieces[0]), count))
         for row, parts in zip(values, zip(*pieces, strict=True), strict=True):
             np.concatenate(parts, out=row)

@@ -59,6 +59,8 @@ class Family(ABC):
     reads: ClassVar[Literal["numbers", "labels", "both"]] = "numbers"
     one_column: ClassVar[bool] = True
     mixes_all_rows: ClassVar[bool] = False  # whether a mixture of it cannot start on a subsample
+    # Whether summarising raises `OutsideError` at infinity or outside the support, unasked.
+    vets_itself: ClassVar[bool] = False
     # Values for each row that questions and updates may be given, beyond those in `side`.
     optional_side: ClassVar[frozenset[str]] = frozenset()
     # Why a value is refused, as the end of a sentence.

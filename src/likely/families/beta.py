@@ -16,6 +16,7 @@ from likely.families.one_number import ABOVE_ZERO, ExactNumber
 from likely.families.support import require_spread, require_values
 from likely.inference.newton import Slopes, maximise
 from likely.summaries.gaps import Gaps, gaps_of
+from likely.summaries.moments import column_moments
 
 
 class BothGaps(NamedTuple):
@@ -57,8 +58,9 @@ class beta(ExactNumber):
     needs = "values strictly between 0 and 1"
 
     def summarise(self, block: Block) -> BothGaps:
-        weights = block.kernel_weights
-        return BothGaps(gaps_of(block.cells, weights), gaps_of(1 - block.cells, weights))
+        weights, below, rest = block.kernel_weights, self.moments(block), 1 - block.cells
+        above = column_moments(rest, weights)[0]
+        return BothGaps(gaps_of(block.cells, weights, below), gaps_of(rest, weights, above))
 
     def maximum(self, seen: BothGaps, columns: tuple[str, ...]) -> Univariate:
         moments, rest = seen.below.moments, seen.above.moments.mean

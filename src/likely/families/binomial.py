@@ -16,8 +16,7 @@ from likely.distributions.beta_binomial import BetaBinomial
 from likely.distributions.binomial import Binomial
 from likely.distributions.named import over_parameter
 from likely.distributions.parameters import COUNT, checked
-from likely.families.one_number import observed
-from likely.families.rates import OneRate, Rates, not_counts, per_row, total, wilson
+from likely.families.rates import OneRate, Rates, not_counts, per_row, wilson
 from likely.families.uncertainty import Uncertainty
 from likely.summaries.events import Events
 
@@ -29,19 +28,12 @@ class Successes(Rates):
     prior_names = ("p",)
     prior_kind = Beta, "Beta(2, 2)"
 
-    def _trials(self, block: Block) -> Any:
+    def sizes(self, block: Block) -> Any:
         return 1
 
     def events(self, block: Block) -> tuple[Floats, Floats]:
-        trials = np.reshape(self._trials(block), (-1, 1)) + 0 * block.cells
+        trials = np.reshape(self.sizes(block), (-1, 1)) + 0 * block.cells
         return np.stack([block.cells, trials - block.cells], axis=2), trials
-
-    def summarise(self, block: Block) -> Events:
-        block = observed(block)
-        successes, trials = total(block.cells[:, 0], block), total(self._trials(block), block)
-        if block.weights is not None:  # so that no failures is exactly 0, and not just nearly
-            trials = successes + total(self._trials(block) - block.cells[:, 0], block)
-        return self.summed(block, [successes, trials - successes], trials)
 
     def rates_of(self, distribution: Any) -> list[float]:
         return [distribution.p, 1 - distribution.p]
@@ -77,10 +69,6 @@ class bernoulli(Successes):
     def outside(self, block: Block) -> Flags:
         return abs(block.cells - block.cells * block.cells) > 0
 
-    def summed(self, block: Block, counts: list[float], exposure: float) -> Events:
-        best = sum(count * math.log(count / exposure) for count in counts if count)
-        return Events(exposure, len(block), (counts[0], counts[1]), exposure, best)
-
     def of_rates(self, rates: Any, size: float) -> Bernoulli:
         return Bernoulli(rates[0])
 
@@ -113,11 +101,11 @@ class binomial(Successes):
     def side(self) -> dict[str, Any]:
         return per_row("trials", self.trials)
 
-    def _trials(self, block: Block) -> Any:
+    def sizes(self, block: Block) -> Any:
         return block.side.get("trials", self.trials)
 
     def outside(self, block: Block) -> Flags:
-        trials = np.reshape(self._trials(block), (-1, 1))
+        trials = np.reshape(self.sizes(block), (-1, 1))
         possible = (block.cells <= trials) & (np.floor(trials) == trials)
         return not_counts(block.cells) | (block.cells >= 0) & ~possible
 

@@ -24,6 +24,8 @@ class Exact(Family):
     A summary has `weight`, `cells` (its number of rows), `merge` and `scaled`.
     """
 
+    block_cells: ClassVar[int] = 2 * COLUMN_BLOCK
+
     @abstractmethod
     def summarise(self, block: Block) -> Any: ...
 
@@ -42,7 +44,7 @@ class Exact(Family):
     def free_parameters(self, seen: Any) -> int: ...
 
     def fit(self, rows: Rows, settings: Settings) -> Fit:
-        return self.extended(None, rows, settings.method, settings.prior, False)
+        return checked(self.extended(None, rows, settings.method, settings.prior, False))
 
     def extended(
         self, earlier: Any, rows: Rows, method: Method, prior: Any, forgetful: bool
@@ -53,7 +55,9 @@ class Exact(Family):
         return self.fit_of(seen, rows.names, method, prior, forgetful)
 
     def summary(self, rows: Rows) -> Any:
-        return checked_fold(self, rows, self.summarise, max(COLUMN_BLOCK // len(rows.names), 2048))
+        return checked_fold(
+            self, rows, self.summarise, max(self.block_cells // len(rows.names), 2048)
+        )
 
     def fit_of(
         self, seen: Any, columns: tuple[str, ...], method: Method, prior: Any, forgetful: bool
@@ -205,7 +209,10 @@ class ConjugateFit(ExactFit):
     def __post_init__(self) -> None:
         if self.method == "bayes":
             self.family.require_exact(self.seen)
-        _ = self.estimate if self.method == "map" else self.belief
+        if self.method == "map":
+            _ = self.estimate
+        elif self.prior is None:  # only then can the posterior be improper
+            _ = self.belief
 
     @cached_property
     def belief(self) -> Any:
@@ -271,6 +278,12 @@ class ConjugateFit(ExactFit):
         elif isinstance(points := belief.sample(n, rng), dict):
             points = [{name: points[name][at] for name in points} for at in range(n)]
         return [self.family.at(point, self.seen) for point in points]
+
+
+def checked(fit: Fit) -> Fit:
+    """`fit`, once its prior is known to suit its rows, which updates then need not check."""
+    _ = getattr(fit, "belief", None)
+    return fit
 
 
 def _for(prior: Any, posterior: Any, point: Any) -> Any:

@@ -18,9 +18,8 @@ from likely.errors import DataError
 from likely.families.links import LOG
 from likely.families.one_number import ExactNumber
 from likely.families.poisson import rate_posterior
-from likely.families.rates import Rates, total
+from likely.families.rates import Rates
 from likely.summaries.events import Events
-from likely.summaries.moments import column_moments
 
 if TYPE_CHECKING:
     from likely.data.survey import Survey
@@ -55,10 +54,10 @@ class exponential(ExactNumber, Rates):
             block = block.informative()
             lower, upper, entry, _ = limits(block)
             weight, rows = block.total_weight, float(len(block))
-            events = total(1.0 * (lower == upper), block)
-            time = total(np.maximum(lower - np.maximum(entry, 0), 0), block)
+            events = float(block.row_weights[lower == upper].sum())
+            time = float(np.sum(np.maximum(lower - np.maximum(entry, 0), 0) * block.row_weights))
         else:
-            weight, mean, *_, rows = column_moments(block.cells, block.kernel_weights)[0]
+            weight, mean, *_, rows = self.moments(block)
             events, time = weight, weight * mean
         # With no time, any rate has the likelihood rate ** events. A tiny time stands for that.
         time = time or 1e-300 * events

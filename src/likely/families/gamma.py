@@ -35,7 +35,7 @@ class gamma(ExactNumber):
     lowest, needs = ABOVE_ZERO, "values above 0"
 
     def summarise(self, block: Block) -> Gaps:
-        return gaps_of(block.cells, block.kernel_weights)
+        return gaps_of(block.cells, block.kernel_weights, self.moments(block))
 
     def maximum(self, seen: Gaps, columns: tuple[str, ...]) -> Univariate:
         require_values(seen.moments, columns[0])

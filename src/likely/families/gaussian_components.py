@@ -165,11 +165,14 @@ class _CurrentFull:
         self.stack = FullStack(means, covariances)
         # The trace of floor @ precision is above its largest eigenvalue, so most pass at a glance.
         trace = np.einsum("kaa,ka->k", self.stack.precisions, self._floors(covariances))
-        self.collapsed = ~(trace < 1 / _ON_THE_FLOOR)
-        if self.collapsed.any():
-            doubtful = self.collapsed.copy()
-            covariances[doubtful], self.collapsed[doubtful] = self._raised(covariances[doubtful])
-            if self.collapsed.any():
+        self.collapsed = np.zeros(len(trace), dtype=bool)
+        self.held = np.flatnonzero(~(trace < 1 / _ON_THE_FLOOR))
+        if len(self.held):
+            covariances[self.held], lowest = self._raised(covariances[self.held])
+            self.collapsed[self.held] = lowest < _ON_THE_FLOOR
+            # Only an extrapolation can be well below 0, and that is never stepped from.
+            self.held = self.held[(lowest < _ON_THE_FLOOR) & (lowest > -1)]
+            if lowest.min() < 1:
                 self.stack = FullStack(means, covariances)
 
     def log_densities(self, block: Block, out: Floats) -> None:
@@ -186,24 +189,26 @@ class _CurrentFull:
         gaussian_step(
             summary.values, counts, self.kind.shared, covariances, precisions, step, gradient
         )
-        if self.collapsed.any():  # a step into the floor is no step
-            held, moves = covariances[self.collapsed], step[:, self.kind.width :]
-            moves[self.collapsed] = self._raised(held + moves[self.collapsed])[0] - held
+        if len(self.held):  # a step into the floor is no step
+            held, moves = covariances[self.held], step[:, self.kind.width :]
+            moves[self.held] = self._raised(held + moves[self.held])[0] - held
 
     def _floors(self, covariances: Floats) -> Floats:
         variances = covariances[:, :: self.kind.width + 1]
         return np.fmax(self.kind.scales.floor, _LEAST_EIGENVALUE * variances)
 
     def _raised(self, covariances: Floats) -> tuple[Floats, Floats]:
-        """The likeliest covariances that are nowhere below the floor, and which touch it."""
+        """The likeliest covariances that are nowhere below the floor, and how low each was.
+
+        That is its least variance in any direction, as a multiple of the floor.
+        """
         units = np.sqrt(self._floors(covariances))
         units = units[:, :, None] * units[:, None, :]
-        in_floors = np.nan_to_num(covariances.reshape(units.shape) / units, posinf=0, neginf=0)
+        in_floors = np.fmin(np.fmax(covariances.reshape(units.shape) / units, -1e13), 1e13)
         values, vectors = np.linalg.eigh(in_floors)
-        lift = (vectors * np.maximum(1 - values, 0)[:, None, :]) @ vectors.transpose(0, 2, 1)
-        raised = (in_floors + (lift + lift.transpose(0, 2, 1)) / 2) * units
-        touching = values[:, 0] < _ON_THE_FLOOR + 1e-14 * values[:, -1]
-        return np.where(touching[:, None], raised.reshape(len(units), -1), covariances), touching
+        lifts = vectors * np.sqrt(np.maximum(1 - values, 0))[:, None, :]
+        raised = (in_floors + np.einsum("kac,kbc->kab", lifts, lifts)) * units
+        return raised.reshape(len(units), -1), values[:, 0] - 1e-14 * values[:, -1]
 
 
 def _stepped(

@@ -227,7 +227,7 @@ def _glance(family: OneNumber, rows: Rows) -> _Glance:
         bounds, exact = censoring.NO_BOUNDS, block
         if rows.censored:
             bounds, exact, block = censoring.split(family, block)
-        moments = column_moments(block.cells, block.kernel_weights)[0]
+        moments = family.moments(block)
         known = moments if exact is block else column_moments(exact.cells, exact.kernel_weights)[0]
         block = block if moments.cells == len(block) else observed(block)
         stride = len(block) // _GLANCED

@@ -13,7 +13,6 @@ from likely.families.links import IDENTITY, LOG
 from likely.families.one_number import ExactNumber, observed
 from likely.families.support import require_spread, require_values
 from likely.summaries.held import Held
-from likely.summaries.moments import column_moments
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,9 +32,10 @@ class laplace(ExactNumber):
     kind = Laplace
     links: ClassVar = {"location": IDENTITY, "scale": LOG}
     smooth = False
+    block_cells = 2**20  # copies this large get huge pages, and fill three times as fast
 
     def summarise(self, block: Block) -> Held:
-        moments = column_moments(block.cells, block.kernel_weights)[0]
+        moments = self.moments(block)
         block = block if moments.cells == len(block) else observed(block)
         weights = np.ones(1) if block.weights is None else block.weights.copy()
         return Held(moments, ((block.cells[:, 0].copy(), weights),))

@@ -13,7 +13,7 @@ from likely.distributions.transformed import Transformed
 from likely.families.links import IDENTITY, LOG
 from likely.families.normal_number import NormalLike
 from likely.families.one_number import ABOVE_ZERO
-from likely.summaries.moments import Moments
+from likely.summaries.moments import Moments, column_moments
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +33,8 @@ class lognormal(NormalLike):
     lowest, needs = ABOVE_ZERO, "values above 0"
 
     def summarise(self, block: Block) -> Moments:
-        return super().summarise(Block(np.log(block.cells), block.weights))
+        self.moments(block)
+        return column_moments(np.log(block.cells), block.kernel_weights)[0]
 
     def log_likelihood(self, seen: Moments, at: Any) -> float:
         return super().log_likelihood(seen, at) - seen.weight * seen.mean

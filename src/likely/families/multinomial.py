@@ -14,7 +14,6 @@ from likely.distributions.dirichlet import Dirichlet
 from likely.distributions.dirichlet_multinomial import DirichletMultinomial
 from likely.distributions.multinomial import Multinomial
 from likely.distributions.named import over_parameter
-from likely.distributions.saddle_point import log_poisson
 from likely.errors import DataError
 from likely.families.base import Family
 from likely.families.rates import Rates, not_counts
@@ -56,20 +55,8 @@ class multinomial(Rates):
         empty = np.isnan(block.cells)
         return not_counts(block.cells) | empty & ~empty.all(axis=1, keepdims=True)
 
-    def summarise(self, block: Block) -> Events:
-        block = block.informative()
-        counts = np.einsum("r,rc->c", block.row_weights, block.cells)
-        return self.summed(block, counts.tolist(), counts.sum())
-
     def events(self, block: Block) -> tuple[Floats, Floats]:
         return block.cells[:, None, :], block.cells.sum(axis=1, keepdims=True)
-
-    def log_masses(self, distribution: Multinomial, block: Block) -> Floats:
-        """Poisson counts, given their total."""
-        totals = block.cells.sum(axis=1)
-        with np.errstate(all="ignore"):
-            parts = log_poisson(block.cells, totals[:, None] * distribution._values)
-            return parts.sum(axis=1) - log_poisson(totals, totals)
 
     def of_rates(self, rates: Any, size: float) -> Multinomial:
         return Multinomial(max(round(size), 1), keyed(self._labels(len(rates)), rates))

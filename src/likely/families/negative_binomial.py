@@ -36,6 +36,7 @@ class negative_binomial(ExactNumber):
     kind = NegativeBinomial
     links: ClassVar = {"size": INVERSE, "mean": LOG}
     takes: ClassVar = frozenset()
+    vets_itself = False
     whole, needs = True, "whole counts of 0 or more"
 
     def outside(self, block: Block) -> Flags:

@@ -20,7 +20,7 @@ from likely.families.exact import Conjugate
 from likely.families.links import IDENTITY, LOG
 from likely.families.one_number import ExactNumber
 from likely.families.support import require_spread, require_values
-from likely.summaries.moments import Moments, column_moments
+from likely.summaries.moments import Moments
 
 
 class NormalLike(ExactNumber, Conjugate):
@@ -34,7 +34,7 @@ class NormalLike(ExactNumber, Conjugate):
         return mean, std
 
     def summarise(self, block: Block) -> Moments:
-        return column_moments(block.cells, block.kernel_weights)[0]
+        return self.moments(block)
 
     def maximum(self, seen: Moments, columns: tuple[str, ...]) -> Univariate:
         mean, std = self._fixed_pair

@@ -16,7 +16,7 @@ from likely.distributions.multivariate_student_t import MultivariateStudentT
 from likely.errors import DataError, listed
 from likely.families.base import Family, Fit, Method, Settings
 from likely.families.collinearity import determined, require_independent
-from likely.families.exact import Conjugate
+from likely.families.exact import Conjugate, checked
 from likely.families.normal_errors import NormalErrors
 from likely.families.normal_number import improper, unbiased_divisor
 from likely.families.uncertainty import Uncertainty
@@ -41,7 +41,7 @@ class NormalVector(Conjugate):
     takes = frozenset({"start", "max_iterations", "tolerance"})
 
     def fit(self, rows: Rows, settings: Settings) -> Fit:
-        return self._fitted(None, rows, settings, False)
+        return checked(self._fitted(None, rows, settings, False))
 
     def extended(
         self, earlier: Any, rows: Rows, method: Method, prior: Any, forgetful: bool

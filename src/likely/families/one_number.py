@@ -17,9 +17,10 @@ from likely.errors import DataError
 from likely.families.base import Family, Fit, Method, Settings
 from likely.families.exact import Exact
 from likely.families.links import Link
+from likely.families.support import OutsideError
 from likely.families.uncertainty import Linked, Uncertainty
 from likely.inference.newton import Slopes, Summit
-from likely.summaries.moments import Moments
+from likely.summaries.moments import Moments, column_moments
 
 if TYPE_CHECKING:
     from likely.data.survey import Survey
@@ -33,7 +34,7 @@ class OneNumber(Family):
 
     kind: ClassVar[type[Univariate]]
     links: ClassVar[Mapping[str, Link]]
-    takes = frozenset({"censored"})
+    takes, vets_itself = frozenset({"censored"}), True
     lowest: ClassVar[float] = -np.inf  # the least value that can be fitted
     highest: ClassVar[float] = np.inf
     whole: ClassVar[bool] = False  # whether the values are counts
@@ -114,16 +115,21 @@ class OneNumber(Family):
         return Linked(at.parameters, self.free, information, self.kind)
 
     def outside(self, block: Block) -> Flags | None:
-        return self.beyond(block, self.lowest, self.highest)
-
-    def beyond(self, block: Block, lowest: float, highest: float) -> Flags | None:
-        """The rows that must lie outside these limits."""
+        """The rows that must lie outside the support."""
+        lowest, highest = self.lowest, self.highest
         lower = upper = block.cells
         if block.side:
             lower, upper = (bound[:, None] for bound in limits(block)[:2])
         if highest == np.inf:
             return None if lowest == -np.inf else upper < lowest
         return (upper < lowest) | (lower > highest)
+
+    def moments(self, block: Block) -> Moments:
+        """The block's moments, whose range shows at no cost whether every value is allowed."""
+        seen = column_moments(block.cells, block.kernel_weights)[0]
+        if seen.low < self.lowest or seen.high > self.highest or math.inf in (-seen.low, seen.high):
+            raise OutsideError
+        return seen
 
     def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
         from likely.families.number_components import NumberComponents

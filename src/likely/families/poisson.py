@@ -15,8 +15,7 @@ from likely.distributions.negative_binomial import NegativeBinomial
 from likely.distributions.parameters import POSITIVE, checked
 from likely.distributions.poisson import Poisson
 from likely.families.normal_number import improper
-from likely.families.one_number import observed
-from likely.families.rates import OneRate, Rates, not_counts, per_row, total
+from likely.families.rates import OneRate, Rates, not_counts, per_row
 from likely.families.uncertainty import Uncertainty
 from likely.summaries.events import Events
 
@@ -54,13 +53,11 @@ class poisson(Rates):
             refused |= (block.cells >= 0) & ~((exposure > 0) | (exposure == 0) & (block.cells == 0))
         return refused
 
-    def summarise(self, block: Block) -> Events:
-        block = observed(block)
-        exposure = total(block.side.get("exposure", self.exposure), block)
-        return self.summed(block, [total(block.cells[:, 0], block)], exposure)
+    def sizes(self, block: Block) -> Any:
+        return block.side.get("exposure", self.exposure)
 
     def events(self, block: Block) -> tuple[Floats, Floats]:
-        exposure = np.reshape(block.side.get("exposure", self.exposure), (-1, 1))
+        exposure = np.reshape(self.sizes(block), (-1, 1))
         return block.cells[:, :, None], exposure + 0 * block.cells
 
     def of_rates(self, rates: Any, size: float) -> Poisson:
@@ -72,7 +69,7 @@ class poisson(Rates):
     def for_rows(self, distribution: Any, block: Block) -> Distribution | None:
         if not block.side and self.exposure == 1:
             return None
-        mean = distribution.mean * np.nan_to_num(block.side.get("exposure", self.exposure), nan=1)
+        mean = distribution.mean * np.nan_to_num(self.sizes(block), nan=1)
         bayesian = isinstance(distribution, NegativeBinomial)
         return NegativeBinomial(distribution.size, mean) if bayesian else Poisson(mean)
 

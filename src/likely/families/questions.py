@@ -36,7 +36,7 @@ class Questions:
 
     @property
     def block_rows(self) -> int:
-        return self.rows.block_rows(len(self.names))
+        return min(self.rows.block_rows(len(self.names)), 2**14)
 
     def rows_for(self, block: Block) -> RowWise:
         """The distribution of these very rows, which may depend on their side values."""

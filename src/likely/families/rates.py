@@ -15,7 +15,10 @@ from likely.distributions.base import Distribution
 from likely.errors import DataError
 from likely.families.base import Family
 from likely.families.exact import Conjugate
+from likely.families.one_number import observed
+from likely.families.support import OutsideError
 from likely.families.uncertainty import Intervals, Uncertainty, normal_reach
+from likely.kernels.counts import count_sums
 from likely.summaries.events import Events
 from likely.summaries.tally import tally_of
 
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
 class Rates(Conjugate):
     """A family whose log-likelihood is Σ count log(rate) - exposure rate, and a constant."""
 
+    vets_itself = True
     shares: ClassVar[bool] = False  # whether a column's rates sum to 1
     whole: ClassVar[bool] = True  # whether the values are counts
 
@@ -41,21 +45,28 @@ class Rates(Conjugate):
     @abstractmethod
     def rates_of(self, distribution: Any) -> list[float]: ...
 
-    def log_masses(self, distribution: Any, block: Block) -> Floats:
-        """Of each row of one column."""
-        return (self.for_rows(distribution, block) or distribution).logpdf(block.cells[:, 0])
+    def sizes(self, block: Block) -> Any:
+        """Each row's exposure or trials, or one number for all; None for the row's own total."""
+        return None
 
-    def summed(self, block: Block, counts: list[float], exposure: float) -> Events:
-        """The summary of a block with no empty cell, from its totals."""
-        weight = block.total_weight
-        seen = Events(weight, len(block), tuple(map(float, counts)), float(exposure), 0.0)
-        if not exposure:
-            return seen
-        if len(block) > 512 and not block.side and block.cells.shape[1] == 1:
-            _, values, weights = tally_of(block.cells[:, 0], block.weights)
-            block = Block(values[:, None], weights)
-        logs = self.log_masses(self.of_rates(seen.rates, exposure / weight), block)
-        return seen._replace(best=total(logs, block))
+    def summarise(self, block: Block) -> Events:
+        rows, width = block.cells.shape
+        if rows > 512 and width == 1 and not block.side:  # a log mass for each distinct count
+            block = observed(block)
+            if not_counts(block.cells).any() or np.isinf(block.cells).any():
+                raise OutsideError
+            cells, values, weights = tally_of(block.cells[:, 0], block.weights)
+            return self._summed(Block(values[:, None], weights))._replace(cells=cells)
+        return self._summed(block)
+
+    def _summed(self, block: Block) -> Events:
+        sizes, width = self.sizes(block), block.cells.shape[1]
+        out = np.empty(4 + width + (self.shares and sizes is not None))
+        sizes = np.array(() if sizes is None else sizes, float, ndmin=1)
+        if not count_sums(block.cells, block.kernel_weights, sizes, self.shares, out):
+            raise OutsideError
+        weight, rows, exposure, best, *counts = out.tolist()
+        return Events(weight, rows, tuple(counts), exposure, best)
 
     def maximum(self, seen: Events, columns: tuple[str, ...]) -> Distribution:
         if not seen.exposure:
@@ -112,13 +123,6 @@ def wilson(share: Any, trials: float, z: float) -> tuple[Any, Any]:
     reach = np.sqrt(pull * (share * (1 - share) + pull / 4))
     ends = (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
     return np.clip(ends[0], 0, share).tolist(), np.clip(ends[1], share, 1).tolist()
-
-
-def total(values: Any, block: Block) -> float:
-    """The weighted sum of a value for each row."""
-    if isinstance(values, float | int):
-        return values * block.total_weight
-    return float(np.add.reduce(values if block.weights is None else values * block.weights))
 
 
 def not_counts(cells: Floats) -> Flags:

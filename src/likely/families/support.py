@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 COLUMN_BLOCK = 2**17  # rows at a time, for the light work of summing one column
 
 
-class _OutsideError(Exception):
+class OutsideError(Exception):
     """A cell is outside the support. Which one is found afterwards, off the hot path."""
 
 
@@ -25,7 +25,7 @@ def guard(family: Family, block: Block) -> Block:
     """The block, if the family can give every cell of it. For use within `placing_errors`."""
     outside = family.outside(block)
     if outside is not None and np.count_nonzero(outside):
-        raise _OutsideError
+        raise OutsideError
     return block
 
 
@@ -33,9 +33,10 @@ def placing_errors(family: Family, rows: Rows, work: Callable[[], Result]) -> Re
     """`work()`, with an error that names the row and the column if `guard` refuses a block."""
     try:
         return work()
-    except _OutsideError:
+    except OutsideError:
+        rows.unchecked = True
         for block in rows.blocks(COLUMN_BLOCK):
-            outside = np.asarray(family.outside(block)) & (block.row_weights > 0)[:, None]
+            outside = np.asarray(family.outside(block), bool) & (block.row_weights > 0)[:, None]
             for row, column in np.argwhere(outside)[:1].tolist():
                 value = block.cells[row, column]
                 labels = block.labels.get(column)
@@ -53,6 +54,9 @@ def checked_fold(
     family: Family, rows: Rows, summarise: Callable[[Block], Summary], size: int
 ) -> Summary:
     """`fold`, refusing any cell outside the family's support."""
+    if family.vets_itself and not rows.censored:
+        rows.unchecked = False
+        return placing_errors(family, rows, lambda: fold(rows, summarise, size))
     return placing_errors(
         family, rows, lambda: fold(rows, lambda block: summarise(guard(family, block)), size)
     )

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from likely.arrays import Flags, Floats
+from likely.arrays import Floats
 from likely.data.block import Block
 from likely.distributions.uniform import Uniform
 from likely.distributions.univariate import Univariate
@@ -16,7 +16,7 @@ from likely.families.one_number import ExactNumber
 from likely.families.support import require_spread, require_values
 from likely.families.uncertainty import Intervals, Linked, Uncertainty
 from likely.inference.newton import Slopes
-from likely.summaries.moments import Moments, column_moments
+from likely.summaries.moments import Moments
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,12 +35,13 @@ class uniform(ExactNumber):
     links: ClassVar = {"low": IDENTITY, "high": IDENTITY}
     smooth, mixes_all_rows, needs = False, True, "values between its fixed ends"
 
-    def outside(self, block: Block) -> Flags | None:
-        ends = self.fixed.get("low", -math.inf), self.fixed.get("high", math.inf)
-        return self.beyond(block, *ends)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        ends = {"lowest": self.low, "highest": self.high}
+        self.__dict__.update({name: end for name, end in ends.items() if end is not None})
 
     def summarise(self, block: Block) -> Moments:
-        return column_moments(block.cells, block.kernel_weights)[0]
+        return self.moments(block)
 
     def maximum(self, seen: Moments, columns: tuple[str, ...]) -> Univariate:
         require_values(seen, columns[0])

@@ -73,7 +73,7 @@ class Ascent:
     def advance(self, stepper: Stepper) -> None:
         """Take one pass."""
         objective, step, gradient, flaws = stepper(self._trials)
-        if flaws.any():
+        if np.count_nonzero(flaws):
             leapt = (flaws == np.inf) & (self.flaws < np.inf) & (self._numbers[:, TRUST] > 0)
             objective = np.where(leapt, -np.inf, objective)
         self.passes += 1

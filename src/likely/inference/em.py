@@ -3,6 +3,7 @@
 A mixture is a row of numbers: for each component, the log of its weight and then its parameters.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -148,7 +149,9 @@ class EM:
         """A mixture for each `count` rows of padded `shares`."""
         counts = np.fmax(shares.sum(axis=1), _LEAST_SHARE * self.weight).reshape(-1, count)
         parameters = self.components.from_shares(block, shares, counts)
-        return np.column_stack([np.log(counts.ravel()), parameters]).reshape(len(counts), -1)
+        return np.column_stack([np.log(counts.ravel() / self.weight), parameters]).reshape(
+            len(counts), -1
+        )
 
     def distribution(self, mixture: Floats) -> Mixture:
         """The mixture, with its heaviest component first."""
@@ -179,9 +182,9 @@ class EM:
         least = self.components.least_rows
         thin = max(least, min(0.03 * self.weight, 5 * least))
         fewest = counts.min(axis=1)
-        penalty = self.components.free_parameters(1) * np.log(max(self.weight, 3))
+        penalty = self.components.free_parameters(1) * math.log(max(self.weight, 3))
         flaws = (fewest < thin) * penalty
-        if current.collapsed.any() or flaws.any():
+        if np.count_nonzero(current.collapsed) or np.count_nonzero(flaws):
             flaws[current.collapsed.reshape(counts.shape).any(axis=1)] = np.inf
             flaws[fewest < 1e-12 * self.weight] = np.inf
         return flaws
@@ -189,5 +192,5 @@ class EM:
 
 def _weights(table: Floats) -> Floats:
     logs = table[:, :, 0]
-    weights = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -460))
-    return weights / weights.sum(axis=1, keepdims=True)
+    weights = np.exp(np.minimum(np.maximum(logs, -400), 200))
+    return weights / np.add.reduce(weights, axis=1, keepdims=True)

@@ -44,7 +44,9 @@ class Search:
         # With many components, every start leaves two in one cluster, and one across two.
         for _ in range(count if count > 4 else 0):
             rival = self._race(self._repairs(best.points[0]), count, 4)
-            if _standing(rival, 0) <= _standing(best, best.remaining[0] + self._noise):
+            if rival.flaws[0] == np.inf or _standing(rival, 0) <= _standing(
+                best, best.remaining[0] + self._noise
+            ):
                 break
             best = rival
         return best
@@ -58,20 +60,26 @@ class Search:
         """How many starts: plenty where they are nearly free, and never very few."""
         if self.em.components.in_python:
             return 2 * _FEWEST_STARTS
-        cost = len(self.sample) * count * (8 + self.em.components.size / 4)
-        return int(min(max(_BUDGET / cost, _FEWEST_STARTS), _MOST_STARTS))
+        cost = count * (len(self.sample) + 200) * (8 + self.em.components.size / 4)
+        return int(min(max(_BUDGET / cost, _FEWEST_STARTS), _MOST_STARTS if count > 2 else 8))
 
     def _race(self, divisions: list[Floats], count: int, passes: int) -> Ascent:
-        """Climb from every division, dropping the worse half after `passes` and every few more."""
+        """Climb from every division, dropping the worst after `passes` and every few more."""
         starts = self.em.from_shares(self.sample, np.vstack(divisions), count)
         ascent = Ascent(starts, self.em.weight)
         while True:
             for _ in range(passes):
                 ascent.advance(self.em)
+                if ascent.passes > 1 and _agreed(ascent):
+                    ascent.keep(_leaders(ascent)[:1])
+                    return ascent
+                sound = ascent.flaws < np.inf
+                if ascent.passes > 1 and 0 < np.count_nonzero(sound) < len(ascent):
+                    ascent.keep(sound)
             ascent.keep(_leaders(ascent))
             if len(ascent) == 1:
                 return ascent
-            passes = min(passes, 4)
+            passes = 3
 
     def _fresh(self, count: int, starts: int) -> list[Floats]:
         """Divisions of four kinds, since each kind finds peaks that the others miss."""
@@ -159,6 +167,15 @@ def _standing(ascent: Ascent, bonus: float) -> tuple[bool, float]:
     """How a lone run ranks: sound ones first, then by objective, less any flaw."""
     sound = bool(ascent.flaws[0] < np.inf)
     return sound, ascent.objectives[0] - (ascent.flaws[0] if sound else 0) + bonus
+
+
+def _agreed(ascent: Ascent) -> bool:
+    """Whether a good share of the runs have come to rest on the best peak, as clear clusters do."""
+    if ascent.passes > 4 or ascent.flaws[best := ascent.objectives.argmax()]:
+        return False
+    level = ascent.objectives[best] - 1e-6 * ascent.weight
+    at_rest = ascent.remaining[best] < 1e-6 * ascent.weight
+    return bool(at_rest and np.count_nonzero(ascent.objectives > level) > len(ascent) / 4 + 1)
 
 
 def _leaders(ascent: Ascent) -> Integers:

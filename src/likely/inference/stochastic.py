@@ -63,7 +63,7 @@ def robbins_monro(
         value = observe(x)
         # Kesten's rule: steps shrink only as the sign changes, so a far root is still reached.
         turns += (value > 0) != (previous > 0)
-        x, previous = x - np.clip(gains * value, -reach, reach) / (1 + turns) ** _DECAY, value
+        x, previous = x - np.clip(gains * value / (1 + turns) ** _DECAY, -reach, reach), value
         total += x * (step >= steps // 5)
     return plain(total / (steps - steps // 5))
 

@@ -1,26 +1,27 @@
-"""The sums behind the slopes of the Weibull, Student t and generalised Pareto likelihoods."""
+"""Sums over one column, for the gamma, Weibull, Student t and generalised Pareto likelihoods."""
 
 import numpy as np
 
-from likely.arrays import Floats, Integers
+from likely.arrays import Floats
 from likely.kernels.compiling import OutVector, Strided, Vector, inline, inner, kernel, variable
 from likely.kernels.elementary import exp, log
 from likely.kernels.lanes import LANES, Lanes, load, repeat, store, total, where
-from likely.kernels.tiles import TILE, load_tile, new_tile, padded, pick_consecutive
+from likely.kernels.tiles import TILE, new_tile, padded
 
 
 @inner
-def _load_column(
-    cells: Floats, weights: Floats, first: int, filler: float, picks: Integers, tile: Floats
-) -> int:
+def _load_column(cells: Floats, weights: Floats, first: int, filler: float, tile: Floats) -> int:
     """Values in `tile[0]` and weights in `tile[1]`. An empty cell is `filler`, of weight 0."""
-    size = pick_consecutive(first, len(cells), picks)
-    load_tile(cells, picks, size, tile)
-    for i in range(padded(size)):
-        tile[1, i] = 0.0 if i >= size else weights[first + i] if len(weights) else 1.0
+    size = min(TILE, len(cells) - first)
+    for i in range(size):
+        tile[0, np.uint64(i)] = cells[np.uint64(first + i), 0]
+    for i in range(size if len(weights) else 0):
+        tile[1, np.uint64(i)] = weights[np.uint64(first + i)]
+    for i in range(size, padded(size)):
+        tile[0, i] = np.nan
     for i in range(0, padded(size), LANES):
         x = load(tile, (0, i))
-        store(tile, (1, i), where(x == x, load(tile, (1, i)), 0.0))
+        store(tile, (1, i), where(x == x, load(tile, (1, i)) if len(weights) else repeat(1.0), 0.0))
         store(tile, (0, i), where(x == x, x, filler))
     return padded(size)
 
@@ -35,10 +36,10 @@ def weibull_sums(
     cells: Strided, weights: Vector, shape: float, scale: float, out: OutVector
 ) -> None:
     """With t = shape log(x / scale): the rows, then weighted sums of 1, t, e^t, t e^t, t² e^t."""
-    picks, tile = np.empty(TILE, np.int64), new_tile(variable(2))
+    tile = new_tile(variable(2))
     rows = s0 = s1 = s2 = s3 = s4 = repeat(0.0)
     for first in range(0, len(cells), TILE):
-        for i in range(0, _load_column(cells, weights, first, scale, picks, tile), LANES):
+        for i in range(0, _load_column(cells, weights, first, scale, tile), LANES):
             w = load(tile, (1, i))
             t = shape * log(_within(load(tile, (0, i)) / scale, 3e-308, 1e308))
             e = w * exp(_within(t, -600.0, 600.0))
@@ -84,11 +85,11 @@ def heavy_tail_sums(
 
     They are the rows, then the weighted sums of 1, g, g', g'', r, qr, qr², (qr)², zr, zr², zqr².
     """
-    picks, tile = np.empty(TILE, np.int64), new_tile(variable(2))
+    tile = new_tile(variable(2))
     rows = s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = s9 = s10 = repeat(0.0)
     inverse = 1.0 / scale
     for first in range(0, len(cells), TILE):
-        for i in range(0, _load_column(cells, weights, first, location, picks, tile), LANES):
+        for i in range(0, _load_column(cells, weights, first, location, tile), LANES):
             w = load(tile, (1, i))
             z = _within((load(tile, (0, i)) - location) * inverse, -1e150, 1e150)
             q = z * z if squared else z
@@ -100,3 +101,15 @@ def heavy_tail_sums(
             s8, s9, s10 = s8 + wr * z, s9 + wr * z * r, s10 + wr * z * qr
     for at, lanes in enumerate((rows, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10)):
         out[at] = total(lanes)
+
+
+@kernel
+def log_gap_sum(cells: Strided, weights: Vector, mean: float) -> float:
+    """Σ weight * (r - 1 - log r), where r is x / mean."""
+    tile = new_tile(variable(2))
+    summed, inverse = repeat(0.0), 1.0 / mean
+    for first in range(0, len(cells), TILE):
+        for i in range(0, _load_column(cells, weights, first, mean, tile), LANES):
+            ratio = load(tile, (0, i)) * inverse
+            summed += load(tile, (1, i)) * (ratio - 1.0 - log(_within(ratio, 3e-308, 1e308)))
+    return total(summed)

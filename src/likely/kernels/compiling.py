@@ -37,18 +37,36 @@ variable = cast(Callable[[int], int], np.int64)
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 # The whole of fastmath would delete NaN checks, and NaN is how an empty cell is held.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+}
 _PACKAGE = __name__.rpartition(".")[0]
 
 
+def summing(function: Function) -> Function:
+    """As `inner`, but free to reorder a sum, so that a plain loop over one can be vectorised."""
+    options = _OPTIONS | {"fastmath": {"contract", "reassoc"}}
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **options)(function)
+
+
 def inner(function: Function) -> Function:
-    """Compile a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    """Compile a function that only kernels call, and that makes no arrays.
+
+    It counts no references to its arguments, which would take an atomic operation for each.
+    """
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
+def allocating(function: Function) -> Function:
+    """Compile a function that makes arrays for kernels."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=True, **_OPTIONS)(function)
 
 
 def inline(function: Function) -> Function:
     """Compile a short function into the loops of the kernels that call it."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)(function)
 
 
 def kernel(function: Function) -> Function:

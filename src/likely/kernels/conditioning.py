@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likely.arrays import Floats, Integers
-from likely.kernels.compiling import inner, variable
+from likely.kernels.compiling import allocating, inner, variable
 from likely.kernels.lanes import LANES, counting, load, repeat, spread, store, where
 from likely.kernels.tiles import TILE, aligned, new_tile, padded
 
@@ -30,7 +30,7 @@ class Workspace(NamedTuple):
     pulls: Floats
 
 
-@inner
+@allocating
 def new_workspace(width: int) -> Workspace:
     return Workspace(
         np.empty(TILE, np.int64),

@@ -3,8 +3,8 @@
 import numpy as np
 
 from likely.kernels.compiling import OutMatrix, Strided, Vector, kernel
-from likely.kernels.lanes import LANES, load, repeat, store, total, where
-from likely.kernels.tiles import TILE, load_tile, new_tile, padded, pick_consecutive
+from likely.kernels.lanes import LANES, counting, load, repeat, store, total, where
+from likely.kernels.tiles import STEP, TILE, load_tile, new_tile, padded, pick_consecutive
 
 
 @kernel
@@ -58,3 +58,34 @@ def describe(cells: Strided, weights: Vector, out: OutMatrix) -> None:
                 out[a, 4] = max(out[a, 4], tile[highs, lane])
     for a in range(width):
         out[a, 1] += origins[a]
+
+
+@kernel
+def describe_plain(x: Vector, out: OutMatrix) -> None:
+    """`describe` for one unweighted, contiguous column, at the speed of memory.
+
+    The mean is NaN if any cell is empty. Sums are about the mean of the first few values.
+    """
+    body, origin = len(x) - len(x) % STEP, 0.0
+    lead = min(len(x), 16 * TILE)
+    for i in range(lead):
+        origin += x[i] - x[0]
+    origin = x[0] + origin / lead
+    d0 = d1 = s0 = s1 = repeat(0.0)
+    low = high = repeat(x[0])
+    for i in range(0, body, STEP):
+        a, b = load(x, (i,)), load(x, (i + LANES,))
+        less, more = where(a < b, a, b), where(a > b, a, b)
+        low, high = where(less < low, less, low), where(more > high, more, high)
+        a, b = a - origin, b - origin
+        d0, d1, s0, s1 = d0 + a, d1 + b, s0 + a * a, s1 + b * b
+    deviation, square, least, most = total(d0 + d1), total(s0 + s1), x[0], x[0]
+    for lane in range(LANES):
+        least = min(least, total(where(counting(0) == lane, low, 0.0)))
+        most = max(most, total(where(counting(0) == lane, high, 0.0)))
+    for i in range(body, len(x)):
+        deviation, square = deviation + (x[i] - origin), square + (x[i] - origin) ** 2
+        least, most = min(least, x[i]), max(most, x[i])
+    shift = deviation / len(x)
+    out[0, 0], out[0, 1], out[0, 2] = len(x), origin + shift, square - shift * deviation
+    out[0, 3], out[0, 4], out[0, 5] = least, most, len(x)

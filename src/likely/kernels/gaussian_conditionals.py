@@ -4,6 +4,7 @@ import math
 
 from likely.kernels.compiling import Matrices, OutMatrix, Strided, kernel
 from likely.kernels.conditioning import centre, condition_run, new_workspace
+from likely.kernels.lanes import LANES, load, repeat, store
 from likely.kernels.patterns import find_runs
 from likely.kernels.tiles import TILE, load_tile, pick_consecutive
 
@@ -31,8 +32,10 @@ def gaussian_column(
                 for a in range(runs[run, 2]):
                     at += runs[run, 3 + a] < column
                 mean, std = means[k, column], math.sqrt(covariance[at, at])
-                for i in range(runs[run, 0], runs[run, 1]):
-                    expected[k, first + i], stds[k, first + i] = mean + centred[column, i], std
+                # Lanes past the run's end are written again by the next run, or are padding.
+                for i in range(runs[run, 0], runs[run, 1], LANES):
+                    store(expected, (k, first + i), mean + load(centred, (column, i)))
+                    store(stds, (k, first + i), repeat(std))
 
 
 @kernel

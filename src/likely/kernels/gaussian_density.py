@@ -3,9 +3,9 @@
 import numpy as np
 
 from likely.arrays import Floats
-from likely.kernels.compiling import Matrices, OutMatrix, Strided, Vector, inner, kernel
+from likely.kernels.compiling import Matrices, OutMatrix, Strided, Vector, inline, inner, kernel
 from likely.kernels.conditioning import centre, condition_run, new_workspace
-from likely.kernels.lanes import LANES, load, repeat, spread, store
+from likely.kernels.lanes import LANES, Lanes, load, repeat, spread, store
 from likely.kernels.patterns import find_runs
 from likely.kernels.tiles import STEP, TILE, load_tile, padded, pick_consecutive
 
@@ -32,11 +32,22 @@ def gaussian_terms(
         size = pick_consecutive(first, rows, picks)
         found = find_runs(tile, size, runs) if load_tile(cells, picks, size, tile) else 0
         for k in range(len(means)):
-            centre(tile, size, means, k, centred)
+            # Narrow rows are read so few times that centring them on the way is the cheaper.
+            direct = not found and width <= 16
+            if not direct:
+                centre(tile, size, means, k, centred)
             for run in range(found):
                 gains[run] = condition_run(precisions, k, runs, run, centred, covariance, pulls)
             _distances(
-                centred, size, whiteners, k, per_peak * log_peaks[k], per_distance, out, first
+                tile if direct else centred,
+                means[k] if direct else means[k, :0],
+                size,
+                whiteners,
+                k,
+                per_peak * log_peaks[k],
+                per_distance,
+                out,
+                first,
             )
             for run in range(found):
                 for i in range(first + runs[run, 0], first + runs[run, 1]):
@@ -48,7 +59,8 @@ def gaussian_terms(
 
 @inner
 def _distances(
-    centred: Floats,
+    tile: Floats,
+    mean: Floats,
     size: int,
     whiteners: Floats,
     k: int,
@@ -57,21 +69,23 @@ def _distances(
     out: Floats,
     first: int,
 ) -> None:
-    """offset + factor * |whitener @ row|², for four of the triangle's rows at a time."""
-    width = centred.shape[0]
+    """offset + factor * |whitener @ (row - mean)|², four of the triangle's rows at a time.
+
+    `mean` is empty if the tile is centred already.
+    """
+    width = len(tile)
     for i in range(0, padded(size), STEP):
-        j = i + LANES
         left = right = repeat(0.0)
         for a in range(width % 4):
             l0 = r0 = repeat(0.0)
             for b in range(a + 1):
-                entry = spread(whiteners, (k, a, b))
-                l0, r0 = l0 + entry * load(centred, (b, i)), r0 + entry * load(centred, (b, j))
+                (x, y), entry = _deviations(tile, mean, b, i), spread(whiteners, (k, a, b))
+                l0, r0 = l0 + entry * x, r0 + entry * y
             left, right = left + l0 * l0, right + r0 * r0
         for a in range(width % 4, width, 4):
             l0 = l1 = l2 = l3 = r0 = r1 = r2 = r3 = repeat(0.0)
             for b in range(a + 4):
-                x, y = load(centred, (b, i)), load(centred, (b, j))
+                x, y = _deviations(tile, mean, b, i)
                 e0, e1 = spread(whiteners, (k, a, b)), spread(whiteners, (k, a + 1, b))
                 e2, e3 = spread(whiteners, (k, a + 2, b)), spread(whiteners, (k, a + 3, b))
                 l0, l1, l2, l3 = l0 + e0 * x, l1 + e1 * x, l2 + e2 * x, l3 + e3 * x
@@ -79,4 +93,12 @@ def _distances(
             left += l0 * l0 + l1 * l1 + l2 * l2 + l3 * l3
             right += r0 * r0 + r1 * r1 + r2 * r2 + r3 * r3
         store(out, (k, first + i), offset + factor * left)
-        store(out, (k, first + j), offset + factor * right)
+        store(out, (k, first + i + LANES), offset + factor * right)
+
+
+@inline
+def _deviations(tile: Floats, mean: Floats, column: int, i: int) -> tuple[Lanes, Lanes]:
+    x, y = load(tile, (column, i)), load(tile, (column, i + LANES))
+    if len(mean):
+        return x - spread(mean, (column,)), y - spread(mean, (column,))
+    return x, y

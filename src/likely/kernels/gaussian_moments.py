@@ -3,9 +3,18 @@
 import numpy as np
 
 from likely.arrays import Floats, Integers
-from likely.kernels.compiling import Matrices, Matrix, OutMatrices, Strided, inner, kernel, variable
+from likely.kernels.compiling import (
+    Matrices,
+    Matrix,
+    OutMatrices,
+    Strided,
+    inline,
+    inner,
+    kernel,
+    variable,
+)
 from likely.kernels.conditioning import Workspace, centre, condition_run, new_workspace
-from likely.kernels.lanes import LANES, load, repeat, store, total, where
+from likely.kernels.lanes import LANES, load, repeat, root, store, total, where
 from likely.kernels.patterns import find_runs
 from likely.kernels.tiles import TILE, load_tile, new_tile, padded, pick_consecutive
 
@@ -21,7 +30,7 @@ def gaussian_sums(
     """
     rows, width = cells.shape
     work = new_workspace(width)
-    weighted = new_tile(width)
+    roots = new_tile(variable(1))
     own_shares = new_tile(variable(1))
     dense = np.empty(len(means), np.int64)
     # Gathering a row costs about its width, and summing it about the square of that.
@@ -38,15 +47,13 @@ def gaussian_sums(
             for i in range(size, padded(size)):
                 own_shares[0, i] = 0.0
             found = _load(cells, size, work)
-            _add_tile(work, found, size, own_shares[0], means, precisions, k, weighted, sums)
+            _add_tile(work, found, size, own_shares[0], means, precisions, k, roots, sums)
     for first in range(0, rows, TILE):
         size, found = pick_consecutive(first, rows, work.picks), -1
         for k in range(len(means)):
             if dense[k]:
                 found = _load(cells, size, work) if found < 0 else found
-                _add_tile(
-                    work, found, size, shares[k][first:], means, precisions, k, weighted, sums
-                )
+                _add_tile(work, found, size, shares[k][first:], means, precisions, k, roots, sums)
 
 
 @inner
@@ -73,12 +80,15 @@ def _add_tile(
     means: Floats,
     precisions: Floats,
     k: int,
-    weighted: Floats,
+    roots: Floats,
     sums: Floats,
 ) -> None:
     _, tile, centred, runs, covariance, pulls = work
     width = len(tile)
-    centre(tile, size, means, k, centred)
+    for i in range(0, padded(size), LANES):
+        store(roots, (0, i), root(load(shares, (i,))))
+    if found:
+        centre(tile, size, means, k, centred)
     for run in range(found):
         share = 0.0
         for i in range(runs[run, 0], runs[run, 1]):
@@ -86,16 +96,18 @@ def _add_tile(
         if share > 0.0:
             condition_run(precisions, k, runs, run, centred, covariance, pulls)
             _add_uncertainty(runs, run, share, covariance, sums, k)
+    # With the root of its share in each row, one array serves both sides of the products.
+    source = centred if found else tile
     for a in range(width):
-        left = right = repeat(0.0)
+        mean, left, right = repeat(0.0 if found else means[k, a]), repeat(0.0), repeat(0.0)
         for i in range(0, padded(size), 2 * LANES):
-            x = load(shares, (i,)) * load(centred, (a, i))
-            y = load(shares, (i + LANES,)) * load(centred, (a, i + LANES))
-            store(weighted, (a, i), x)
-            store(weighted, (a, i + LANES), y)
-            left, right = left + x, right + y
+            u, v = load(roots, (0, i)), load(roots, (0, i + LANES))
+            x, y = u * (load(source, (a, i)) - mean), v * (load(source, (a, i + LANES)) - mean)
+            store(centred, (a, i), x)
+            store(centred, (a, i + LANES), y)
+            left, right = left + u * x, right + v * y
         sums[k, width, a] += total(left + right)
-    _add_products(weighted, centred, padded(size), sums, k)
+    _add_products(centred, padded(size), sums, k)
 
 
 @inner
@@ -108,8 +120,8 @@ def _add_uncertainty(
 
 
 @inner
-def _add_products(weighted: Floats, centred: Floats, size: int, sums: Floats, k: int) -> None:
-    """Add the lower triangle of weighted @ centred.T, four rows by two columns at a time.
+def _add_products(centred: Floats, size: int, sums: Floats, k: int) -> None:
+    """Add the lower triangle of centred @ centred.T, four rows by two columns at a time.
 
     Some entries just above the diagonal are added to as well.
     """
@@ -118,8 +130,8 @@ def _add_products(weighted: Floats, centred: Floats, size: int, sums: Floats, k:
         for b in range(a + 1):
             l0 = r0 = repeat(0.0)
             for i in range(0, size, 2 * LANES):
-                l0 += load(weighted, (a, i)) * load(centred, (b, i))
-                r0 += load(weighted, (a, i + LANES)) * load(centred, (b, i + LANES))
+                l0 += load(centred, (a, i)) * load(centred, (b, i))
+                r0 += load(centred, (a, i + LANES)) * load(centred, (b, i + LANES))
             sums[k, a, b] += total(l0 + r0)
     for a in range(width % 4, width, 4):
         for b in range(0, a + 4, 2):
@@ -127,8 +139,8 @@ def _add_products(weighted: Floats, centred: Floats, size: int, sums: Floats, k:
             l0 = l1 = l2 = l3 = r0 = r1 = r2 = r3 = repeat(0.0)
             for i in range(0, size, LANES):
                 x, y = load(centred, (b, i)), load(centred, (c, i))
-                w0, w1 = load(weighted, (a, i)), load(weighted, (a + 1, i))
-                w2, w3 = load(weighted, (a + 2, i)), load(weighted, (a + 3, i))
+                w0, w1 = load(centred, (a, i)), load(centred, (a + 1, i))
+                w2, w3 = load(centred, (a + 2, i)), load(centred, (a + 3, i))
                 l0, l1, l2, l3 = l0 + w0 * x, l1 + w1 * x, l2 + w2 * x, l3 + w3 * x
                 r0, r1, r2, r3 = r0 + w0 * y, r1 + w1 * y, r2 + w2 * y, r3 + w3 * y
             _add_column(sums, k, a, b, total(l0), total(l1), total(l2), total(l3))
@@ -136,7 +148,7 @@ def _add_products(weighted: Floats, centred: Floats, size: int, sums: Floats, k:
                 _add_column(sums, k, a, c, total(r0), total(r1), total(r2), total(r3))
 
 
-@inner
+@inline
 def _add_column(
     sums: Floats, k: int, a: int, b: int, s0: float, s1: float, s2: float, s3: float
 ) -> None:

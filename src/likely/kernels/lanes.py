@@ -183,6 +183,18 @@ def where(typing: Any, flags: Any, a: Any, b: Any) -> Any:
 
 
 @_intrinsic
+def root(typing: Any, lanes: Any) -> Any:
+    """The square roots."""
+
+    def emit(builder: Any, vector: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f64")
+        return builder.call(function, [vector])
+
+    return _lanes(_lanes), _lowering(emit)
+
+
+@_intrinsic
 def total(typing: Any, lanes: Any) -> Any:
     """The sum of the lanes."""
 

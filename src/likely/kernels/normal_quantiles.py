@@ -5,15 +5,18 @@ import math
 import numpy as np
 
 from likely.arrays import Floats
-from likely.kernels.compiling import Matrix, OutVector, inline, kernel
+from likely.kernels.compiling import Matrix, OutMatrix, inline, kernel
 from likely.kernels.elementary import exp, log
 from likely.kernels.lanes import LANES, Lanes, load, repeat, spread, store, total, where
+from likely.kernels.tiles import TILE, new_tile
 
+# Rows of the working tile. The last is followed by one for each further component.
+_POINT, _LOW, _HIGH, _SMALL, _MOVING, _INVERSES = range(6)
 _BEND = 4.0
 _MOST_STEPS = 200
 
 
-def _mills_polynomial(degree: int = 20) -> Floats:
+def _mills_polynomial(degree: int = 16) -> Floats:
     """Coefficients, highest first, of Φ(-z) / (φ(z) t) in u = 2t - 1, for t = 4 / (4 + z)."""
 
     def ratio(u: float) -> float:
@@ -50,58 +53,89 @@ def _cdf_and_density(z: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @kernel
-def normal_mixture_quantile(
-    shares: Matrix,
-    means: Matrix,
-    stds: Matrix,
-    rows: int,
-    tail: float,
-    z_of_tail: float,
-    sign: float,
-    out: OutVector,
+def normal_mixture_interval(
+    shares: Matrix, means: Matrix, stds: Matrix, rows: int, tail: float, z: float, out: OutMatrix
 ) -> None:
-    """The point with `tail` of each row's mixture below it, or above it if `sign` is -1.
+    """The points with `tail` of each row's mixture below and above, where `z` is a normal's.
 
-    Halley's method on the log of the tail, kept inside a bracket by bisection.
+    Halley's method on the log of the tail, kept inside a bracket by bisection. Each round goes
+    over a whole tile, so that the processor can overlap one row's step with the next's.
     """
-    count = len(shares)
-    inverses = np.empty((count, LANES))
-    for i in range(0, rows, LANES):
-        low, high, narrowest = repeat(np.inf), repeat(-np.inf), repeat(np.inf)
-        x = most = repeat(0.0)
-        for k in range(count):
-            share, std = load(shares, (k, i)), load(stds, (k, i))
-            store(inverses, (k, 0), 1.0 / std)
-            own = sign * load(means, (k, i)) + z_of_tail * std
-            counts = share > 1e-13 * tail
-            low = where(counts, where(own < low, own, low), low)
-            high = where(counts, where(own > high, own, high), high)
-            narrowest = where(counts, where(std < narrowest, std, narrowest), narrowest)
-            x, most = where(share > most, own, x), where(share > most, share, most)
-        moving = where(high > low, 1.0, 0.0)
-        for _ in range(_MOST_STEPS):
-            if total(moving) == 0.0:
-                break
-            cdf = density = slope = repeat(0.0)
-            for k in range(count):
-                share, inverse = load(shares, (k, i)), load(inverses, (k, 0))
-                z = (x - sign * load(means, (k, i))) * inverse
-                own_cdf, own_density = _cdf_and_density(z)
-                own_density = own_density * share * inverse
-                cdf, density = cdf + share * own_cdf, density + own_density
-                slope -= own_density * z * inverse
-            low, high = where(cdf < tail, x, low), where(cdf < tail, high, x)
-            hazard = density / cdf
-            newton = log(where(cdf > 1e-300, cdf, 1e-300) / tail) / hazard
-            bend = 1.0 - newton * (slope / density - hazard) * 0.5
-            step = newton / where(bend > 0.5, where(bend < 2.0, bend, 1.0), 1.0)
-            middle, proposed = low + (high - low) * 0.5, x - step
-            # The error after a step is about its cube, so a small one is the last.
-            last = (step / narrowest) * (step / narrowest) < 1e-8
-            inside = where(proposed > low, where(proposed < high, proposed, middle), middle)
-            moved = where(last, proposed, inside)
-            x, moving = (
-                where(moving > 0.0, moved, x),
-                where(last, 0.0, where(moved == x, 0.0, moving)),
-            )
-        store(out, (i,), sign * x)
+    work = new_tile(_INVERSES + len(shares))
+    for first in range(0, rows, TILE):
+        size = min(TILE, rows - first)
+        for k in range(len(shares)):
+            for i in range(0, size, LANES):
+                store(work, (_INVERSES + k, i), 1.0 / load(stds, (k, first + i)))
+        for end in range(2):
+            sign = 1.0 - 2 * end  # the upper end is the lower one of the mirror image
+            for i in range(0, size, LANES):
+                _bracket(shares, means, stds, first, i, tail, z, sign, work)
+            for _ in range(_MOST_STEPS):
+                moved = False
+                for i in range(0, size, LANES):
+                    if total(load(work, (_MOVING, i))):
+                        _step(shares, means, first, i, tail, sign, work)
+                        moved = True
+                if not moved:
+                    break
+            for i in range(0, size, LANES):
+                store(out, (end, first + i), sign * load(work, (_POINT, i)))
+
+
+@inline
+def _bracket(
+    shares: Floats,
+    means: Floats,
+    stds: Floats,
+    first: int,
+    i: int,
+    tail: float,
+    z: float,
+    sign: float,
+    work: Floats,
+) -> None:
+    """The answer lies among the components' own, and is near their weighted mean."""
+    low, high, narrowest = repeat(np.inf), repeat(-np.inf), repeat(np.inf)
+    x = repeat(0.0)
+    for k in range(len(shares)):
+        share, std = load(shares, (k, first + i)), load(stds, (k, first + i))
+        own, counts = sign * load(means, (k, first + i)) + z * std, share > 1e-13 * tail
+        low = where(counts, where(own < low, own, low), low)
+        high = where(counts, where(own > high, own, high), high)
+        narrowest = where(counts, where(std < narrowest, std, narrowest), narrowest)
+        x += share * own
+    store(work, (_POINT, i), x)
+    store(work, (_LOW, i), low)
+    store(work, (_HIGH, i), high)
+    store(work, (_SMALL, i), 1e-3 * narrowest)
+    store(work, (_MOVING, i), where(high > low, 1.0, 0.0))
+
+
+@inline
+def _step(
+    shares: Floats, means: Floats, first: int, i: int, tail: float, sign: float, work: Floats
+) -> None:
+    x, moving = load(work, (_POINT, i)), load(work, (_MOVING, i))
+    cdf = density = slope = repeat(0.0)
+    for k in range(len(shares)):
+        share, inverse = load(shares, (k, first + i)), load(work, (_INVERSES + k, i))
+        z = (x - sign * load(means, (k, first + i))) * inverse
+        own_cdf, own_density = _cdf_and_density(z)
+        own_density = own_density * share * inverse
+        cdf, density = cdf + share * own_cdf, density + own_density
+        slope -= own_density * z * inverse
+    low = where(cdf < tail, x, load(work, (_LOW, i)))
+    high = where(cdf < tail, load(work, (_HIGH, i)), x)
+    gap, inverse = log(where(cdf > 1e-300, cdf, 1e-300) * (1 / tail)), 1.0 / density
+    bend = 1.0 - gap * (slope * cdf * inverse * inverse - 1.0) * 0.5
+    step = gap * cdf * inverse / where(bend > 0.5, where(bend < 2.0, bend, 1.0), 1.0)
+    middle, proposed = low + (high - low) * 0.5, x - step
+    # The error after a step is about its cube, so a small one is the last.
+    last = where(step < 0.0, 0.0 - step, step) < load(work, (_SMALL, i))
+    inside = where(proposed > low, where(proposed < high, proposed, middle), middle)
+    moved = where(last, proposed, inside)
+    store(work, (_POINT, i), where(moving > 0.0, moved, x))
+    store(work, (_LOW, i), low)
+    store(work, (_HIGH, i), high)
+    store(work, (_MOVING, i), where(last, 0.0, where(moved == x, 0.0, moving)))

@@ -4,6 +4,7 @@ import numpy as np
 
 from likely.arrays import Floats, Integers
 from likely.kernels.compiling import OutIndices, Strided, inner, kernel
+from likely.kernels.lanes import LANES, load, repeat, total, where
 
 
 @kernel
@@ -22,7 +23,8 @@ def _pattern_keys(cells: Strided, keys: OutIndices) -> bool:
 
 def pattern_order(cells: Floats) -> Integers | None:
     """An order of the rows that brings like patterns together, or None if they already are."""
-    if not cells.size or not np.isnan(cells.min()):
+    # The order only saves time, so a glance at some rows settles whether to look for one.
+    if not cells.size or not np.isnan(cells[:: len(cells) // 128 + 1].min()):
         return None
     keys = np.empty(len(cells), np.int64)
     if _pattern_keys(cells, keys):
@@ -37,9 +39,18 @@ def find_runs(tile: Floats, size: int, runs: Integers) -> int:
     Each row of `runs` becomes: start, stop, how many columns are empty, and those columns.
     """
     width = tile.shape[0]
-    found, start = 0, 0
-    for stop in range(1, size + 1):
+    found, start, stop = 0, 0, 1
+    while stop <= size:
         differs = stop == size
+        if stop + LANES <= size:  # long runs are passed over a register at a time
+            unlike = repeat(0.0)
+            for column in range(width):
+                ahead = load(tile, (column, stop))
+                empty = tile[column, start] != tile[column, start]
+                unlike += where(ahead == ahead, empty, not empty)
+            if total(unlike) == 0.0:
+                stop += LANES
+                continue
         for column in range(width):
             here, there = tile[column, stop], tile[column, start]
             differs |= (here != here) != (there != there)
@@ -51,4 +62,5 @@ def find_runs(tile: Floats, size: int, runs: Integers) -> int:
             runs[found, 0], runs[found, 1], runs[found, 2] = start, stop, count
             found += count > 0
             start = stop
+        stop += 1
     return found

@@ -3,7 +3,7 @@
 import numpy as np
 
 from likely.arrays import Floats
-from likely.kernels.compiling import Matrix, OutMatrices, OutMatrix, Vector, inner, kernel
+from likely.kernels.compiling import Matrix, OutMatrices, OutMatrix, Vector, inner, kernel, summing
 
 MEMORY = 6
 # A run's vectors: its best point, the step and gradient there, then three for each earlier move.
@@ -14,7 +14,7 @@ OBJECTIVE, REMAINING, TRUST, MOVES, FAILURES, ACCEPTED = range(6)
 NUMBERS = 6
 
 
-@inner
+@summing
 def _dot(a: Floats, b: Floats) -> float:
     result = 0.0
     for i in range(len(a)):
@@ -26,6 +26,18 @@ def _dot(a: Floats, b: Floats) -> float:
 def _add(target: Floats, base: Floats, factor: float, addend: Floats) -> None:
     for i in range(len(target)):
         target[i] = base[i] + factor * addend[i]
+
+
+@inner
+def _copy(target: Floats, source: Floats) -> None:
+    for i in range(len(target)):
+        target[i] = source[i]
+
+
+@inner
+def _shift(target: Floats, factor: float, addend: Floats) -> None:
+    for i in range(len(target)):
+        target[i] += factor * addend[i]
 
 
 @kernel
@@ -51,19 +63,17 @@ def advance(
         state[ACCEPTED] = objectives[run] >= best - slack - 1e-14 * abs(best)
         if state[ACCEPTED]:
             at = HISTORY + 3 * (int(state[MOVES]) % MEMORY)
-            curvature = 0.0
-            for i in range(size):
-                direction[i] = trial[i] - own[POINT, i]
-                curvature += direction[i] * (own[GRADIENT, i] - gradients[run, i])
-            curved = best == -np.inf or curvature > 0.0
+            _add(direction, trial, -1.0, own[POINT])
+            _add(residual, own[GRADIENT], -1.0, gradients[run])
+            curved = best == -np.inf or _dot(direction, residual) > 0.0
             remember = curved and best > -np.inf
-            for i in range(size):
-                if remember:
-                    own[at, i] = direction[i]
-                    own[at + 1, i] = own[GRADIENT, i] - gradients[run, i]
-                    own[at + 2, i] = own[STEP, i] - steps[run, i]
-                own[POINT, i], own[STEP, i] = trial[i], steps[run, i]
-                own[GRADIENT, i] = gradients[run, i]
+            if remember:
+                _copy(own[at], direction)
+                _copy(own[at + 1], residual)
+                _add(own[at + 2], own[STEP], -1.0, steps[run])
+            _copy(own[POINT], trial)
+            _copy(own[STEP], steps[run])
+            _copy(own[GRADIENT], gradients[run])
             state[OBJECTIVE], state[FAILURES] = objectives[run], 0.0
             state[MOVES] += remember
             state[TRUST] = min(1.0, max(2.0 * state[TRUST], 0.1)) if extrapolate else 0.0
@@ -75,18 +85,18 @@ def advance(
         if curved:
             moves = int(state[MOVES])
             kept = min(moves, MEMORY)
-            for i in range(size):
-                residual[i], direction[i] = own[GRADIENT, i], own[STEP, i]
+            _copy(residual, own[GRADIENT])
+            _copy(direction, own[STEP])
             for age in range(kept):
                 at = HISTORY + 3 * ((moves - 1 - age) % MEMORY)
                 factors[0, age] = _dot(own[at], own[at + 1])
                 factors[1, age] = _dot(own[at], residual) / factors[0, age]
-                _add(residual, residual, -factors[1, age], own[at + 1])
-                _add(direction, direction, -factors[1, age], own[at + 2])
+                _shift(residual, -factors[1, age], own[at + 1])
+                _shift(direction, -factors[1, age], own[at + 2])
             for age in range(kept - 1, -1, -1):
                 at = HISTORY + 3 * ((moves - 1 - age) % MEMORY)
                 overlap = _dot(own[at + 1], direction) / factors[0, age]
-                _add(direction, direction, factors[1, age] - overlap, own[at])
+                _shift(direction, factors[1, age] - overlap, own[at])
         else:  # the slope grew along the last move, as when leaving a saddle: go further that way
             _add(direction, own[STEP], 2.0, direction)
         plain, gain = _dot(own[GRADIENT], own[STEP]), _dot(own[GRADIENT], direction)
@@ -97,4 +107,4 @@ def advance(
         length = 0.25 ** max(state[FAILURES] - 2.0, 0.0)
         _add(trial, own[POINT], length * (1.0 - state[TRUST]), own[STEP])
         if state[TRUST] > 0.0:
-            _add(trial, trial, state[TRUST], direction)
+            _shift(trial, state[TRUST], direction)

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from likely.arrays import Floats, Integers
-from likely.kernels.compiling import inline, inner, variable
+from likely.kernels.compiling import allocating, inline, inner, variable
 from likely.kernels.lanes import LANES, gather, repeat, store, total
 
 TILE = 256
@@ -42,7 +42,7 @@ def scratch(count: int, rows: int, purpose: str = "shares") -> Floats:
     return held[: count * room].reshape(count, room)
 
 
-@inner
+@allocating
 def aligned(count: int, room: int) -> Floats:
     """A (count, room) array of zeros that starts on a cache line."""
     flat = np.empty(count * room + 8)
@@ -52,7 +52,7 @@ def aligned(count: int, room: int) -> Floats:
     return flat[skip : skip + count * room].reshape((count, room))
 
 
-@inner
+@allocating
 def new_tile(width: int) -> Floats:
     return aligned(width, variable(TILE_ROOM))
 

@@ -1,5 +1,6 @@
 """Putting a row-wise question to a model: finding the columns, and gathering the answers."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from numbers import Real
 from typing import Any, NamedTuple
@@ -33,8 +34,17 @@ class Answers(NamedTuple):
         return self.source.filled(self._gathered())
 
     def _gathered(self) -> Columns:
-        chunks = list(self.chunks)
-        return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+        first = next(self.chunks)
+        count = self.source.source.count
+        if count is None:
+            chunks = [first, *self.chunks]
+            return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in first}
+        gathered, done = {name: np.empty(count, first[name].dtype) for name in first}, 0
+        for chunk in itertools.chain([first], self.chunks):
+            for name, values in chunk.items():
+                gathered[name][done : done + len(values)] = values
+            done += len(values)
+        return gathered
 
 
 class Asking:

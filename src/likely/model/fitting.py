@@ -1,5 +1,6 @@
 """`fit`: the one place where arguments are checked against what a family supports."""
 
+from contextlib import nullcontext
 from numbers import Integral, Real
 from typing import Any
 
@@ -52,7 +53,7 @@ def fit(
 
         family = mixture()
     side = checked_family(family).side
-    with progress_bars.shown(progress):
+    with nullcontext() if progress is None else progress_bars.shown(progress):
         table = open_table(data)
         schema = chosen(table, family, columns, [weights, *side.values()])
         if side:  # arrays belong to these rows alone, so later calls look for columns instead

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from likely.arrays import Floats
+from likely.kernels.column_slopes import log_gap_sum
 from likely.summaries.events import log_gap
-from likely.summaries.moments import Moments, column_moments
+from likely.summaries.moments import Moments
 
 
 class Gaps(NamedTuple):
@@ -34,14 +33,6 @@ class Gaps(NamedTuple):
         return Gaps(self.moments.scaled(factor), self.gap * factor)
 
 
-def gaps_of(cells: Floats, weights: Floats) -> Gaps:
-    """The summary of one column. `weights` is empty if all are 1."""
-    moments = column_moments(cells, weights)[0]
-    if not moments.weight:
-        return Gaps(moments, 0.0)
-    ratios = cells / moments.mean
-    logs = np.log(np.maximum(ratios, 5e-324) if moments.low / moments.mean == 0 else ratios)
-    ratios -= 1
-    ratios -= logs
-    gaps = column_moments(ratios, weights)[0]
-    return Gaps(moments, gaps.mean * gaps.weight)
+def gaps_of(cells: Floats, weights: Floats, moments: Moments) -> Gaps:
+    """The summary of one column with these moments. `weights` is empty if all are 1."""
+    return Gaps(moments, log_gap_sum(cells, weights, moments.mean) if moments.weight else 0.0)

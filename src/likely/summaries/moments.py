@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
-from likely.kernels.describe import describe
+from likely.kernels.describe import describe, describe_plain
 
 
 class Moments(NamedTuple):
@@ -65,5 +65,9 @@ class Columns(NamedTuple):
 def column_moments(cells: Floats, weights: Floats) -> tuple[Moments, ...]:
     """The moments of each column. `weights` is empty if all are 1."""
     described = np.empty((cells.shape[1], len(Moments._fields)))
+    if len(described) == 1 and not len(weights) and cells.flags.c_contiguous and len(cells):
+        describe_plain(cells.ravel(), described)
+        if not math.isnan((found := Moments._make(described[0].tolist())).scatter):
+            return (found,)
     describe(cells, weights, described)
     return tuple(map(Moments._make, described.tolist()))

@@ -79,6 +79,8 @@ class RowWise:
         """
         others = cells.copy(order="K")
         others[:, column] = np.nan
+        if np.count_nonzero(np.isnan(others)) == len(others):  # all alike already
+            return ask(*self._given(others, column))
         return self._grouped(others, lambda rows: ask(*self._given(rows, column)))
 
     def filled(self, cells: Floats, rng: np.random.Generator | None = None) -> Floats:
@@ -122,7 +124,8 @@ class RowWise:
         if len(self.weights) == 1:
             return np.ones((1, len(cells)))
         shares, log_density = self._weighed(cells)
-        shares[:, log_density == -np.inf] = self.weights[:, None]  # such a row favours none
+        if log_density.min(initial=0) == -np.inf:  # an impossible row favours none
+            shares[:, log_density == -np.inf] = self.weights[:, None]
         return shares
 
     def _weighed(self, cells: Floats) -> tuple[Floats, Floats]:

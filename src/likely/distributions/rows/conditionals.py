@@ -10,7 +10,7 @@ from likely.arrays import Flags, Floats, Integers
 from likely.distributions.rows.stack import chosen
 from likely.distributions.student_t import StudentT
 from likely.distributions.univariate import Univariate
-from likely.kernels.normal_quantiles import normal_mixture_quantile
+from likely.kernels.normal_quantiles import normal_mixture_interval
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,7 @@ class Normals:
         padded[:, :rows] = shares
         ends = np.empty((2, self.means.shape[1]))
         z = float(scipy.special.ndtri(tail))
-        for end, sign in zip(ends, (1.0, -1.0), strict=True):
-            normal_mixture_quantile(padded, self.means, self.stds, rows, tail, z, sign, end)
+        normal_mixture_interval(padded, self.means, self.stds, rows, tail, z, ends)
         return ends[0, :rows], ends[1, :rows]
 
 

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+import likely as lk
+
+
+@pytest.mark.parametrize(
+    ("truth", "name"),
+    [
+        (lk.Normal(0, 1), "normal"),
+        (lk.Weibull(2.5, 3), "weibull"),
+        (lk.LogNormal(0, 1), "lognormal"),
+        (lk.StudentT(3, 0, 1), "student_t"),
+        (lk.Beta(0.7, 2), "beta"),
+        (lk.Poisson(40), "poisson"),
+        (lk.NegativeBinomial(2, 5), "negative_binomial"),
+    ],
+    ids=str,
+)
+def test_the_true_family_comes_first(truth, name):
+    ranking = lk.rank(truth.sample(3000, seed=0))
+    table = ranking.table
+    assert table["family"][0] == name == ranking[0].family.name
+    assert table["bic"].tolist() == sorted(model.bic for model in ranking)
+    assert table["weight"].sum() == pytest.approx(1)
+    assert len({model.distribution.discrete for model in ranking}) == 1
+
+
+@pytest.mark.parametrize(
+    ("family", "truth", "spoil"),
+    [
+        (lk.normal(), lk.Normal(0, 1), lambda x: x),
+        (lk.normal(), lk.Normal(0, 1.5), np.round),
+        (lk.gamma(), lk.Gamma(2, 1), lambda x: x),
+        (lk.student_t(), lk.StudentT(3, 0, 1), lambda x: x),
+        (lk.laplace(), lk.Laplace(0, 1), lambda x: x),
+        (lk.poisson(), lk.Poisson(3), lambda x: x),
+        (
+            lk.weibull(),
+            lk.Weibull(2, 1),
+            lambda x: lk.censored(np.minimum(x, 1.3), observed=x < 1.3),
+        ),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_the_p_value_allows_for_the_fitted_parameters(family, truth, spoil):
+    rng = np.random.default_rng(0)
+    p = np.array(
+        [lk.rank(spoil(truth.sample(200, rng)), [family]).table["p_value"][0] for _ in range(200)]
+    )
+    assert 0.04 < np.mean(p < 0.1) < 0.17
+    assert 0.4 < np.mean(p < 0.5) < 0.62
+
+
+def test_the_user_learns_when_nothing_fits():
+    two_bumps = lk.Mixture([0.5, 0.5], [lk.Normal(5, 1), lk.Normal(12, 1)])
+    ranking = lk.rank(two_bumps.sample(300, seed=0))
+    assert ranking.table["p_value"].max() < 1e-4
+    assert "None of these fits" in str(ranking)
+
+
+def test_rounded_measurements_get_densities():
+    assert (
+        lk.rank(np.round(lk.Normal(170, 7).sample(500, seed=0)))[0].distribution.discrete is False
+    )
+
+
+def test_weights_are_copies():
+    x, weights = lk.Gamma(3, 1).sample(60, seed=0), np.arange(60) % 3
+    a, b = lk.rank(x, weights=weights).table, lk.rank(np.repeat(x, weights)).table
+    for column in ("bic", "aic", "p_value"):
+        np.testing.assert_allclose(a[column], b[column], rtol=1e-3)
+
+
+def test_a_density_is_never_ranked_beside_a_mass():
+    with pytest.raises(lk.DataError, match="beside a mass"):
+        lk.rank([1, 2, 2, 5], [lk.poisson(), lk.normal()])

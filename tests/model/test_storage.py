@@ -1,0 +1,82 @@
+import datetime
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+import likely as lk
+
+
+@pytest.fixture
+def saved(penguins, tmp_path):
+    lk.fit(penguins, lk.mixture(components=2)).save(tmp_path / "birds.likely")
+    return tmp_path / "birds.likely"
+
+
+def rewritten(path, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    index = json.loads(members["model.json"])
+    change(index, members)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in (members | {"model.json": json.dumps(index)}).items():
+            archive.writestr(name, content)
+    return path
+
+
+def test_a_loaded_mixture_scores_alike_and_saves_the_same_bytes(saved, penguins, tmp_path):
+    loaded = lk.load(saved)
+    np.testing.assert_equal(loaded.score(penguins), lk.fit(penguins, loaded.family).score(penguins))
+    loaded.save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == saved.read_bytes()
+
+
+@pytest.mark.parametrize(
+    "labels", [[True, False], [1.5, 2], [datetime.date(2020, 1, d) for d in (1, 2)]]
+)
+def test_labels_keep_their_types(labels, tmp_path):
+    model = lk.fit(labels, lk.categorical())
+    model.save(tmp_path / "model")
+    assert repr(lk.load(tmp_path / "model").distribution) == repr(model.distribution)
+
+
+def test_any_damage_is_refused_or_harmless(saved):
+    whole, expected, rng = saved.read_bytes(), lk.load(saved).distribution, np.random.default_rng(0)
+    for at in rng.integers(len(whole), size=150):
+        for content in (whole[:at], whole[:at] + bytes([whole[at] ^ 0x10]) + whole[at + 1 :]):
+            saved.write_bytes(content)
+            try:
+                outcome = lk.load(saved).distribution == expected
+            except lk.DataError as error:
+                outcome = "damaged" in str(error)
+            assert outcome
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda index, members: index.update(version=99), "version 99.*Upgrade"),
+        (lambda index, members: index["fit"].update(kind="eval"), "damaged"),
+        (lambda index, members: index["schema"]["fields"]["names"].pop(), "columns do not match"),
+        (lambda index, members: members.pop("1.npy"), "damaged"),
+        (lambda index, members: members.update({"1.npy": members["0.npy"]}), "damaged"),
+        (lambda index, members: members.update(extra=bytes(10**7)), "far more than its size"),
+    ],
+)
+def test_an_altered_file_is_refused(saved, change, message):
+    with pytest.raises(lk.DataError, match=message):
+        lk.load(rewritten(saved, change))
+
+
+def test_a_failed_save_leaves_the_old_file_whole(saved, monkeypatch):
+    before, model = saved.read_bytes(), lk.load(saved)
+
+    def full_disk(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(np.lib.format, "write_array", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        model.save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
