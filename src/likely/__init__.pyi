@@ -60,6 +60,7 @@ from likely.families.negative_binomial import negative_binomial as negative_bino
 from likely.families.normal import normal as normal
 from likely.families.poisson import poisson as poisson
 from likely.families.student_t import student_t as student_t
+from likely.families.table.family import table as table
 from likely.families.uniform import uniform as uniform
 from likely.families.weibull import weibull as weibull
 from likely.inference.stochastic import robbins_monro as robbins_monro

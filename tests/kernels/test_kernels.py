@@ -58,7 +58,9 @@ class TestGaussians:
     def test_sums_hold_conditional_means_and_covariances(self, rows, width, empty):
         cells, means, covariances, shares = problem(rows, width, empty)
         sums = np.zeros((3, width + 1, width))
-        gaussian_sums(np.asfortranarray(cells), shares, means, np.linalg.inv(covariances), sums)
+        gaussian_sums(
+            np.asfortranarray(cells), shares, shares, means, np.linalg.inv(covariances), sums
+        )
         for k in range(3):
             centres, spreads = zip(
                 *(completed(r, means[k], covariances[k]) for r in cells), strict=True

@@ -60,7 +60,7 @@ def test_any_damage_is_refused_or_harmless(saved):
         (lambda index, members: index["fit"].update(kind="eval"), "damaged"),
         (lambda index, members: index["schema"]["fields"]["names"].pop(), "columns do not match"),
         (lambda index, members: members.pop("1.npy"), "damaged"),
-        (lambda index, members: members.update({"1.npy": members["0.npy"]}), "damaged"),
+        (lambda index, members: members.update({"4.npy": members["0.npy"]}), "damaged"),
         (lambda index, members: members.update(extra=bytes(10**7)), "far more than its size"),
     ],
 )

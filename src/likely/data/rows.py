@@ -63,6 +63,10 @@ class Rows:
         return self._source.count
 
     @property
+    def side_names(self) -> tuple[str, ...]:
+        return self._side
+
+    @property
     def censored(self) -> bool:
         """Whether each cell is only a lower bound, with the upper one among the side values."""
         return "upper" in self._side or "observed" in self._side

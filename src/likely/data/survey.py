@@ -1,7 +1,7 @@
 """A first pass over the rows, for fits that search: each column's moments, and a subsample."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,6 +49,11 @@ class Survey:
             *_highest(kept, ranks, self.room + 1),
             self.room,
         )
+
+    def of_columns(self, count: int) -> "Survey":
+        """What is known of the first `count` columns."""
+        kept = Block(self.kept.cells[:, :count], self.kept.weights)
+        return replace(self, columns=Columns(self.columns.each[:count]), kept=kept)
 
     def sample(self, size: int) -> Block:
         """At most `size` rows, weighted to stand for all, with like patterns side by side."""

@@ -139,7 +139,7 @@ class JointMixture(Mixture, Linear):
         return self._pooled(lambda component: component._nodes())
 
     def _probe(self, n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        return self._pooled(lambda c: c._probe(max(n // len(self.components), 512), rng))
+        return self._pooled(lambda c: c._probe(max(n // len(self.components), 64), rng))
 
     def _pooled(self, points: Callable[[Any], tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
         found = [(weight, *points(component)) for weight, component in self._live]

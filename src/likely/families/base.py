@@ -19,10 +19,9 @@ from likely.errors import DataError, listed
 
 if TYPE_CHECKING:
     from likely.data.survey import Survey
-    from likely.distributions.rows.stack import Stack
     from likely.families.questions import Questions
     from likely.families.uncertainty import Uncertainty
-    from likely.inference.em import Components
+    from likely.inference.components import Components
 
 Method = Literal["ml", "map", "bayes", "bhattacharyya"]
 
@@ -61,8 +60,6 @@ class Family(ABC):
     mixes_all_rows: ClassVar[bool] = False  # whether a mixture of it cannot start on a subsample
     # Whether summarising raises `OutsideError` at infinity or outside the support, unasked.
     vets_itself: ClassVar[bool] = False
-    # Values for each row that questions and updates may be given, beyond those in `side`.
-    optional_side: ClassVar[frozenset[str]] = frozenset()
     # Why a value is refused, as the end of a sentence.
     needs: ClassVar[str] = ""
 
@@ -89,6 +86,12 @@ class Family(ABC):
         """As `for_columns`, for a family that must look at the data to know how to read them."""
         return self.for_columns(names, table.named)
 
+    def reading(
+        self, table: Table, names: tuple[str, ...], weights: Any
+    ) -> tuple["Family", dict[str, str]]:
+        """As `for_table`, with why any more columns are left out now that they have been seen."""
+        return self.for_table(table, names), {}
+
     def passed_over(self, table: Table, names: Sequence[str]) -> dict[str, str]:
         """Why each of these columns does not suit, where the user has not chosen among them."""
         kinds, reasons = table.kinds(), {"other": "neither numbers nor labels", "empty": "empty"}
@@ -109,9 +112,9 @@ class Family(ABC):
             )
         return self
 
-    def for_mixture(self, names: tuple[str, ...], named: bool) -> "Family":
+    def for_mixture(self, table: Table, names: tuple[str, ...]) -> "Family":
         """The family that makes the components of a mixture of these columns."""
-        return self.for_columns(names, named)
+        return self.for_columns(names, table.named)
 
     def given(self, prior: Any) -> tuple["Family", Any]:
         """The family and the prior as they fit together, or an error if they do not."""
@@ -219,6 +222,10 @@ class Fit(ABC):
         """The table for the printed summary, if the usual one does not suit."""
         return None
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.record.notes
+
     def with_family(self, family: Family) -> "Fit":
         """The fit with the functions back that its file could not hold."""
         raise DataError(
@@ -245,17 +252,10 @@ class Fit(ABC):
 
         return Questions(self, names)
 
-    def stack_for(self, block: Block) -> "Stack | None":
-        """The components of these very rows, if they depend on the rows' side values."""
-        whole = self.distribution
-        parts = [
-            self.family.for_rows(part, block) for part in getattr(whole, "components", [whole])
-        ]
-        if parts[0] is None:
-            return None
-        from likely.distributions.rows.independent import NumberStack
-
-        return NumberStack(parts)  # type: ignore[arg-type]
+    @property
+    def clusters(self) -> Any:
+        """The distribution without its background, if it has one."""
+        return None
 
     @property
     def component_numbers(self) -> Integers:

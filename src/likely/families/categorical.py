@@ -13,6 +13,7 @@ import numpy as np
 from likely.arrays import Flags, Floats, Label
 from likely.data.block import Block
 from likely.data.rows import Rows
+from likely.data.table import Table
 from likely.distributions.base import Distribution
 from likely.distributions.categorical import Categorical
 from likely.distributions.dirichlet import Dirichlet
@@ -22,13 +23,14 @@ from likely.errors import DataError, listed, unknown
 from likely.families.base import Family, Fit, Settings
 from likely.families.exact import Conjugate
 from likely.families.shares import REFERENCE_COUNT, ShareErrors, keyed, prior_counts
+from likely.families.support import COLUMN_BLOCK, require_values
 from likely.families.table_counts import TableCounts
 from likely.families.uncertainty import Uncertainty
 from likely.summaries.outcomes import Outcomes, outcomes_of
 
 if TYPE_CHECKING:
     from likely.data.survey import Survey
-    from likely.inference.em import Components
+    from likely.inference.components import Components
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +62,15 @@ class categorical(Family):
         for name in self.labels.keys() - set(names):
             raise unknown("column", name, names)
         return LabelCounts(names, tuple(self.labels.get(name) for name in names))
+
+    def for_mixture(self, table: Table, names: tuple[str, ...]) -> Family:
+        """Components need every label from the start, so a first pass lists them."""
+        own = self.for_columns(names, table.named)
+        rows = table.rows(names, labels=own.known_labels(names))
+        for _ in rows.blocks(COLUMN_BLOCK):
+            pass
+        found = map(in_order, rows.labels.values())
+        return LabelCounts(names, tuple(map(_either, own.declared, found)))
 
     def fit(self, rows: Rows, settings: Settings) -> Fit:
         return self.for_columns(rows.names, rows.named).fit(rows, settings)
@@ -162,7 +173,9 @@ class LabelCounts(Conjugate):
     def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
         from likely.families.label_components import LabelComponents
 
-        return LabelComponents.of(found, rows, self.declared)
+        for moments, name in zip(found.columns.each, rows.names, strict=True):
+            require_values(moments, name)
+        return LabelComponents(rows.names, self.declared)
 
     def _counts(self, seen: Outcomes) -> TableCounts:
         labels = self.labels_in(seen)

@@ -23,7 +23,7 @@ from likely.summaries.events import Events
 
 if TYPE_CHECKING:
     from likely.data.survey import Survey
-    from likely.inference.em import Components
+    from likely.inference.components import Components
 
 
 @dataclass(frozen=True, eq=False, repr=False)

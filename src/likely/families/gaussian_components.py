@@ -15,7 +15,7 @@ from likely.distributions.normal import Normal
 from likely.distributions.rows.gaussian import DiagonalStack, FullStack
 from likely.errors import DataError
 from likely.families.scales import Scales
-from likely.inference.em import Components, Sums
+from likely.inference.components import Components, Current, Sums
 from likely.kernels.diagonal import diagonal_sums
 from likely.kernels.gaussian_moments import gaussian_sums
 from likely.kernels.gaussian_step import gaussian_step, recentre
@@ -42,7 +42,7 @@ class DiagonalComponents(Components):
         variances = 1 if self.isotropic else self.width
         return count * self.width + (1 if self.shared else count) * variances
 
-    def at(self, parameters: Floats) -> "_CurrentDiagonal":
+    def at(self, parameters: Floats, sizes: Floats) -> "_CurrentDiagonal":
         return _CurrentDiagonal(self, parameters)
 
     def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
@@ -51,6 +51,9 @@ class DiagonalComponents(Components):
         parameters[:, : self.width], parameters[:, self.width :] = self.scales.mean, variances
         return _stepped(self, parameters, block, shares, counts)
 
+    def broad(self, means: Floats, variances: Floats) -> Floats:
+        return np.hstack([means, variances])
+
     def coordinates(self, block: Block) -> Floats:
         scales = self.scales
         if self.isotropic:  # here the columns' own units are part of the model
@@ -58,7 +61,7 @@ class DiagonalComponents(Components):
             scales = scales._replace(local=np.sqrt(common), variance=common)
         return scales.coordinates(block.cells)
 
-    def distributions(self, parameters: Floats) -> list[Distribution]:
+    def distributions(self, parameters: Floats, sizes: Floats) -> list[Distribution]:
         if self.width == 1:
             return [Normal(mean, variance**0.5) for mean, variance in parameters.tolist()]
         return [
@@ -75,7 +78,7 @@ class DiagonalComponents(Components):
         return np.column_stack([[one.mean for one in distributions], variances])
 
 
-class _CurrentDiagonal:
+class _CurrentDiagonal(Current):
     def __init__(self, kind: DiagonalComponents, parameters: Floats) -> None:
         self.kind = kind
         self.floor = kind.scales.floor.min() if kind.isotropic else kind.scales.floor
@@ -91,6 +94,14 @@ class _CurrentDiagonal:
         sums = np.zeros((len(shares), 3, self.kind.width))
         diagonal_sums(block.cells, shares, self.stack.means, sums)
         return Sums(sums)
+
+    def summed(self, weights: Floats, deviations: Floats, scatters: Floats) -> Sums:
+        squares = np.einsum("kaa->ka", scatters)
+        return Sums(np.stack([weights[:, None] + 0 * squares, deviations, squares], axis=1))
+
+    def recalled(self, sizes: Floats) -> Sums:
+        weights = sizes[:, None] + 0 * self.stack.variances
+        return Sums(np.stack([weights, 0 * weights, weights * self.stack.variances], axis=1))
 
     def improve(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
         width, variances = self.kind.width, self.stack.variances
@@ -125,26 +136,29 @@ class FullComponents(Components):
     def free_parameters(self, count: int) -> int:
         return count * self.width + (1 if self.shared else count) * self.size // 2
 
-    def at(self, parameters: Floats) -> "_CurrentFull":
+    def at(self, parameters: Floats, sizes: Floats) -> "_CurrentFull":
         return _CurrentFull(self, parameters)
 
     def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
-        width = self.width
-        rough = DiagonalComponents(self.scales, None, self.shared).from_shares(
-            block, shares, counts
-        )
-        parameters = np.zeros((counts.size, self.size))
-        parameters[:, :width], parameters[:, width :: width + 1] = (
-            rough[:, :width],
-            rough[:, width:],
-        )
-        return _stepped(self, parameters, block, shares, counts)
+        return _stepped(self, self.rough(block, shares, counts), block, shares, counts)
+
+    def rough(self, block: Block, shares: Floats, counts: Floats) -> Floats:
+        """Each group's columns on their own, from which its empty cells can be conditioned."""
+        columns = DiagonalComponents(self.scales, None, self.shared)
+        return self.broad(*np.hsplit(columns.from_shares(block, shares, counts), 2))
+
+    def broad(self, means: Floats, variances: Floats) -> Floats:
+        parameters = np.zeros((len(means), self.size))
+        parameters[:, : self.width], parameters[:, self.width :: self.width + 1] = means, variances
+        return parameters
 
     def coordinates(self, block: Block) -> Floats:
         return self.scales.coordinates(block.cells)
 
-    def distributions(self, parameters: Floats) -> list[Distribution]:
+    def distributions(self, parameters: Floats, sizes: Floats) -> list[Distribution]:
         width = self.width
+        if width == 1:
+            return DiagonalComponents(self.scales, None).distributions(parameters, sizes)
         return [
             MultivariateNormal(
                 row[:width], Dense(row[width:].reshape(width, -1).copy()), self.names
@@ -158,7 +172,7 @@ class FullComponents(Components):
         return np.column_stack([[one.mean for one in distributions], flat])
 
 
-class _CurrentFull:
+class _CurrentFull(Current):
     def __init__(self, kind: FullComponents, parameters: Floats) -> None:
         self.kind = kind
         means, covariances = parameters[:, : kind.width], parameters[:, kind.width :]
@@ -178,10 +192,18 @@ class _CurrentFull:
     def log_densities(self, block: Block, out: Floats) -> None:
         self.stack.log_densities(block.cells, out)
 
-    def summarise(self, block: Block, shares: Floats) -> Sums:
+    def summarise(self, block: Block, shares: Floats, rescaled: Floats | None = None) -> Sums:
         sums = np.zeros((len(shares), self.kind.width + 1, self.kind.width))
-        gaussian_sums(block.cells, shares, self.stack.means, self.stack.precisions, sums)
+        weights = shares if rescaled is None else rescaled
+        gaussian_sums(block.cells, weights, shares, self.stack.means, self.stack.precisions, sums)
         return Sums(sums)
+
+    def summed(self, weights: Floats, deviations: Floats, scatters: Floats) -> Sums:
+        """The summary of rows with these totals about the current means."""
+        return Sums(np.concatenate([scatters, deviations[:, None]], axis=1))
+
+    def recalled(self, sizes: Floats) -> Sums:
+        return self.summed(sizes, 0 * self.stack.means, sizes[:, None, None] * self.stack.matrices)
 
     def improve(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
         covariances, precisions = self.stack.covariances, self.stack.precisions
@@ -215,7 +237,10 @@ def _stepped(
     kind: Components, parameters: Floats, block: Block, shares: Floats, counts: Floats
 ) -> Floats:
     """The parameters after one M step."""
-    current, (step, gradient) = kind.at(parameters), np.empty((2, *parameters.shape))
+    current, (step, gradient) = (
+        kind.at(parameters, counts.ravel()),
+        np.empty((2, *parameters.shape)),
+    )
     current.improve(current.summarise(block, shares), counts, step, gradient)
     return parameters + step
 

@@ -21,7 +21,7 @@ from likely.data.censored import limits
 from likely.data.fold import fold
 from likely.data.rows import Rows
 from likely.families.base import Fit
-from likely.inference.em import Sums
+from likely.inference.components import Sums
 
 _DEGREES = 4
 _NODES = (np.arange(2000) + 0.5) / 2000

@@ -9,16 +9,12 @@ import numpy as np
 
 from likely.arrays import Floats, Integers, Label
 from likely.data.block import Block
-from likely.data.rows import Rows
-from likely.data.survey import Survey
 from likely.distributions.base import Distribution
 from likely.distributions.categorical import Categorical
 from likely.distributions.product import Product
-from likely.families.categorical import in_order
 from likely.families.shares import keyed
 from likely.families.starts import start_parts
-from likely.families.support import require_values
-from likely.inference.em import Components, Sums
+from likely.inference.components import Components, Current, Sums
 from likely.kernels.labels import add_label_counts, add_label_terms
 
 LEAST_SHARE = 1e-12
@@ -26,38 +22,24 @@ LEAST_SHARE = 1e-12
 
 @dataclass(frozen=True)
 class LabelComponents(Components):
-    """The parameters are the log probabilities of each column's labels, by their codes.
-
-    Attributes:
-        coded: each column's labels in the order of their codes.
-        shown: the same, in the order that the user should see.
-    """
+    """The parameters are the log probabilities of each column's `labels`, one after another."""
 
     names: tuple[str, ...]
-    coded: tuple[tuple[Label, ...], ...]
-    shown: tuple[tuple[Label, ...], ...]
+    labels: tuple[tuple[Label, ...], ...]
 
     least_rows = 2
 
     def __post_init__(self) -> None:
-        self.__dict__.update(width=len(self.names), size=sum(map(len, self.coded)))
-
-    @classmethod
-    def of(cls, found: Survey, rows: Rows, declared: Sequence[Any]) -> "LabelComponents":
-        for moments, name in zip(found.columns.each, rows.names, strict=True):
-            require_values(moments, name)
-        coded = tuple(rows.labels.values())
-        shown = tuple(own or in_order(met) for own, met in zip(declared, coded, strict=True))
-        return cls(rows.names, coded, shown)
+        self.__dict__.update(width=len(self.names), size=sum(map(len, self.labels)))
 
     @cached_property
     def starts(self) -> Integers:
-        return np.cumsum([0, *map(len, self.coded)], dtype=np.int64)
+        return np.cumsum([0, *map(len, self.labels)], dtype=np.int64)
 
     def free_parameters(self, count: int) -> int:
         return count * (self.size - self.width)
 
-    def at(self, parameters: Floats) -> "CurrentLabels":
+    def at(self, parameters: Floats, sizes: Floats) -> "CurrentLabels":
         return CurrentLabels(self, parameters)
 
     def totals(self, values: Floats) -> Floats:
@@ -81,7 +63,7 @@ class LabelComponents(Components):
     def coordinates(self, block: Block) -> Floats:
         marks = [
             block.cells[:, at] == np.arange(min(len(labels), 32))[:, None]
-            for at, labels in enumerate(self.coded)
+            for at, labels in enumerate(self.labels)
         ]
         return np.vstack(marks, dtype=float)[None].repeat(2, axis=0)
 
@@ -89,26 +71,24 @@ class LabelComponents(Components):
         """One component's distribution of each column."""
         shares = np.exp(parameters - parameters.max())[None]
         columns = np.split((shares / self.totals(shares))[0], self.starts[1:-1])
-        by_label = map(keyed, self.coded, columns)
-        return [
-            Categorical({label: own[label] for label in shown})
-            for own, shown in zip(by_label, self.shown, strict=True)
-        ]
+        return [Categorical(own) for own in map(keyed, self.labels, columns)]
 
-    def distributions(self, parameters: Floats) -> list[Distribution]:
+    def distributions(self, parameters: Floats, sizes: Floats) -> list[Distribution]:
         parts = map(self.parts, parameters)
         return [own[0] if self.width == 1 else Product(own, self.names) for own in parts]
 
     def parameters(self, distributions: Sequence[Any]) -> Floats:
         parts = start_parts(distributions, Categorical, self.width)
         shares = [
-            np.concatenate([p.pdf(list(labels)) for p, labels in zip(own, self.coded, strict=True)])
+            np.concatenate(
+                [p.pdf(list(labels)) for p, labels in zip(own, self.labels, strict=True)]
+            )
             for own in parts
         ]
         return np.log(np.maximum(shares, LEAST_SHARE))
 
 
-class CurrentLabels:
+class CurrentLabels(Current):
     def __init__(self, kind: LabelComponents, parameters: Floats) -> None:
         self.kind = kind
         shares = np.exp(np.clip(parameters, -300, 300))
@@ -123,6 +103,9 @@ class CurrentLabels:
 
     def summarise(self, block: Block, shares: Floats) -> Sums:
         return Sums(self.kind.counted(block, shares))
+
+    def recalled(self, sizes: Floats) -> Sums:
+        return Sums(sizes[:, None] * self.shares)
 
     def improve(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
         totals = self.kind.totals(summary.values)

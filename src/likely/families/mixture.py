@@ -1,4 +1,4 @@
-"""Mixtures of any family, by maximum likelihood."""
+"""Mixtures of any family."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -12,15 +12,24 @@ from likely.data.block import Block
 from likely.data.fold import Blocks, fold
 from likely.data.rows import Rows
 from likely.data.survey import Survey, survey
+from likely.data.table import Table
 from likely.distributions.mixture import Mixture
 from likely.errors import DataError
+from likely.families.background import background_of
 from likely.families.base import Family, Fit, Record, Settings, checked_family
+from likely.families.member import Member
+from likely.families.mixture_fit import MixtureFit, log_likelihood
+from likely.families.noise import NoisyComponents
 from likely.families.normal import normal
+from likely.families.normal_beliefs import NormalBeliefs
+from likely.families.scales import scales_of
 from likely.families.starts import aligned_start
 from likely.families.support import COLUMN_BLOCK, guard, placing_errors
-from likely.inference.ascent import Ascent, Peak, default_tolerance, finished
+from likely.inference.ascent import Ascent, default_tolerance, finished
 from likely.inference.choice import MOST_COMPONENTS, best_by_bic
-from likely.inference.em import EM
+from likely.inference.components import Components
+from likely.inference.em import EM, NO_BACKGROUND
+from likely.inference.evidence import by_evidence, candidate, settled
 from likely.inference.search import Search, sample_size
 from likely.summaries.tally import Tally, tally_of
 
@@ -41,6 +50,7 @@ class mixture(Family):
         family: of each component.
         components: how many, or "auto" to choose by BIC.
         shared_covariance: whether normal components all have the same covariance.
+        background: whether a broad last component takes the junk. `assign` numbers it -1.
 
     >>> from likely import fit
     >>> model = fit([0, 1, 2, 3, 20, 21, 22, 23, 24, 25], mixture(components=2))
@@ -52,26 +62,35 @@ class mixture(Family):
     components: Any = "auto"
     _: KW_ONLY
     shared_covariance: bool = False
+    background: bool = False
 
     takes = frozenset({"start", "max_iterations", "tolerance"})
 
     def __post_init__(self) -> None:
         checked_family(self.family)
-        count = self.components
-        if isinstance(count, Integral) and not isinstance(count, bool) and int(count) > 0:
-            self.__dict__["components"] = int(count)
-        elif not (isinstance(count, str) and count == "auto"):
-            raise DataError(f"components must be 'auto' or a whole number above 0, not {count!r}.")
+        self.__dict__["components"] = checked_count(self.components)
         if self.shared_covariance and not isinstance(self.family, normal):
             raise DataError(f"shared_covariance is for normals, not for lk.{self.family.name}().")
-        self.__dict__.update(reads=self.family.reads, needs=self.family.needs)
+        inner = self.family
+        self.__dict__.update(
+            reads=inner.reads, needs=inner.needs, takes=self.takes | inner.takes & {"noise"}
+        )
+        if inner == normal() and not self.shared_covariance:
+            self.__dict__["methods"] = "ml", "map", "bayes"
 
     @property
     def side(self) -> dict[str, Any]:
         return self.family.side
 
-    def for_columns(self, names: tuple[str, ...], named: bool) -> Family:
-        return replace(self, family=self.family.for_mixture(names, named))
+    def for_table(self, table: Table, names: tuple[str, ...]) -> Family:
+        return replace(self, family=self.family.for_mixture(table, names))
+
+    def given(self, prior: Any) -> tuple[Family, Any]:
+        if prior is not None:
+            raise DataError(
+                "A mixture scales its own prior to the data. Give method='bayes' alone."
+            )
+        return self, None
 
     def with_side(self, **side: Any) -> Family:
         return replace(self, family=self.family.with_side(**side))
@@ -85,27 +104,74 @@ class mixture(Family):
     def outside(self, block: Block) -> Flags | None:
         return self.family.outside(block)
 
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
+    def fit(self, rows: Rows, settings: Settings) -> MixtureFit:
         found = self._surveyed(rows, settings)
-        kind = self.family.as_components(found, rows, self.shared_covariance)
-        everything: Blocks = rows
-        if found.rows <= found.room:
-            everything = found.sample(found.room)
+        kind = self._kind(found, rows, settings)
+        everything: Blocks = found.sample(found.room) if found.rows <= found.room else rows
         if kind.tallies and found.columns.each[0].high - found.columns.each[0].low < _MOST_TALLIED:
             _, values, weights = fold(everything, _tally, COLUMN_BLOCK)
             everything = Block(values[:, None], weights)
+        junk = background_of(kind, found, kind.width) if self.background else NO_BACKGROUND
         regroup = everything is rows and found.has_empty and kind.groups_patterns
-        em = EM(kind, everything, found.weight, regroup)
-        if settings.start is None:
-            ascent = self._searched(em, found, np.random.default_rng(settings.seed))
+        em, rng = (
+            EM(kind, everything, found.weight, junk, regroup),
+            np.random.default_rng(settings.seed),
+        )
+        start = settings.start and em.point(self._start(settings.start, rows))
+        if settings.method != "ml":
+            em, ascent = self._believed(em, found, rng, start, settings)
+        elif start is None:
+            ascent = self._searched(em, found, rng)
         else:
-            ascent = Ascent(em.point(self._start(settings.start, rows))[None], found.weight)
-        tolerance = settings.tolerance
-        tolerance = default_tolerance(found.rows) if tolerance is None else tolerance
+            ascent = Ascent(start[None], found.weight)
+        tolerance = (
+            default_tolerance(found.rows) if settings.tolerance is None else settings.tolerance
+        )
         peak = finished(ascent, em, tolerance, settings.max_iterations)
         if settings.max_iterations is None:  # on small data, the search took most of the passes
             peak = peak._replace(passes=max(peak.passes, ascent.passes))
-        return self._fit_at(peak, em, found)
+        if not np.isfinite(peak.objective):
+            raise DataError(
+                "Some rows are impossible under the start. Give a broader one, or none."
+            )
+        warning = _COLLAPSED if peak.flaw == np.inf else ""
+        record = Record(found.rows, found.weight, peak.passes, peak.converged, warning)
+        member = Member.of(em, peak.point)
+        if isinstance(kind, NoisyComponents):
+            member = replace(member, kind=kind.gaussians)
+        fit = MixtureFit(self, member, peak.objective, record, settings.method)
+        if settings.method == "ml":
+            return fit
+        return replace(fit, log_likelihood=log_likelihood(fit.questions(rows.names), everything))
+
+    def _kind(self, found: Survey, rows: Rows, settings: Settings) -> Components:
+        noisy = "noise 0" in rows.side_names
+        if settings.method == "ml":
+            kind = self.family.as_components(found, rows, self.shared_covariance)
+            return NoisyComponents(kind) if noisy else kind
+        if noisy:
+            raise DataError("noise= is for method='ml'.")
+        scales, names = scales_of(found, rows.names), rows.names if rows.named else None
+        return NormalBeliefs.first(scales, names, scales.floor)
+
+    def _believed(
+        self, em: EM, found: Survey, rng: np.random.Generator, start: Any, settings: Settings
+    ) -> tuple[EM, Ascent]:
+        """The prior that the data favour, and the best start under it."""
+        sample = subsample(found, sample_size(em.components.width, 12))
+        trial = replace(em, rows=sample, weight=sample.total_weight, regroup=False)
+        if start is not None:
+            best = settled(trial, start, len(settings.start.components))  # type: ignore[union-attr]
+        elif self.components == "auto":
+            best = max(by_evidence(trial, sample, len(sample), rng), key=lambda one: one.evidence)
+        else:
+            self._require_rows(sample)
+            best = candidate(
+                candidate(trial, sample, 1, rng).em, sample, self.components, rng, None, 32
+            )
+        kind: Any = best.em.components
+        kind = replace(kind, variational=settings.method == "bayes")
+        return replace(em, components=kind), Ascent(best.point[None], em.weight)
 
     def _surveyed(self, rows: Rows, settings: Settings) -> Survey:
         width = len(rows.names)
@@ -131,59 +197,81 @@ class mixture(Family):
         size = found.rows if self.family.mixes_all_rows else size
         small = isinstance(em.rows, Block) and len(em.rows) <= size
         sample = em.rows if isinstance(em.rows, Block) and small else found.sample(size)
-        search = Search(EM(kind, sample, found.weight), sample, rng)
-        distinct = _distinct_rows(sample, MOST_COMPONENTS if auto else self.components)
+        search = Search(replace(em, rows=sample, regroup=False), sample, rng)
         if auto:
-            judge = (
-                em if isinstance(em.rows, Block) else EM(kind, found.sample(found.room), em.weight)
-            )
-            judged = found.rows if judge is em else found.room
-            ascent = best_by_bic(search, judge, distinct, judged, found.rows)
-            small = judge is em
-        elif distinct < self.components:
+            judge, judged = em, found.rows
+            if not isinstance(em.rows, Block):
+                judge, judged = (
+                    replace(em, rows=found.sample(found.room), regroup=False),
+                    found.room,
+                )
+            most = _distinct_rows(sample, MOST_COMPONENTS)
+            ascent, small = best_by_bic(search, judge, most, judged, found.rows), judge is em
+        else:
+            self._require_rows(sample)
+            ascent = search.best(self.components)
+        return ascent if small else Ascent(ascent.next_points, found.weight)
+
+    def _require_rows(self, sample: Block) -> None:
+        if (distinct := _distinct_rows(sample, self.components)) < self.components:
             raise DataError(
                 f"{self.components} components need as many distinct rows, but there are only "
                 f"{distinct}. Ask for fewer components."
             )
-        else:
-            ascent = search.best(self.components)
-        return ascent if small else Ascent(ascent.next_points, found.weight)
 
     def _start(self, start: Any, rows: Rows) -> Mixture:
         start = aligned_start(start, Mixture, rows)
+        if self.background and isinstance(start.components[-1], Mixture):  # an earlier background
+            start = Mixture(start.weights[:-1] / start.weights[:-1].sum(), start.components[:-1])
         if self.components not in ("auto", len(start.components)):
             raise DataError(
                 f"start has {len(start.components)} components, but the family {self.components}."
             )
         return start
 
-    def _fit_at(self, peak: Peak, em: EM, found: Survey) -> "MixtureFit":
-        if not np.isfinite(peak.objective):
-            raise DataError(
-                "Some rows are impossible under the start. Give a broader one, or none."
-            )
-        distribution = em.distribution(peak.point)
-        count = len(distribution.components)
-        warning = _COLLAPSED if peak.flaw == np.inf else ""
-        record = Record(found.rows, found.weight, peak.passes, peak.converged, warning)
-        free = em.components.free_parameters(count) + count - 1
-        return MixtureFit(self, distribution, peak.objective, free, record)
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Lone(Family):
+    """A family on columns for which EM does the work, as for a mixture of one."""
 
-@dataclass(frozen=True)
-class MixtureFit(Fit):
-    family: mixture
-    distribution: Mixture
-    log_likelihood: float
-    free_parameters: int
-    record: Record
+    family: Family
+
+    one_column, takes = False, mixture.takes
+
+    def __post_init__(self) -> None:
+        self.__dict__["takes"] = self.takes | self.family.takes & {"noise"}
 
     @property
-    def labels(self) -> Mapping[int, tuple[Label, ...]]:
-        first = self.distribution.components[0]
-        if self.family.reads == "labels" and hasattr(first, "labels"):
-            return {0: first.labels}
-        return super().labels
+    def name(self) -> str:
+        return self.family.name
+
+    def fit(self, rows: Rows, settings: Settings) -> Fit:
+        start = settings.start and Mixture([1], [settings.start])
+        fit = mixture(self.family, 1).fit(rows, settings._replace(start=start))
+        if fit.record.warning:
+            raise DataError(
+                "The fit collapses: most rows are tied, or lie exactly on a line or plane, so the "
+                "likelihood has no maximum. Leave out a column, or use lk.robust()."
+            )
+        return replace(fit, family=self, lone=True)
+
+
+def checked_count(count: Any) -> int | str:
+    if isinstance(count, Integral) and not isinstance(count, bool) and int(count) > 0:
+        return int(count)
+    if not (isinstance(count, str) and count == "auto"):
+        raise DataError(f"components must be 'auto' or a whole number above 0, not {count!r}.")
+    return count
+
+
+def subsample(found: Survey, size: int) -> Block:
+    """At most `size` rows, whose total weight claims no more than that many rows know."""
+    sample = found.sample(size)
+    return (
+        sample
+        if len(sample) == found.rows
+        else sample.weighted(sample.row_weights * (len(sample) / found.rows))
+    )
 
 
 def _tally(block: Block) -> Tally:

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from likely.data.rows import Rows
+from likely.data.table import Table
 from likely.errors import DataError, unknown
 from likely.families.base import Family, Fit, Settings
 from likely.families.normal_number import NormalNumber
 
 if TYPE_CHECKING:
     from likely.data.survey import Survey
-    from likely.inference.em import Components
+    from likely.inference.components import Components
 
 _COVARIANCES = ("full", "diagonal", "isotropic")
 
@@ -35,7 +36,7 @@ class normal(Family):
     mean: float | None = None
     std: float | None = None
 
-    one_column = False
+    one_column, takes = False, frozenset({"noise"})
 
     def __post_init__(self) -> None:
         if self.covariance not in _COVARIANCES:
@@ -56,7 +57,7 @@ class normal(Family):
             names if named else None, self.covariance == "isotropic", self.unbiased
         )
 
-    def for_mixture(self, names: tuple[str, ...], named: bool) -> Family:
+    def for_mixture(self, table: Table, names: tuple[str, ...]) -> Family:
         return self
 
     def fit(self, rows: Rows, settings: Settings) -> Fit:

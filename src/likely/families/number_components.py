@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,30 +12,39 @@ from likely.data.block import Block
 from likely.data.rows import Rows
 from likely.data.survey import Survey
 from likely.distributions.base import Distribution
+from likely.distributions.elliptical import tail_strata
 from likely.errors import DataError
 from likely.families.one_number import OneNumber, observed
-from likely.families.scales import scales_of
+from likely.families.scales import Scales, scales_of
 from likely.families.starts import start_parts
-from likely.inference.em import Components, Each
+from likely.inference.components import Components, Current, Each
 
 
+@dataclass(frozen=True)
 class NumberComponents(Components):
     """The parameters are the family's own coordinates."""
 
+    family: OneNumber
+    scales: Scales
+    fallback: Floats  # the whole data's coordinates, for a component that has none of its own
+
     width, in_python = 1, True
 
-    def __init__(self, family: OneNumber, found: Survey, rows: Rows) -> None:
+    def __post_init__(self) -> None:
+        size = len(self.family.free)
+        self.__dict__.update(size=size, least_rows=2 * size, tallies=self.family.whole)
+
+    @classmethod
+    def of(cls, family: OneNumber, found: Survey, rows: Rows) -> "NumberComponents":
         if not family.free:
             raise DataError(f"Every parameter of lk.{family!r} is fixed, so nothing can be mixed.")
-        self.family, self.scales = family, scales_of(found, rows.names)
-        self.size, self.least_rows = len(family.free), 2 * len(family.free)
-        self.tallies = family.whole
-        self.fallback = family.coordinates(family.guess(observed(found.kept)))
+        scales = scales_of(found, rows.names)
+        return cls(family, scales, family.coordinates(family.guess(observed(found.kept))))
 
     def free_parameters(self, count: int) -> int:
         return count * self.size
 
-    def at(self, parameters: Floats) -> "_CurrentNumbers":
+    def at(self, parameters: Floats, sizes: Floats) -> "_CurrentNumbers":
         return _CurrentNumbers(self, parameters)
 
     def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
@@ -51,7 +61,7 @@ class NumberComponents(Components):
             points[0, 0] = np.log(block.cells[:, 0] + 1e-6 * self.scales.local[0])
         return points
 
-    def distributions(self, parameters: Floats) -> list[Distribution]:
+    def distributions(self, parameters: Floats, sizes: Floats) -> list[Distribution]:
         return [self.family.located(own) for own in parameters]
 
     def parameters(self, distributions: Sequence[Any]) -> Floats:
@@ -59,7 +69,7 @@ class NumberComponents(Components):
         return np.array([self.family.coordinates(own[0]) for own in parts])
 
 
-class _CurrentNumbers:
+class _CurrentNumbers(Current):
     def __init__(self, kind: NumberComponents, parameters: Floats) -> None:
         self.family, self.parts = kind.family, []
         np.maximum(parameters, kind.family.least, out=parameters)
@@ -84,6 +94,14 @@ class _CurrentNumbers:
     def summarise(self, block: Block, shares: Floats) -> Each:
         groups = (block.weighted(weights[: len(block)]).counted() for weights in shares)
         return Each(map(self.family.summarise_at, groups, self.parts))
+
+    def recalled(self, sizes: Floats) -> Each:
+        """Rows spread as each component's own are, out into its tails."""
+        tails, masses = tail_strata(512)
+        values = np.hstack([self.all.quantile(tails / 2), self.all.isf(tails / 2)])
+        values = np.clip(values, self.family.lowest, self.family.highest)[:, :, None]
+        blocks = map(Block, values, sizes[:, None] * np.r_[masses, masses] / 2)
+        return Each(map(self.family.summarise_at, blocks, self.parts))
 
     def improve(self, summary: Each, counts: Floats, step: Floats, gradient: Floats) -> None:
         step[:] = gradient[:] = 0

@@ -24,7 +24,7 @@ from likely.summaries.moments import Moments, column_moments
 
 if TYPE_CHECKING:
     from likely.data.survey import Survey
-    from likely.inference.em import Components
+    from likely.inference.components import Components
 
 ABOVE_ZERO = math.ulp(0.0)
 
@@ -134,7 +134,7 @@ class OneNumber(Family):
     def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
         from likely.families.number_components import NumberComponents
 
-        return NumberComponents(self, found, rows)
+        return NumberComponents.of(self, found, rows)
 
     def _any_values(self) -> dict[str, float]:
         """Parameters that are allowed, beside which the fixed ones can be checked."""

@@ -11,8 +11,12 @@ from likely.distributions.joint import Joint
 from likely.distributions.label_codes import decoded, encoded
 from likely.distributions.mixture import Mixture
 from likely.distributions.rows.answers import RowWise
+from likely.distributions.rows.gaussian import GaussianStack
+from likely.distributions.rows.independent import NumberStack
+from likely.distributions.rows.noisy import NoisyStack
 from likely.distributions.rows.tail_probability import TailProbability
 from likely.errors import DataError, unknown
+from likely.families.noise import noise_of
 
 if TYPE_CHECKING:
     from likely.families.base import Fit
@@ -31,17 +35,32 @@ class Questions:
         return RowWise(self.fit.distribution)
 
     @cached_property
+    def clusters(self) -> RowWise:
+        """What rows are judged against: the distribution without any background."""
+        return self.rows if self.fit.clusters is None else RowWise(self.fit.clusters)
+
+    @cached_property
     def tail(self) -> TailProbability:
-        return TailProbability(self.rows)
+        return TailProbability(self.clusters)
 
     @property
     def block_rows(self) -> int:
         return min(self.rows.block_rows(len(self.names)), 2**14)
 
-    def rows_for(self, block: Block) -> RowWise:
+    def rows_for(self, block: Block, usual: RowWise | None = None) -> RowWise:
         """The distribution of these very rows, which may depend on their side values."""
-        stack = self.fit.stack_for(block)
-        return self.rows if stack is None else RowWise(self.fit.distribution, stack)
+        usual = usual or self.rows
+        if "noise 0" in block.side:
+            if not isinstance(usual.stack, GaussianStack):
+                raise DataError("noise= needs a normal, or a mixture of them, with no posterior.")
+            return RowWise(
+                usual.distribution, NoisyStack(usual.stack, noise_of(block), usual.weights)
+            )
+        parts: list[Any] = [self.fit.family.for_rows(part, block) for part in usual.parts]
+        return usual if parts[0] is None else RowWise(usual.distribution, NumberStack(parts))
+
+    def log_density(self, block: Block) -> Floats:
+        return self.rows_for(block).log_density(self.cells(block))
 
     def cells(self, block: Block, ignored: int | None = None) -> Floats:
         """The block's cells, unless one outside column `ignored` is a label that is not known."""
@@ -53,9 +72,12 @@ class Questions:
         return block.cells
 
     def score(self, block: Block, level: float) -> Columns:
-        rows, cells = self.rows_for(block), self.cells(block)
-        log_density = rows.log_density(cells)
-        tail = (self.tail if rows is self.rows else TailProbability(rows))(cells, log_density)
+        clusters, cells = self.rows_for(block, self.clusters), self.cells(block)
+        log_density = clusters.log_density(cells)
+        tails = self.tail if clusters is self.clusters else TailProbability(clusters)
+        tail = tails(cells, log_density)
+        if self.clusters is not self.rows:
+            log_density = self.log_density(block)
         return self.scores(block, cells, log_density, tail, level)
 
     def scores(
@@ -66,7 +88,7 @@ class Questions:
         reason = np.full(len(block), None)
         expected = np.full(len(block), None if self.labels else np.nan)
         if len(odd := np.flatnonzero(outlier)):
-            columns, values = self.rows_for(block.take(odd)).oddest(cells[odd])
+            columns, values = self.rows_for(block.take(odd), self.clusters).oddest(cells[odd])
             reason[odd] = np.array(self.names, dtype=object)[columns]
             for at in np.unique(columns).tolist():
                 expected[odd[columns == at]] = self.written(values[columns == at], at)
@@ -78,13 +100,16 @@ class Questions:
             "expected": expected,
         }
 
+    def responsibilities(self, block: Block) -> Floats:
+        return self.rows_for(block).responsibilities(self.cells(block))
+
     def assign(self, block: Block, probabilities: bool) -> Columns:
         if not isinstance(self.fit.distribution, Mixture):
             raise DataError(
                 f"assign needs a model with components, and lk.{self.fit.family.name}() has none. "
                 "Fit lk.mixture() instead."
             )
-        shares = self.rows_for(block).responsibilities(self.cells(block))
+        shares = self.responsibilities(block)
         numbers = self.fit.component_numbers
         best = shares.argmax(axis=1)
         answers = {"component": numbers[best], "probability": shares[np.arange(len(best)), best]}
@@ -96,21 +121,31 @@ class Questions:
         rows, cells = self.rows_for(block), self.cells(block, ignored=column)
         if column in self.labels:
             table = rows.about(cells, column, lambda given, shares: given.probabilities(shares))
-            best = table.argmax(axis=1)
-            answers = {"prediction": self.written(best, column), "probability": table.max(axis=1)}
-            for label, own in (
-                zip(self.labels[column], table.T, strict=True) if probabilities else ()
-            ):
-                answers[f"probability_{label}" if str(label) in answers else str(label)] = own
-            return answers
+            return self.predicted_labels(table, column, probabilities)
         if probabilities:
             raise DataError(f"probabilities is for labels, and {self.names[column]!r} is a number.")
 
         def ask(given: Any, shares: Floats) -> Floats:
-            return np.array([given.expected(shares), *given.interval(shares, (1 - level) / 2)]).T
+            return np.array(
+                [self.expected(given, shares, column), *given.interval(shares, (1 - level) / 2)]
+            ).T
 
         prediction, lower, upper = rows.about(cells, column, ask).T
         return {"prediction": prediction, "lower": lower, "upper": upper}
+
+    def expected(self, given: Any, shares: Floats, column: int) -> Floats:
+        return given.expected(shares)
+
+    def predicted_labels(self, table: Floats, column: int, probabilities: bool) -> Columns:
+        """The columns of `predict`, from (rows, labels) of probabilities."""
+        answers = {
+            "prediction": self.written(table.argmax(axis=1), column),
+            "probability": table.max(axis=1),
+        }
+        if probabilities:
+            for label, own in zip(self.labels[column], table.T, strict=True):
+                answers[f"probability_{label}" if str(label) in answers else str(label)] = own
+        return answers
 
     def impute(self, block: Block, rng: np.random.Generator | None) -> Columns:
         return self.columns(self.rows_for(block).filled(self.cells(block), rng))
@@ -124,7 +159,7 @@ class Questions:
             return dict(zip(self.names, draws.T if draws.ndim > 1 else [draws], strict=True))
         if not isinstance(whole, Joint):
             raise DataError("given= needs a model of several columns, which depend on each other.")
-        free = [at for at in range(whole.dimension) if at not in given or _is_soft(given[at])]
+        free = [at for at in range(whole.dimension) if at not in given or is_soft(given[at])]
         cells = np.empty((n, whole.dimension))
         cells[:, free] = whole.condition(given)._draw_cells(n, rng)
         for at in given.keys() - free:
@@ -140,6 +175,6 @@ class Questions:
         return decoded(values, self.labels[column]) if column in self.labels else values
 
 
-def _is_soft(value: object) -> bool:
+def is_soft(value: object) -> bool:
     """Whether evidence leaves its label open: a list of labels, or their likelihoods."""
     return isinstance(value, dict | list | set)

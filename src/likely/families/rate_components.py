@@ -1,6 +1,7 @@
 """Rates and shares as the components of a mixture. Columns are independent within a component."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,43 +17,55 @@ from likely.errors import DataError
 from likely.families.rates import Rates
 from likely.families.starts import start_parts
 from likely.families.support import require_values
-from likely.inference.em import Components, Each, Sums
+from likely.inference.components import Components, Current, Each, Sums
 from likely.kernels.tiles import block_rows
 
 _LEAST_RATIO = 1e-12
 
 
+@dataclass(frozen=True)
 class RateComponents(Components):
     """The parameters are the logs of the rates, each as a multiple of the whole data's own.
 
     Log densities are measured from the whole data's fit too, so that large counts cancel exactly.
     """
 
+    family: Rates
+    names: tuple[str, ...] | None
+    width: int
+    overall: Floats  # (columns, rates)
+    sizes: tuple[float, ...]  # a typical row's exposure, for each column
+    constant: float
+
     least_rows = 2
 
-    def __init__(self, family: Rates, found: Survey, rows: Rows) -> None:
+    def __post_init__(self) -> None:
+        tallies = self.family.whole and self.width == 1 and not self.family.side
+        self.__dict__.update(size=self.overall.size, tallies=tallies)
+
+    @classmethod
+    def of(cls, family: Rates, found: Survey, rows: Rows) -> "RateComponents":
         for moments, name in zip(found.columns.each, rows.names, strict=True):
             require_values(moments, name)
-        self.family, self.names = family, rows.names if rows.named else None
-        self.width = len(rows.names)
-        groups = [[at] for at in range(self.width)] if family.one_column else [slice(None)]
+        width = len(rows.names)
+        groups = [[at] for at in range(width)] if family.one_column else [slice(None)]
 
         def of_block(block: Block) -> Each:
             columns = (Block(block.cells[:, at], block.weights, side=block.side) for at in groups)
             return Each(map(family.summarise, columns))
 
-        whole = fold(rows, of_block, block_rows(1, self.width))
+        whole = fold(rows, of_block, block_rows(1, width))
         for seen, name in zip(whole, rows.names, strict=False):
             family.maximum(seen, (name,))
-        self.overall = np.array([seen.rates for seen in whole])
-        self.sizes = [seen.exposure / seen.weight for seen in whole]
-        self.size, self.constant = self.overall.size, sum(seen.best for seen in whole)
-        self.tallies = family.whole and self.width == 1 and not family.side
+        overall = np.array([seen.rates for seen in whole])
+        sizes = tuple(seen.exposure / seen.weight for seen in whole)
+        names = rows.names if rows.named else None
+        return cls(family, names, width, overall, sizes, sum(seen.best for seen in whole))
 
     def free_parameters(self, count: int) -> int:
         return count * (self.size - self.family.shares * len(self.overall))
 
-    def at(self, parameters: Floats) -> "_CurrentRates":
+    def at(self, parameters: Floats, sizes: Floats) -> "_CurrentRates":
         return _CurrentRates(self, parameters)
 
     def features(self, block: Block) -> Floats:
@@ -88,7 +101,7 @@ class RateComponents(Components):
             points = np.sqrt(seen) - np.sqrt(expected)
         return points.T[None].repeat(2, axis=0)
 
-    def distributions(self, parameters: Floats) -> list[Distribution]:
+    def distributions(self, parameters: Floats, sizes: Floats) -> list[Distribution]:
         rates = np.minimum(
             self.ratios(parameters) * self.overall, 1 if self.family.shares else np.inf
         )
@@ -105,7 +118,7 @@ class RateComponents(Components):
         return np.log(np.maximum(ratios, _LEAST_RATIO)).reshape(len(rates), -1)
 
 
-class _CurrentRates:
+class _CurrentRates(Current):
     def __init__(self, kind: RateComponents, parameters: Floats) -> None:
         self.kind, ratios = kind, kind.ratios(parameters)
         self.ratios = ratios.reshape(len(parameters), -1)
@@ -120,6 +133,12 @@ class _CurrentRates:
 
     def summarise(self, block: Block, shares: Floats) -> Sums:
         return Sums(shares[:, : len(block)] @ self.kind.features(block))
+
+    def recalled(self, sizes: Floats) -> Sums:
+        exposures = sizes[:, None] * self.kind.sizes
+        if not self.kind.family.whole:  # each row is one event, whatever time it took
+            exposures = exposures / self.ratios
+        return Sums(np.hstack([self.kind.expected(exposures) * self.ratios, exposures]))
 
     def improve(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
         size = self.kind.size

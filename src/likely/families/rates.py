@@ -11,6 +11,7 @@ import numpy as np
 from likely.arrays import Flags, Floats
 from likely.data.block import Block
 from likely.data.rows import Rows
+from likely.data.table import Table
 from likely.distributions.base import Distribution
 from likely.errors import DataError
 from likely.families.base import Family
@@ -24,7 +25,7 @@ from likely.summaries.tally import tally_of
 
 if TYPE_CHECKING:
     from likely.data.survey import Survey
-    from likely.inference.em import Components
+    from likely.inference.components import Components
 
 
 class Rates(Conjugate):
@@ -82,15 +83,15 @@ class Rates(Conjugate):
     def free_parameters(self, seen: Events) -> int:
         return len(seen.counts) - self.shares
 
-    def for_mixture(self, names: tuple[str, ...], named: bool) -> Family:
+    def for_mixture(self, table: Table, names: tuple[str, ...]) -> Family:
         """Several columns can be mixed, where a row's distribution needs no side value."""
         alike = self.one_column and not self.side and getattr(self, "exposure", 1) == 1
-        return self if alike else self.for_columns(names, named)
+        return self if alike else self.for_columns(names, table.named)
 
     def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
         from likely.families.rate_components import RateComponents
 
-        return RateComponents(self, found, rows)
+        return RateComponents.of(self, found, rows)
 
 
 @dataclass(frozen=True)

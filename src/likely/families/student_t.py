@@ -8,11 +8,16 @@ import numpy as np
 import scipy
 
 from likely.data.block import Block
+from likely.data.rows import Rows
+from likely.data.survey import Survey
+from likely.data.table import Table
 from likely.distributions.student_t import StudentT
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
+from likely.families.base import Family
 from likely.families.iterated import Iterated
 from likely.families.links import BEND, IDENTITY, INVERSE, LOG
+from likely.inference.components import Components
 from likely.inference.newton import Slopes, Summit
 from likely.kernels.column_slopes import heavy_tail_sums
 from likely.summaries.moments import Moments
@@ -20,7 +25,7 @@ from likely.summaries.moments import Moments
 
 @dataclass(frozen=True, eq=False, repr=False)
 class student_t(Iterated):
-    """A `StudentT`, for values with heavy tails. A keyword fixes that parameter.
+    """A `StudentT`, or a `MultivariateStudentT` for several columns. A keyword fixes that parameter.
 
     >>> from likely import fit
     >>> round(fit([9, 10, 10, 11, 500], student_t(df=1)).parameters["location"], 1)
@@ -33,6 +38,30 @@ class student_t(Iterated):
 
     kind = StudentT
     links: ClassVar = {"df": INVERSE, "location": IDENTITY, "scale": LOG}
+
+    def for_columns(self, names: tuple[str, ...], named: bool) -> Family:
+        if len(names) == 1:
+            return self
+        from likely.families.mixture import Lone
+
+        return Lone(self)
+
+    def for_mixture(self, table: Table, names: tuple[str, ...]) -> Family:
+        return self
+
+    def as_components(self, found: Survey, rows: Rows, shared: bool) -> Components:
+        from likely.families.gaussian_components import FullComponents
+        from likely.families.scales import scales_of
+        from likely.families.student_components import StudentComponents
+
+        if self.fixed.keys() <= {"df"}:
+            scales = scales_of(found, rows.names).lowered(found, rows)
+            return StudentComponents(
+                FullComponents(scales, rows.names if rows.named else None), self.df
+            )
+        if len(rows.names) > 1:
+            raise DataError("location= and scale= fix one column's own. Choose it with columns=.")
+        return super().as_components(found, rows, shared)
 
     def guess(self, block: Block) -> Univariate:
         order = block.cells[:, 0].argsort()

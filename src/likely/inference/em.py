@@ -1,98 +1,29 @@
 """One EM pass over a mixture of any components, for several mixtures at once.
 
 A mixture is a row of numbers: for each component, the log of its weight and then its parameters.
+Its last few components may be a background for junk, of which only the weights are fitted.
 """
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from likely.arrays import Floats
 from likely.data.block import Block
 from likely.data.fold import Blocks, fold
 from likely.data.survey import grouped
-from likely.distributions.base import Distribution
 from likely.distributions.mixture import Mixture
 from likely.inference.ascent import Step
+from likely.inference.components import Components, Current
 from likely.kernels.normalise import NEGLIGIBLE, normalise
 from likely.kernels.tiles import block_rows, scratch
 
-_LEAST_SHARE = 1e-200
-
-
-class Current(Protocol):
-    """Many components at their present parameters, for the length of one pass."""
-
-    @property
-    def collapsed(self) -> Any:
-        """A flag for each component that is held up only by a bound on its narrowness."""
-
-    def log_densities(self, block: Block, out: Floats) -> None:
-        """Set `out[component, row]`."""
-
-    def summarise(self, block: Block, shares: Floats) -> Any:
-        """A mergeable summary of the block, in which each component has its share of each row."""
-
-    def improve(self, summary: Any, counts: Floats, step: Floats, gradient: Floats) -> None:
-        """Set the move to each component's next parameters, and the slope of the likelihood.
-
-        `counts` is each component's summed share, as (mixtures, components).
-        """
-
-
-class Components(ABC):
-    """One kind of component, as EM needs it. Each is a row of `size` parameters."""
-
-    size: int
-    width: int  # of the data
-    least_rows: float  # fewer than this leave a component free to fit mere chance
-    groups_patterns = False
-    tallies = False  # whether the data are one column of counts, so that a tally can replace them
-    constant = 0.0  # the part of the log-likelihood that `log_densities` leaves out
-    in_python = False  # whether each component costs a round of Python calls
-
-    @abstractmethod
-    def free_parameters(self, count: int) -> int:
-        """How many parameters `count` components have between them."""
-
-    @abstractmethod
-    def at(self, parameters: Floats) -> Current:
-        """These components. Any that are out of bounds are moved inside, in place."""
-
-    @abstractmethod
-    def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
-        """First parameters, from a rough division of the rows."""
-
-    @abstractmethod
-    def coordinates(self, block: Block) -> Floats:
-        """(scalings, coordinates, rows): views of the rows in which near ones belong together."""
-
-    @abstractmethod
-    def distributions(self, parameters: Floats) -> list[Distribution]: ...
-
-    @abstractmethod
-    def parameters(self, distributions: Sequence[Distribution]) -> Floats:
-        """The reverse of `distributions`."""
-
-
-class Sums(NamedTuple):
-    """A summary that merges by adding, as sums about the same current parameters do."""
-
-    values: Floats
-
-    def merge(self, other: "Sums") -> "Sums":
-        return Sums(self.values + other.values)
-
-
-class Each(tuple[Any, ...]):
-    """Several summaries, which merge one by one."""
-
-    def merge(self, other: "Each") -> "Each":
-        return Each(mine.merge(theirs) for mine, theirs in zip(self, other, strict=True))
+_LEAST_SHARE = 1e-150
+_FIRST_JUNK = 0.02
+NO_BACKGROUND = np.empty((0, 0))
 
 
 class _Pass(NamedTuple):
@@ -105,92 +36,128 @@ class _Pass(NamedTuple):
 
 @dataclass(frozen=True)
 class EM:
-    """EM for mixtures of these components on these rows, whose total weight is `weight`."""
+    """EM for mixtures of these components on these rows, whose total weight is `weight`.
+
+    Attributes:
+        background: the parameters of the background's components.
+        regroup: whether to put rows that lack the same cells side by side first.
+        earlier: whether `weight` is instead that of earlier rows, which the mixtures stand for.
+            A pass is then a step of online EM.
+    """
 
     components: Components
     rows: Blocks
     weight: float
+    background: Floats
     regroup: bool = False
+    earlier: bool = False
 
     def __call__(self, mixtures: Floats) -> Step:
-        table = self.table(mixtures)
-        current, weights = self._current(table)
+        table, junk = self.table(mixtures), len(self.background)
+        weights = weights_of(table)
+        current, proportions, penalty = self._current(table, weights)
 
         def summarise(block: Block) -> _Pass:
             block = grouped(block) if self.regroup else block
-            shares, totals = self._shares(current, weights, block)
+            shares, totals = _shares(current, proportions, block)
+            if junk:
+                shares.reshape(*weights.shape, -1)[:, -junk:] = 0
             return _Pass(totals, current.summarise(block, shares))
 
-        found = fold(self.rows, summarise, block_rows(weights.size, self.components.width))
-        counts = found.totals[:, :-1]
+        totals, summary = fold(
+            self.rows, summarise, block_rows(weights.size, self.components.width)
+        )
+        counts = totals[:, :-1]
+        if self.earlier:
+            counts = counts + self.weight * weights
+            summary = summary.merge(current.recalled(self._clusters(self.weight * weights).ravel()))
+        own = self._clusters(counts)
         moves = np.empty((2, weights.size, table.shape[2]))
-        current.improve(found.summary, counts, moves[0, :, 1:], moves[1, :, 1:])
-        seen = counts.sum(axis=1, keepdims=True)
+        current.improve(summary, own, moves[0, :, 1:], moves[1, :, 1:])
+        if junk:
+            moves.reshape(2, *table.shape)[:, :, -junk:] = 0
+        seen = np.add.reduce(counts, axis=1, keepdims=True)
         moves[0, :, 0] = np.log(np.fmax(counts / seen, _LEAST_SHARE) / weights).ravel()
         moves[1, :, 0] = (counts - seen * weights).ravel()
         steps, gradients = moves.reshape(2, len(table), -1)
-        return Step(
-            found.totals[:, -1] + self.components.constant,
-            steps,
-            gradients,
-            self._flaws(current, counts),
-        )
+        return Step(totals[:, -1] + penalty, steps, gradients, self._flaws(current, counts))
 
     def table(self, mixtures: Floats) -> Floats:
         """A view as (mixtures, components, log weight and parameters)."""
         return mixtures.reshape(len(mixtures), -1, 1 + self.components.size)
 
     def shares(self, mixture: Floats, block: Block) -> Floats:
-        """(components, rows): each row's weight, divided among one mixture's components."""
-        current, weights = self._current(self.table(mixture[None].copy()))
-        return self._shares(current, weights, block)[0][:, : len(block)].copy()
+        """(clusters, rows): each row's weight, divided among one mixture's components."""
+        table = self.table(mixture[None].copy())
+        current, proportions, _ = self._current(table, weights_of(table))
+        shares = _shares(current, proportions, block)[0]
+        return shares[: len(shares) - len(self.background), : len(block)].copy()
 
     def from_shares(self, block: Block, shares: Floats, count: int) -> Floats:
         """A mixture for each `count` rows of padded `shares`."""
         counts = np.fmax(shares.sum(axis=1), _LEAST_SHARE * self.weight).reshape(-1, count)
         parameters = self.components.from_shares(block, shares, counts)
-        return np.column_stack([np.log(counts.ravel() / self.weight), parameters]).reshape(
-            len(counts), -1
-        )
-
-    def distribution(self, mixture: Floats) -> Mixture:
-        """The mixture, with its heaviest component first."""
-        table = self.table(mixture[None])[0]
-        table = table[np.argsort(-table[:, 0], kind="stable")]
-        return Mixture(_weights(table[None])[0], self.components.distributions(table[:, 1:]))
+        return self._backed(counts / self.weight, parameters)
 
     def point(self, mixture: Mixture) -> Floats:
-        """The reverse of `distribution`."""
-        log_weights = np.log(np.maximum(mixture.weights, _LEAST_SHARE))
-        parameters = self.components.parameters(mixture.components)
-        return np.column_stack([log_weights, parameters]).ravel()
+        """The row of numbers for these clusters."""
+        weights = np.maximum(mixture.weights, _LEAST_SHARE)[None]
+        return self._backed(weights, self.components.parameters(mixture.components))[0]
 
-    def _current(self, table: Floats) -> tuple[Current, Floats]:
-        parameters = table.reshape(-1, table.shape[2])[:, 1:]
-        return self.components.at(parameters), _weights(table)
+    def _backed(self, weights: Floats, parameters: Floats) -> Floats:
+        runs, count = weights.shape
+        table = np.empty((runs, count + len(self.background), 1 + self.components.size))
+        table[:, :count, 0], table[:, count:, 0] = np.log(weights), math.log(_FIRST_JUNK)
+        table[:, :count, 1:] = parameters.reshape(runs, count, -1)
+        if len(self.background):
+            table[:, count:, 1:] = self.background
+        return table.reshape(runs, -1)
 
-    def _shares(self, current: Current, weights: Floats, block: Block) -> tuple[Floats, Floats]:
-        rows, (mixtures, count) = len(block), weights.shape
-        shares, totals = scratch(weights.size, rows), np.empty((mixtures, count + 1))
-        current.log_densities(block, shares)
-        by_row = scratch(mixtures, rows, "densities")
-        normalise(shares, rows, weights, block.kernel_weights, NEGLIGIBLE, by_row, totals)
-        return shares, totals
+    def _clusters(self, values: Floats) -> Floats:
+        """(mixtures, components), with 0 for the background."""
+        if not len(self.background):
+            return values
+        return values * (np.arange(values.shape[1]) < values.shape[1] - len(self.background))
+
+    def _current(self, table: Floats, weights: Floats) -> tuple[Current, Floats, Any]:
+        """The components, what to weigh their densities by, and what to add to the objective."""
+        kind, sizes = self.components, self.weight * weights
+        current = kind.at(table.reshape(-1, table.shape[2])[:, 1:], sizes.ravel())
+        if current.penalties is None:
+            return current, weights, kind.constant
+        penalty = self._clusters(current.penalties.reshape(weights.shape)).sum(axis=1)
+        offsets = self._clusters(current.offsets.reshape(weights.shape))
+        if kind.variational:  # the weights have a flat Dirichlet prior
+            count, psi, log_gamma = weights.shape[1], scipy.special.psi, scipy.special.gammaln
+            expected = psi(sizes + 1) - psi(self.weight + count)
+            penalty += (log_gamma(sizes + 1) - sizes * expected).sum(axis=1)
+            penalty += math.lgamma(count) - math.lgamma(self.weight + count)
+            return current, np.exp(np.maximum(expected + offsets, -700)), penalty
+        return current, weights * np.exp(np.maximum(offsets, -300)), penalty
 
     def _flaws(self, current: Current, counts: Floats) -> Floats:
-        """Infinity for a collapsed or empty component. A thin one must earn its BIC twice over."""
-        least = self.components.least_rows
+        """Infinity for a collapsed or empty cluster. A thin one must earn its BIC twice over."""
+        least, clusters = self.components.least_rows, counts.shape[1] - len(self.background)
         thin = max(least, min(0.03 * self.weight, 5 * least))
-        fewest = counts.min(axis=1)
+        fewest = counts[:, :clusters].min(axis=1)
         penalty = self.components.free_parameters(1) * math.log(max(self.weight, 3))
         flaws = (fewest < thin) * penalty
         if np.count_nonzero(current.collapsed) or np.count_nonzero(flaws):
-            flaws[current.collapsed.reshape(counts.shape).any(axis=1)] = np.inf
-            flaws[fewest < 1e-12 * self.weight] = np.inf
+            flaws[current.collapsed.reshape(counts.shape)[:, :clusters].any(axis=1)] = np.inf
+            flaws[(fewest < 1e-12 * self.weight) & (least > 0)] = np.inf
         return flaws
 
 
-def _weights(table: Floats) -> Floats:
-    logs = table[:, :, 0]
-    weights = np.exp(np.minimum(np.maximum(logs, -400), 200))
+def weights_of(table: Floats) -> Floats:
+    """The weights of (mixtures, components, log weight and parameters)."""
+    weights = np.exp(np.minimum(np.maximum(table[:, :, 0], -400), 200))
     return weights / np.add.reduce(weights, axis=1, keepdims=True)
+
+
+def _shares(current: Current, proportions: Floats, block: Block) -> tuple[Floats, Floats]:
+    rows, (mixtures, count) = len(block), proportions.shape
+    shares, totals = scratch(proportions.size, rows), np.empty((mixtures, count + 1))
+    current.log_densities(block, shares)
+    by_row = scratch(mixtures, rows, "densities")
+    normalise(shares, rows, proportions, block.kernel_weights, NEGLIGIBLE, by_row, totals)
+    return shares, totals

@@ -33,16 +33,20 @@ class Search:
     em: EM
     sample: Block
     rng: np.random.Generator
+    most_starts: int = _MOST_STARTS  # with fewer, the best is not repaired either
 
     def best(self, count: int, smaller: Floats | None = None) -> Ascent:
-        """The most promising run with `count` components. `smaller` is a good one of one fewer."""
+        """The most promising run with `count` components. `smaller` is a good one of fewer."""
         starts = self._affordable(count)
         divisions = self._fresh(count, starts) if count > 1 else [self._weights[None]]
         if smaller is not None:
-            divisions += self._splits(self.em.shares(smaller, self.sample), max(starts // 2, 4))
+            shares = self.em.shares(smaller, self.sample)
+            while len(shares) < count - 1:
+                shares = self._splits(shares, 1)[0][:, : len(self.sample)]
+            divisions += self._splits(shares, max(starts // 2, 2))
         best = self._race(divisions, count, 8)
         # With many components, every start leaves two in one cluster, and one across two.
-        for _ in range(count if count > 4 else 0):
+        for _ in range(count if count > 4 and self.most_starts == _MOST_STARTS else 0):
             rival = self._race(self._repairs(best.points[0]), count, 4)
             if rival.flaws[0] == np.inf or _standing(rival, 0) <= _standing(
                 best, best.remaining[0] + self._noise
@@ -61,7 +65,7 @@ class Search:
         if self.em.components.in_python:
             return 2 * _FEWEST_STARTS
         cost = count * (len(self.sample) + 200) * (8 + self.em.components.size / 4)
-        return int(min(max(_BUDGET / cost, _FEWEST_STARTS), _MOST_STARTS if count > 2 else 8))
+        return int(min(max(_BUDGET / cost, _FEWEST_STARTS), self.most_starts if count > 2 else 8))
 
     def _race(self, divisions: list[Floats], count: int, passes: int) -> Ascent:
         """Climb from every division, dropping the worst after `passes` and every few more."""
@@ -109,7 +113,7 @@ class Search:
     def _repairs(self, mixture: Floats) -> list[Floats]:
         """Divisions in which the two that overlap most become one, and another becomes two."""
         shares = self.em.shares(mixture, self.sample)
-        overlap = np.einsum("ar,br->ab", shares / self._weights[: len(self.sample)], shares)
+        overlap = np.einsum("ar,br->ab", shares / self.sample.row_weights, shares)
         sizes = shares.sum(axis=1) + 1e-9 * self.em.weight
         closeness = overlap / np.minimum.outer(sizes, sizes) + 1e-6 * sizes.min() / sizes
         np.fill_diagonal(closeness, -1)
@@ -153,12 +157,25 @@ class Search:
     def _weights(self) -> Floats:
         weights = np.zeros(room_for(len(self.sample)))
         weights[: len(self.sample)] = self.sample.row_weights
+        if len(self.em.background) and len(self.sample) > 20:
+            weights[self._loneliest()] *= 1e-12
         return weights
+
+    def _loneliest(self) -> Integers:
+        """The rows furthest from some random others, which must not seed a cluster."""
+        points, rows = self._points[0], len(self.sample)
+        nearest = np.full(rows, np.inf)
+        for other in self.rng.permutation(rows)[:96].tolist():
+            gaps = points[:, :rows] - points[:, other, None]
+            distances = np.einsum("ar,ar->r", gaps, gaps)
+            distances[other] = np.inf
+            np.minimum(nearest, distances, out=nearest)
+        return np.argsort(-nearest)[: rows // 8]
 
     @cached_property
     def _points(self) -> Floats:
         coordinates = self.em.components.coordinates(self.sample)
-        points = np.zeros((*coordinates.shape[:2], len(self._weights)))
+        points = np.zeros((*coordinates.shape[:2], room_for(len(self.sample))))
         points[:, :, : len(self.sample)] = np.clip(coordinates, -1e100, 1e100)
         return points
 

@@ -50,7 +50,7 @@ def weibull_sums(
 
 
 @inline
-def _fall(eta: float, q: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def fall(eta: float, q: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """g = log(1 + eta q) / eta, its two derivatives in eta, and r = 1 / (1 + eta q)."""
     y = eta * q
     u = 1.0 + y
@@ -81,7 +81,7 @@ def heavy_tail_sums(
     squared: bool,
     out: OutVector,
 ) -> None:
-    """Sums for a log density that falls with g(eta, q), where q is z or z², as `_fall` defines.
+    """Sums for a log density that falls with g(eta, q), where q is z or z², as `fall` defines.
 
     They are the rows, then the weighted sums of 1, g, g', g'', r, qr, qr², (qr)², zr, zr², zqr².
     """
@@ -93,7 +93,7 @@ def heavy_tail_sums(
             w = load(tile, (1, i))
             z = _within((load(tile, (0, i)) - location) * inverse, -1e150, 1e150)
             q = z * z if squared else z
-            g, g1, g2, r = _fall(eta, q)
+            g, g1, g2, r = fall(eta, q)
             wr, qr = w * r, q * r
             rows += where(w > 0.0, 1.0, 0.0)
             s0, s1, s2, s3 = s0 + w, s1 + w * g, s2 + w * g1, s3 + w * g2

@@ -21,17 +21,23 @@ from likely.kernels.tiles import TILE, load_tile, new_tile, padded, pick_consecu
 
 @kernel
 def gaussian_sums(
-    cells: Strided, shares: Matrix, means: Strided, precisions: Matrices, sums: OutMatrices
+    cells: Strided,
+    shares: Matrix,
+    doubts: Matrix,
+    means: Strided,
+    precisions: Matrices,
+    sums: OutMatrices,
 ) -> None:
     """Add each component's weighted sums, about its own mean, to `sums`.
 
     `sums[k]` is (width + 1, width): the lower triangle of the scatter, then the sum of the
-    deviations. An empty cell contributes its conditional mean and covariance.
+    deviations. An empty cell contributes its conditional mean, and its conditional covariance
+    times `doubts`, which differ from `shares` only for Student t components.
     """
     rows, width = cells.shape
     work = new_workspace(width)
     roots = new_tile(variable(1))
-    own_shares = new_tile(variable(1))
+    own_shares = new_tile(variable(2))
     dense = np.empty(len(means), np.int64)
     # Gathering a row costs about its width, and summing it about the square of that.
     worth_gathering = rows * (width - 3) / (width + 16)
@@ -42,18 +48,32 @@ def gaussian_sums(
             size = 0
             while row < rows and size < TILE:
                 work.picks[size], own_shares[0, size] = row, shares[k, row]
+                own_shares[1, size] = doubts[k, row]
                 size += shares[k, row] > 0.0
                 row += 1
             for i in range(size, padded(size)):
                 own_shares[0, i] = 0.0
             found = _load(cells, size, work)
-            _add_tile(work, found, size, own_shares[0], means, precisions, k, roots, sums)
+            _add_tile(
+                work, found, size, own_shares[0], own_shares[1], means, precisions, k, roots, sums
+            )
     for first in range(0, rows, TILE):
         size, found = pick_consecutive(first, rows, work.picks), -1
         for k in range(len(means)):
             if dense[k]:
                 found = _load(cells, size, work) if found < 0 else found
-                _add_tile(work, found, size, shares[k][first:], means, precisions, k, roots, sums)
+                _add_tile(
+                    work,
+                    found,
+                    size,
+                    shares[k][first:],
+                    doubts[k][first:],
+                    means,
+                    precisions,
+                    k,
+                    roots,
+                    sums,
+                )
 
 
 @inner
@@ -77,6 +97,7 @@ def _add_tile(
     found: int,
     size: int,
     shares: Floats,
+    doubts: Floats,
     means: Floats,
     precisions: Floats,
     k: int,
@@ -92,7 +113,7 @@ def _add_tile(
     for run in range(found):
         share = 0.0
         for i in range(runs[run, 0], runs[run, 1]):
-            share += shares[i]
+            share += doubts[i]
         if share > 0.0:
             condition_run(precisions, k, runs, run, centred, covariance, pulls)
             _add_uncertainty(runs, run, share, covariance, sums, k)

@@ -75,12 +75,13 @@ class Asking:
             rng = np.random.default_rng(seed)
             questions = self._fit.one_belief(rng).questions(self._schema.names)
             stream = int(rng.integers(2**62))
-        own_names = self._schema.found_in(table)[0]
+        own_names, lacking = self._schema.found_in(table)
 
         def answer(block: Block) -> Columns:
             rng = np.random.default_rng([stream, block.offset]) if draw else None
             filled = questions.impute(block, rng)
-            return {own_names[self._schema.position(name)]: new for name, new in filled.items()}
+            named = {own_names[self._schema.position(name)]: new for name, new in filled.items()}
+            return {name: new for name, new in named.items() if name not in lacking}
 
         return self._asked(table, side, answer)
 
@@ -131,15 +132,20 @@ def read_rows(
     unread: int | None = None,
 ) -> Rows:
     """The model's columns of `table`. Column `unread` is taken as empty, and need not be there."""
-    needed = fit.family.side
-    for name in side.keys() - needed.keys() - fit.family.optional_side:
+    needed, noise = fit.family.side, side.get("noise")
+    side = {name: value for name, value in side.items() if name != "noise"}
+    for name in side.keys() - needed.keys():
         raise DataError(f"A model of lk.{fit.family} takes no {name}.")
     for name, column in needed.items():
         if name not in side and not table.named:
             raise DataError(f"These rows need their {name}. Give {name}=, or a column {column!r}.")
-    names, _ = schema.found_in(table, unread)
+    names, absent = schema.found_in(table, unread)
     labels = {names[at]: known for at, known in fit.labels.items()}
-    absent = () if unread is None else (names[unread],)
+    if noise is not None:
+        from likely.families.noise import noise_side
+
+        side |= noise_side(noise, schema.names[: -1 if schema.by else None])
+    absent += [] if unread is None else [names[unread]]
     return table.rows(names, labels=labels, weights=weights, side=needed | side, absent=absent)
 
 

@@ -1,5 +1,6 @@
 """`fit`: the one place where arguments are checked against what a family supports."""
 
+from collections.abc import Mapping
 from contextlib import nullcontext
 from numbers import Integral, Real
 from typing import Any
@@ -21,7 +22,9 @@ def fit(
     method: Any = None,
     prior: Any = None,
     columns: Any = None,
+    by: str | int | None = None,
     weights: Any = None,
+    noise: Any = None,
     seed: int = 0,
     start: Any = None,
     max_iterations: int | None = None,
@@ -32,11 +35,15 @@ def fit(
 
     Args:
         data: a list, an array, a dict of columns, a data frame, a path, or `lk.batches(f)`.
-        family: such as `lk.normal()`. Without one, a mixture of the number columns.
-        method: "ml", "map" or "bayes". It is "bayes" if there is a prior, and otherwise "ml".
+        family: such as `lk.normal()`. Without one, `lk.table()`.
+        method: "ml", "map" or "bayes". It is "bayes" if there is a prior, and for the table
+            model; otherwise "ml".
         prior: the family's conjugate distribution.
         columns: the names or positions of those to fit.
+        by: a label column. Each group gets its own fit, and together they are one model.
         weights: each row's frequency, as an array or a column's name.
+        noise: each cell's measurement standard deviation: an array like the data, or
+            {column: a number, or the name of a column}. The model is of the true values.
         seed: of the search for a start.
         start: a distribution to begin from, in place of that search.
         max_iterations: the most passes over the data.
@@ -49,32 +56,53 @@ def fit(
     3.0
     """
     if family is None:
-        from likely.families.mixture import mixture
+        from likely.families.table.family import table as table_model
 
-        family = mixture()
+        family = table_model()
     side = checked_family(family).side
     with nullcontext() if progress is None else progress_bars.shown(progress):
         table = open_table(data)
-        schema = chosen(table, family, columns, [weights, *side.values()])
+        by = None if by is None else table.find([by])[0]
+        schema = chosen(table, family, columns, [weights, by, *side.values(), *_named(noise)])
         if side:  # arrays belong to these rows alone, so later calls look for columns instead
             names = {key: value if isinstance(value, str) else key for key, value in side.items()}
             family = family.with_side(**names)
-        worker = _worker(family.for_table(table, schema.names), method, prior)
+        if by in schema.names:
+            schema = schema._replace(names=tuple(name for name in schema.names if name != by))
+        worker, left_out = family.reading(table, schema.names, weights)
+        schema = schema.without(left_out, family)
+        worker = _wrapped(family, worker, method, prior, noise)
         settings = _settings(
             worker, Settings(method, prior, seed, start, max_iterations, tolerance)
         )
         if settings.method != "ml":
             worker, prior = worker.given(prior)
             settings = settings._replace(prior=prior)
+        if noise is not None:
+            from likely.families.noise import noise_side
+
+            side = side | noise_side(noise, schema.names)
+        if by is not None:
+            from likely.families.grouped import ByGroup
+
+            worker, schema = ByGroup(worker), schema._replace(names=(*schema.names, by), by=by)
         labels = worker.known_labels(schema.names)
         rows = table.rows(schema.names, labels=labels, weights=weights, side=side)
         found = worker.fit(require_suited(worker, rows), settings)
     return Model(family, schema, warned(found, expected=tolerance == 0))
 
 
-def _worker(family: Family, method: str | None, prior: Any) -> Family:
-    """The family that fits by this method, which may be one that wraps `family`."""
-    return family
+def _wrapped(given: Family, worker: Family, method: Any, prior: Any, noise: Any) -> Family:
+    """The family that fits in this way. `worker` is what the `given` one is on these columns."""
+    if noise is not None and given.name == "normal":
+        from likely.families.mixture import Lone
+
+        return Lone(given)
+    return worker
+
+
+def _named(noise: Any) -> list[Any]:
+    return list(noise.values()) if isinstance(noise, Mapping) else [noise]
 
 
 def _settings(family: Family, given: Settings) -> Settings:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Model:
     """A fitted model, made by `lk.fit` or `lk.load`. It never changes.
 
-    The methods that take data also take `trials=` or `exposure=`, where the family does.
+    The methods that take data also take `noise=`, `trials=` or `exposure=`, as `fit` does.
     """
 
     family: Family
@@ -99,6 +99,22 @@ class Model:
         return list(self._schema.names)
 
     @property
+    def types(self) -> dict[str, str]:
+        """Whether each column was read as a "number" or a "label", or left out as "ignore"."""
+        labels, names = self._fit.labels, self._schema.names
+        read = {name: "label" if at in labels else "number" for at, name in enumerate(names)}
+        return read | dict.fromkeys(self._schema.left_out, "ignore")
+
+    @property
+    def groups(self) -> dict[Any, "Model"]:
+        """For a fit with `by`, each group's own model."""
+        if not self._schema.by:
+            raise DataError("Only a model that was fitted with by= has groups.")
+        schema = self._schema._replace(names=self._schema.names[:-1], by=None)
+        fits = self._fit.groups  # type: ignore[attr-defined]
+        return {label: Model(self.family, schema, fit) for label, fit in fits.items()}
+
+    @property
     def iterations(self) -> int:
         """How many passes the last climb took."""
         return self._fit.record.iterations
@@ -122,7 +138,11 @@ class Model:
         """The model of both models' rows. Their shared prior counts once."""
         if not isinstance(other, Model):
             raise DataError(f"merge takes a model, not a {type(other).__name__}. For rows, update.")
-        if (other.family, other.method) != (self.family, self.method):
+        if (other.family, other.method, other._schema.by) != (
+            self.family,
+            self.method,
+            self._schema.by,
+        ):
             raise DataError(
                 f"A model of lk.{self.family} by {self.method!r} cannot be merged with one of "
                 f"lk.{other.family} by {other.method!r}."
@@ -193,6 +213,11 @@ class Model:
 
 
 def require_suited(family: Family, rows: Rows) -> Rows:
+    if "noise 0" in rows.side_names and "noise" not in family.takes:
+        raise DataError(
+            f"This fit of lk.{family.name}() cannot take noise. That needs lk.normal() or a mixture "
+            "of it, by maximum likelihood, and an update needs a model that was fitted so."
+        )
     if rows.censored and "censored" not in family.takes:
         raise DataError(
             f"lk.{family.name}() cannot fit censored data. That needs a family of one continuous "

@@ -17,12 +17,14 @@ class Schema(NamedTuple):
         named: whether the data had names. If not, `names` are "x0", "x1" and so on.
         width: how many columns the data had in all.
         left_out: why each other column was passed over, where the user did not choose.
+        by: the column of groups, which is the last of `names`, if there is one.
     """
 
     names: tuple[str, ...]
     named: bool
     width: int
     left_out: dict[str, str]
+    by: str | None = None
 
     def position(self, column: str | int) -> int:
         """Where a column is among the model's. Unnamed ones go by their place in the data."""
@@ -30,11 +32,23 @@ class Schema(NamedTuple):
             column = f"x{column}"
         return position_of(column, self.names)
 
+    def without(self, reasons: dict[str, str], family: Family) -> "Schema":
+        if not reasons:
+            return self
+        left_out = self.left_out | reasons
+        if not (names := tuple(name for name in self.names if name not in reasons)):
+            why = ", ".join(f"{name!r} ({why})" for name, why in list(left_out.items())[:8])
+            raise DataError(f"No column suits lk.{family.name}(): {why}.")
+        return self._replace(names=names, left_out=left_out)
+
     def found_in(self, table: Table, optional: int | None = None) -> tuple[list[str], list[str]]:
         """The table's name for each of the model's columns, and those of them that it lacks."""
         names, count = self.names, len(table.names)
         if table.named and (self.named or set(names) <= set(table.names)):
-            found = [_found(table, name, at == optional) for at, name in enumerate(names)]
+            found = [
+                _found(table, name, at == optional or name == self.by)
+                for at, name in enumerate(names)
+            ]
             lacking = [name for name, own in zip(names, found, strict=True) if own is None]
             return [own or name for name, own in zip(names, found, strict=True)], lacking
         if count == len(names):
@@ -74,11 +88,7 @@ def chosen(table: Table, family: Family, columns: Any, reserved: Collection[Any]
     if not names:
         raise DataError("There are no columns to fit: the data are empty.")
     left_out = family.passed_over(table, names) if len(names) > 1 else {}
-    kept = tuple(name for name in names if name not in left_out)
-    if not kept:
-        reasons = ", ".join(f"{name!r} ({why})" for name, why in list(left_out.items())[:8])
-        raise DataError(f"No column suits lk.{family.name}(): {reasons}.")
-    return Schema(kept, table.named, width, left_out)
+    return Schema(names, table.named, width, {}).without(left_out, family)
 
 
 def _found(table: Table, name: str, optional: bool) -> str | None:

@@ -28,15 +28,17 @@ def summary(model: "Model") -> str:
     for reason in dict.fromkeys(schema.left_out.values()):
         names = [name for name, why in schema.left_out.items() if why == reason]
         lines.append(f"Left out ({reason}): {_few(names)}")
-    lines += ["", *_body(model), "", _figures(model), *record.notes, *fit.warnings(False)]
+    lines += ["", *_body(model), "", _figures(model), *fit.notes, *fit.warnings(False)]
     return "\n".join(map(printable, lines))
 
 
-def described(distribution: Any, names: Sequence[str]) -> Iterator[str]:
+def described(distribution: Any, names: Sequence[str], junk: bool = False) -> Iterator[str]:
     """A table with a row for each variable, and a column for each component."""
     mixed = isinstance(distribution, Mixture)
     parts = distribution.components if mixed else [distribution]
     table = [["component", *map(str, range(len(parts)))]] if mixed else []
+    if junk:
+        table[0][-1] = "background"
     if mixed:
         table.append(["share", *(f"{weight:.1%}" for weight in distribution.weights)])
     for at, name in enumerate(names[:_MOST_ROWS]):
@@ -70,9 +72,14 @@ def _body(model: "Model") -> Iterator[str]:
     if (own := model._fit.described(model._schema.names)) is not None:
         yield from aligned(own)
         return
+    if model._schema.by:
+        for label, group in list(model.groups.items())[:_MOST_ROWS]:
+            yield from (f"{model._schema.by} = {label}: {group.rows:,} rows", *_body(group), "")
+        yield f"{len(model.groups):,} groups"
+        return
     distribution = model.distribution
     if isinstance(distribution, Mixture | Joint) and not model._fit.lists_parameters:
-        yield from described(distribution, model.columns)
+        yield from described(distribution, model.columns, model._fit.clusters is not None)
         return
     columns = {"estimate": model.parameters}
     try:

@@ -54,7 +54,7 @@ def scatter_of(cells: Floats, weights: Floats, mean: Floats, precision: Floats) 
     shares, sums = scratch(1, rows), np.zeros((1, width + 1, width))
     shares[0, :rows], shares[0, rows:] = weights, 0
     weight = weights.sum(keepdims=True)
-    gaussian_sums(cells, shares, mean[None], precision[None], sums)
+    gaussian_sums(cells, shares, shares, mean[None], precision[None], sums)
     recentre(sums, weight[None])
     return Scatter(float(weight[0]), rows, mean + sums[0, -1], sums[0, :-1], {})
 

@@ -25,11 +25,10 @@ class RowWise:
 
     def __init__(self, distribution: Distribution, stack: Stack | None = None) -> None:
         self.distribution = distribution
-        mixed = isinstance(distribution, Mixture)
-        whole: Any = distribution
-        self.weights: Floats = whole.weights if mixed else np.ones(1)
+        weights, self.parts = zip(*leaves(distribution), strict=True)
+        self.weights = np.array(weights)
         self.varies = stack is not None  # whether the components differ from row to row
-        self._stack = stack or stack_of(whole.components if mixed else [whole])
+        self._stack = stack or stack_of(self.parts)
 
     @property
     def stackable(self) -> bool:
@@ -70,7 +69,11 @@ class RowWise:
 
     def responsibilities(self, cells: Floats) -> Floats:
         """(rows, components): the probability that each component gave each row."""
-        return self._grouped(cells, lambda rows: self._shares(rows).T.copy())
+        shares = self._grouped(cells, lambda rows: self._shares(rows).T.copy())
+        sizes = [len(leaves(part)) for part in getattr(self.distribution, "components", ())]
+        if len(sizes) in (0, len(self.parts)):
+            return shares
+        return np.add.reduceat(shares, np.cumsum([0, *sizes[:-1]]), axis=1)
 
     def about(self, cells: Floats, column: int, ask: Callable[[Any, Floats], Floats]) -> Floats:
         """`ask(conditionals, shares)` about `column`, given each row's other cells.
@@ -108,7 +111,7 @@ class RowWise:
             conditionals, shares = self._given(others, column)
             with np.errstate(all="ignore"):
                 usualness = conditionals.log_usualness(shares, cells[rows, column])
-                odder = usualness < lowest[rows]
+                odder = (usualness < lowest[rows]) & ~np.isnan(cells[rows, column])
                 lowest[rows[odder]], columns[rows[odder]] = usualness[odder], column
                 expected[rows[odder]] = conditionals.expected(shares)[odder]
         return columns, expected
@@ -146,3 +149,11 @@ class RowWise:
         answers = np.empty_like(grouped)
         answers[order] = grouped
         return answers
+
+
+def leaves(distribution: Any) -> list[tuple[float, Any]]:
+    """The weight and distribution of each component, with mixtures within mixtures opened up."""
+    if not isinstance(distribution, Mixture):
+        return [(1.0, distribution)]
+    pairs = zip(distribution.weights.tolist(), distribution.components, strict=True)
+    return [(weight * share, leaf) for weight, part in pairs for share, leaf in leaves(part)]

@@ -42,6 +42,18 @@ class GaussianStack(Stack):
         self.terms(cells, 0.0, 1.0, out)
         return out[:, : len(cells)]
 
+    @property
+    @abstractmethod
+    def matrices(self) -> Floats:
+        """The covariances, as (components, columns, columns)."""
+
+    def deviations(self, components: Integers, rng: np.random.Generator) -> Floats:
+        """A draw about zero from each of these components."""
+        draws, matrices = rng.standard_normal((len(components), self.means.shape[1])), self.matrices
+        for k in np.unique(components):
+            draws[components == k] = draws[components == k] @ np.linalg.cholesky(matrices[k]).T
+        return draws
+
     def tail_probability(self, cells: Floats) -> Floats:
         observed = np.maximum(np.count_nonzero(cells == cells, axis=1), 1)
         return scipy.special.chdtrc(observed, self.squared_distances(cells)[0])
@@ -82,14 +94,9 @@ class FullStack(GaussianStack):
         shares = (components == np.arange(len(self.means))[:, None]).astype(float)
         return np.where(cells == cells, cells, self.fill(cells - deviations, shares) + deviations)
 
-    def deviations(self, components: Integers, rng: np.random.Generator) -> Floats:
-        """A draw about zero from each of these components."""
-        width = self.means.shape[1]
-        draws = rng.standard_normal((len(components), width))
-        for k in np.unique(components):
-            root = np.linalg.cholesky(self.covariances[k].reshape(width, width))
-            draws[components == k] = draws[components == k] @ root.T
-        return draws
+    @property
+    def matrices(self) -> Floats:
+        return np.ascontiguousarray(self.covariances).reshape(self.precisions.shape)
 
 
 class DiagonalStack(GaussianStack):
@@ -97,6 +104,10 @@ class DiagonalStack(GaussianStack):
 
     def __init__(self, means: Floats, variances: Floats) -> None:
         self.means, self.variances = means, variances
+
+    @property
+    def matrices(self) -> Floats:
+        return np.ascontiguousarray(self.variances[:, :, None] * np.eye(self.means.shape[1]))
 
     def terms(self, cells: Floats, per_peak: float, per_distance: float, out: Floats) -> None:
         diagonal_terms(cells, self.means, self.variances, per_peak, per_distance, out)

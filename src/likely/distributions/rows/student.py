@@ -1,5 +1,7 @@
 """Stacks of Student t distributions: Gaussians, with their distances rescaled."""
 
+from functools import cached_property
+
 import numpy as np
 import scipy
 
@@ -9,6 +11,8 @@ from likely.distributions.rows.conditionals import Students
 from likely.distributions.rows.gaussian import GaussianStack
 from likely.distributions.rows.stack import Stack
 from likely.distributions.saddle_point import log_gamma_ratio
+from likely.kernels.student import subtract_falls
+from likely.kernels.tiles import room_for, scratch
 
 
 class StudentStack(Stack):
@@ -21,10 +25,22 @@ class StudentStack(Stack):
         self._gains = log_gamma_ratio(self.df / 2, np.arange(gaussians.means.shape[1] + 1) / 2)
 
     def log_densities(self, cells: Floats, out: Floats) -> None:
-        observed = _observed(cells)
-        fall = np.log1p(self.gaussians.squared_distances(cells) / self.df)
-        self.gaussians.terms(cells, 1.0, 0.0, out)
-        out[:, : len(cells)] += self._gains[:, observed] - (self.df + observed) / 2 * fall
+        """The squared distances are left in this thread's scratch space."""
+        rows, observed = len(cells), observed_cells(cells)
+        distances = scratch(len(out), rows, "distances")
+        self.gaussians.terms(cells, 0.0, 1.0, distances)
+        if observed[:rows].min(initial=cells.shape[1]) == cells.shape[1]:
+            out[:] = self._whole_peaks
+        else:
+            self.gaussians.terms(cells, 1.0, 0.0, out)
+            out += self._gains.take(observed.astype(np.intp), axis=1)
+        subtract_falls(distances, rows, observed, self.df[:, 0].copy(), out)
+
+    @cached_property
+    def _whole_peaks(self) -> Floats:
+        out = np.empty((len(self.df), room_for(1)))
+        self.gaussians.typical_log_densities(self.gaussians.means[:1], out)
+        return out[:, :1] + self._gains[:, -1:]
 
     def typical_log_densities(self, cells: Floats, out: Floats) -> None:
         self.gaussians.typical_log_densities(cells, out)
@@ -54,6 +70,14 @@ class StudentStack(Stack):
     def _updated(self, cells: Floats) -> tuple[Floats, Floats]:
         """df plus each row's number of observed cells, and df plus their squared distance."""
         return self.df + _observed(cells), self.df + self.gaussians.squared_distances(cells)
+
+
+def observed_cells(cells: Floats) -> Floats:
+    """How many cells each row has, padded for a kernel."""
+    counts = np.full(room_for(len(cells)), float(cells.shape[1]))
+    if np.isnan(cells.min(initial=0)):
+        counts[: len(cells)] = _observed(cells)
+    return counts
 
 
 def _observed(cells: Floats) -> Integers:

@@ -1,0 +1,108 @@
+"""A joint distribution of which some variables are modelled on a log scale."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats, Label
+from likely.distributions.base import Distribution
+from likely.distributions.evidence import Evidence
+from likely.distributions.joint import IMPOSSIBLE, Conditioned, Joint
+from likely.distributions.transformed import Transformed
+from likely.errors import DataError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LogScaled(Joint):
+    """`base` is of log(x + shift), for each variable whose position is in `shifts`."""
+
+    base: Any
+    shifts: Mapping[int, float]
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        return self.base.names
+
+    @property
+    def dimension(self) -> int:
+        return self.base.dimension
+
+    @property
+    def _labels(self) -> Mapping[int, tuple[Label, ...]]:
+        return self.base._labels
+
+    @property
+    def mean(self) -> Floats:
+        return np.array([self._variable(at).mean for at in range(self.dimension)])
+
+    @cached_property
+    def covariance(self) -> Floats:
+        cells, masses = self._nodes()
+        finite = np.isfinite([self._variable(at).mean for at in range(self.dimension)])
+        found = np.atleast_2d(np.cov(np.where(finite, cells, 0).T, aweights=masses, bias=True))
+        return np.where(np.outer(finite, finite), found, np.inf)
+
+    @property
+    def mode(self) -> Any:
+        """The peak on the log scale."""
+        return self._point(unlogged(self.base._read(self.base.mode)[0], self.shifts)[0])
+
+    def _log_density(self, cells: Floats) -> Floats:
+        logs, log_slopes = logged(cells, self.shifts)
+        return self.base._log_density(logs) + log_slopes
+
+    def _draw_cells(self, n: int, rng: np.random.Generator) -> Floats:
+        return unlogged(self.base._draw_cells(n, rng), self.shifts)
+
+    def _nodes(self) -> tuple[Floats, Floats]:
+        cells, masses = self.base._nodes()
+        return unlogged(cells, self.shifts), masses
+
+    def _variable(self, position: int) -> Distribution:
+        own = self.base._variable(position)
+        return (
+            Transformed(own, "exp", 1, -self.shifts[position]) if position in self.shifts else own
+        )
+
+    def _marginal(self, positions: Sequence[int]) -> Joint:
+        return self._around(self.base._marginal(positions), positions)
+
+    def _condition(self, evidence: Evidence) -> Conditioned:
+        scaled = evidence.numbers.keys() & self.shifts.keys()
+        if scaled and evidence.noise is not None:
+            raise DataError("A variable on a log scale takes exact values, not noisy ones.")
+        if any(evidence.numbers[at] + self.shifts[at] <= 0 for at in scaled):
+            return IMPOSSIBLE
+        logs = {at: float(np.log(evidence.numbers[at] + self.shifts[at])) for at in scaled}
+        rest, log_evidence, dimensions = self.base._condition(
+            replace(evidence, numbers=evidence.numbers | logs)
+        )
+        rest = rest and self._around(rest, evidence.remaining(self.dimension))
+        return Conditioned(rest, log_evidence - sum(logs.values()), dimensions)
+
+    def _around(self, base: Joint, positions: Sequence[int]) -> Joint:
+        shifts = {new: self.shifts[old] for new, old in enumerate(positions) if old in self.shifts}
+        return LogScaled(base, shifts) if shifts else base
+
+
+def logged(cells: Floats, shifts: Mapping[int, float]) -> tuple[Floats, Floats]:
+    """The cells on their scales, and what that adds to each row's log density.
+
+    A value too low to have a log becomes an empty cell, in a row of density 0.
+    """
+    logs, log_slopes = cells.copy(order="F") if shifts else cells, np.zeros(len(cells))
+    for at, shift in shifts.items():
+        too_low = cells[:, at] + shift <= 0
+        logs[:, at] = np.log(np.where(too_low, np.nan, cells[:, at] + shift))
+        log_slopes -= np.where(too_low, np.inf, np.nan_to_num(logs[:, at]))
+    return logs, log_slopes
+
+
+def unlogged(logs: Floats, shifts: Mapping[int, float]) -> Floats:
+    cells = logs.copy()
+    for at, shift in shifts.items():
+        cells[:, at] = np.exp(np.minimum(logs[:, at], 700)) - shift
+    return cells

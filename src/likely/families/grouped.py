@@ -1,0 +1,224 @@
+"""`by=`: a fit for each group of rows, joined into one model that also classifies."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats, Label
+from likely.data.block import Block, joined
+from likely.data.rows import Rows
+from likely.data.spool import Spool
+from likely.distributions.categorical import Categorical
+from likely.distributions.mixture import Mixture
+from likely.distributions.product import Product
+from likely.distributions.rows.answers import leaves
+from likely.errors import DataError
+from likely.families.base import Family, Fit, Record, Settings
+from likely.families.categorical import in_order
+from likely.families.grouped_questions import GroupedQuestions, without_group
+from likely.families.support import COLUMN_BLOCK
+
+_MOST_GROUPS = 10_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ByGroup(Family):
+    """`family` for each label of the last column."""
+
+    family: Family
+
+    def __post_init__(self) -> None:
+        self.__dict__.update(methods=self.family.methods, takes=self.family.takes)
+
+    @property
+    def name(self) -> str:
+        return self.family.name
+
+    @property
+    def side(self) -> dict[str, Any]:
+        return self.family.side
+
+    def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
+        return {**self.family.known_labels(columns[:-1]), columns[-1]: ()}
+
+    def fit(self, rows: Rows, settings: Settings) -> Fit:
+        return GroupedFit(self, rows.names, {}, settings._replace(start=None)).joined_by(
+            rows, 1, settings
+        )
+
+
+@dataclass(frozen=True)
+class GroupedFit(Fit):
+    """`settings` are kept for a group that first appears in an update."""
+
+    family: ByGroup
+    names: tuple[str, ...]
+    groups: dict[Label, Fit]
+    settings: Settings
+
+    @cached_property
+    def method(self) -> Any:
+        return self.settings.method
+
+    @cached_property
+    def shares(self) -> Floats:
+        weights = np.array([fit.record.weight for fit in self.groups.values()])
+        return weights / weights.sum()
+
+    @cached_property
+    def distribution(self) -> Mixture:
+        """Each component is a group, with its label for certain."""
+        parts = []
+        for label, fit in self.groups.items():
+            certain = Categorical({other: float(other == label) for other in self.groups})
+            weights, own = zip(*leaves(fit.distribution), strict=True)
+            own = tuple(Product([part, certain], self.names) for part in own)
+            parts.append(Mixture(weights, own) if own[1:] else own[0])
+        return Mixture(self.shares, parts)
+
+    @property
+    def parameters(self) -> dict[Any, Any]:
+        return {label: fit.parameters for label, fit in self.groups.items()}
+
+    @property
+    def record(self) -> Record:
+        rows, weights, passes, converged, *_ = zip(
+            *(fit.record for fit in self.groups.values()), strict=True
+        )
+        said = [
+            f"Group {label!r}: {w}"
+            for label, fit in self.groups.items()
+            if (w := fit.record.warning)
+        ]
+        return Record(sum(rows), sum(weights), max(passes), all(converged), " ".join(said))
+
+    @property
+    def log_likelihood(self) -> float:
+        of_labels = self.record.weight * float(self.shares @ np.log(self.shares))
+        return of_labels + sum(fit.log_likelihood for fit in self.groups.values())
+
+    @property
+    def free_parameters(self) -> float:
+        return sum(fit.free_parameters + 1 for fit in self.groups.values()) - 1
+
+    @property
+    def uncertainty(self) -> Any:
+        raise DataError("Each group has its own standard errors, in model.groups[label].")
+
+    @property
+    def posterior(self) -> Any:
+        raise DataError("Each group has its own posterior, in model.groups[label].")
+
+    @cached_property
+    def labels(self) -> Mapping[int, tuple[Label, ...]]:
+        """Every label of any group, and then the groups' own."""
+        found: dict[int, dict[Label, None]] = {}
+        for fit in self.groups.values():
+            for at, labels in fit.labels.items():
+                found.setdefault(at, {}).update(dict.fromkeys(labels))
+        return {at: tuple(own) for at, own in found.items()} | {self.width - 1: tuple(self.groups)}
+
+    @property
+    def width(self) -> int:
+        (width,) = {fit.width for fit in self.groups.values()}
+        return width + 1
+
+    def questions(self, names: tuple[str, ...]) -> GroupedQuestions:
+        return GroupedQuestions(self, names)
+
+    def one_belief(self, rng: np.random.Generator) -> Fit:
+        return replace(
+            self, groups={label: fit.one_belief(rng) for label, fit in self.groups.items()}
+        )
+
+    def faded(self, forget: float) -> Fit:
+        return replace(
+            self, groups={label: fit.faded(forget) for label, fit in self.groups.items()}
+        )
+
+    def update(self, rows: Rows, forget: float) -> Fit:
+        return self.joined_by(rows, forget, self.settings)
+
+    def merge(self, other: Any) -> Fit:
+        both = {
+            label: fit.merge(other.groups[label])
+            for label, fit in self.groups.items()
+            if label in other.groups
+        }
+        return self._of(self.groups | other.groups | both)
+
+    def joined_by(self, rows: Rows, forget: float, settings: Settings) -> "GroupedFit":
+        """With these rows too. The source is read once, and set aside in groups."""
+        parted = Spool(lambda: map(_parted, rows.blocks(COLUMN_BLOCK)), _bytes)
+        counts: dict[int, int] = {}
+        for pieces in parted:
+            counts |= {code: counts.get(code, 0) + len(piece) for code, piece in pieces.items()}
+            if len(counts) > _MOST_GROUPS:
+                raise DataError(f"Column {rows.names[-1]!r} has over {_MOST_GROUPS:,} groups.")
+        groups = {}
+        for code, count in counts.items():
+            label = rows.labels[len(rows.names) - 1][code]
+            own: Any = _GroupRows(rows, parted, code, count)
+            try:
+                earlier = self.groups.get(label)
+                groups[label] = (
+                    earlier.update(own, forget)
+                    if earlier
+                    else self.family.family.fit(own, settings)
+                )
+            except DataError as error:
+                raise DataError(f"In group {label!r}: {error}") from None
+        idle = {label: fit for label, fit in self.groups.items() if label not in groups}
+        groups |= {label: fit if forget == 1 else fit.faded(forget) for label, fit in idle.items()}
+        if not groups:
+            raise DataError(f"There are no usable rows: none has a label in {rows.names[-1]!r}.")
+        return self._of(groups)
+
+    def _of(self, groups: dict[Label, Fit]) -> "GroupedFit":
+        return replace(self, groups={label: groups[label] for label in in_order(groups)})
+
+
+class _GroupRows:
+    """One group's rows, which a family reads as it would a whole source's."""
+
+    unchecked = False
+
+    def __init__(self, rows: Rows, parted: Spool[dict[int, Block]], code: int, count: int) -> None:
+        self._parted, self._code, self.count = parted, code, count
+        self.names, self.named, self.censored = rows.names[:-1], rows.named, rows.censored
+        self.side_names = rows.side_names
+        self.labels = {at: own for at, own in rows.labels.items() if at < len(self.names)}
+
+    def place(self, row: int) -> str:
+        return f"row {row} of the group"
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        held: list[Block] = []
+        offset = 0
+        for pieces in self._parted:
+            held += [pieces[self._code]] if self._code in pieces else []
+            total = sum(map(len, held))
+            if total >= size or (total and offset + total == self.count):
+                whole = replace(joined(held), labels=self.labels)
+                stop = total if offset + total == self.count else total - total % size
+                for first in range(0, stop, size):
+                    yield replace(
+                        whole.take(slice(first, min(first + size, stop))), offset=offset + first
+                    )
+                held, offset = [whole.take(slice(stop, None))], offset + stop
+
+
+def _parted(block: Block) -> dict[int, Block]:
+    """The rows of each label's code. A row with no label belongs to no group."""
+    block = block.counted()
+    order = np.argsort(block.cells[:, -1], kind="stable")
+    codes, starts = np.unique(block.cells[order, -1], return_index=True)
+    pieces = zip(codes.tolist(), np.split(order, starts[1:]), strict=False)
+    return {int(code): without_group(block.take(rows)) for code, rows in pieces if code == code}
+
+
+def _bytes(pieces: dict[int, Block]) -> int:
+    return sum(2 * piece.cells.nbytes for piece in pieces.values())

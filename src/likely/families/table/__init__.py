@@ -1,0 +1,1 @@
+"""The table model: a Bayesian mixture over number and label columns together."""

@@ -1,0 +1,195 @@
+"""The table model's family, and how it is fitted."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Label
+from likely.data.block import Block
+from likely.data.rows import Rows
+from likely.data.survey import Survey, survey
+from likely.data.table import Table
+from likely.distributions.log_scaled import logged
+from likely.errors import DataError
+from likely.families.background import background_of
+from likely.families.base import Family, Fit, Record, Settings
+from likely.families.label_components import LabelComponents
+from likely.families.member import Member
+from likely.families.mixture import checked_count, subsample
+from likely.families.normal_beliefs import NormalBeliefs
+from likely.families.scales import scales_of
+from likely.families.table.fit import TableFit
+from likely.families.table.reading import Column, readings
+from likely.families.table_beliefs import TableBeliefs
+from likely.inference.ascent import Ascent, finished
+from likely.inference.em import EM, NO_BACKGROUND
+from likely.inference.evidence import Candidate, by_evidence, candidate
+from likely.kernels.tiles import scratch
+
+_SEARCHED_ROWS = 8192
+_TOLERANCE = 1e-4
+_MOST_POOLED = 64  # components, between all the mixtures that are averaged
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class table(Family):
+    """One joint model of a table's numbers and labels, with its empty cells and junk.
+
+    Args:
+        components: how many groups, or "auto" to let the data choose.
+        types: {column: "number", "label" or "ignore"}, to overrule how a column is read.
+
+    >>> from likely import fit
+    >>> fit("examples/penguins.csv", table(types={"year": "ignore"})).types["year"]
+    'ignore'
+    """
+
+    components: Any = "auto"
+    types: Any = None
+
+    one_column = False
+
+    def __post_init__(self) -> None:
+        self.__dict__["components"] = checked_count(self.components)
+        if not isinstance(self.types or {}, Mapping):
+            raise DataError(
+                f"types must be a dict such as {{'year': 'number'}}, not {self.types!r}."
+            )
+
+    def passed_over(self, table: Table, names: Sequence[str]) -> dict[str, str]:
+        return {}
+
+    def reading(
+        self, table: Table, names: tuple[str, ...], weights: Any
+    ) -> tuple[Family, dict[str, str]]:
+        found = readings(table, names, self.types or {}, weights)
+        columns = {name: own for name, own in found.items() if isinstance(own, Column)}
+        left_out = {name: why for name, why in found.items() if isinstance(why, str)}
+        return ReadTable(tuple(columns), tuple(columns.values()), self.components), left_out
+
+    def fit(self, rows: Rows, settings: Settings) -> Fit:
+        raise DataError("lk.table() reads its own columns, so it cannot be part of another family.")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ReadTable(Family):
+    """What `lk.table` is once its columns have been read."""
+
+    names: tuple[str, ...]
+    columns: tuple[Column, ...]
+    components: Any
+
+    name, one_column, reads, methods = "table", False, "both", ("bayes",)
+    takes = frozenset({"max_iterations", "tolerance"})
+
+    @cached_property
+    def order(self) -> list[int]:
+        """The columns as components take them: numbers, then labels."""
+        return sorted(range(len(self.columns)), key=lambda at: bool(self.columns[at].labels))
+
+    @cached_property
+    def shifts(self) -> dict[int, float]:
+        return {at: own.shift for at, own in enumerate(self.columns) if own.shift is not None}
+
+    def given(self, prior: Any) -> tuple[Family, Any]:
+        if prior is not None:
+            raise DataError("The table model scales its own prior to the data, and takes no other.")
+        return self, None
+
+    def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
+        return {
+            name: own.labels for name, own in zip(columns, self.columns, strict=True) if own.labels
+        }
+
+    def arranged(self, block: Block) -> Block:
+        """The block as components take it."""
+        cells = logged(block.cells, self.shifts)[0]
+        if self.order != sorted(self.order):
+            cells = cells.T[self.order].T
+        return Block(cells, block.weights, block.offset)
+
+    def fit(self, rows: Rows, settings: Settings) -> Fit:
+        arranged, rng = _Arranged(self, rows), np.random.default_rng(settings.seed)
+        found = survey(arranged, len(self.names), _SEARCHED_ROWS, settings.seed)
+        sample, whole = subsample(found, _SEARCHED_ROWS), found.rows <= _SEARCHED_ROWS
+        kind = self._first_beliefs(found, sample)
+        junk = background_of(kind, found, kind.cut[0]) if kind.numbers else NO_BACKGROUND
+        best, *others = self._candidates(EM(kind, sample, sample.total_weight, junk), sample, rng)
+        em = (
+            best.em
+            if whole
+            else replace(best.em, rows=arranged, weight=found.weight, regroup=found.has_empty)
+        )
+        tolerance = _TOLERANCE if settings.tolerance is None else settings.tolerance
+        peak = finished(Ascent(best.point[None], em.weight), em, tolerance, settings.max_iterations)
+        members = (
+            Member.of(em, peak.point),
+            *(Member.of(one.em, one.point) for one in others if whole),
+        )
+        record = Record(found.rows, found.weight, peak.passes, peak.converged)
+        return TableFit(self, members, 0.0, record).with_rows(rows, 0.0)
+
+    def _candidates(self, em: EM, sample: Block, rng: np.random.Generator) -> list[Candidate]:
+        """The best mixture, and then others that are worth averaging with it."""
+        if self.components == "auto":
+            tried = by_evidence(em, sample, max(len(sample) // 5, 1), rng)
+        elif self.components > len(sample):
+            raise DataError(f"{self.components} groups need as many rows, not {len(sample)}.")
+        else:
+            tried = [
+                candidate(candidate(em, sample, 1, rng).em, sample, self.components, rng, None, 32)
+            ]
+        best = max(tried, key=lambda one: one.evidence)
+        chosen = [best, *(one for one in tried if one is not best and 2 * one.count >= best.count)]
+        if len(sample) < _SEARCHED_ROWS:
+            for extra in EXTRA(best.count):
+                if extra <= len(sample) // 5:
+                    chosen.append(candidate(best.em, sample, extra, rng, None, 4))
+        sizes = np.cumsum([one.count for one in chosen])
+        return chosen[: max(np.count_nonzero(sizes <= _MOST_POOLED), 1)]
+
+    def _first_beliefs(self, found: Survey, sample: Block) -> TableBeliefs:
+        names = tuple(self.names[at] for at in self.order)
+        labels = tuple(own.labels for own in self.columns if own.labels)
+        cut, numbers, overall = len(names) - len(labels), None, np.zeros(0)
+        if cut:
+            scales = scales_of(found.of_columns(cut), names[:cut])
+            ties = np.array([_largest_pile(column) for column in sample.cells.T[:cut]])
+            blur = np.maximum(scales.floor, np.where(ties > 0.1, 1e-3, 1e-10) * scales.local**2)
+            numbers = NormalBeliefs.first(scales, None, blur)
+        kind = LabelComponents(names[cut:], labels) if labels else None
+        filled = np.repeat(
+            found.columns.array("weight")[cut:] / found.weight, list(map(len, labels))
+        )
+        if kind:
+            shares = scratch(1, len(sample))
+            shares[0, : len(sample)] = sample.row_weights
+            counts = kind.counted(Block(sample.cells[:, cut:]), shares) + 0.5
+            overall = (counts / kind.totals(counts))[0]
+        return TableBeliefs(numbers, kind, overall, np.ones(len(overall)), filled)
+
+
+def EXTRA(count):
+    return [count, count + 1, 2 * count, 2 * count + 1]
+
+
+@dataclass(frozen=True)
+class _Arranged:
+    family: ReadTable
+    rows: Rows
+
+    @property
+    def count(self) -> int | None:
+        return self.rows.count
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        return map(self.family.arranged, self.rows.blocks(size))
+
+
+def _largest_pile(values: Any) -> float:
+    """The share of the commonest value."""
+    counts = np.unique(values[values == values], return_counts=True)[1]
+    return counts.max(initial=0) / max(counts.sum(), 1)

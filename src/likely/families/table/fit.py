@@ -1,0 +1,190 @@
+"""A fitted table model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats, Integers, Label
+from likely.data.fold import NoRowsError
+from likely.data.rows import Rows
+from likely.distributions.log_scaled import LogScaled
+from likely.distributions.mixture import Mixture
+from likely.distributions.product import Product
+from likely.distributions.rows.answers import RowWise
+from likely.families.base import Fit, Record
+from likely.families.member import Member
+from likely.families.mixture_fit import log_likelihood
+from likely.families.mixture_posterior import MixturePosterior, drawn_table
+from likely.families.support import COLUMN_BLOCK
+from likely.families.table import description
+from likely.families.table.questions import TableQuestions
+
+
+@dataclass(frozen=True)
+class TableFit(Fit):
+    """The average of several mixtures. The first is the best, and its clusters are the groups."""
+
+    family: Any
+    members: tuple[Member, ...]
+    log_likelihood: float
+    record: Record
+
+    method = "bayes"
+
+    @cached_property
+    def scaled(self) -> Mixture:
+        """The distribution with columns on their own scales: for each group, a mixture.
+
+        Each cluster of the other members joins the group that its rows would mostly be in.
+        """
+        best, *others = self.members
+        leaders = self._products(best)
+        groups = [[pair] for pair in zip(_cluster_weights(best), leaders, strict=False)]
+        if others:
+            judge = RowWise(Mixture(_cluster_weights(best), leaders[: best.count]))
+            rng = np.random.default_rng(0)
+            for member in others:
+                for pair in zip(_cluster_weights(member), self._products(member), strict=False):
+                    shares = judge.responsibilities(pair[1]._draw_cells(32, rng))
+                    groups[shares.sum(axis=0).argmax()].append(pair)
+        totals = np.array([sum(weight for weight, _ in group) for group in groups])
+        mixed = [
+            Mixture([weight / total for weight, _ in group], [part for _, part in group])
+            if group[1:]
+            else group[0][1]
+            for group, total in zip(groups, totals, strict=True)
+        ]
+        return Mixture(totals / totals.sum(), mixed)
+
+    @cached_property
+    def distribution(self) -> Mixture:
+        shifts, scaled = self.family.shifts, self.scaled
+        groups = [LogScaled(group, shifts) if shifts else group for group in scaled.components]
+        if len(self.family.names) == 1:
+            groups = [group.marginal(0) for group in groups]
+        return Mixture(scaled.weights, groups)
+
+    @cached_property
+    def grouping(self) -> Mixture:
+        """The best member alone, on the columns' own scales, with its background last."""
+        best = self.members[0]
+        return Mixture(best.weights, self._products(best))
+
+    @property
+    def component_numbers(self) -> Integers:
+        best = self.members[0]
+        return np.r_[: best.count, [-1][: best.junk]].astype(np.int64)
+
+    @property
+    def free_parameters(self) -> int:
+        best = self.members[0]
+        return best.kind.free_parameters(best.count) + len(best.table) - 1
+
+    @property
+    def posterior(self) -> MixturePosterior:
+        return MixturePosterior(self.members[0])
+
+    @property
+    def labels(self) -> Mapping[int, tuple[Label, ...]]:
+        return {at: own.labels for at, own in enumerate(self.family.columns) if own.labels}
+
+    @property
+    def width(self) -> int:
+        return self.scaled.dimension
+
+    def questions(self, names: tuple[str, ...]) -> TableQuestions:
+        return TableQuestions(self, names)
+
+    def described(self, names: tuple[str, ...]) -> list[list[str]]:
+        return description.described(self)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return description.notes(self)
+
+    def one_belief(self, rng: np.random.Generator) -> Fit:
+        member = self.members[rng.integers(len(self.members))]
+        table = drawn_table(member, member.kind.numbers, rng)
+        # So much weight leaves no doubt about the parameters but what the draw has added.
+        return replace(self, members=(replace(member, table=table, weight=1e12),))
+
+    def faded(self, forget: float) -> "TableFit":
+        members = tuple(member.faded(forget) for member in self.members)
+        record = self.record._replace(weight=members[0].weight)
+        return replace(
+            self, members=members, log_likelihood=self.log_likelihood * forget, record=record
+        )
+
+    def update(self, rows: Rows, forget: float) -> Fit:
+        earlier, count, family = self.faded(forget), 0, self.family
+        members = earlier.members
+        for block in rows.blocks(COLUMN_BLOCK):
+            block = block.counted().informative()
+            family, members = _widened(family, members, block)
+            arranged = family.arranged(block)
+            members, count = (
+                tuple(member.updated(arranged) for member in members),
+                count + len(block),
+            )
+        if not count:
+            raise NoRowsError("There are no rows to update with.")
+        record = Record(self.record.rows + count, members[0].weight)
+        return TableFit(family, members, 0.0, record).with_rows(rows, earlier.log_likelihood)
+
+    def with_rows(self, rows: Rows, earlier: float) -> "TableFit":
+        """The fit with the log-likelihood of these rows, on top of `earlier`."""
+        self.__dict__["log_likelihood"] = earlier + log_likelihood(self.questions(rows.names), rows)
+        return self
+
+    def _products(self, member: Member) -> list[Product]:
+        """A member's components, with their variables in the order of the columns."""
+        order, cut = self.family.order, member.kind.cut[0]
+        positions = [order[:cut]] * bool(cut) + [[at] for at in order[cut:]]
+        return [Product(part.parts, self.family.names, positions) for part in member.parts]
+
+
+def _cluster_weights(member: Member) -> Floats:
+    weights = member.weights[: member.count]
+    return weights / weights.sum()
+
+
+def _widened(
+    family: Any, members: tuple[Member, ...], block: Any
+) -> tuple[Any, tuple[Member, ...]]:
+    """The model with room for a block's new labels, and for its range of numbers."""
+    columns = list(family.columns)
+    for at, (own, x) in enumerate(zip(columns, block.cells.T, strict=True)):
+        if own.labels:
+            columns[at] = own._replace(labels=block.labels[at])
+        elif len(x := x[x == x]):
+            low = min(own.low, float(x.min())) if own.shift is None else own.low
+            whole = own.whole and bool((np.floor(x) == x).all())
+            columns[at] = own._replace(whole=whole, low=low, high=max(own.high, float(x.max())))
+    labels = tuple(own.labels for own in columns if own.labels)
+    if labels and labels != members[0].kind.labels.labels:
+        members = tuple(_with_labels(member, labels) for member in members)
+    return replace(family, columns=tuple(columns)), members
+
+
+def _with_labels(member: Member, labels: tuple[tuple[Label, ...], ...]) -> Member:
+    kind = member.kind
+    added = [len(new) - len(old) for new, old in zip(labels, kind.labels.labels, strict=True)]
+    places, rare = np.repeat(kind.labels.starts[1:], added), 0.5 / (member.weight + 1)
+    wider = replace(kind.labels, labels=labels)
+    overall = np.insert(kind.overall, places, rare)[None]
+    worths, filled = (np.insert(own, places, own[places - 1]) for own in (kind.worths, kind.filled))
+    kind = replace(
+        kind,
+        labels=wider,
+        overall=(overall / wider.totals(overall))[0],
+        worths=worths,
+        filled=filled,
+    )
+    return replace(
+        member,
+        kind=kind,
+        table=np.insert(member.table, 1 + kind.cut[1] + places, np.log(rare), axis=1),
+    )

@@ -1,0 +1,98 @@
+"""What EM needs of a kind of component."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.distributions.base import Distribution
+from likely.errors import DataError
+
+
+class Current(ABC):
+    """Many components at their present parameters, for the length of one pass."""
+
+    # A flag for each component that is held up only by a bound on its narrowness.
+    collapsed: Any
+    # Under a prior: what each component adds to all its log densities, and to the objective.
+    offsets: Any = None
+    penalties: Any = None
+
+    @abstractmethod
+    def log_densities(self, block: Block, out: Floats) -> None:
+        """Set `out[component, row]`."""
+
+    @abstractmethod
+    def summarise(self, block: Block, shares: Floats) -> Any:
+        """A mergeable summary of the block, in which each component has its share of each row."""
+
+    @abstractmethod
+    def improve(self, summary: Any, counts: Floats, step: Floats, gradient: Floats) -> None:
+        """Set the move to each component's next parameters, and the slope of the objective.
+
+        `counts` is each component's summed share, as (mixtures, components).
+        """
+
+    @abstractmethod
+    def recalled(self, sizes: Floats) -> Any:
+        """The summary of earlier rows, `sizes` of them for each, that gave these parameters."""
+
+
+class Components(ABC):
+    """One kind of component. Each is a row of `size` parameters."""
+
+    size: int
+    width: int  # of the data
+    least_rows: float  # fewer than this leave a component free to fit mere chance
+    groups_patterns = False
+    tallies = False  # whether the data are one column of counts, so that a tally can replace them
+    constant = 0.0  # the part of the log-likelihood that `log_densities` leaves out
+    in_python = False  # whether each component costs a round of Python calls
+    variational = False  # whether the mixture's weights, too, are uncertain
+
+    @abstractmethod
+    def free_parameters(self, count: int) -> int:
+        """How many parameters `count` components have between them."""
+
+    @abstractmethod
+    def at(self, parameters: Floats, sizes: Floats) -> Current:
+        """These components, each with `sizes` of the rows' weight.
+
+        Any that are out of bounds are moved inside, in place.
+        """
+
+    @abstractmethod
+    def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
+        """First parameters, from a rough division of the rows."""
+
+    @abstractmethod
+    def coordinates(self, block: Block) -> Floats:
+        """(scalings, coordinates, rows): views of the rows in which near ones belong together."""
+
+    @abstractmethod
+    def distributions(self, parameters: Floats, sizes: Floats) -> list[Distribution]: ...
+
+    @abstractmethod
+    def parameters(self, distributions: Sequence[Distribution]) -> Floats:
+        """The reverse of `distributions`."""
+
+    def broad(self, means: Floats, variances: Floats) -> Floats:
+        """The parameters of components with these means and independent variances."""
+        raise DataError("background=True is for mixtures of lk.normal() and lk.student_t().")
+
+
+class Sums(NamedTuple):
+    """A summary that merges by adding, as sums about the same current parameters do."""
+
+    values: Floats
+
+    def merge(self, other: "Sums") -> "Sums":
+        return Sums(self.values + other.values)
+
+
+class Each(tuple[Any, ...]):
+    """Several summaries, which merge one by one."""
+
+    def merge(self, other: "Each") -> "Each":
+        return Each(mine.merge(theirs) for mine, theirs in zip(self, other, strict=True))

@@ -1,0 +1,66 @@
+"""Fitting Bayesian mixtures of growing size, while their prior learns from the data."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from likely import progress
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.inference.ascent import Ascent, climb
+from likely.inference.em import EM, weights_of
+from likely.inference.search import Search
+
+_COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 32)
+_PATIENCE = 2
+_STARTS = 8
+
+
+class Candidate(NamedTuple):
+    """A fitted mixture, with a lower bound on the log evidence for its number of clusters."""
+
+    em: EM
+    point: Floats
+    count: int
+    evidence: float
+
+
+def by_evidence(em: EM, sample: Block, most: int, rng: np.random.Generator) -> list[Candidate]:
+    """Ever larger mixtures, until two in a row are no better. The components must be beliefs."""
+    found: list[Candidate] = []
+    with progress.task("Choosing the number of components") as advance:
+        for count in (count for count in _COUNTS if count <= most):
+            smaller = found[-1].point if found else None
+            found.append(candidate(found[-1].em if found else em, sample, count, rng, smaller))
+            advance(1, "sizes")
+            if len(found) - 1 - np.argmax([one.evidence for one in found]) >= _PATIENCE:
+                break
+    return found
+
+
+def candidate(
+    em: EM,
+    sample: Block,
+    count: int,
+    rng: np.random.Generator,
+    smaller: Floats | None = None,
+    starts: int = _STARTS,
+) -> Candidate:
+    kind: Any = em.components
+    em = replace(em, components=kind.loosened())
+    point = Search(em, sample, rng, starts).best(count, smaller).next_points[0]
+    return settled(em, point, count)
+
+
+def settled(em: EM, point: Floats, count: int) -> Candidate:
+    """After refining the prior and the mixture in turn."""
+    for passes in (4, 12):
+        table, kind = em.table(point[None]), em.components
+        sizes = em.weight * weights_of(table)[0, :count]
+        em = replace(em, components=kind.refined(table[0, :count, 1:], sizes))  # type: ignore[attr-defined]
+        peak = climb(Ascent(point[None], em.weight), em, 1e-4, passes)
+        point = peak.point
+    # The same clusters in any order are the same mixture.
+    return Candidate(em, point, count, peak.objective + math.lgamma(count + 1))
