@@ -1,0 +1,46 @@
+"""All the rows at once, for fits that rank them, and random choices among them."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats, Integers
+from likely.data.block import Block
+from likely.data.fold import Blocks, fold
+
+
+def held(rows: Blocks) -> Block:
+    """Every row that has any weight, in one block."""
+    whole: Any = lambda block: block  # noqa: E731  (there is never a second block to merge)
+    return fold(rows, whole, sys.maxsize)
+
+
+def condensed(block: Block) -> Block:
+    """With adjacent copies of a row made one, so that a random search sees copies as a weight."""
+    bits = block.cells.view(np.int64)
+    copies = np.flatnonzero(bits[1:, 0] == bits[:-1, 0]) + 1
+    for column in bits.T[1:]:
+        copies = copies[column[copies] == column[copies - 1]]
+    if len(copies):
+        firsts = np.delete(np.arange(len(block)), copies)
+        block = block.take(firsts).weighted(np.add.reduceat(block.row_weights, firsts))
+    return block if block.weights is None or (block.weights != 1).any() else block.weighted(None)
+
+
+def subsample(block: Block, size: int, rng: np.random.Generator) -> Block:
+    """About `size` rows that stand for all, one from each equal slice of the weight."""
+    if len(block) <= size:
+        return block
+    places = (np.arange(size) + rng.random(size)) / size
+    if block.weights is None:
+        return block.take((places * len(block)).astype(np.int64))
+    sums = block.weights.cumsum()
+    rows, counts = np.unique(sums.searchsorted(places * sums[-1]), return_counts=True)
+    return block.take(rows).weighted(counts.astype(float))
+
+
+def random_subsets(block: Block, count: int, size: int, rng: np.random.Generator) -> Integers:
+    """(count, size): sets of distinct rows, in which the heavier are likelier."""
+    waits: Floats = rng.standard_exponential((count, len(block))) / block.row_weights
+    return waits.argpartition(size - 1)[:, :size]

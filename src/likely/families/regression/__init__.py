@@ -1,0 +1,1 @@
+"""Lines and planes: one column given the others."""

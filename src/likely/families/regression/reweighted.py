@@ -1,0 +1,215 @@
+"""Robust lines: Huber's, the biweight MM-estimator, Student t, and a user's own loss."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.data.holding import condensed, held
+from likely.data.rows import Rows
+from likely.errors import DataError
+from likely.families.base import Family, Fit, Record, Settings
+from likely.families.regression import sandwich, scales
+from likely.families.regression.errors import Errors
+from likely.families.regression.family import Reweighted, regression
+from likely.families.regression.fit import LineFit, reading_notes
+from likely.families.regression.held import HeldRows, LineProblem
+from likely.families.regression.line import Line
+from likely.families.regression.search import s_estimate
+from likely.families.regression.terms import Terms, complete
+from likely.inference import losses
+from likely.inference.reweighting import Settled, reweight
+from likely.summaries.ranks import reached
+from likely.summaries.triangle import Triangle, factor_of
+
+_HUBER, _TUKEY = 1.345, 4.685061  # the cutoffs that are 95% efficient at the normal
+_TABLED = np.geomspace(1e-3, 1e9, 4097)  # the sizes at which a user's loss is kept
+
+
+@dataclass(frozen=True)
+class ReweightedFit(LineFit):
+    """The fields of its `Line`, and `table`: the weights of a user's loss at fixed sizes."""
+
+    family: Reweighted
+    origin: Floats
+    coefficients: Floats
+    scale: float
+    df: float | None
+    usual: Floats
+    errors: Errors
+    record: Record
+    log_likelihood: float
+    table: Floats | None = None
+
+    resists = True
+
+    @cached_property
+    def method(self) -> Any:
+        names: dict[Any, str] = {"student_t": "ml", "tukey": "MM-estimation"}
+        return names.get(self.family.options.loss, "M-estimation")
+
+    @cached_property
+    def distribution(self) -> Line:
+        terms = self.family.terms
+        return Line(terms, self.origin, self.coefficients, self.scale, self.df, self.usual)
+
+    @property
+    def free_parameters(self) -> float:
+        return super().free_parameters + (self.df is not None and self.family.options.df is None)
+
+    def weights(self, sizes: Floats) -> Floats:
+        if not self.scale:
+            return 1.0 * np.isfinite(sizes)
+        if self.table is not None:
+            return np.interp(sizes, _TABLED, self.table)
+        return (losses.student(self.df) if self.df else _loss(self.family.options)).weight(sizes)
+
+    def with_family(self, family: Family) -> Fit:
+        if family != self.family.options:
+            raise DataError(f"The saved model is of lk.{self.family.options}, not lk.{family}.")
+        return self
+
+    def update(self, rows: Rows, forget: float) -> Fit:
+        return self.merge(None)
+
+    def merge(self, other: Any) -> Fit:
+        raise DataError(
+            "A robust regression cannot be updated or merged, since new rows change the weights of "
+            "the old. Fit all the rows afresh, or use loss='squared'."
+        )
+
+
+class _Found(NamedTuple):
+    """Where a problem ended, and the problem of the S-estimate if that gave its scale."""
+
+    end: Settled
+    problem: LineProblem
+    start: LineProblem | None = None
+
+
+def fit_reweighted(family: Reweighted, source: Rows, settings: Settings) -> ReweightedFit:
+    options = family.options
+    block, skipped = complete(held(source))
+    terms, count = family.terms.of_block(block), len(block)
+    terms.require_rows(block.total_weight, count, skipped)
+    searched = options.loss == "student_t" or _loss(options).redescends
+    block = condensed(block) if searched else block
+    with np.errstate(all="ignore"):
+        rows = HeldRows(terms, block, terms.origin_in(block))
+        _require_independent(terms, rows, searched)
+        if options.loss == "student_t":
+            found = _student(rows, options.df, settings)
+        else:
+            found = (_redescending if searched else _monotone)(rows, _loss(options), settings)
+        fit = _exact(family, found) or _inexact(family, found)
+    notes = (*reading_notes(terms, skipped), *fit.record.notes)
+    record = fit.record._replace(rows=count, notes=notes)
+    return replace(fit, family=Reweighted(terms, replace(options, function=None)), record=record)
+
+
+def _loss(options: regression) -> losses.Loss:
+    if options.loss == "own":
+        return losses.differenced(options.function)
+    if options.loss == "huber":
+        return losses.huber(options.cutoff or _HUBER)
+    return losses.biweight(options.cutoff or _TUKEY)
+
+
+def _require_independent(terms: Terms, rows: HeldRows, tamed: bool) -> None:
+    """One wild row can make any two predictors look alike, so a fit that resists it tames it."""
+    weights = rows.weighted(rows.tamed) if tamed else None
+    factor = factor_of(rows.columns, rows.target, weights) if tamed else rows.factor
+    terms.require_independent(Triangle(rows.weight, 0, 0, (), rows.origin, factor))
+
+
+def _monotone(rows: HeldRows, loss: losses.Loss, settings: Settings) -> _Found:
+    """From least squares, with targets so wild that they would slow the loop drawn in."""
+    reach = 1000 * rows.units[-1]
+    if -reach < rows.target.min() and rows.target.max() < reach:
+        start = np.linalg.solve(rows.factor[:-1, :-1], rows.factor[:-1, -1])
+    else:
+        weights = losses.huber(reach / 100).weight(abs(rows.target))
+        start = rows.refitted(np.zeros(len(rows.columns)), weights)
+    problem = LineProblem(rows, scales.by_median(loss))
+    return _Found(reweight(problem, start, settings.tolerance, settings.max_iterations), problem)
+
+
+def _redescending(rows: HeldRows, loss: losses.Loss, settings: Settings) -> _Found:
+    first, start = s_estimate(rows, settings.seed)
+    if start.sizes(first.point) is None:
+        return _Found(first._replace(collapsed=True), start)
+    problem = LineProblem(rows, scales.fixed(start.scale, loss))
+    end = reweight(problem, first.point, settings.tolerance, settings.max_iterations)
+    return _Found(end, problem, start)
+
+
+def _student(rows: HeldRows, df: float | None, settings: Settings) -> _Found:
+    """The likelier of the peaks near the S-estimate and near Huber's line."""
+    starts = [s_estimate(rows, settings.seed)[0].point]
+    if np.isfinite(rows.factor[:-1]).all():
+        starts.append(_monotone(rows, losses.huber(_HUBER), Settings(tolerance=1e-3)).end.point)
+    # With fewer degrees of freedom, a line through a few of the rows is infinitely likely.
+    least_df = 2 * len(rows.columns) / (rows.weight - len(rows.columns))
+    peaks = []
+    for start in starts:
+        for least in (least_df, max(least_df, 1.0)):  # at 1, only a majority can do the same
+            rule = scales.StudentScale(df, least)
+            problem = LineProblem(rows, rule)
+            end = reweight(problem, start, settings.tolerance, settings.max_iterations)
+            if df or not end.collapsed:
+                break
+        peaks.append((np.inf if end.collapsed else rule.summit.slopes.value, _Found(end, problem)))
+    return max(peaks, key=lambda peak: peak[0])[1]
+
+
+def _exact(family: Reweighted, found: _Found) -> ReweightedFit | None:
+    """The line that most rows are on, if the scale has gone or is going to 0."""
+    rows, end = found.problem.rows, found.end
+    if end.converged and not end.collapsed and found.problem.scale > 1e3 * rows.rounding(end.point):
+        return None
+    sizes = abs(rows.residuals(end.point))
+    near = sizes <= max(reached(sizes, rows.weights, rows.weight / 2), 8 * rows.rounding(end.point))
+    point = rows.refitted(end.point, 1.0 * near)
+    on = abs(rows.residuals(point)) <= 8 * rows.rounding(point)
+    weight, count = rows.total(1.0 * on), len(point)
+    if not end.collapsed and (end.converged or weight <= max(rows.weight / 2, count)):
+        return None
+    if weight <= count or 2 * weight < rows.weight:
+        raise DataError(
+            f"The scale collapses to 0 on {weight:.6g} of the {rows.weight:.6g} rows, which are "
+            f"too few for this loss with {count} coefficients. Use loss='tukey', or more rows."
+        )
+    for _ in range(2):
+        point = rows.refitted(point, 1.0 * on)
+    usual = rows.triangle(0 * sizes, 1.0 * on)[:-1, :-1]
+    df = family.options.df or 1.0 if family.options.loss == "student_t" else None
+    errors = Errors(np.zeros((count, count)), np.zeros((1, 2 if df else 1)), rows.weight - count)
+    note = f"This is an exact fit: {weight / rows.weight:.1%} of the rows are on it, so the scale is 0."
+    record = Record(0, rows.weight, end.passes, True, "", (note,))
+    return ReweightedFit(family, rows.origin, point, 0.0, df, usual, errors, record, math.inf)
+
+
+def _inexact(family: Reweighted, found: _Found) -> ReweightedFit:
+    end, problem, start = found
+    rows, rule = problem.rows, problem.rule
+    problem.sizes(end.point)
+    sizes = abs(problem.residuals) / problem.scale
+    weights = problem.loss.weight(sizes)
+    usual, df = rows.triangle(problem.residuals, weights)[:-1, :-1], None
+    log_likelihood = -(rows.total(sizes**2) + rows.weight * math.log(math.tau)) / 2
+    log_likelihood -= rows.weight * math.log(problem.scale)
+    if isinstance(rule, scales.StudentScale):
+        errors = sandwich.student_errors(problem, rule, usual)
+        df, log_likelihood = rule.noise.df, rows.total(rule.noise.logpdf(problem.residuals))
+    elif start is None:
+        errors = sandwich.huber_errors(problem, rows.factor[:-1, :-1])
+    else:
+        errors = sandwich.mm_errors(problem, start, usual)
+    note = f"{rows.total(1.0 * (weights < 0.1)) / rows.weight:.1%} of the rows have a weight below 0.1."
+    record = Record(0, rows.weight, end.passes, end.converged, "", (note,))
+    table = problem.loss.weight(_TABLED) if family.options.loss == "own" else None
+    line = rows.origin, end.point, problem.scale, df, usual
+    return ReweightedFit(family, *line, errors, record, log_likelihood, table)

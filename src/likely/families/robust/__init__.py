@@ -1,0 +1,1 @@
+"""A normal that outliers do not move."""

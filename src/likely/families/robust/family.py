@@ -1,0 +1,119 @@
+"""The robust family, and its fit."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.data.rows import Rows
+from likely.distributions.covariance import from_root
+from likely.distributions.delta import Delta
+from likely.distributions.multivariate_normal import MultivariateNormal
+from likely.distributions.normal import Normal
+from likely.errors import DataError, unknown
+from likely.families.base import Family, Fit, Record, Settings
+from likely.families.options import require_option
+from likely.families.questions import Columns, Questions
+
+_METHODS = {"mcd": "reweighted MCD", "huber": "M-estimation", "tukey": "M-estimation"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class robust(Family):
+    """A `Normal` or `MultivariateNormal` that outliers do not move.
+
+    Args:
+        estimator: "mcd" (the reweighted minimum covariance determinant), "huber" or "tukey".
+        cutoff: of "huber" (1.5) or "tukey" (4.685), in standard deviations of one column.
+
+    >>> from likely import fit
+    >>> fit([9, 10, 10.5, 11, 12, 500], robust()).parameters["mean"]
+    10.5
+    """
+
+    estimator: str = "mcd"
+    cutoff: float | None = None
+
+    one_column = False
+
+    def __post_init__(self) -> None:
+        if self.estimator not in tuple(_METHODS):
+            raise unknown("estimator", self.estimator, _METHODS)
+        require_option("cutoff", self.cutoff, "estimator", self.estimator, ["huber", "tukey"])
+        if self.estimator != "mcd":
+            self.__dict__["takes"] = frozenset({"max_iterations", "tolerance"})
+
+    def fit(self, rows: Rows, settings: Settings) -> Fit:
+        from likely.families.robust.estimators import fit_robust
+
+        return fit_robust(self, rows, settings)
+
+
+@dataclass(frozen=True)
+class RobustFit(Fit):
+    """`root` times its transpose is the covariance.
+
+    `raw_log_determinant` is what the MCD minimised: that of the closest half's covariance.
+    """
+
+    family: robust
+    mean: Floats
+    root: Floats
+    names: tuple[str, ...] | None
+    record: Record
+    log_likelihood: float
+    raw_log_determinant: float | None = None
+
+    @cached_property
+    def method(self) -> Any:
+        return _METHODS[self.family.estimator]
+
+    @cached_property
+    def distribution(self) -> Any:
+        if len(self.mean) > 1:
+            return MultivariateNormal(self.mean, from_root(self.root), self.names)
+        mean, std = self.parameters.values()
+        return Normal(mean, std) if std else Delta(mean)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        if len(self.mean) > 1:
+            return super().parameters
+        return {"mean": float(self.mean[0]), "std": float(self.root[0, 0])}
+
+    @property
+    def free_parameters(self) -> int:
+        return len(self.mean) * (len(self.mean) + 3) // 2
+
+    def questions(self, names: tuple[str, ...]) -> Questions:
+        return (Questions if self.root.any() else _TiedQuestions)(self, names)
+
+
+class _TiedQuestions(Questions):
+    """Where the scale is 0, every other value is an outlier."""
+
+    block_rows = 2**16
+
+    def score(self, block: Block, level: float) -> Columns:
+        value = self.fit.distribution.value
+        other = abs(block.cells[:, 0] - value) > 0
+        return {
+            "log_density": np.where(other, -math.inf, 0),
+            "tail_probability": 1.0 - other,
+            "outlier": other,
+            "reason": np.array([None, self.names[0]])[1 * other],
+            "expected": np.where(other, value, np.nan),
+        }
+
+    def predict(self, block: Block, column: int, level: float, probabilities: bool) -> Columns:
+        if probabilities:
+            raise DataError(f"probabilities is for labels, and {self.names[0]!r} is a number.")
+        value = self.fit.distribution.value
+        return {name: np.full(len(block), value) for name in ("prediction", "lower", "upper")}
+
+    def impute(self, block: Block, rng: np.random.Generator | None) -> Columns:
+        return self.columns(np.nan_to_num(block.cells, nan=self.fit.distribution.value))
