@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats, Integers
+from likely.arrays import Integers
 from likely.data.block import Block
 from likely.data.fold import Blocks, fold
 
@@ -41,6 +41,11 @@ def subsample(block: Block, size: int, rng: np.random.Generator) -> Block:
 
 
 def random_subsets(block: Block, count: int, size: int, rng: np.random.Generator) -> Integers:
-    """(count, size): sets of distinct rows, in which the heavier are likelier."""
-    waits: Floats = rng.standard_exponential((count, len(block))) / block.row_weights
-    return waits.argpartition(size - 1)[:, :size]
+    """(count, size): sets of rows, in which the heavier are likelier, and repeats are rare."""
+    sums, picks = block.row_weights.cumsum(), np.empty((count, size), np.int64)
+    again = np.ones((count, size), bool)
+    for _ in range(8):
+        picks[again] = sums.searchsorted(rng.random(np.count_nonzero(again)) * sums[-1])
+        picks.sort()
+        again[:, 0], again[:, 1:] = False, picks[:, 1:] == picks[:, :-1]
+    return rng.permuted(picks, axis=1)

@@ -15,8 +15,8 @@ _NEAR = 1e-3  # below this size, differences of a loss are mostly rounding
 class Loss(NamedTuple):
     """With ψ the slope of the loss: `weight` is ψ(z) / z, which is 1 at 0, and `bend` is ψ'(z)."""
 
-    weight: Callable[[Floats], Floats]
-    bend: Callable[[Floats], Floats]
+    weight: Callable[[Floats], Any]
+    bend: Callable[[Floats], Any]
 
     @property
     def redescends(self) -> bool:

@@ -1,36 +1,22 @@
 """Order statistics of weighted values. Weights of None are all 1."""
 
-import math
-
 import numpy as np
 
 from likely.arrays import Floats
+from likely.kernels.selection import select
 
 _SLACK = 1e-12  # of the total weight, so that rounding in a sum does not pick the next value
+_UNWEIGHTED = np.empty(0)
 
 
 def reached(values: Floats, weights: Floats | None, level: float) -> Floats:
     """The least value at or below which lies `level` of weight, along the last axis."""
-    count = values.shape[-1]
-    if weights is None:
-        rank = min(max(math.ceil(level - _SLACK * count), 1), count) - 1
-        return np.partition(values, rank)[..., rank]
-    order = values.argsort()
-    below = weights[order].cumsum(axis=-1) < level - _SLACK * weights.sum()
-    rank_of_each = np.minimum(below.sum(axis=-1, keepdims=True), count - 1)
-    return np.take_along_axis(values, np.take_along_axis(order, rank_of_each, -1), -1)[..., 0]
+    return _selected(values, weights, level)[0].reshape(values.shape[:-1])
 
 
 def median(values: Floats, weights: Floats | None) -> float:
     """The point with half the weight on either side; the middle of them if there are many."""
-    if weights is None:
-        half = len(values) // 2
-        parted = np.partition(values, half)
-        return float(parted[half] if len(values) % 2 else parted[half] / 2 + parted[:half].max() / 2)
-    order = values.argsort()
-    sums = weights[order].cumsum()
-    middle = sums.searchsorted(sums[-1] * np.array([0.5 - _SLACK, 0.5 + _SLACK]))
-    return float((values[order[middle]] / 2).sum())
+    return float((_selected(values, weights, weight_of(values, weights) / 2) / 2).sum())
 
 
 def centre_and_spread(values: Floats, weights: Floats | None) -> tuple[float, float]:
@@ -56,8 +42,15 @@ def lowest(values: Floats, weights: Floats | None, level: float, out: Floats) ->
 
 
 def weight_of(values: Floats, weights: Floats | None) -> float:
-    return float(len(values) if weights is None else weights.sum())
+    return float(values.shape[-1] if weights is None else weights.sum())
 
 
 def weighted_sum(values: Floats, weights: Floats | None) -> float:
     return float(values.sum() if weights is None else np.einsum("i,i", values, weights))
+
+
+def _selected(values: Floats, weights: Floats | None, level: float) -> Floats:
+    rows = values.reshape(-1, values.shape[-1])
+    out, slack = np.empty((2, len(rows))), _SLACK * weight_of(values, weights)
+    select(rows, _UNWEIGHTED if weights is None else weights, level, slack, out)
+    return out

@@ -74,3 +74,12 @@ def stacked(*parts: Floats) -> Floats:
     factor = np.zeros((len(rows),) * 2)
     absorb(rows[:-1], rows[-1], _UNWEIGHTED, 0, rows.shape[1], factor)
     return factor
+
+
+def solution(factor: Floats) -> Floats:
+    """The least-squares coefficients of a triangle's last column on the others."""
+    return np.linalg.solve(factor[:-1, :-1], factor[:-1, -1]).astype(float, copy=False)
+
+
+def inverse_of(factor: Floats) -> Floats:
+    return np.linalg.inv(factor).astype(float, copy=False)

@@ -65,7 +65,9 @@ class LineErrors(Curvature):
     def intervals(self, level: float) -> Intervals:
         line, tail, scale_df = self.line, (1 - level) / 2, self.errors.scale_df
         reach, errors = StudentT(self.errors.df).isf(tail), self.standard_errors()
-        ends = {n: (v - reach * errors[n], v + reach * errors[n]) for n, v in line.parameters.items()}
+        ends = {
+            n: (v - reach * errors[n], v + reach * errors[n]) for n, v in line.parameters.items()
+        }
         squares = scipy.special.chdtri(scale_df, [tail, 1 - tail])
         with np.errstate(divide="ignore"):
             ends["scale"] = tuple((line.scale * np.sqrt(scale_df / squares)).tolist())

@@ -84,7 +84,9 @@ class regression(Family):
             raise DataError("A file holds no code, so give your function again, as loss=.")
         others = [name for name in names if name != target]
         given = others if self.predictors is None else table.find(self.__dict__["predictors"])
-        for name in {"intercept", "scale", *["df"] * (self.loss == "student_t")}.intersection(given):
+        for name in {"intercept", "scale", *["df"] * (self.loss == "student_t")}.intersection(
+            given
+        ):
             raise DataError(f"A predictor cannot be called {name!r}, as a parameter is. Rename it.")
         positions, kinds = tuple(map(names.index, given)), table.kinds()
         labels = {at: () for at in positions if kinds[names[at]] == "label"}

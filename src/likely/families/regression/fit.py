@@ -68,7 +68,9 @@ class LineFit(Fit):
     @cached_property
     def new_noise(self) -> StudentT:
         """Of a new row's residual over its spread, allowing for the doubt about the scale."""
-        return StudentT(self.distribution.df or self.errors.scale_df)
+        # Outliers make the scale less sure, but that must not hide them.
+        df = max(self.errors.scale_df, self.errors.df / 3)
+        return StudentT(self.distribution.df or df)
 
     def questions(self, names: tuple[str, ...]) -> Questions:
         return LineQuestions(self, names)
@@ -76,5 +78,9 @@ class LineFit(Fit):
 
 def reading_notes(terms: Terms, skipped: int) -> list[str]:
     notes = [f"The baseline of {terms.columns[at]} is {v[0]}." for at, v in terms.labels.items()]
-    rows = "1 row with an empty cell was" if skipped == 1 else f"{skipped:,} rows with empty cells were"
+    rows = (
+        "1 row with an empty cell was"
+        if skipped == 1
+        else f"{skipped:,} rows with empty cells were"
+    )
     return notes + [f"{rows} left out."] * bool(skipped)

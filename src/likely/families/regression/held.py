@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from likely.arrays import Floats
 from likely.data.block import Block
@@ -12,11 +13,12 @@ from likely.families.regression.scales import Rule
 from likely.families.regression.terms import Terms, require_finite
 from likely.inference.losses import Loss
 from likely.inference.reweighting import Refit
-from likely.kernels.triangle import subtract
+from likely.kernels.triangle import project, subtract
 from likely.summaries.ranks import centre_and_spread, weighted_sum
-from likely.summaries.triangle import factor_of, stacked
+from likely.summaries.triangle import factor_of, solution, stacked
 
 _DAMPING = 1e-9  # so that a term whose rows all have weight 0 keeps its coefficient
+_WORTH_REUSING = 8192  # rows
 _TAME = 100.0  # spreads, beyond which a row is drawn in before it can swamp a sum
 
 
@@ -59,9 +61,16 @@ class HeldRows:
         subtract(self.columns, self.target, np.ascontiguousarray(coefficients), out)
         return out
 
-    def rounding(self, coefficients: Floats) -> float:
-        """How large a usual row's residual may be from rounding alone."""
+    def projected(self, values: Floats) -> Floats:
+        out = np.empty(len(self.columns))
+        project(self.columns, values, out)
+        return out
+
+    def rounding(self, coefficients: Floats, factor: Floats | None = None) -> float:
+        """How large a usual row's residual may be from rounding alone, or one of this triangle."""
         sizes = self.units + abs(self.origin)
+        if factor is not None:
+            sizes[:-1] += np.hypot.reduce(factor, axis=0) / math.sqrt(self.weight)
         return ROUNDING * float(abs(coefficients) @ sizes[:-1] + sizes[-1]) / 4
 
     def triangle(self, residuals: Floats, weights: Floats) -> Floats:
@@ -75,7 +84,8 @@ class HeldRows:
         return factor
 
     def refitted(self, coefficients: Floats, weights: Floats) -> Floats:
-        return coefficients + _solved(self.triangle(self.residuals(coefficients), weights))
+        factor = self.triangle(self.residuals(coefficients), weights)
+        return coefficients + solution(factor)
 
     def total(self, values: Floats) -> float:
         return weighted_sum(values, self.weights)
@@ -90,10 +100,12 @@ class LineProblem:
 
     def __init__(self, rows: HeldRows, rule: Rule) -> None:
         self.rows, self.rule = rows, rule
+        self._factor: Floats | None = None
+        self._pull = math.inf
 
     def sizes(self, point: Floats) -> tuple[Floats, Loss] | None:
         self.residuals = self.rows.residuals(point)
-        sizes = np.fmin(abs(self.residuals), 1e300)
+        sizes = abs(self.residuals)
         self.scale, self.loss = self.rule(sizes, self.rows.weights)
         if not self.scale > self.rows.rounding(point):
             return None
@@ -101,10 +113,15 @@ class LineProblem:
         return sizes, self.loss
 
     def refit(self, point: Floats, weights: Floats) -> Refit:
-        factor = self.rows.triangle(self.residuals, weights)
-        step = factor[:-1, -1] / (factor[0, 0] * self.scale)
-        return Refit(point + _solved(factor), step, self.rows.rounding(point) / self.scale)
-
-
-def _solved(factor: Floats) -> Floats:
-    return np.linalg.solve(factor[:-1, :-1], factor[:-1, -1])
+        """While steps shrink fast, the last triangle serves. The point they lead to is the same."""
+        rows, factor, pull = self.rows, self._factor, None
+        if factor is not None:
+            slopes = rows.projected(rows.weighted(weights) * self.residuals)
+            pull = scipy.linalg.solve_triangular(factor, slopes, trans="T", check_finite=False)
+        if factor is None or pull is None or not math.hypot(*pull) < 0.6 * self._pull:
+            whole = rows.triangle(self.residuals, weights)
+            factor, pull = whole[:-1, :-1], whole[:-1, -1]
+        self._factor = factor if len(weights) > _WORTH_REUSING else None
+        self._pull, step = math.hypot(*pull), pull / (math.sqrt(rows.weight) * self.scale)
+        rounding = rows.rounding(point, factor) / self.scale
+        return Refit(point + np.linalg.solve(factor, pull), step, rounding)

@@ -116,7 +116,9 @@ class Line(Distribution):
         if len(lacking := np.flatnonzero(np.isnan(columns).any(axis=0))):
             cells = expanded[1:, lacking].T.copy()
             cells[:, -1] = np.nan
-            spread[lacking] = self.joint.conditionals(cells, cells.shape[1] - 1).stds[0, : len(cells)]
+            spread[lacking] = self.joint.conditionals(cells, cells.shape[1] - 1).stds[
+                0, : len(cells)
+            ]
             columns[1:, lacking] = self.joint.fill(cells, np.ones((1, len(cells))))[:, :-1].T
         centre = np.einsum("t,tr->r", self.coefficients, columns)
         return Targets(centre, expanded[-1] - centre, spread, columns)

@@ -23,7 +23,7 @@ from likely.families.regression.terms import Terms, complete
 from likely.inference import losses
 from likely.inference.reweighting import Settled, reweight
 from likely.summaries.ranks import reached
-from likely.summaries.triangle import Triangle, factor_of
+from likely.summaries.triangle import Triangle, factor_of, solution
 
 _HUBER, _TUKEY = 1.345, 4.685061  # the cutoffs that are 95% efficient at the normal
 _TABLED = np.geomspace(1e-3, 1e9, 4097)  # the sizes at which a user's loss is kept
@@ -129,7 +129,7 @@ def _monotone(rows: HeldRows, loss: losses.Loss, settings: Settings) -> _Found:
     """From least squares, with targets so wild that they would slow the loop drawn in."""
     reach = 1000 * rows.units[-1]
     if -reach < rows.target.min() and rows.target.max() < reach:
-        start = np.linalg.solve(rows.factor[:-1, :-1], rows.factor[:-1, -1])
+        start = solution(rows.factor)
     else:
         weights = losses.huber(reach / 100).weight(abs(rows.target))
         start = rows.refitted(np.zeros(len(rows.columns)), weights)
@@ -171,10 +171,11 @@ def _exact(family: Reweighted, found: _Found) -> ReweightedFit | None:
     if end.converged and not end.collapsed and found.problem.scale > 1e3 * rows.rounding(end.point):
         return None
     sizes = abs(rows.residuals(end.point))
-    near = sizes <= max(reached(sizes, rows.weights, rows.weight / 2), 8 * rows.rounding(end.point))
-    point = rows.refitted(end.point, 1.0 * near)
-    on = abs(rows.residuals(point)) <= 8 * rows.rounding(point)
-    weight, count = rows.total(1.0 * on), len(point)
+    middle = float(reached(sizes, rows.weights, rows.weight / 2))
+    near = sizes <= max(middle, 8 * rows.rounding(end.point))
+    point = rows.refitted(end.point, near.astype(float))
+    on = (abs(rows.residuals(point)) <= 8 * rows.rounding(point)).astype(float)
+    weight, count = rows.total(on), len(point)
     if not end.collapsed and (end.converged or weight <= max(rows.weight / 2, count)):
         return None
     if weight <= count or 2 * weight < rows.weight:
@@ -183,11 +184,12 @@ def _exact(family: Reweighted, found: _Found) -> ReweightedFit | None:
             f"too few for this loss with {count} coefficients. Use loss='tukey', or more rows."
         )
     for _ in range(2):
-        point = rows.refitted(point, 1.0 * on)
-    usual = rows.triangle(0 * sizes, 1.0 * on)[:-1, :-1]
+        point = rows.refitted(point, on)
+    usual = rows.triangle(0 * sizes, on)[:-1, :-1]
     df = family.options.df or 1.0 if family.options.loss == "student_t" else None
     errors = Errors(np.zeros((count, count)), np.zeros((1, 2 if df else 1)), rows.weight - count)
-    note = f"This is an exact fit: {weight / rows.weight:.1%} of the rows are on it, so the scale is 0."
+    share = weight / rows.weight
+    note = f"This is an exact fit: {share:.1%} of the rows are on it, so the scale is 0."
     record = Record(0, rows.weight, end.passes, True, "", (note,))
     return ReweightedFit(family, rows.origin, point, 0.0, df, usual, errors, record, math.inf)
 
@@ -208,7 +210,8 @@ def _inexact(family: Reweighted, found: _Found) -> ReweightedFit:
         errors = sandwich.huber_errors(problem, rows.factor[:-1, :-1])
     else:
         errors = sandwich.mm_errors(problem, start, usual)
-    note = f"{rows.total(1.0 * (weights < 0.1)) / rows.weight:.1%} of the rows have a weight below 0.1."
+    light = rows.total((weights < 0.1).astype(float)) / rows.weight
+    note = f"{light:.1%} of the rows have a weight below 0.1."
     record = Record(0, rows.weight, end.passes, end.converged, "", (note,))
     table = problem.loss.weight(_TABLED) if family.options.loss == "own" else None
     line = rows.origin, end.point, problem.scale, df, usual

@@ -9,7 +9,9 @@ from likely.families.regression.errors import Errors
 from likely.families.regression.held import HeldRows, LineProblem
 from likely.families.regression.scales import S_CUTOFF, StudentScale
 from likely.inference.losses import FAR, biweight_room
+from likely.summaries.triangle import inverse_of
 
+_PIECE = 1024  # rows, which are too few to wake the threads of BLAS
 _MAD_ERROR = 1.1664  # the relative standard error of the MAD of one normal row
 
 
@@ -22,7 +24,7 @@ def huber_errors(problem: LineProblem, factor: Floats) -> Errors:
     correction = 1 + count * rows.total((bends - bend) ** 2) / (weight - 1) / (weight * bend**2)
     scale = problem.scale * math.sqrt(rows.total(pulls**2) / (weight - count)) * correction / bend
     noise = np.array([[_MAD_ERROR / math.sqrt(weight - count)]])
-    return Errors(np.linalg.inv(factor).T * scale, noise, weight - count)
+    return Errors(inverse_of(factor).T * scale, noise, weight - count)
 
 
 def mm_errors(problem: LineProblem, start: LineProblem, factor: Floats) -> Errors:
@@ -31,15 +33,17 @@ def mm_errors(problem: LineProblem, start: LineProblem, factor: Floats) -> Error
     weight, df = rows.weight, rows.weight - len(rows.columns)
     room = biweight_room(abs(_standardised(start)), S_CUTOFF)
     losses, slope = 1 - room * room * room, rows.total(6 * room * room * (1 - room))
+    slope = max(slope, 1e-3)  # it is 0 where a few rows are each exact or rejected
     variation = rows.total((losses - df / weight / 2) ** 2)
     noise = np.array([[math.sqrt(variation * weight / df) / slope]])
     weights = problem.loss.weight(abs(z))
-    inverse, terms = _whitened(rows, factor, weights)
     pulls, bends = rows.weighted(z * weights), rows.weighted(problem.loss.bend(abs(z)))
-    curvature = _products(terms, bends)
+    inverse = inverse_of(factor)
+    curvature, meat = _products(rows, inverse, bends, pulls * z * weights)
     if np.linalg.eigvalsh(curvature)[0] > 1e-6:
-        drift, shared = terms @ (bends * z) / slope, terms @ (pulls * losses)
-        meat = _products(terms, pulls * z * weights) - np.outer(drift, shared)
+        drift = rows.projected(bends * z / slope) @ inverse
+        shared = rows.projected(pulls * losses) @ inverse
+        meat -= np.outer(shared, drift)
         meat += np.outer(drift, drift * rows.total(losses**2 - 0.25) - shared)
         values, vectors = np.linalg.eigh(meat)
         if values[0] > 1e-6:  # not so where a term rests on one row, whose residual is then 0
@@ -51,28 +55,26 @@ def mm_errors(problem: LineProblem, start: LineProblem, factor: Floats) -> Error
 def student_errors(problem: LineProblem, rule: StudentScale, factor: Floats) -> Errors:
     """From the observed information. At the truth, the coefficients share none with the noise."""
     rows, sizes = problem.rows, abs(_standardised(problem))
-    inverse, terms = _whitened(rows, factor, problem.loss.weight(sizes))
-    curvature = _products(terms, rows.weighted(problem.loss.bend(sizes)))
+    inverse = inverse_of(factor)
+    (curvature,) = _products(rows, inverse, rows.weighted(problem.loss.bend(sizes)))
     moves = _inverse_root(curvature * (1 + 1 / rule.noise.df)) @ inverse.T * problem.scale
     noise = _inverse_root(-rule.summit.slopes.hessian)[:, ::-1]  # df, if it is free, came first
     noise = np.pad(noise, ((0, 0), (0, 2 - len(noise))))
-    return Errors(moves, noise, rows.weight - len(terms))
+    return Errors(moves, noise, rows.weight - len(factor))
 
 
 def _standardised(problem: LineProblem) -> Floats:
     return np.clip(problem.residuals / problem.scale, -FAR, FAR)
 
 
-def _whitened(rows: HeldRows, factor: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The triangle's inverse, and the terms made orthonormal by it, with 0 for rejected rows."""
-    inverse = np.linalg.inv(factor)
-    terms = inverse.T @ rows.columns
-    terms[:, weights == 0] = 0
-    return inverse, terms
-
-
-def _products(terms: Floats, weights: Floats) -> Floats:
-    return terms * weights @ terms.T
+def _products(rows: HeldRows, inverse: Floats, *weights: Floats) -> Floats:
+    """For each of `weights`, the sums of products of the terms, made orthonormal by `inverse`."""
+    sums = np.zeros((len(weights), *inverse.shape))
+    for first in range(0, len(rows.target), _PIECE):
+        terms = inverse.T @ rows.columns[:, first : first + _PIECE]
+        for total, own in zip(sums, weights, strict=True):
+            total += terms * own[first : first + _PIECE] @ terms.T
+    return sums
 
 
 def _inverse_root(information: Floats) -> Floats:

@@ -6,10 +6,11 @@ reweighted to the end, and the best of those on all the rows.
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats
+from likely.arrays import Floats, Integers
 from likely.data.holding import random_subsets, subsample
 from likely.families.regression.held import HeldRows, LineProblem
 from likely.families.regression.scales import QUARTILE, S_CUTOFF, SScale
@@ -19,6 +20,7 @@ from likely.summaries.ranks import reached
 from likely.summaries.triangle import factor_of, stacked
 
 _FINALISTS = 5
+_CLOSE = 0.1  # scales, between two lines at a usual row
 _CELLS_AT_ONCE = 2**22
 
 
@@ -57,7 +59,7 @@ def _promising(rows: HeldRows, share: float, rng: np.random.Generator) -> Floats
     target = standard[-1] - factor[:-1, -1] @ terms
     both = np.vstack([terms, target])
 
-    def solved(products: Floats) -> Floats:
+    def solved(products: Floats) -> Any:
         square, diagonal = products[..., :-1], np.arange(count)
         square[:, diagonal, diagonal] *= 1 + 1e-12
         square[:, diagonal, diagonal] += 1e-9  # what the rows leave open follows least squares
@@ -74,17 +76,28 @@ def _promising(rows: HeldRows, share: float, rng: np.random.Generator) -> Floats
 
     # Enough starts for a clean one among 40% of bad rows, up to about ten terms.
     starts = int(np.clip(7 / 0.6 ** min(count, 20), 200, 1500 if count < 20 else 300))
+    starts = max(starts, min(40_000 // size, 1000))  # few rows have many local minima
     picked = both.T[random_subsets(rows.block, starts, min(count, size), rng)]
     points = solved(picked[..., :-1].transpose(0, 2, 1) @ picked)
     points[0] = 0
-    for kept in (max(starts // 4, 100), 50):
-        sizes, scales = scaled(points, 1)
-        best = scales.argsort(kind="stable")[:kept]
+    for kept in (starts // 4, starts // 8, 40, 20):
+        sizes, scales = scaled(points, 1 if len(points) * size > 50_000 else 3)
+        best = _distinct(points, scales, kept)
         weights = biweight_room(sizes[best], S_CUTOFF * scales[best, None]) ** 2 * own
         pieces = np.array_split(weights, math.ceil(weights.size * count / _CELLS_AT_ONCE))
         points = solved(np.concatenate([terms * piece[:, None] @ both.T for piece in pieces]))
-    best = scaled(points, 6)[1].argsort(kind="stable")[:_FINALISTS]
+    best = _distinct(points, scaled(points, 6)[1], _FINALISTS)
     return (points[best] + factor[:-1, -1]) @ inverse.T * units[-1] / units[:-1]
+
+
+def _distinct(points: Floats, scales: Floats, count: int) -> Integers:
+    """Those with the least scales, without any that is close to a better one."""
+    order = scales.argsort(kind="stable")[:256]
+    near = points[order] - points[order[0]]
+    products = np.einsum("at,bt->ab", near, near)
+    squares = products.diagonal() + products.diagonal()[:, None] - 2 * products
+    repeats = np.triu(squares < (_CLOSE * scales[order]) ** 2, 1).any(axis=0)
+    return order[~repeats][:count]
 
 
 def _regrouped(problem: LineProblem, point: Floats) -> Floats:
@@ -107,13 +120,16 @@ def _regrouped(problem: LineProblem, point: Floats) -> Floats:
         own, before = rows.block.row_weights[inside], residuals[inside]
         move = reached(before / change[inside], own, own.sum() / 2)
         after = before - move * change[inside]
-        if own @ (biweight_room(abs(after), reach) ** 3 - biweight_room(abs(before), reach) ** 3) > 0:
+        if (
+            own @ (biweight_room(abs(after), reach) ** 3 - biweight_room(abs(before), reach) ** 3)
+            > 0
+        ):
             point, residuals[inside] = point + move * direction, after
     return point
 
 
 def _group_directions(rows: HeldRows) -> Iterator[Floats]:
-    """Moves of the coefficients that shift only some rows: those of one label, or of a rare flag."""
+    """Moves of the coefficients that shift only the rows of one label, or of a rare flag."""
     positions = np.array([at for at, _ in rows.terms.keys()[:-1]])
     each = np.eye(len(positions))
     for at in rows.terms.labels:

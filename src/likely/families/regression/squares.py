@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
 from likely.arrays import Floats
 from likely.data.block import Block
@@ -24,7 +23,7 @@ from likely.families.regression.line import ROUNDING, Line
 from likely.families.regression.terms import Terms, complete, require_finite
 from likely.families.uncertainty import Uncertainty
 from likely.kernels.tiles import block_rows
-from likely.summaries.triangle import Triangle, factor_of, stacked
+from likely.summaries.triangle import Triangle, factor_of, inverse_of, solution, stacked
 
 
 def summarised(terms: Terms, rows: Rows) -> Triangle:
@@ -91,13 +90,15 @@ class SquaresFit(LineFit):
         factor, squares, df, log_evidence = rows.factor, 0.0, rows.weight - count, None
         if self.prior is None:
             # Weights can stand for more rows than there are, but cannot determine more terms.
-            self._terms.require_rows(rows.weight, rows.cells + (rows.weight > rows.cells), rows.skipped)
+            self._terms.require_rows(
+                rows.weight, rows.cells + (rows.weight > rows.cells), rows.skipped
+            )
             self._terms.require_independent(rows)
         else:  # the prior is worth one earlier row for each coefficient
             earlier, log_root = _prior_rows(self.prior, self._terms.names, rows.origin)
             factor = require_finite(stacked(factor, earlier))
             squares, df = 2 * self.prior.scale, 2 * self.prior.shape + rows.weight
-        coefficients = scipy.linalg.solve_triangular(factor[:-1, :-1], factor[:-1, -1])
+        coefficients = solution(factor)
         sizes = np.hypot.reduce(factor, axis=0) + abs(rows.origin) * factor[0, 0]
         if factor[-1, -1] > ROUNDING * (abs(coefficients) @ sizes[:-1] + sizes[-1]) / 8:
             squares += float(factor[-1, -1]) ** 2
@@ -109,7 +110,7 @@ class SquaresFit(LineFit):
                 + _log_gamma_mass(df / 2, squares / 2)
                 - _log_gamma_mass(self.prior.shape, self.prior.scale)
             )
-        return _Solution(coefficients, np.linalg.inv(factor[:-1, :-1]), squares, df, log_evidence)
+        return _Solution(coefficients, inverse_of(factor[:-1, :-1]), squares, df, log_evidence)
 
     @cached_property
     def errors(self) -> Errors:
@@ -173,7 +174,9 @@ class SquaresFit(LineFit):
         if not self._solution.squares:
             notes.append("This is an exact fit: every row is on it, so the scale is 0.")
         elif self.method == "ml":
-            notes.append(f"R² is {1 - self._solution.squares / np.sum(rows.factor[1:, -1] ** 2):.6g}.")
+            notes.append(
+                f"R² is {1 - self._solution.squares / np.sum(rows.factor[1:, -1] ** 2):.6g}."
+            )
         return Record(int(rows.cells), rows.weight, notes=tuple(notes))
 
     def update(self, rows: Rows, forget: float) -> Fit:

@@ -42,19 +42,17 @@ class Cloud:
 
     def squared_radii(self, inside: float) -> Any:
         """For each row, the squared distance that holds this much of a normal of its cells."""
-        return self.by_row(scipy.special.chdtri(self.dimensions, 1 - inside))
-
-    @property
-    def dimensions(self) -> Floats:
-        return np.arange(1.0, self.width + 1)
+        return self.by_row(scipy.special.chdtri(np.arange(1.0, self.width + 1), 1 - inside))
 
     def by_row(self, values: Floats) -> Any:
-        """Each row's value, from those for each of `dimensions`."""
+        """Each row's value, from those for 1, 2 and more observed cells."""
         return values[self.observed - 1]
 
     def squared_distances(self, stack: FullStack) -> Floats:
         """(normals, rows). They are infinite under a normal that is singular."""
-        pieces = list(ordered_map(lambda rows: stack.squared_distances(self.cells[rows]), self._pieces))
+        pieces = list(
+            ordered_map(lambda rows: stack.squared_distances(self.cells[rows]), self._pieces)
+        )
         return np.fmin(np.concatenate(pieces, axis=1), np.inf)
 
     def moments(
@@ -92,7 +90,6 @@ def standardised(block: Block, names: Sequence[str]) -> tuple[Cloud, Floats, Flo
             raise DataError(f"Every cell of column {name!r} is empty. Leave it out with columns=.")
         weights = None if source.weights is None else source.weights[seen]
         centres[at], units[at] = centre_and_spread(source.cells[seen, at], weights)
-    units = np.exp2(np.round(np.log2(units))) if len(names) == 1 else units
 
     def of_piece(piece: Block) -> Block:
         with np.errstate(over="ignore"):

@@ -18,12 +18,13 @@ from likely.families.collinearity import determined
 from likely.families.robust.cloud import Cloud, normals, standardised
 from likely.families.robust.family import RobustFit, robust
 from likely.families.robust.mcd import Halves, half_of, raw_mcd, small_sample_factor
-from likely.families.robust.reweighted import ScatterProblem, is_flat, unpacked
+from likely.families.robust.reweighted import ScatterProblem, is_flat, shrinkage, unpacked
 from likely.inference import losses
 from likely.inference.reweighting import Settled, reweight
 from likely.summaries.ranks import reached, weighted_sum
 
 _CUTOFFS = {"huber": 1.5, "tukey": 4.685}
+_TOLERANCE = 1e-12
 _KEPT = 0.975  # of a normal's rows, by the MCD's reweighting
 _REJECTION = losses.Loss(lambda sizes: 1.0 * (sizes <= 1), np.zeros_like)
 
@@ -34,23 +35,24 @@ def fit_robust(family: robust, rows: Rows, settings: Settings) -> RobustFit:
     _require_rows(block, width)
     record, names = Record(len(block), block.total_weight), rows.names if rows.named else None
     cloud, centres, units = standardised(condensed(block), rows.names)
-    cutoff = family.cutoff or _CUTOFFS.get(family.estimator, 0)
+    (loss, radii), huber = loss_and_radii(family, width), family.estimator == "huber"
     with np.errstate(all="ignore"):
-        if ties := _ties(cloud, centres, rows.names, cutoff * (family.estimator == "huber")):
+        if ties := _ties(cloud, centres, rows.names, radii[0] * huber):
             if width > 1:
                 raise DataError(f"{ties} Leave that column out with columns=.")
             record = record._replace(warning=ties)
             return RobustFit(family, centres, np.zeros((1, 1)), names, record, math.inf)
         _require_independent(cloud, rows.names)
-        raw = None if family.estimator == "huber" else raw_mcd(cloud, settings.seed)
+        raw = None if huber else raw_mcd(cloud, settings.seed)
         end = Settled(np.append(np.zeros(width), 2 * np.eye(width)), 0, True)
         end = end if raw is None else _reweighted_mcd(cloud, raw)
-        if cutoff and not end.collapsed:
-            problem = _m_problem(cloud, family.estimator == "huber", cutoff)
-            end = reweight(problem, end.point, settings.tolerance, settings.max_iterations)
+        if family.estimator != "mcd" and not end.collapsed:
+            problem = ScatterProblem(cloud, loss, radii, huber, cloud.weight / (cloud.weight - 1))
+            tolerance = _TOLERANCE if settings.tolerance is None else settings.tolerance
+            end = reweight(problem, end.point, tolerance, settings.max_iterations)
         mean, covariance = unpacked(end.point, width)
         if is_flat(covariance):
-            raise _flat(covariance, rows.names, "Most of the rows")
+            raise _flat(covariance, rows.names, huber, len(block) < 5 * width)
         fit = RobustFit(
             family,
             centres + mean * units,
@@ -58,10 +60,13 @@ def fit_robust(family: robust, rows: Rows, settings: Settings) -> RobustFit:
             names,
             record._replace(iterations=end.passes, converged=end.converged),
             0.0,
+            cloud.has_empty,
             None if raw is None else float(raw.log_determinants[0] + 2 * np.log(units).sum()),
         )
         if width > 1 and not (abs(np.log10(np.hypot.reduce(fit.root, axis=1))) < 150).all():
-            raise DataError("The values are too far apart or too close to square. Change the units.")
+            raise DataError(
+                "The values are too far apart or too close to square. Change the units."
+            )
         logs = fit.distribution.logpdf(block.cells if width > 1 else block.cells[:, 0])
         return replace(fit, log_likelihood=weighted_sum(np.fmax(logs, -np.inf), block.weights))
 
@@ -78,32 +83,39 @@ def _reweighted_mcd(cloud: Cloud, raw: Halves) -> Settled:
     else:
         inside = scipy.special.chdtr(width + 2, cloud.squared_radii(half / weight))
         factor = half / weight / inside * half / (half - 1)
-    point = np.append(mean, covariance * factor * small_sample_factor(weight, width, False))
-    radii = np.sqrt(scipy.special.chdtri(cloud.dimensions, 1 - _KEPT))
-    problem = ScatterProblem(cloud, _REJECTION, radii, False)
-    # A column's empty cells shelter the raw estimate of it from the rows, so it may be far too
-    # narrow. Choosing the rows again and again lets it grow.
-    end = reweight(problem, point, 0, 25) if cloud.has_empty else Settled(point, 0, True)
+    for_few = small_sample_factor(weight, width, False)
+    point = np.append(mean, covariance * factor * for_few)
+    end, rejection = Settled(point, 0, True), loss_and_radii(robust(), width)
+    if cloud.has_empty:
+        # A column's empty cells shelter the raw estimate of it from the rows, so it may be far
+        # too narrow. Choosing the rows again and again lets it grow.
+        end = reweight(ScatterProblem(cloud, *rejection, False, for_few), point, 1e-2, 25)
+    problem = ScatterProblem(cloud, *rejection, False)
     if (judged := problem.sizes(end.point)) is None:
         return end._replace(collapsed=True)
     kept = _REJECTION.weight(judged[0])
     problem.loss = losses.Loss(lambda sizes: kept, np.zeros_like)
     if cloud.has_empty:
         end = reweight(problem, end.point)
-    else:  # one step finds the mean, and the next the scatter about it
-        end = reweight(problem, end.point, 0, 2)._replace(passes=1, converged=True)
+    else:
+        end = Settled(problem.refit(end.point, kept).point, 1, True)
     count = weighted_sum(kept, cloud.weights)
     end.point[width:] *= count / max(count - 1, 1) * small_sample_factor(weight, width, True)
     return end
 
 
-def _m_problem(cloud: Cloud, huber: bool, cutoff: float) -> ScatterProblem:
-    """In more columns, the cutoff is the distance that as few of a normal's rows exceed."""
+def loss_and_radii(family: robust, width: int) -> tuple[losses.Loss, Floats]:
+    """A loss whose cutoff is 1, and the distance that this stands for in 1 to `width` columns.
+
+    It is the distance that as few of a normal's rows exceed as exceed the cutoff in one column.
+    """
+    dimensions = np.arange(1.0, width + 1)
+    if family.estimator == "mcd":
+        return _REJECTION, np.sqrt(scipy.special.chdtri(dimensions, 1 - _KEPT))
+    cutoff = family.cutoff or _CUTOFFS[family.estimator]
     beyond = scipy.special.chdtrc(1, cutoff**2)
-    radii = np.sqrt(scipy.special.chdtri(cloud.dimensions, beyond))
-    radii = radii if beyond else np.full(cloud.width, cutoff)
-    loss = losses.huber(1.0) if huber else losses.biweight(1.0)
-    return ScatterProblem(cloud, loss, radii, huber, cloud.weight / (cloud.weight - 1))
+    radii = np.sqrt(scipy.special.chdtri(dimensions, beyond)) if beyond else cutoff + dimensions - 1
+    return (losses.huber if family.estimator == "huber" else losses.biweight)(1.0), radii
 
 
 def _require_rows(block: Block, width: int) -> None:
@@ -128,9 +140,9 @@ def _ties(cloud: Cloud, centres: Floats, names: Sequence[str], huber_cutoff: flo
         weight = below + tied + above
         enough = tied / weight >= half_of(cloud) / cloud.weight - 1e-12
         if huber_cutoff and tied:  # the scale equation, in its limit as the scale goes to 0
-            expected = _m_problem(Cloud(Block(np.zeros((2, 1)))), True, huber_cutoff).stretch
+            usual = shrinkage(np.ones_like, huber_cutoff, 1, True)
             pull = (below + above + (above - below) ** 2 / tied) * huber_cutoff**2
-            enough = pull * expected**2 / 2 <= weight - 1 or tied == weight
+            enough = pull <= usual * (weight - 1) or tied == weight
         if enough:
             return (
                 f"{tied / weight:.0%} of the values in column {names[at]!r} are tied at "
@@ -147,13 +159,15 @@ def _require_independent(cloud: Cloud, names: Sequence[str]) -> None:
         if len(whole) > 4 * cloud.width:
             covariance = np.cov(whole.T)
             if covariance.diagonal().all() and determined(covariance):
-                raise _flat(covariance, names, "The complete rows")
+                raise _flat(covariance, names, False, False)
 
 
-def _flat(covariance: Floats, names: Sequence[str], which: str) -> DataError:
+def _flat(covariance: Floats, names: Sequence[str], huber: bool, few: bool) -> DataError:
     at, others = determined(np.nan_to_num(covariance)) or (int(covariance.diagonal().argmin()), [])
     relation = f"a linear function of {listed(names[k] for k in others)}" if others else "tied"
     return DataError(
-        f"{which} lie exactly on a plane, where column {names[at]!r} is {relation}, so the robust "
+        f"Most of the rows lie on a plane, where column {names[at]!r} is {relation}, so the robust "
         "covariance is singular. Leave that column out with columns=, or use lk.regression()."
+        + " Too few rows for the columns can cause this." * few
+        + " So can wild rows that overwhelm Huber's estimator, but not 'mcd'." * huber
     )

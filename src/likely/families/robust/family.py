@@ -18,6 +18,7 @@ from likely.errors import DataError, unknown
 from likely.families.base import Family, Fit, Record, Settings
 from likely.families.options import require_option
 from likely.families.questions import Columns, Questions
+from likely.families.uncertainty import Uncertainty
 
 _METHODS = {"mcd": "reweighted MCD", "huber": "M-estimation", "tukey": "M-estimation"}
 
@@ -66,6 +67,7 @@ class RobustFit(Fit):
     names: tuple[str, ...] | None
     record: Record
     log_likelihood: float
+    has_empty: bool = False
     raw_log_determinant: float | None = None
 
     @cached_property
@@ -88,6 +90,15 @@ class RobustFit(Fit):
     @property
     def free_parameters(self) -> int:
         return len(self.mean) * (len(self.mean) + 3) // 2
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        from likely.families.robust.errors import robust_errors
+
+        if self.has_empty or not self.root.any():
+            cause = "of rows with empty cells" if self.has_empty else "whose scale is 0"
+            raise DataError(f"A robust fit {cause} has no standard errors.")
+        return robust_errors(self.family, self.distribution, self.record.weight)
 
     def questions(self, names: tuple[str, ...]) -> Questions:
         return (Questions if self.root.any() else _TiedQuestions)(self, names)

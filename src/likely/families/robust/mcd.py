@@ -64,7 +64,9 @@ def _starts(cloud: Cloud, rng: np.random.Generator) -> Halves:
     """
     rows, width = cloud.cells.shape
     count = int(np.clip(min(100_000 / rows, 1500), 400, None) * min(max(400 / width**2, 0.1), 1))
-    picked = np.nan_to_num(cloud.cells)[random_subsets(cloud.block, count, min(width + 1, rows), rng)]
+    picked = np.nan_to_num(cloud.cells)[
+        random_subsets(cloud.block, count, min(width + 1, rows), rng)
+    ]
     means = picked.mean(axis=1)
     deviations = picked - means[:, None]
     covariances = deviations.transpose(0, 2, 1) @ deviations / width
@@ -80,9 +82,11 @@ def _concentrated(
 ) -> Halves:
     means, covariances, _ = found
     shares, last = np.empty((len(means), len(cloud.cells))), np.full(len(means), np.inf)
-    # A hair's breadth lets a half that lies in a plane be factorised, and so be found.
+    # A hair's breadth lets a half that lies in a plane be factorised, and so be found. With
+    # empty cells, any half that has few complete rows would flatten, so there it is more.
     hair = np.eye(cloud.width)
-    stack = normals(means, covariances * (1 + 1e-14 * hair) + 1e-30 * hair)
+    least = (cloud.width / (share * len(cloud.cells))) ** 2 if cloud.has_empty else 1e-30
+    stack = normals(means, covariances)
     for _ in range(min(steps, 20) if cloud.has_empty else steps):
         distances = cloud.squared_distances(stack)
         if cloud.has_empty:
@@ -90,7 +94,8 @@ def _concentrated(
         lowest(distances, cloud.weights, round(share * cloud.weight, 9), shares)
         shifts, products = cloud.moments(stack, shares)
         means, covariances = means + shifts, products - shifts[:, :, None] * shifts[:, None]
-        stack = normals(means, covariances * (1 + 1e-14 * hair) + 1e-30 * hair)
+        covariances += (1e-14 * covariances + least) * hair
+        stack = normals(means, covariances)
         now = np.fmin(-2 * stack.log_peaks - cloud.width * math.log(math.tau), np.inf)
         if not (abs(last - now) * len(cloud.cells) > negligible).any():
             break

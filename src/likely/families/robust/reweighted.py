@@ -37,8 +37,8 @@ class ScatterProblem:
     ) -> None:
         self.cloud, self.loss, self.draws_in = cloud, loss, draws_in
         self.radii = cloud.by_row(radii)
-        shrinkage = [_shrinkage(loss.weight, r, k, draws_in) for k, r in enumerate(radii, 1)]
-        self.stretch = cloud.by_row(np.sqrt(inflation / np.array(shrinkage)))
+        left = [shrinkage(loss.weight, r, k, draws_in) for k, r in enumerate(radii, 1)]
+        self.stretch = cloud.by_row(np.sqrt(inflation / np.array(left)))
 
     def sizes(self, point: Floats) -> tuple[Floats, Loss] | None:
         mean, covariance = unpacked(point, self.cloud.width)
@@ -56,11 +56,10 @@ class ScatterProblem:
             cells = cloud.cells - mean
             cells *= stretch[:, None]
             (shift,), (products,) = cloud.moments(about_zero, shares[None], cells)
-            shift /= np.mean(self.stretch)
+            new, shift = products - np.outer(shift, shift), shift / np.mean(self.stretch)
         else:
             (shift,), (products,) = cloud.moments(self.stack, shares[None])
-            products *= stretch**2
-        new = products - np.outer(shift, shift)
+            new = (products - np.outer(shift, shift)) * stretch**2
         whitener = self.stack.whiteners[0]
         step = np.append(whitener @ shift, whitener @ (new - covariance) @ whitener.T / 2)
         rounding = 1e-15 * float(self.stack.precisions[0].diagonal() @ covariance.diagonal())
@@ -75,7 +74,7 @@ def is_flat(covariance: Floats) -> bool:
     return not covariance.diagonal().min() > _VANISHED or determined(covariance) is not None
 
 
-def _shrinkage(weight: Callable[[Floats], Floats], radius: float, cells: int, drawn: bool) -> float:
+def shrinkage(weight: Callable[[Floats], Floats], radius: float, cells: int, drawn: bool) -> float:
     """What the weights leave of a normal's covariance. Beyond `radius` they are 0, or 1 / size."""
     nodes, masses = _legendre()
     top = min(radius, np.sqrt(cells) + 10)
