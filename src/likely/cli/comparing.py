@@ -1,0 +1,60 @@
+"""The command that looks for drift."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import likely
+from likely.cli import options
+from likely.cli.fitting import plain
+from likely.errors import DataError
+
+_SIDE = "A table's path, a model's, or - for standard input."
+
+
+@options.reads_data
+def compare(
+    old: Annotated[str, typer.Argument(metavar="OLD", help=_SIDE)],
+    new: Annotated[str, typer.Argument(metavar="NEW", help=_SIDE)],
+    output: options.Output = None,
+    columns: options.Columns = None,
+    weights: options.Weights = None,
+    level: Annotated[float, typer.Option(help="The most chance of any false alarm.")] = 0.05,
+    min_distance: Annotated[float, typer.Option(help="The least change that is drift.")] = 0.03,
+    fail_on_drift: Annotated[
+        bool, typer.Option("--fail-on-drift", help="Exit with 1 if anything has drifted.")
+    ] = False,
+    as_json: options.Json = False,
+    **reading: Any,
+) -> None:
+    """Say which columns differ between two tables, or between a model and a table."""
+    from likely.data.writing import output_format, write_table
+
+    output_format(output)
+    if old == new == "-":
+        raise DataError("Standard input can be only one of the two sides.")
+    if reading and _is_model(old) and _is_model(new):
+        raise DataError(f"--{next(iter(reading))} is for reading a table, and these are models.")
+    a, b = (likely.load(p) if _is_model(p) else likely.read(p, **reading) for p in (old, new))
+    names = options.names_in(columns, getattr(a, "names", ()) + getattr(b, "names", ()))
+    table = likely.compare(a, b, level, min_distance, columns=names, weights=weights)
+    drift = bool(table["drift"].any())
+    if as_json:
+        print(json.dumps(plain({"drift": drift, "comparison": table})))
+    if output or not as_json:
+        write_table([table], output)
+    if drift and fail_on_drift:
+        raise typer.Exit(1)
+
+
+def _is_model(path: str) -> bool:
+    """Whether the path is a model's file. Anything else is read as a table."""
+    from likely.data.formats import is_table_name
+
+    whole = Path(path).expanduser()
+    if whole.suffix == ".likely":
+        return True
+    return not is_table_name(whole) and whole.is_file() and zipfile.is_zipfile(whole)

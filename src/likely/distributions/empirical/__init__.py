@@ -1,0 +1,1 @@
+"""Distributions with no formula: histograms and kernel densities."""

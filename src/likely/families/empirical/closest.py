@@ -1,0 +1,235 @@
+"""Fitting a one-column family by the least Bhattacharyya distance, which outliers hardly move.
+
+The data and the distribution are compared on the same bins, where the distribution's masses are
+exact. The bins are cut at the distribution's own quantiles, so they are chosen again as it moves.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy
+
+from likely.arrays import Flags, Floats
+from likely.data.block import Block
+from likely.data.rows import Rows
+from likely.distributions.univariate import Univariate
+from likely.errors import DataError
+from likely.families.base import Family, Fit, Record, Settings, estimated
+from likely.families.empirical.edges import require_frequencies, require_range
+from likely.families.empirical.held import held_rows
+from likely.families.links import LOG, LOGIT, Link
+from likely.families.one_number import OneNumber
+from likely.families.uncertainty import Linked, Uncertainty
+from likely.summaries.ordered import Ordered, ordered
+
+_MOST_ROUNDS = 12
+_TYPICAL = (np.arange(256) + 0.5) / 256
+# Far bins, in which outliers meet next to none of the distribution's mass.
+_FAR_TAILS = 10.0 ** -np.array([1, 2, 3, 4, 5, 6, 8, 11, 15, 20, 30, 50])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Closest(Family):
+    """`family`, fitted by `method="bhattacharyya"`."""
+
+    family: Any
+
+    methods = ("bhattacharyya",)
+
+    def __post_init__(self) -> None:
+        family = self.family
+        plain_rate = family.name in ("bernoulli", "binomial", "poisson") and not family.side
+        if not (
+            isinstance(family, OneNumber) or (plain_rate and getattr(family, "exposure", 1) == 1)
+        ):
+            raise DataError(
+                "method='bhattacharyya' fits one column of numbers whose rows all have the same "
+                f"distribution, which this lk.{family.name}() is not. Choose one column with "
+                "columns=, or use method='ml'."
+            )
+        self.__dict__["needs"] = family.needs
+
+    @property
+    def name(self) -> str:
+        return self.family.name
+
+    @property
+    def unbiased(self) -> bool:
+        return getattr(self.family, "unbiased", False)
+
+    def given(self, prior: Any) -> tuple[Family, Any]:
+        if prior is not None:
+            raise DataError("method='bhattacharyya' uses no prior. Leave out one of them.")
+        return self, None
+
+    def outside(self, block: Block) -> Flags | None:
+        return self.family.outside(block)
+
+    @property
+    def links(self) -> Mapping[str, Link]:
+        if isinstance(self.family, OneNumber):
+            return self.family.free
+        return {"rate": LOG} if self.name == "poisson" else {"p": LOGIT}
+
+    def fit(self, rows: Rows, settings: Settings) -> Fit:
+        block, name = held_rows(self, rows), rows.names[0]
+        column = ordered(block.cells[:, 0], block.weights)
+        require_range(column.moments, name, "Use method='ml'.")
+        require_frequencies(column.weight, name, "use method='ml'")
+        at, settled = self._start(column), False
+        for rounds in range(1, _MOST_ROUNDS + 1):  # noqa: B007
+            cuts = _cuts(at, column)
+            shares = column.counts(cuts) / column.weight
+            at, moved, distance = self._descended(at, cuts, shares)
+            # New bins move the fit by a small part of its standard error, however often.
+            if settled := moved < max(0.3 / math.sqrt(column.weight), 0.02):
+                break
+        information = self._information(at, cuts) * column.weight * math.exp(-2 * distance)
+        log_likelihood = float(column.weights @ at.logpdf(column.values))
+        record = Record(len(block), column.weight, rounds, settled or moved < 0.5)
+        return ClosestFit(self, at, information, distance, log_likelihood, record)
+
+    def _start(self, column: Ordered) -> Univariate:
+        """A rough fit to the values near the median."""
+        x = column.quantile(_TYPICAL) if not self.family.whole else _typical_counts(column)
+        gaps = abs(x - np.median(x))
+        near = x[gaps <= 4 * (np.median(gaps) or np.quantile(gaps, 0.75) or np.inf)]
+        near = near if np.ptp(near) else np.r_[x, column.values[[0, -1]]]
+        if isinstance(self.family, OneNumber):
+            return self.family.guess(Block(near[:, None]))
+        return self.family.maximum(self.family.summarise(Block(near[:, None])), ("the data",))
+
+    def _chart(self, at: Univariate) -> "_Chart":
+        links, values = self.links, at.parameters
+        centre = np.array([link.to_coordinate(values[name]) for name, link in links.items()])
+        units = np.ones(len(links))
+        if isinstance(self.family, OneNumber):
+            typical = Block(np.asarray(at.quantile(_TYPICAL))[:, None])
+            found = self.family.row_information(at, typical)
+            units = np.where(np.isfinite(found) & (found > 0), found, 1) ** -0.5
+        least = (np.array([link.least for link in links.values()]) - centre) / units
+
+        def moved(move: Floats) -> Univariate:
+            pairs = zip(links.items(), (centre + units * move).tolist(), strict=True)
+            return type(at)(**values | {n: k.to_parameter(max(u, k.least)) for (n, k), u in pairs})
+
+        return _Chart(moved, units, least)
+
+    def _descended(self, at: Univariate, cuts: Floats, shares: Floats) -> tuple[Any, float, float]:
+        """The closest distribution on these bins, how far it is from `at`, and its distance."""
+        chart, count = self._chart(at), len(self.links)
+
+        def distance(move: Floats) -> float:
+            try:
+                return min(binned_distance(shares, chart.moved(move), cuts), 1e300)
+            except DataError:  # the parameters are not allowed together
+                return 1e300
+
+        if not count:
+            return at, 0.0, distance(np.zeros(0))
+        simplex = np.vstack([np.zeros(count), 0.2 * np.eye(count)])
+        found = scipy.optimize.minimize(
+            distance,
+            simplex[0],
+            method="Nelder-Mead",
+            bounds=[(least, None) for least in chart.least],
+            options={"initial_simplex": simplex, "xatol": 1e-6, "fatol": 1e-12},
+        )
+        return chart.moved(found.x), float(abs(found.x).max()), float(found.fun)
+
+    def _information(self, at: Univariate, cuts: Floats) -> Floats:
+        """One binned row's, which is four times that of the roots of the masses."""
+        chart, slopes = self._chart(at), []
+        for way, least in zip(np.eye(len(chart.units)), chart.least, strict=True):
+            ends = max(-1e-4, least), 1e-4
+            low, high = (np.exp(log_masses(chart.moved(end * way), cuts) / 2) for end in ends)
+            slopes.append((high - low) / (ends[1] - ends[0]))
+        rises = np.reshape(slopes, (-1, len(cuts) + 1)) / chart.units[:, None]
+        return 4 * rises @ rises.T
+
+
+class _Chart(NamedTuple):
+    """Moves from a distribution, in `units` of about one row's uncertainty, down to `least`."""
+
+    moved: Callable[[Floats], Univariate]
+    units: Floats
+    least: Floats
+
+
+@dataclass(frozen=True)
+class ClosestFit(Fit):
+    family: Closest
+    distribution: Univariate
+    information: Floats
+    distance: float
+    log_likelihood: float
+    progress: Record
+
+    method = "bhattacharyya"
+
+    @property
+    def record(self) -> Record:
+        note = f"Bhattacharyya distance to the binned data {self.distance:.4g}."
+        return self.progress._replace(notes=(note,))
+
+    @property
+    def free_parameters(self) -> int:
+        return len(self.information)
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        at = self.distribution
+
+        def build(**values: float) -> Univariate:
+            return type(at)(**at.parameters | values)
+
+        return Linked(estimated(at), self.family.links, self.information, build)
+
+    def warnings(self, unconverged_by_choice: bool) -> list[str]:
+        unsettled = "The fit did not settle, so this family may not suit the data. Try lk.rank()."
+        return [] if self.progress.converged else [unsettled]
+
+    def update(self, rows: Rows, forget: float) -> Fit:
+        return self.merge(None)
+
+    def merge(self, other: Any) -> Fit:
+        raise DataError(
+            "A fit by method='bhattacharyya' chooses its bins from all the rows, so it cannot be "
+            "updated or merged. Fit all the rows together."
+        )
+
+
+def log_masses(of: Univariate, cuts: Floats) -> Floats:
+    """The log probability before the first cut, from each to the next, and from the last."""
+    ends = np.r_[-np.inf, cuts, np.inf]
+    with np.errstate(all="ignore"):
+        return np.nan_to_num(of._log_between(ends[:-1], ends[1:]), nan=-np.inf, neginf=-np.inf)
+
+
+def binned_distance(shares: Floats, of: Univariate, cuts: Floats) -> float:
+    """The Bhattacharyya distance on the bins between `cuts`, which stays finite however far."""
+    live = shares > 0
+    overlaps = (np.log(shares[live]) + log_masses(of, cuts)[live]) / 2
+    return max(0.0 - float(np.logaddexp.reduce(overlaps)), 0.0)
+
+
+def _typical_counts(column: Ordered) -> Floats:
+    return column.values[np.searchsorted(column.reached, _TYPICAL * column.weight)]
+
+
+def _cuts(at: Univariate, column: Ordered) -> Floats:
+    """Bins of equal probability with several rows in each, and thinner ones in the tails."""
+    count = max(min(round(2 * column.weight**0.4), round(column.weight / 8), 200), 4)
+    tails = _FAR_TAILS[1 / count > _FAR_TAILS]
+    # A bin that expects about one row is as often empty as not, which would narrow the fit.
+    tails = tails[(tails > 5 / column.weight) | (tails < 0.01 / column.weight)]
+    cuts = np.r_[at.quantile(np.r_[tails, np.arange(1, count) / count]), at.isf(tails)]
+    # The support's ends may move, and must not gain by reaching toward outliers far beyond them.
+    beyond = np.ptp(at.interval(0.5)) * 2.0 ** np.arange(-12, 12)
+    cuts = np.r_[cuts, at.support[0] - beyond, at.support[1] + beyond]
+    cuts = np.unique(cuts[np.isfinite(cuts)])
+    return column.between_steps(cuts, 1.0 if at.discrete else column.step)

@@ -1,0 +1,1 @@
+"""Which source some rows resemble, and whether two tables are alike."""
