@@ -19,19 +19,30 @@ from likely.kernels.compiling import (
     kernel,
     variable,
 )
-from likely.kernels.elementary import exp
-from likely.kernels.lanes import LANES, Lanes, load, repeat, spread, store, where
+from likely.kernels.elementary import _ROUNDER, exp
+from likely.kernels.lanes import LANES, Lanes, load, repeat, shift_bits, spread, store, where
 from likely.kernels.tiles import aligned
 
 LEAF = 128  # the most points that are summed, or left out, together
 ABSENT = -1e300  # the log weight of padding
-LOG_OMITTED = math.log(1e-7)
+LOG_OMITTED = math.log(5e-7)
+_MANY = 4096  # points, whose sum is worth hurrying
 _PEAKS, _SUMS, _TERMS = 0, 1, 2  # the rows of the running state
 
 
 @inline
 def _faded(gap: Lanes) -> Lanes:
     return exp(where(gap > -600.0, gap, -600.0))
+
+
+@inline
+def _roughly_faded(gap: Lanes) -> Lanes:
+    """To eight digits, in half the time."""
+    power = where(gap > -600.0, gap, -600.0) * (1 / math.log(2))
+    rounded = power + _ROUNDER
+    r = (power - (rounded - _ROUNDER)) * math.log(2)
+    rest = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040)))
+    return (1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * rest)))) * shift_bits(rounded, 52)
 
 
 @inline
@@ -44,18 +55,27 @@ def _reset(state: Floats) -> None:
 def _add(points: Floats, first: int, size: int, x: Floats, row: int, state: Floats) -> None:
     """Add the bells of `size` points at `x[row]`. The last row of `points` is the log weights."""
     width = x.shape[1]
+    leading, second = spread(x, (row, 0)), spread(x, (row, min(1, width - 1)))
     before = peak = load(state, (_PEAKS, 0))
     for i in range(0, size, LANES):
-        square = repeat(0.0)
-        for a in range(width):
+        gap = load(points, (0, first + i)) - leading
+        square = gap * gap
+        if width > 1:  # the second is apart too, which makes a plane's loop plain
+            gap = load(points, (1, first + i)) - second
+            square += gap * gap
+        for a in range(2, width):
             gap = load(points, (a, first + i)) - spread(x, (row, a))
             square += gap * gap
         term = load(points, (width, first + i)) - 0.5 * square
         store(state, (_TERMS, i), term)
         peak = where(term > peak, term, peak)
     summed = load(state, (_SUMS, 0)) * _faded(before - peak)
-    for i in range(0, size, LANES):
-        summed += _faded(load(state, (_TERMS, i)) - peak)
+    if width > 1 and points.shape[1] > _MANY:
+        for i in range(0, size, LANES):
+            summed += _roughly_faded(load(state, (_TERMS, i)) - peak)
+    else:
+        for i in range(0, size, LANES):
+            summed += _faded(load(state, (_TERMS, i)) - peak)
     store(state, (_PEAKS, 0), peak)
     store(state, (_SUMS, 0), summed)
 
@@ -84,7 +104,8 @@ def sum_leaves(
         for a in range(x.shape[1]):
             at = x[row, a]
             for leaf in range(leaves):
-                gap = max(boxes[0, a, leaf] - at, at - boxes[1, a, leaf], 0.0)
+                below, above = boxes[0, a, leaf] - at, at - boxes[1, a, leaf]
+                gap = (below if below > 0.0 else 0.0) + (above if above > 0.0 else 0.0)
                 bounds[leaf] -= 0.5 * gap * gap
         # The leaves that may give the most come first, and show how little the others matter.
         ceiling, floor = np.inf, bounds.max() - 2.0

@@ -65,7 +65,7 @@ def count_cells(
 
 @kernel
 def condense(points: Vector, weights: Vector, width: float, out: OutMatrix) -> int:
-    """Replace each run of sorted points within `width` by two with the same moments up to the third.
+    """Replace each run of sorted points within `width` by two with the same first three moments.
 
     The rows of `out` get the new points and their weights. The result is how many there are.
     """

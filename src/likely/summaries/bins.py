@@ -10,7 +10,7 @@ from likely.kernels.binning import count_cells
 
 
 class Bins(NamedTuple):
-    """Each axis of `slots` has a place for each bin, and a last one for the column's empty cells."""
+    """Each axis of `slots` has a place for each bin, and a last one for its empty cells."""
 
     edges: tuple[Floats, ...]
     slots: Floats
@@ -36,7 +36,7 @@ class Bins(NamedTuple):
                 shares = np.append(lengths / np.diff(old)[sources], 1)
                 pieces = np.moveaxis(slots, axis, -1)[..., np.append(sources, -1)] * shares
                 moved = np.zeros((*pieces.shape[:-1], len(new)))
-                np.add.at(moved, (..., np.append(targets, -1)), pieces)
+                np.add.at(moved.T, np.append(targets, -1), pieces.T)
                 slots = np.moveaxis(moved, -1, axis)
         return Bins(tuple(edges), slots, self.cells)
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats
+from likely.arrays import Floats, Integers
+from likely.kernels.sorting import sort_runs
 from likely.summaries.moments import Moments, column_moments
 
 _MOST_STEPS = 2**17  # in a column that is taken to be rounded
@@ -70,14 +71,20 @@ class Ordered:
 
 def ordered(values: Floats, weights: Floats | None = None) -> Ordered:
     """Leaves out empty cells. The weights, if any, must be above 0."""
-    if weights is None:
-        values = np.sort(values)
-    else:
-        order = values.argsort()
-        values, weights = values[order], weights[order]
-    count = np.searchsorted(values, np.nan)
-    values, weights = values[:count], np.ones(count) if weights is None else weights[:count]
+    kept = values == values if np.isnan(values).any() else slice(None)
+    values, carried = values[kept].copy(), np.empty(0) if weights is None else weights[kept].copy()
+    sort_runs(values, carried, max(len(values), 1))
+    weights = np.ones(len(values)) if weights is None else carried
     if (rises := values[1:] != values[:-1]).all():
         return Ordered(values, weights)
     firsts = np.flatnonzero(np.r_[True, rises])
     return Ordered(values[firsts], np.add.reduceat(weights, firsts))
+
+
+def ranks(values: Floats) -> Integers:
+    """Each value's place among the distinct ones. None may be empty."""
+    values, order = values.copy(), np.arange(len(values), dtype=float)
+    sort_runs(values, order, max(len(values), 1))
+    found = np.zeros(len(values), dtype=np.int64)
+    found[order[1:].astype(np.int64)] = np.cumsum(values[1:] != values[:-1])
+    return found

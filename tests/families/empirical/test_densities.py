@@ -192,6 +192,12 @@ def test_scotts_rule_follows_the_spread():
     np.testing.assert_allclose(found.bandwidth, np.cov(rows.T) * 240 ** (-1 / 3))
 
 
+def test_a_pile_of_zeros_leaves_the_bandwidth_alone():
+    x = rows_of(1)[:, 0]
+    clean, piled = (lk.fit(own, lk.kernel_density()) for own in (x, [*x, *[0] * 400]))
+    assert piled.parameters == pytest.approx(clean.parameters)
+
+
 def test_one_wild_row_leaves_the_bandwidth_alone():
     rows = rows_of(2)
     clean, wild = (lk.fit(own, lk.kernel_density()) for own in (rows, [*rows, [1e12, -1e12]]))

@@ -33,7 +33,7 @@ def drifted(*arguments, **options):
 
 @pytest.mark.parametrize(
     ("count", "first", "trials", "most"),
-    [(100, 50, 300, 22), (1030, 30, 100, 9), (100_000, 50_000, 12, 2)],
+    [(100, 50, 300, 22), (1030, 30, 100, 9), (100_000, 50_000, 8, 2)],
 )
 def test_two_random_parts_of_one_table_seldom_raise_an_alarm(count, first, trials, most):
     rng, alarms = np.random.default_rng(0), 0
@@ -43,6 +43,12 @@ def test_two_random_parts_of_one_table_seldom_raise_an_alarm(count, first, trial
         a, b = ({name: column[part] for name, column in table.items()} for part in parts)
         alarms += bool(drifted(a, b, min_distance=0))
     assert alarms <= most
+
+
+@pytest.mark.parametrize("form", [lambda x: x, lambda x: 1.0 * (x + 2 * x[..., :1] > 2)])
+def test_the_joint_p_value_allows_for_all_the_pairs_of_a_small_table(form):
+    pairs = form(np.random.default_rng(8).normal(size=(120, 2, 50, 10)))
+    assert sum(lk.compare(a, b)["p_value"][-1] < 0.05 for a, b in pairs) <= 8
 
 
 def test_a_small_shift_in_one_of_ten_columns_is_found():

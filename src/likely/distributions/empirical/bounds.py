@@ -15,13 +15,13 @@ _MOST_IMAGES = 2**25
 
 def checked_bounds(given: Any, width: int) -> Floats:
     """(width, 2), from one pair for all the variables or one for each. None is an open end."""
-    pairs = [None] if given is None else given
-    if not np.iterable(pairs) or isinstance(pairs, str):
+    if not (given is None or np.iterable(given)) or isinstance(given, str):
         raise DataError(f"bounds must be a pair (low, high), such as (0, None), not {given!r}.")
+    pairs: Any = [None] if given is None else list(given)
     if len(pairs) == 2 and not any(np.iterable(end) for end in pairs):
         pairs = [pairs]
     pairs = [(None, None) if pair is None else pair for pair in pairs]
-    if len(pairs) not in (1, width) or any(not np.iterable(p) or len(p) != 2 for p in pairs):
+    if len(pairs) not in (1, width) or any(np.shape(np.array(p, object)) != (2,) for p in pairs):
         raise DataError(
             f"bounds must be a pair (low, high), or one for each of {width}, not {given!r}."
         )

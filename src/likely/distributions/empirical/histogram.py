@@ -64,8 +64,11 @@ class Histogram(Distribution):
         self.__dict__.update(edges=axes[0] if lone else axes, probabilities=shares, names=names)
         self.__dict__["_axes"] = axes
 
-    if TYPE_CHECKING:
+    if TYPE_CHECKING:  # the constructor gives one of two subclasses, which have these and more
 
+        def logpdf(self, x: Any) -> Any: ...
+        def expect(self, function: Any) -> Any: ...
+        def _draw(self, n: int, rng: np.random.Generator) -> Any: ...
         def __getattr__(self, name: str) -> Any: ...
 
     @property
@@ -175,7 +178,8 @@ def counted(p: Any, q: Any) -> tuple[Any, Any]:
             raise DataError(
                 f"Counts must be on the same bins, not of shapes {p.shape} and {q.shape}."
             )
-        return tuple(Histogram(np.arange(one.size + 1), one.ravel()) for one in (p, q))  # type: ignore[return-value]
+        edges = np.arange(p.size + 1)
+        return Histogram(edges, p.ravel()), Histogram(edges, q.ravel())
     if raw[0] and isinstance(q, Histogram):
         return Histogram(q.edges, p, q.names), q
     return p, Histogram(p.edges, q, p.names) if raw[1] and isinstance(p, Histogram) else q

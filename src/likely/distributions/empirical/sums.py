@@ -11,6 +11,7 @@ from likely.kernels import bell_sums
 from likely.kernels.bell_sums import ABSENT, LEAF
 from likely.kernels.binning import condense
 from likely.kernels.lanes import LANES
+from likely.kernels.sorting import sort_runs
 from likely.threads import ordered_map
 
 _LOG_ROOT_TAU = math.log(math.tau) / 2
@@ -34,11 +35,11 @@ class Cloud:
         leaves = slices**axes
         self._size = -(-count // (leaves * LANES)) * LANES
         order = np.arange(leaves * self._size)
-        columns = np.ascontiguousarray(points.T)
+        columns = np.nan_to_num(np.ascontiguousarray(points.T), copy=False)
         for axis in range(axes):
-            groups = order.reshape(slices**axis, -1)
-            ranks = columns[axis].take(groups, mode="wrap").argsort(axis=1)
-            order = order[(ranks + np.arange(0, len(order), groups.shape[1])[:, None]).ravel()]
+            carried = order.astype(float)
+            sort_runs(columns[axis].take(order, mode="wrap"), carried, len(order) // slices**axis)
+            order = carried.astype(np.int64)
         self._points = np.empty((width + 1, len(order)))
         columns.take(order, axis=1, mode="wrap", out=self._points[:-1])
         masses = np.append(weights, 0).take(order, mode="clip")  # the padding has no weight

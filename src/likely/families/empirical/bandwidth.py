@@ -20,7 +20,7 @@ _HERMITE = {4: [1, -6, 3], 6: [1, -15, 45, -15]}  # in the square of their argum
 
 def one_bandwidth(rule: str, column: Ordered, name: str) -> float:
     """The kernel's standard deviation for one column."""
-    moments, n = column.moments, column.weight
+    moments, n = column.moments, column.moments.weight
     require_values(moments, name)
     require_range(moments, name, "Give one with bandwidth=, or leave the column out.")
     require_frequencies(n, name, "give bandwidth=")
@@ -30,6 +30,8 @@ def one_bandwidth(rule: str, column: Ordered, name: str) -> float:
         return std * n**-0.2
     if rule == "silverman":
         return 0.9 * (min(std, column.quartile_range / 1.34) or std) * n**-0.2
+    if rule == "auto" and (rest := _without_spikes(column)) is not None:
+        return one_bandwidth(rule, rest, name)
     width = _sheather_jones(column, min(std, column.quartile_range / 1.349) or std)
     # Many ties look like spikes, which a kernel narrower than the gaps between them would keep.
     if rule == "auto" and n >= 4 * len(column.values):
@@ -44,15 +46,18 @@ def matrix_bandwidth(
     width, alike = len(names), (weights == 1).all()
     stds, gaps = np.empty(width), np.empty((width, len(cells)))
     for at, name in enumerate(names):
-        column = ordered(cells[:, at], None if alike else weights)
+        x = cells[:, at]
+        # Scott's rule needs only the moments, and so no sorting.
+        column = Ordered(x, weights) if rule == "scott" else ordered(x, None if alike else weights)
+        n = column.moments.weight
         # A width for several columns is larger, by as much as it would be for a normal.
-        growth = column.weight ** (0.2 - 1 / (width + 4)) if column.weight else 1
+        growth = n ** (0.2 - 1 / (width + 4))
         if rule != "scott":
             growth *= (4 / (width + 2)) ** (1 / (width + 4)) / (4 / 3) ** 0.2
         stds[at] = one_bandwidth(rule, column, name) * growth
         # One wild row would otherwise flatten the kernel along the line to it.
-        fence = math.inf if rule == "scott" else 4 * column.quartile_range or math.inf
-        gaps[at] = (cells[:, at] - column.quantile(0.5)).clip(-fence, fence)
+        fence = 0 if rule == "scott" else 4 * column.quartile_range
+        gaps[at] = (x - column.quantile(0.5)).clip(-fence, fence) if fence else x
     correlations = _correlations(gaps, weights)
     correlations[list(bounded)] = correlations[:, list(bounded)] = 0
     np.fill_diagonal(correlations, 1)
@@ -62,6 +67,17 @@ def matrix_bandwidth(
             "no density. Leave out one that the others determine, add rows, or give bandwidth=."
         )
     return correlations * np.outer(stds, stds)
+
+
+def _without_spikes(column: Ordered) -> Ordered | None:
+    """The values but those, such as a pile of zeros, that would narrow the kernel for all."""
+    weights, least = column.weights, column.weight / 50
+    if len(weights) < 20 or weights.max() < least or column.step:
+        return None
+    others = weights < max(least, 20 * np.median(weights))
+    if others.all() or weights[others].sum() < 20:
+        return None
+    return Ordered(column.values[others], weights[others])
 
 
 def _correlations(columns: Floats, weights: Floats) -> Floats:

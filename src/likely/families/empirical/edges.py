@@ -43,7 +43,7 @@ def automatic_edges(sample: Ordered, whole: Moments, width: int = 1) -> Floats:
 
 
 def widened(edges: Floats, low: float, high: float, most: int) -> Floats:
-    """With bins added to reach `low` and `high`: equal ones up to `most` in all, or growing ones."""
+    """With bins added to reach `low` and `high`: equal up to `most` in all, or else growing."""
     sizes = np.diff(edges)
     reaches = max(edges[0] - low, 0), max(high - edges[-1], 0)
     if not any(reaches):
@@ -55,7 +55,7 @@ def widened(edges: Floats, low: float, high: float, most: int) -> Floats:
         if not reach:
             return np.empty(0)
         if equal:
-            return usual * np.arange(1, math.floor(reach / usual + 1e-9) + 2)
+            return np.arange(1, math.floor(reach / usual + 1e-9) + 2, dtype=np.float64) * usual
         first = 2 * outermost
         last = max(reach * (1 + 1e-9), first)
         count = math.ceil(math.log2(last) - math.log2(first)) + 1

@@ -20,7 +20,7 @@ from likely.families.base import Family, Fit, Record, Settings
 from likely.families.empirical.bandwidth import RULES, matrix_bandwidth, one_bandwidth
 from likely.families.empirical.held import held_rows
 from likely.families.empirical.options import by_column, frozen
-from likely.summaries.ordered import Ordered, ordered
+from likely.summaries.ordered import ordered
 
 _COMPLETIONS = 4  # of each row that has empty cells
 _MOST_SCORED = 8192  # rows of several columns, for the log-likelihood
@@ -31,7 +31,7 @@ class kernel_density(Family):
     """A `KernelDensity` of one column or several. The model keeps the rows.
 
     Args:
-        bandwidth: "auto", which is Sheather and Jones's rule with a floor for rounded values;
+        bandwidth: "auto", which is Sheather and Jones's rule, kept from collapsing onto ties;
             "sheather_jones", "silverman" or "scott"; a standard deviation, or one for each column;
             or the kernel's covariance matrix.
         bounds: `(low, high)`, which no mass passes, or a pair for each column in a list or a dict.
@@ -97,7 +97,7 @@ class Smoothing(Family):
             raise DataError("There are no usable rows: every cell to be fitted is empty.")
         bandwidth = self.bandwidth
         if len(self.names) == 1:
-            column: Ordered = ordered(cells[:, 0], weights)
+            column = ordered(cells[:, 0], weights)
             cells, weights = column.values[:, None], column.weights
             if isinstance(bandwidth, str):
                 bandwidth = one_bandwidth(bandwidth, column, self.names[0])
@@ -111,7 +111,8 @@ class Smoothing(Family):
                 )
             # Copies must be completed alike, as one row with their weight would be.
             cells, which = np.unique(np.where(empty, np.inf, cells), return_inverse=True, axis=0)
-            cells, weights = np.where(np.isinf(cells), np.nan, cells), np.bincount(which, weights)
+            cells[np.isinf(cells)] = np.nan
+            weights = np.bincount(which, weights).astype(float)
         if isinstance(bandwidth, str):
             bounded = np.flatnonzero(np.isfinite(self.limits).any(axis=1)).tolist()
             bandwidth = matrix_bandwidth(bandwidth, cells, weights, self.names, bounded)
@@ -208,7 +209,7 @@ class KernelFit(Fit):
         for rows, observed in patterns(partial == partial):
             empty = np.flatnonzero(np.isnan(partial[rows][0]))
             found = whole.distribution._drawn_centres(partial[rows], observed, _COMPLETIONS, rng)
-            drawn[np.ix_(np.arange(len(partial))[rows], range(_COMPLETIONS), empty)] = found
+            drawn[np.ix_(np.arange(len(partial))[rows], np.arange(_COMPLETIONS), empty)] = found
         weights = np.repeat(self.weights[self._partial] / _COMPLETIONS, _COMPLETIONS)
         return np.vstack([whole.cells, *drawn]), np.r_[whole.weights, weights]
 
@@ -222,7 +223,8 @@ class KernelFit(Fit):
             cells = cells[weights.cumsum().searchsorted(places / _MOST_SCORED)]
             weights = np.full(_MOST_SCORED, total / _MOST_SCORED)
         if cells.shape[1] == 1:
-            logs, peaks = self.distribution.logpdf(cells[:, 0]), -math.log(self.bandwidth)
+            logs = self.distribution.logpdf(cells[:, 0])
+            peaks = np.full(len(cells), -math.log(self.bandwidth))
         else:
             logs, peaks = self.distribution.logpdf(cells), np.empty(len(cells))
             for rows, observed in patterns(cells == cells):

@@ -27,19 +27,19 @@ def number_drift(a: Ordered, b: Ordered, empty: Floats) -> Finding:
     cuts = _cuts(pooled, min(a.weight, b.weight))
     counts = np.array([a.counts(cuts), b.counts(cuts)])
     counts = counts[:, counts.any(axis=0)]
-    notes = []
+    notes, trends = [], _trends(counts)
     if a.weight and b.weight:
-        for name, p_value in zip(("median", "quartile range"), _trends(counts), strict=True):
+        for name, p_value in zip(("median", "quartile range"), trends, strict=True):
             old, new = (s.quantile(0.5) if name == "median" else s.quartile_range for s in (a, b))
             if p_value < 0.001 and old != new:
                 notes.append(f"{name} {_apart(old, new)}")
-    return _judged(counts, empty, _trends(counts), notes)
+    return _judged(counts, empty, trends, notes)
 
 
 def label_drift(counts: Floats, labels: Sequence[Label], empty: Floats) -> Finding:
     """`counts` is (2, labels)."""
     notes = [
-        f"{word} labels {listed([labels[at] for at in only], 3)}"
+        f"{word} labels {listed([labels[int(at)] for at in only], 3)}"
         for word, (has, lacks) in (("new", counts[::-1]), ("lost", counts))
         if len(only := sorted(np.flatnonzero((has > 0) & (lacks == 0)), key=lambda at: -has[at]))
     ]

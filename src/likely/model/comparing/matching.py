@@ -43,7 +43,7 @@ def match(
     side = Side(open_table(data), weights)
     own = side.names
     if columns is not None:
-        own = list(side.table.find([columns] if np.isscalar(columns) else list(columns)))
+        own = list(side.table.find(list(columns) if np.ndim(columns) else [columns]))
     found = [_columns_of(name, one, own, columns is not None) for name, one in named.items()]
     if others := [one for one in found if set(one) != set(found[0])]:
         raise DataError(
@@ -56,7 +56,7 @@ def match(
     elif len(found[0]) == 1 and all(hasattr(w, "labels") for w in wholes):
         distances = _of_labels(_observed(side.read(found[0], {0: ()})), wholes)
     else:
-        distances = _of_draws(side, wholes, found)
+        distances = _of_draws(side, wholes, found).tolist()
     return dict(sorted(zip(named, map(float, distances), strict=True), key=lambda pair: pair[1]))
 
 

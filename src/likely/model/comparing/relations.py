@@ -13,6 +13,7 @@ import scipy
 from likely.arrays import Floats
 from likely.data.block import Block
 from likely.model.comparing.column_drift import Finding
+from likely.summaries.ordered import ranks
 
 _MOST_LABELS = 12  # of one column
 _FEWEST = 10  # rows, with a label or with both cells of a pair, on each side
@@ -38,10 +39,13 @@ def relation_drift(a: Block, b: Block, names: Sequence[str]) -> Finding:
     if not len(usable):
         return Finding(0.0, 1.0)
     sizes, r, variances = sides[..., usable].transpose(1, 0, 2)
-    # A side with few rows can miss the rows that make a product vary, so the other's count too.
-    variances = np.maximum(variances, _LEAST_VARIANCE)
+    # A variance that is low by chance would raise an alarm. So none is taken to be below a normal
+    # pair's, and as a small side can miss the rows that make one large, it borrows the other's.
+    shared = (sizes * r).sum(axis=0) / sizes.sum(axis=0)
+    variances = np.maximum(variances, np.maximum((1 - shared**2) ** 2, _LEAST_VARIANCE))
+    variances += 4 / sizes  # two labels' correlation moves in jumps of one row
     noise = np.maximum(*((own / (sizes - 3)).sum(axis=0) for own in (variances, variances[::-1])))
-    tails = 2 * scipy.special.stdtr(sizes.sum(axis=0) - 4, -abs(r[0] - r[1]) / np.sqrt(noise))
+    tails = 2 * scipy.special.stdtr(sizes.sum(axis=0) / 2, -abs(r[0] - r[1]) / np.sqrt(noise))
     p_values = np.minimum(tails * len(tails), 1)
     r = r.clip(-0.9999, 0.9999)
     overlaps = (1 - r**2).prod(axis=0) ** 0.25 / np.sqrt(1 - r.mean(axis=0) ** 2)
@@ -83,7 +87,7 @@ def _standardised(block: Block, features: Sequence[_Feature]) -> Floats:
         seen = np.flatnonzero(cells == cells)
         x, shares = cells[seen], weights[seen] / (weights[seen].sum() or 1)
         if feature.code == -1:
-            which = np.unique(x, return_inverse=True)[1]
+            which = ranks(x)
             masses = np.bincount(which, shares)
             scores = scipy.special.ndtri((masses.cumsum() - masses / 2).clip(1e-15, 1 - 1e-15))[
                 which
@@ -101,7 +105,7 @@ def _standardised(block: Block, features: Sequence[_Feature]) -> Floats:
 
 
 def _correlations(block: Block, features: Sequence[_Feature]) -> Floats:
-    """For each pair of features: their rows' weight, their correlation, and its variance per row."""
+    """For each pair of features: their rows' weight, the correlation, and its variance per row."""
     values, count = _standardised(block, features), len(features)
     sums, size = np.zeros((6, count, count)), max(_HELD // count, 256)
     for first in range(0, len(block), size):
