@@ -1,0 +1,25 @@
+"""Weighted draws for ArviZ, which knows only chains of equal ones."""
+
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Seed
+
+
+def as_chain(samples: Any, seed: Seed) -> Any:
+    try:
+        import arviz
+    except ImportError as error:
+        raise ImportError("to_arviz needs ArviZ. Get it with: pip install 'likely[arviz]'") from error
+    weights, rng = samples.weights, np.random.default_rng(seed)
+    picks = np.arange(len(weights))
+    if np.ptp(weights) > 0:  # shuffled, or the copies of a draw would look like autocorrelation
+        count = round(samples.effective_size)
+        marks = (np.arange(count) + rng.random()) / count
+        picks = rng.permutation(np.searchsorted(weights.cumsum()[:-1], marks, side="right"))
+    named = samples.values if samples.names else {"x": samples.values}
+    chain = {str(name): own[picks][None] for name, own in named.items()}
+    if int(arviz.__version__.split(".")[0]) < 1:
+        return arviz.from_dict(posterior=chain)
+    return arviz.from_dict({"posterior": chain})

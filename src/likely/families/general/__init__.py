@@ -1,0 +1,1 @@
+"""Families fitted through their likelihood alone, with a prior for each parameter."""

@@ -1,0 +1,114 @@
+"""Standard errors and intervals, from the curvature at a peak or from weighted draws."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.distributions.pointwise import plain
+from likely.distributions.samples import Samples
+from likely.errors import DataError
+from likely.families.general.protocol import General
+from likely.families.general.reporting import points_of
+from likely.families.uncertainty import (
+    Curvature,
+    Intervals,
+    Uncertainty,
+    ends_like,
+    like,
+    normal_reach,
+)
+from likely.inference.general.space import Space, Values
+
+_NUDGE = 1e-3  # of a standard error
+
+
+@dataclass(frozen=True)
+class PeakErrors(Curvature):
+    """The delta method, from the coordinates to the parameters. Whole numbers are held fixed."""
+
+    family: General
+    rows: Block
+    space: Space
+    values: Values
+    root: Floats
+
+    def __post_init__(self) -> None:
+        if self.space.whole.any():
+            raise DataError(
+                "A label or a whole number has no curvature, so this fit has no standard errors. "
+                "Use method='bayes'."
+            )
+
+    def directions(self) -> Floats:
+        return self.root
+
+    def moved(self, move: Floats) -> Any:
+        return self.family.at(points_of(self._reported(move[None]), {})[0], self.rows)
+
+    def covariance(self) -> Floats:
+        return self._slopes.T @ self._slopes
+
+    def standard_errors(self) -> dict[str, Any]:
+        return self._named(np.hypot.reduce(self._slopes, axis=0, initial=0))
+
+    def intervals(self, level: float) -> Intervals:
+        """Each number's values along its own steepest direction, so that they are in its range."""
+        lengths = np.hypot.reduce(self._slopes, axis=0, initial=0)
+        moves = normal_reach(level) * (self._slopes / np.where(lengths, lengths, 1)).T @ self.root
+        low, high = (self._named(self._flat(way * moves).diagonal()) for way in (-1, 1))
+        return {name: (low[name], high[name]) for name in low}
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        """(directions, numbers)."""
+        return (self._flat(_NUDGE * self.root) - self._flat(-_NUDGE * self.root)) / (2 * _NUDGE)
+
+    def _reported(self, moves: Floats) -> Values:
+        return self.family.reported(self.space.values(self.space.locate(self.values) + moves))
+
+    def _flat(self, moves: Floats) -> Floats:
+        return np.hstack([own.reshape(len(moves), -1) for own in self._reported(moves).values()])
+
+    def _named(self, flat: Floats) -> dict[str, Any]:
+        named, first = {}, 0
+        for name, own in self.family.reported(self.values).items():
+            named[name] = plain(flat[first : first + own.size].reshape(own.shape[1:]))
+            first += own.size
+        return named
+
+
+@dataclass(frozen=True)
+class DrawnErrors(Uncertainty):
+    """From the draws of a posterior, of which `parameters` are the means."""
+
+    family: General
+    rows: Block
+    parameters: Mapping[str, Any]
+    posterior: Samples
+
+    def standard_errors(self) -> dict[str, Any]:
+        return {name: like(self.parameters[name], own) for name, own in self._draws.std.items()}
+
+    def intervals(self, level: float) -> Intervals:
+        low, high = self._draws.interval(level)
+        return {name: ends_like(own, low[name], high[name]) for name, own in self.parameters.items()}
+
+    def covariance(self) -> Floats:
+        return self._draws.covariance
+
+    def interval_of(self, function: Callable[[Any], Any], level: float) -> tuple[Any, Any]:
+        draws = self._draws
+        points = map(draws._one, range(len(draws.weights)))
+        values = np.array([function(self.family.at(own, self.rows)) for own in points], dtype=float)
+        tails = [(1 - level) / 2, (1 + level) / 2]
+        low, high = np.quantile(values, tails, axis=0, weights=draws.weights, method="inverted_cdf")
+        return plain(low), plain(high)
+
+    @cached_property
+    def _draws(self) -> Samples:
+        return self.posterior.marginal(list(self.parameters))

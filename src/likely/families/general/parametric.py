@@ -1,0 +1,221 @@
+"""The built-in families, with any prior on each parameter."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Flags, Floats
+from likely.data.block import Block
+from likely.distributions.base import Distribution
+from likely.distributions.joint import patterns
+from likely.distributions.multivariate_normal import MultivariateNormal
+from likely.distributions.normal_inverse_gamma import NormalInverseGamma
+from likely.errors import DataError
+from likely.families import censoring
+from likely.families.base import Family, Method
+from likely.families.binomial import Successes
+from likely.families.exact import Conjugate, Exact
+from likely.families.general.protocol import (
+    ANY,
+    POSITIVE,
+    SHARE,
+    Bounds,
+    General,
+    Point,
+    Priors,
+    draw_count,
+    in_chunks,
+    taken,
+    weighted_totals,
+    with_fixed,
+    within_ranges,
+)
+from likely.families.iterated import Iterated
+from likely.families.links import IDENTITY
+from likely.families.normal_columns import NormalColumns
+from likely.families.normal_number import NormalLike
+from likely.families.normal_vector import NormalVector
+from likely.families.one_number import OneNumber
+from likely.families.poisson import poisson
+from likely.inference.general.space import LogLikelihood, Space, Values, names_in
+
+_MANY_ROWS = 1000  # beyond which a summary or a kernel for each draw beats arrays of all draws
+
+
+def with_priors(family: Family, prior: Mapping[Any, Any]) -> Family:
+    """The family that takes this dict of priors: `family` itself, if they are conjugate."""
+    if isinstance(family, Conjugate) and len(prior) == 1:
+        ((name, only),) = prior.items()
+        if name in family.prior_names and isinstance(only, family.prior_kind[0]):
+            return family
+    if isinstance(family, OneNumber):
+        return NumberPriors(family)
+    if isinstance(family, Successes | poisson):
+        return RatePriors(family)
+    return VectorPriors(family) if isinstance(family, NormalVector | NormalColumns) else family
+
+
+def named_prior(family: Any, conjugate: Distribution) -> Priors:
+    """A conjugate prior as a dict, for rows on which it is no longer conjugate."""
+    if isinstance(conjugate, NormalInverseGamma):
+        return {(next(iter(family.links)), "variance"): conjugate}
+    return {family.prior_names[0]: conjugate}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Wrapping(General):
+    """A family that reads rows as `inner` does."""
+
+    inner: Any
+
+    name = property(lambda self: self.inner.name)
+    side = property(lambda self: self.inner.side)
+    needs = property(lambda self: self.inner.needs)  # type: ignore[assignment]
+    unbiased = property(lambda self: getattr(self.inner, "unbiased", False))
+    takes = property(lambda self: General.takes | self.inner.takes)  # type: ignore[assignment]
+
+    def outside(self, block: Block) -> Flags | None:
+        return self.inner.outside(block)
+
+    def for_rows(self, distribution: Any, block: Block) -> Distribution | None:
+        return self.inner.for_rows(distribution, block)
+
+    def __repr__(self) -> str:
+        return repr(self.inner)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NumberPriors(Wrapping):
+    """A family of one number, perhaps censored. A normal's spread may be named "variance"."""
+
+    def priors(self, given: Priors, rows: Block, method: Method) -> Priors:
+        ranges: dict[str, Bounds] = {
+            name: ANY if link.to_parameter is IDENTITY.to_parameter else POSITIVE
+            for name, link in self.inner.free.items()
+        }
+        names, spread = names_in(given), list(self.inner.links)[-1]
+        if isinstance(self.inner, NormalLike) and "variance" in names and spread in ranges:
+            ranges["variance"] = ranges.pop(spread)
+        return within_ranges(self, given, ranges, self.inner.fixed)
+
+    def reported(self, values: Values) -> Values:
+        if "variance" in values:
+            values = values | {list(self.inner.links)[-1]: np.sqrt(values["variance"])}
+        return with_fixed(values, self.inner.fixed, self.inner.links)
+
+    def usable(self, rows: Block, space: Space) -> Block:
+        return censoring._bounded(rows)
+
+    def at(self, point: Point, rows: Block) -> Any:
+        return self.inner.kind(**point)
+
+    def likelihood(self, rows: Block, space: Space) -> LogLikelihood:
+        family, one = self.inner, self._of_one(rows)
+
+        def total(values: Values) -> Floats:
+            if one is not None:
+                sets = zip(*(own.tolist() for own in values.values()), strict=True)
+                return np.array([one(family.kind(*own)) for own in sets])
+            at = family.kind(**{name: own[:, None] for name, own in values.items()})
+            logs = censoring.row_log_likelihoods(at, rows) if rows.side else at.logpdf(rows.cells.T)
+            return weighted_totals(logs, rows)
+
+        summed = one is not None and isinstance(family, Exact) and family.smooth
+        totals = in_chunks(total, 0 if summed else len(rows))
+
+        def at(values: Values) -> Floats:
+            values = self.reported(values)
+            logs = np.full(draw_count(values), -np.inf)
+            ordered = values["low"] < values["high"] if "low" in values else logs < 0
+            if ordered.any():
+                logs[ordered] = totals(taken(values, ordered))
+            return logs
+
+        return LogLikelihood(at)
+
+    def _of_one(self, rows: Block) -> Callable[[Any], float] | None:
+        """The family's own quick log-likelihood at one distribution, where that pays."""
+        family = self.inner
+        if rows.side or len(rows) < _MANY_ROWS:
+            return None
+        if isinstance(family, Iterated):
+            return lambda at: family.summarise_at(rows, at).value
+        seen = family.summarise(rows)
+        return lambda at: family.log_likelihood(seen, at)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RatePriors(Wrapping):
+    """A chance of success, or a rate of events."""
+
+    def priors(self, given: Priors, rows: Block, method: Method) -> Priors:
+        bounds = SHARE if self.inner.shares else POSITIVE
+        return within_ranges(self, given, {self.inner.prior_names[0]: bounds})
+
+    def at(self, point: Point, rows: Block) -> Any:
+        trials = np.average(rows.side["trials"], weights=rows.weights) if "trials" in rows.side else 1
+        return self.inner.of_rates(list(point.values()), trials)
+
+    def likelihood(self, rows: Block, space: Space) -> LogLikelihood:
+        seen, shares = self.inner.summarise(rows), self.inner.shares
+
+        def total(values: Values) -> Floats:
+            (rates,) = values.values()
+            return np.array([seen.log_likelihood([r, 1 - r][: 1 + shares]) for r in rates.tolist()])
+
+        return LogLikelihood(in_chunks(total, 0))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class VectorPriors(Wrapping):
+    """A normal of several columns. The prior of "covariance" is of as much as is free in it."""
+
+    def priors(self, given: Priors, rows: Block, method: Method) -> Priors:
+        width, full = rows.cells.shape[1], isinstance(self.inner, NormalVector)
+        spread = (width, width) if full else () if self.inner.isotropic else (width,)
+        space = Space(given)
+        values = space.values(space.draw(200, np.random.default_rng(0)))
+        shapes = {name: own.shape[1:] for name, own in values.items()}
+        if shapes != {"mean": (width,), "covariance": spread}:
+            kind = "an InverseWishart" if full else "positive variances"
+            raise DataError(
+                f"The prior of this lk.normal() must be of 'mean', with shape {(width,)}, and of "
+                f"'covariance', {kind} with shape {spread}, but it is of {shapes}."
+            )
+        names, mean = self.inner.names, given.get("mean")
+        if names and (own := getattr(mean, "names", None)) and own != names:
+            return given | {"mean": mean.marginal(list(names))}  # type: ignore[union-attr]
+        return given
+
+    def reported(self, values: Values) -> Values:
+        means, spreads = values["mean"], values["covariance"]
+        if spreads.ndim < 3:
+            spreads = spreads.reshape(len(means), -1, 1) * np.eye(means.shape[1])
+        return {"mean": means, "covariance": spreads}
+
+    def at(self, point: Point, rows: Block) -> Any:
+        return MultivariateNormal(point["mean"], point["covariance"], self.inner.names)
+
+    def likelihood(self, rows: Block, space: Space) -> LogLikelihood:
+        groups = []  # rows that have the same cells share their sums
+        for which, columns in patterns(rows.cells == rows.cells):
+            cells, weights = rows.cells[which][:, columns], rows.row_weights[which]
+            gaps = cells - (centre := np.average(cells, axis=0, weights=weights))
+            groups.append((columns, weights.sum(), centre, gaps.T * weights @ gaps))
+
+        def total(values: Values) -> Floats:
+            means, spreads = self.reported(values).values()
+            logs = np.zeros(len(means))
+            for columns, weight, centre, scatter in groups:
+                lower = np.linalg.cholesky(spreads[:, columns][:, :, columns])
+                whitener, gaps = np.linalg.inv(lower), means[:, columns] - centre
+                squares = (whitener @ scatter * whitener).sum(axis=(1, 2))
+                squares += weight * np.square(whitener @ gaps[..., None]).sum(axis=(1, 2))
+                volume = np.log(math.sqrt(math.tau) * lower.diagonal(0, 1, 2)).sum(axis=1)
+                logs -= squares / 2 + weight * volume
+            return logs
+
+        return LogLikelihood(in_chunks(total, rows.cells.shape[1] ** 2))

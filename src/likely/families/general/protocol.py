@@ -1,0 +1,173 @@
+"""What a family gives in order to be fitted with any priors."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.data.rows import Rows
+from likely.distributions.base import Distribution
+from likely.distributions.inverse_wishart import NormalInverseWishart
+from likely.distributions.joint import Joint
+from likely.distributions.mixture import Mixture
+from likely.distributions.univariate import Univariate
+from likely.errors import DataError, listed, unknown
+from likely.families.base import Family, Fit, Method, Settings
+from likely.families.questions import Questions
+from likely.inference.general.space import LogLikelihood, Space, Values, names_in
+from likely.threads import ordered_map
+
+if TYPE_CHECKING:
+    from likely.families.general.fits import HeldFit
+
+Priors = dict[Any, Any]
+Point = dict[str, Any]
+Bounds = tuple[float, float]
+ANY, POSITIVE, SHARE = (-np.inf, np.inf), (0.0, np.inf), (0.0, 1.0)
+
+_CELLS = 2**16  # draws times rows at a time, which stay in cache
+
+
+class General(Family):
+    """Named parameters, and the log-likelihood of rows at many sets of them."""
+
+    methods: ClassVar[tuple[Method, ...]] = ("ml", "map", "bayes")
+    takes = frozenset({"start", "max_iterations", "tolerance"})
+
+    @abstractmethod
+    def priors(self, given: Priors, rows: Block, method: Method) -> Priors:
+        """The priors to use, or an error if these do not suit. See `within_ranges`."""
+
+    @abstractmethod
+    def likelihood(self, rows: Block, space: Space) -> LogLikelihood:
+        """The weighted total over `rows`. See `in_chunks`."""
+
+    @abstractmethod
+    def at(self, point: Point, rows: Block) -> Any:
+        """The distribution of a row, at one set of `reported` parameters."""
+
+    def reported(self, values: Values) -> Values:
+        """The parameters that users see, with any that are fixed or follow from `values`."""
+        return values
+
+    def usable(self, rows: Block, space: Space) -> Block:
+        """The rows that have a say in the likelihood."""
+        return rows.informative()
+
+    def hint(self, rows: Block) -> Values | None:
+        """A rough estimate to climb from, if there is one."""
+        return None
+
+    def predictive(self, weights: Floats, points: list[Point], rows: Block) -> Any:
+        """The distribution of a row, averaged over these parameter sets."""
+        return Mixture(weights, [self.at(point, rows) for point in points])
+
+    def questions(self, fit: "HeldFit", names: tuple[str, ...]) -> Any:
+        return Questions(fit, names)
+
+    def restored(self, family: Family) -> "General | None":
+        """This family with the code of `family`, if a file cannot hold all of it."""
+        return None
+
+    def fit(self, rows: Rows, settings: Settings) -> Fit:
+        from likely.families.general.fits import fit_held
+
+        return fit_held(self, rows, settings)
+
+
+def as_priors(prior: Any) -> Priors:
+    """A dict of priors. A joint distribution with names stands for a dict of itself."""
+    if isinstance(prior, NormalInverseWishart):
+        return {("mean", "covariance"): prior}
+    if isinstance(prior, Joint) and prior.names:
+        return {prior.names: prior}
+    if prior is not None and not isinstance(prior, Mapping):
+        raise DataError(
+            "The prior must be a dict with a distribution for each parameter, such as "
+            f"{{'rate': lk.Gamma(2, 1)}}, not {prior!r:.60}."
+        )
+    names = names_in(prior or ())
+    for name in names:
+        if names.count(name) > 1:
+            raise DataError(f"The parameter {name!r} has two priors. Give it one.")
+    return dict(prior or {})
+
+
+def within_ranges(
+    family: Family, given: Priors, ranges: Mapping[str, Bounds], fixed: Collection[str] = ()
+) -> Priors:
+    """A prior for each of the numbers in `ranges`, cut to the values that it can take."""
+    names = names_in(given)
+    for name in names:
+        if name in fixed:
+            raise DataError(f"The {name} of lk.{family!r} is fixed, so it cannot have a prior.")
+        if name not in ranges:
+            raise unknown(f"parameter of lk.{family.name}() called", name, ranges)
+    if lacking := [name for name in ranges if name not in names]:
+        raise DataError(
+            f"The prior of lk.{family.name}() lacks {listed(lacking)}. Give every parameter a "
+            f"distribution, as in prior={{{lacking[0]!r}: lk.LogNormal(0, 2), ...}}, or fix it."
+        )
+    return {key: _cut(key, own, ranges[key]) if key in ranges else own for key, own in given.items()}
+
+
+def in_chunks(
+    total: Callable[[Values], Floats], rows: int, threaded: bool = True
+) -> Callable[[Values], Floats]:
+    """`total` on a few draws at a time, with NaN for those that it refuses."""
+
+    def forgiving(values: Values) -> Floats:
+        count = draw_count(values)
+        try:
+            with np.errstate(all="ignore"):
+                return total(values)
+        except (ValueError, ArithmeticError):
+            if count == 1:
+                return np.array([np.nan])
+        halves = slice(count // 2), slice(count // 2, None)
+        return np.concatenate([forgiving(taken(values, half)) for half in halves])
+
+    def at(values: Values) -> Floats:
+        size = max(_CELLS // max(rows, 1), 1)
+        parts = (taken(values, slice(at, at + size)) for at in range(0, draw_count(values), size))
+        return np.concatenate(list((ordered_map if threaded else map)(forgiving, parts)))
+
+    return at
+
+
+def weighted_totals(logs: Floats, rows: Block) -> Floats:
+    """The sum over the last axis, which is of the rows."""
+    return np.einsum("...r,r->...", logs, rows.row_weights)
+
+
+def with_fixed(values: Values, fixed: Mapping[str, float], order: Collection[str]) -> Values:
+    count = draw_count(values)
+    return {name: values[name] if name in values else np.full(count, fixed[name]) for name in order}
+
+
+def taken(values: Values, which: Any) -> Values:
+    return {name: own[which] for name, own in values.items()}
+
+
+def draw_count(values: Values) -> int:
+    return len(next(iter(values.values())))
+
+
+def _cut(name: str, prior: Any, bounds: Bounds) -> Distribution:
+    if not isinstance(prior, Univariate) or prior._shape:
+        raise DataError(
+            f"The prior of {name!r} must be a distribution of one number, such as "
+            f"lk.LogNormal(0, 2), not {prior!r:.60}."
+        )
+    (low, high), (least, most) = prior.support, bounds
+    if least <= low and high <= most:
+        return prior
+    if prior.cdf(most) <= prior.cdf(least) and prior.sf(least) <= prior.sf(most):
+        raise DataError(
+            f"The prior of {name!r}, {prior}, has no probability from {least:g} to {most:g}, "
+            "where that parameter must lie. Choose another."
+        )
+    return prior.truncate(least, most)

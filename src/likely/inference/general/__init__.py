@@ -1,0 +1,1 @@
+"""Inference for any likelihood and any prior: optimisation, and sequential Monte Carlo."""

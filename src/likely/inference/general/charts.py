@@ -1,0 +1,237 @@
+"""Coordinates without bounds for each kind of prior.
+
+A whole number or a label is the floor of its coordinate, which spreads its mass over a unit
+interval. So the same samplers move every kind of parameter.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import scipy
+
+from likely.arrays import Flags, Floats, Label
+from likely.distributions.delta import Delta
+from likely.distributions.dirichlet import Dirichlet
+from likely.distributions.finite import Finite
+from likely.distributions.inverse_wishart import InverseWishart, NormalInverseWishart
+from likely.distributions.joint import Joint
+from likely.distributions.multinomial import Tally
+from likely.distributions.univariate import Univariate
+from likely.errors import DataError
+
+
+class Chart(ABC):
+    """A prior's values, with a leading axis of draws, as (draws, coordinates).
+
+    Attributes:
+        whole: which coordinates count only by their floor.
+        bent: which are logarithms or logits, whose infinite ends are edges of the support.
+        labels: for the variables whose values are positions in a list of labels, that list.
+    """
+
+    labels: Mapping[int, tuple[Label, ...]] = {}
+
+    def __init__(self, prior: Any, whole: Any, bent: Any) -> None:
+        self.prior = prior
+        self.whole: Flags = np.array(whole, dtype=bool)
+        self.bent: Flags = np.broadcast_to(bent, self.whole.shape)
+
+    @abstractmethod
+    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+        """The values, and the log Jacobian, which is -inf where floats cannot hold them."""
+
+    @abstractmethod
+    def locate(self, values: Any) -> Floats:
+        """The coordinates of values, with each whole one at the start of its interval."""
+
+    def draw(self, n: int, rng: np.random.Generator) -> Any:
+        return self.prior._draw(n, rng)
+
+    def log_density(self, values: Any) -> Floats:
+        return self.prior.logpdf(values)
+
+
+class Box(Chart):
+    """Numbers that each have their own bounds."""
+
+    def __init__(self, prior: Any, shape: tuple[int, ...], low: Any, high: Any, whole: Any) -> None:
+        self._shape = shape
+        low, high, whole = (np.broadcast_to(one, shape).ravel() for one in (low, high, whole))
+        self._low, self._high = np.where(whole, -np.inf, low), np.where(whole, np.inf, high)
+        has_low, has_high = np.isfinite(self._low), np.isfinite(self._high)
+        super().__init__(prior, whole, has_low | has_high)
+        self._both, self._one = has_low & has_high, has_low ^ has_high
+        self._end = np.where(has_low, self._low, self._high)[self._one]
+        self._sign = np.where(has_low, 1.0, -1.0)[self._one]
+
+    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+        values = np.where(self.whole, np.floor(coordinates), coordinates)
+        logs = np.zeros(len(values))
+        if len(self._end):
+            values[:, self._one] = self._end + self._sign * np.exp(coordinates[:, self._one])
+            logs += coordinates[:, self._one].sum(axis=1)
+        if self._both.any():
+            u, low, high = coordinates[:, self._both], self._low[self._both], self._high[self._both]
+            near = (high - low) * scipy.special.expit(-abs(u))
+            values[:, self._both] = np.where(u < 0, low + near, high - near)
+            logs += (np.log(near) + scipy.special.log_expit(abs(u))).sum(axis=1)
+        logs[~((values > self._low) & (values < self._high)).all(axis=1)] = -np.inf
+        return values.reshape(-1, *self._shape), logs
+
+    def locate(self, values: Any) -> Floats:
+        x = np.array(values, dtype=float).reshape(len(values), -1)
+        from_low = np.where(np.isfinite(self._low), np.log(x - self._low), 0)
+        from_high = np.where(np.isfinite(self._high), np.log(self._high - x), 0)
+        return np.where(self._both, from_low - from_high, np.where(self._one, from_low + from_high, x))
+
+    def log_density(self, values: Any) -> Floats:
+        return self.prior.logpdf(values).reshape(len(values), len(self.whole)).sum(axis=1)
+
+
+class Cells(Box):
+    """The variables of a joint distribution."""
+
+    def __init__(self, prior: Joint) -> None:
+        self.labels = prior._labels
+        bounds = [
+            (0, 0, True) if at in self.labels else (*(one := prior.marginal(at)).support, one.discrete)
+            for at in range(prior.dimension)
+        ]
+        singular = getattr(getattr(prior, "_spread", None), "rank", math.inf) < prior.dimension
+        if singular or any(low == high and not whole for low, high, whole in bounds):
+            raise DataError("it is singular. Give a prior to the free variables alone")
+        super().__init__(prior, (prior.dimension,), *zip(*bounds, strict=True))
+
+    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+        cells, logs = super().read(coordinates)
+        for at, labels in self.labels.items():
+            logs[(cells[:, at] < 0) | (cells[:, at] >= len(labels))] = -np.inf
+        return cells, logs
+
+    def draw(self, n: int, rng: np.random.Generator) -> Any:
+        return self.prior._draw_cells(n, rng)
+
+    def log_density(self, values: Any) -> Floats:
+        return self.prior._log_density(values)
+
+
+class Choice(Chart):
+    """One of a list of rising numbers, which for labels are their positions."""
+
+    def __init__(self, choices: Floats, masses: Floats, labels: Any = None) -> None:
+        super().__init__(Finite(choices, masses / masses.sum()), [True], False)
+        self.labels = {0: labels} if labels else {}
+
+    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+        at, choices = coordinates[:, 0], self.prior.values
+        inside = (at >= 0) & (at < len(choices))
+        return choices[np.where(inside, at, 0).astype(np.intp)], np.where(inside, 0, -np.inf)
+
+    def locate(self, values: Any) -> Floats:
+        return np.searchsorted(self.prior.values, values)[:, None].astype(float)
+
+
+class Constant(Chart):
+    """A parameter that is known."""
+
+    def __init__(self, prior: Delta) -> None:
+        super().__init__(prior, [], False)
+        self._value = prior._number
+
+    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+        return np.full((len(coordinates), *np.shape(self._value)), self._value, float), 0.0
+
+    def locate(self, values: Any) -> Floats:
+        return np.empty((len(values), 0))
+
+    def log_density(self, values: Any) -> Floats:
+        return np.zeros(len(values))
+
+
+class Shares(Chart):
+    """Probabilities that sum to 1, by the log of each over the last."""
+
+    def __init__(self, prior: Any, size: int) -> None:
+        super().__init__(prior, [False] * (size - 1), True)
+
+    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+        shares = scipy.special.softmax(np.pad(coordinates, [(0, 0), (0, 1)]), axis=1)
+        return shares, np.log(shares).sum(axis=1)
+
+    def locate(self, values: Any) -> Floats:
+        return np.log(values[:, :-1]) - np.log(values[:, -1:])
+
+
+class Counts(Chart):
+    """Counts with a known total, by all but the last."""
+
+    def __init__(self, prior: Any) -> None:
+        super().__init__(prior, [True] * (len(prior.labels) - 1), False)
+
+    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+        first = np.floor(coordinates)
+        counts = np.c_[first, self.prior.trials - first.sum(axis=1)]
+        return counts, np.where((counts >= 0).all(axis=1), 0, -np.inf)
+
+    def locate(self, values: Any) -> Floats:
+        return np.array(values[:, :-1], dtype=float)
+
+
+class Covariances(Chart):
+    """Covariances, by their Cholesky factor with the log of its diagonal, after any mean."""
+
+    def __init__(self, prior: Any) -> None:
+        self._size = size = prior.dimension
+        self._rows, self._columns = np.tril_indices(size)
+        self._means = size * isinstance(prior, NormalInverseWishart)
+        bent = np.r_[np.zeros(self._means, bool), self._rows == self._columns]
+        super().__init__(prior, np.zeros(len(bent)), bent)
+
+    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+        entries = np.where(self.bent, np.exp(coordinates), coordinates)
+        lower = np.zeros((len(entries), self._size, self._size))
+        lower[:, self._rows, self._columns] = entries[:, self._means :]
+        matrices = lower @ lower.mT
+        logs = coordinates[:, self.bent] @ np.arange(self._size + 1, 1, -1) + self._size * math.log(2)
+        logs[~np.isfinite(matrices).all(axis=(1, 2))] = -np.inf
+        if self._means:
+            return {"mean": entries[:, : self._means], "covariance": matrices}, logs
+        return matrices, logs
+
+    def locate(self, values: Any) -> Floats:
+        matrices = values["covariance"] if self._means else values
+        # Rounding can leave an extreme draw just short of positive definite.
+        lower = np.linalg.cholesky(matrices * (1 + 1e-14 * np.eye(self._size)))
+        entries = lower[:, self._rows, self._columns]
+        entries = np.c_[values["mean"], entries] if self._means else entries
+        return np.where(self.bent, np.log(entries), entries)
+
+
+def chart_of(prior: Any) -> Chart:
+    """The chart for a prior. An error's message ends a sentence about that prior."""
+    kind = getattr(prior, "components", [prior])[0]
+    if isinstance(prior, Delta):
+        return Constant(prior)
+    if isinstance(prior, Univariate):
+        if prior.discrete and (isinstance(prior, Finite) or (prior.sample(64, 0) % 1).any()):
+            values, masses = prior._terms
+            distinct, which = np.unique(values, return_inverse=True)
+            return Choice(distinct, np.bincount(which, masses).astype(float))
+        return Box(prior, prior._shape, *prior.support, prior.discrete)
+    if isinstance(prior, Joint):
+        return Cells(prior)
+    if isinstance(kind, Dirichlet):
+        return Shares(prior, len(kind.labels))
+    if isinstance(prior, Tally):
+        return Counts(prior)
+    if isinstance(prior, InverseWishart | NormalInverseWishart):
+        return Covariances(prior)
+    if getattr(kind, "_kind", "") == "Categorical":
+        labels = prior.labels
+        return Choice(np.arange(len(labels), dtype=float), prior.pdf(list(labels)), labels)
+    if getattr(prior, "_kind", "").endswith("Samples"):
+        raise DataError("draws have no density. To go on from a posterior, use model.update")
+    raise DataError(f"it must be a distribution such as lk.Normal(0, 10), not {prior!r:.60}")

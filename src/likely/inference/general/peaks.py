@@ -1,0 +1,172 @@
+"""Finding peaks without derivatives: Newton's method on differences, from many starts at once."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy
+
+from likely.arrays import Flags, Floats
+
+Height = Callable[[Floats], Floats]
+
+FINE = 1e-4  # the second difference that steps are sized to give
+_STRIDES = np.array([8, 3, 1, 0.3, 0.03, 1e-3])  # of a Newton step, all tried together
+_LONGEST_BENT = 4.0  # a longer step in a log or a logit can land where the surface is flat
+
+
+class Peaks(NamedTuple):
+    """Where several climbs ended, one to a row.
+
+    Attributes:
+        roots: (climbs, directions, coordinates): independent moves of one standard error.
+        steps: the spacing of the differences.
+        settled: whether the surface is curved downward there, with nothing left to gain.
+    """
+
+    points: Floats
+    heights: Floats
+    roots: Floats
+    steps: Floats
+    settled: Flags
+    passes: int
+
+    def take(self, which: Any) -> "Peaks":
+        points, heights, roots, steps, settled = (part[which] for part in self[:5])  # type: ignore[index]
+        return Peaks(points, heights, roots, steps, settled, self.passes)
+
+    def joined(self, other: "Peaks") -> "Peaks":
+        pairs = zip(self[:5], other[:5], strict=True)
+        points, heights, roots, steps, settled = map(np.concatenate, pairs)
+        return Peaks(points, heights, roots, steps, settled, max(self.passes, other.passes))
+
+    def distinct(self) -> "Peaks":
+        """The highest climb to each settled peak, highest first."""
+        kept: list[int] = []
+        for at in np.argsort(-self.heights, stable=True).tolist():
+            if self.settled[at] and all(self.distances(k, self.points[at]) > 0.5 for k in kept):
+                kept.append(at)
+        return self.take(kept)
+
+    def distances(self, peak: int, points: Floats) -> Floats:
+        """How many standard errors each point is from one peak."""
+        standard = np.linalg.solve(self.roots[peak].T, (points - self.points[peak]).T)
+        return np.sqrt((standard * standard).sum(axis=0))
+
+
+def climb(
+    height: Height,
+    starts: Floats,
+    steps: Floats,
+    bent: Flags,
+    enough: float,
+    most_passes: int,
+    free: Flags | None = None,
+) -> Peaks:
+    """Climb from each start until less than `enough` is left to gain, moving only `free` axes."""
+    points, heights = starts.copy(), height(starts)
+    count, size = points.shape
+    axes = np.arange(size) if free is None else np.flatnonzero(free)
+    steps, roots = np.tile(steps, (count, 1)), np.zeros((count, len(axes), size))
+    settled, passes = np.full(count, not len(axes)), 0
+    going = np.flatnonzero((heights > -np.inf) & ~settled)
+    while len(going) and passes < most_passes:
+        passes += 1
+        here, level = points[going], heights[going]
+        steps[going], move, roots[going], gain, concave = surface(height, here, level, steps[going], axes)
+        with np.errstate(all="ignore"):
+            room = _LONGEST_BENT / abs(move * bent).max(axis=1, keepdims=True)
+            strides = np.minimum(_STRIDES * np.minimum(room, 1), room)
+            trials = here[:, None] + strides[..., None] * move[:, None]
+        reached = height(trials.reshape(-1, size)).reshape(strides.shape)
+        rows, best = np.arange(len(going)), reached.argmax(axis=1)
+        risen = reached[rows, best] > level
+        points[going[risen]] = trials[rows, best][risen]
+        heights[going[risen]] = reached[rows, best][risen]
+        done = (gain < enough) | ~risen
+        settled[going] = concave & done & (gain < np.maximum(max(enough, 1e-5), 1e-13 * abs(level)))
+        going = going[~done]
+    return Peaks(points, heights, roots, steps, settled, passes)
+
+
+def surface(
+    height: Height, points: Floats, levels: Floats, steps: Floats, axes: Any, bend: float = FINE
+) -> tuple[Floats, Floats, Floats, Floats, Flags]:
+    """At each point: the spacing, Newton's move, the roots, the gain, and whether it is concave."""
+    count, size = points.shape
+    steps, ways = steps.copy(), np.eye(size)[axes]
+    ends = np.empty((2, count, len(axes)))
+    wanted = np.maximum(bend, 1e-9 * abs(levels))[:, None]  # well above the heights' rounding
+
+    def along(rows: Any, directions: Floats) -> Floats:
+        moves = steps[rows, None] * directions
+        grid = np.stack([points[rows, None] + moves, points[rows, None] - moves])
+        return height(grid.reshape(-1, size)).reshape(grid.shape[:-1]) - levels[rows, None]
+
+    with np.errstate(all="ignore"):
+        rows = np.arange(count)
+        for tries_left in range(5, -1, -1):
+            steps = np.maximum((points + steps) - points, 4 * np.spacing(abs(points)))
+            ends[:, rows] = along(rows, ways)
+            sizes = np.maximum(abs(ends.sum(axis=0)), 1e-4 * abs(ends).max(axis=0))
+            factors = np.clip(np.sqrt(wanted / sizes), 0.03, 30)
+            rows = np.flatnonzero((abs(np.log(factors)) > (1.5 if bend == FINE else 0.4)).any(axis=1))
+            if not (len(rows) and tries_left):
+                break
+            steps[np.ix_(rows, axes)] *= factors[rows]
+        first, second = np.triu_indices(len(axes), 1)
+        bends = ends.sum(axis=0)
+        curvature = -bends[:, None] * np.eye(len(axes))
+        if len(first):
+            crossed = along(slice(None), ways[first] + ways[second]).sum(axis=0)
+            crossed = (bends[:, first] + bends[:, second] - crossed) / 2
+            curvature[:, first, second] = curvature[:, second, first] = crossed
+        sound = np.isfinite(curvature).all(axis=(1, 2))
+        curvature[~sound] = 0
+        slopes = np.where(sound[:, None], (ends[0] - ends[1]) / 2, 0)
+        values, vectors = np.linalg.eigh(curvature)
+        floor = 1e-8 * wanted + 4e-16 * abs(levels)[:, None]
+        # Where the surface curves upward, the size of the curvature still tells how far to go.
+        roots = vectors.mT / np.sqrt(np.maximum(abs(values), floor))[..., None]
+        standard = np.einsum("rdc,rc->rd", roots, slopes)
+        roots = (roots @ ways) * steps[:, None]
+        move = np.einsum("rd,rdc->rc", standard, roots)
+        return steps, move, roots, (standard**2).sum(axis=1) / 2, (values > floor).all(axis=1)
+
+
+def crawled(height: Height, point: Floats, units: Floats) -> tuple[Floats, bool]:
+    """The simplex method along the rows of `units`, for kinks and walls, and whether it ended."""
+    size, level = len(units), height(point[None])[0]
+    options = {"xatol": 1e-7, "fatol": 1e-8, "adaptive": size > 2, "maxfev": 600 * size}
+    for restart in range(8):  # a simplex can stick at a kink
+        simplex = np.vstack([np.zeros(size), np.eye(size) * (-1) ** restart])
+        with np.errstate(all="ignore"):
+            found = scipy.optimize.minimize(
+                lambda move, origin: -height((origin + move @ units)[None])[0],
+                simplex[0],
+                (point,),
+                method="Nelder-Mead",
+                options=options | {"initial_simplex": simplex},
+            )
+        point, gain, level = point + found.x @ units, -found.fun - level, -found.fun
+        if gain < 1e-6 and restart:
+            return point, True
+    return point, False
+
+
+def first_steps(points: Floats) -> Floats:
+    """A spacing to begin with, from some draws' quartiles."""
+    low, high = np.quantile(points, [0.25, 0.75], axis=0)
+    return 1e-3 * np.where(high > low, high - low, np.maximum(abs(high), 1e-6))
+
+
+def spread_starts(points: Floats, heights: Floats, count: int) -> Floats:
+    """The best few points, and others from all through the better half."""
+    order = np.argsort(-heights, stable=True)[: np.count_nonzero(heights > -np.inf)]
+    ranks = np.r_[np.arange(count // 3), np.linspace(0, len(order) / 2, count - count // 3 + 1)[1:]]
+    return points[order[np.unique(np.minimum(ranks.astype(int), len(order) - 1))]]
+
+
+def start_count(size: int) -> int:
+    """How many climbs to afford, when a pass of one takes size² evaluations."""
+    return int(np.clip(1500 // size**2, 3, 18))

@@ -1,0 +1,173 @@
+"""The posterior and the evidence: by a Laplace short cut if it passes its checks, else by SMC.
+
+Either way, the answer is importance sampled where a proposal is found that covers the posterior,
+since such draws are independent and their evidence has an exact error.
+"""
+
+import math
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.inference.general.importance import EFFECTIVE, Sampled, weighed
+from likely.inference.general.peaks import Peaks, climb, first_steps, spread_starts, start_count
+from likely.inference.general.proposal import Proposal, fitted, normalised
+from likely.inference.general.space import Target
+from likely.inference.general.tempering import Bridge, Cloud, Tempered, resampled, tempered
+
+_MOST_FROM_PRIOR = 16_000
+_ON_THE_WAY = np.array([0, 0.08, 0.25, 0.5])
+
+
+def sampled(
+    target: Target, rng: np.random.Generator, earlier: tuple[Target, Sampled] | None = None
+) -> Sampled:
+    """Sample `target`, going on from an `earlier` target's sample if there is one."""
+    count = 1000 + 60 * target.space.size
+    draws = from_prior(target, count, rng, required=earlier is None)
+    found = None
+    peaks, alone = _scouted(target, draws, earlier and earlier[1].points, rng)
+    if alone and peaks and (short_cut := weighed(target, peaks, rng, least_at_first=0.15)):
+        found = short_cut[0]
+    if found is None and earlier is not None:
+        found = _continued(target, *earlier, count, peaks, rng)
+    if found is None:
+        found = _afresh(target, draws, peaks, rng)
+    centre = found.weights @ found.points
+    reach = 4 * np.sqrt(found.weights @ (found.points - centre) ** 2)
+    target.require_sound(centre - reach, centre + reach)
+    return found
+
+
+def from_prior(
+    target: Target, count: int, rng: np.random.Generator, required: bool = True
+) -> Cloud:
+    """At least `count` draws, and more if few of them could have given the rows."""
+    cloud = Cloud(*target.from_prior(count, rng))
+    while (possible := np.count_nonzero(cloud.gain > -np.inf)) < 50 and required:
+        if len(cloud.gain) >= _MOST_FROM_PRIOR:
+            if possible:
+                break
+            raise target.impossible(cloud.points)
+        more = target.from_prior(3 * len(cloud.gain), rng)
+        cloud = Cloud(*map(np.concatenate, zip(cloud, more, strict=True)))
+    return cloud
+
+
+def bridge_from_prior(target: Target) -> Bridge:
+    def bridge(points: Floats) -> tuple[Floats, Floats]:
+        prior, jacobian, logs = target.terms(points)
+        return prior + jacobian, logs
+
+    return bridge
+
+
+def _scouted(
+    target: Target, draws: Cloud, known: Floats | None, rng: np.random.Generator
+) -> tuple[Proposal | None, bool]:
+    """The Laplace approximation at each peak found, and whether all climbs led to just one."""
+    space, possible = target.space, draws.gain > -np.inf
+    if space.whole.any() or not possible.any():
+        return None, False
+    points, heights = draws.points[possible], (draws.base + draws.gain)[possible]
+    steps, count = first_steps(points), start_count(space.size)
+
+    def climbed(starts: Floats) -> Peaks:
+        return climb(target, starts, steps, space.bent, 1e-3, 40)
+
+    starts = spread_starts(points, heights, count)
+    if known is not None:
+        starts = np.r_[starts, known[rng.integers(len(known), size=count // 3)]]
+    ends = climbed(starts)
+    if len((peaks := ends.distinct()).points) == 1:
+        ends = ends.joined(climbed(_suspects(target, peaks, points, heights, count // 3)))
+        peaks = ends.distinct()
+    if not len(peaks.points):
+        return None, False
+    alone = len(peaks.points) == 1 and bool(ends.settled.all())
+    masses = normalised(peaks.heights + np.linalg.slogdet(peaks.roots)[1])
+    kept = masses > 1e-6
+    return Proposal(masses[kept] / masses[kept].sum(), peaks.points[kept], peaks.roots[kept]), alone
+
+
+def _suspects(target: Target, peak: Peaks, points: Floats, heights: Floats, count: int) -> Floats:
+    """The points that one peak accounts for worst, near which a narrow one may hide.
+
+    Some are higher than their distance from it suggests. Others have a valley on the way to it.
+    """
+    with np.errstate(all="ignore"):
+        shortfalls = (peak.heights[0] - heights) / (1 + peak.distances(0, points) ** 2)
+        paths = points + _ON_THE_WAY[:, None, None] * (peak.points[0] - points)
+        levels = np.r_[heights, target(np.vstack(paths[1:]))].reshape(len(paths), -1)
+        falls = np.nan_to_num((levels[:-1] - levels[1:]) / (1 + peak.heights[0] - levels[:-1]))
+    deepest = np.argsort(-falls.ravel(), stable=True)[: 2 * count]
+    beyond = np.vstack(paths[:-1])[deepest[falls.ravel()[deepest] > 0]]
+    return np.r_[points[np.argsort(shortfalls, stable=True)[:count]], beyond]
+
+
+def _polished(
+    target: Target, run: Tempered, log_evidence: float, rng: np.random.Generator
+) -> Sampled | None:
+    """Importance sampling from a fit to half the particles, if the others find it to cover them."""
+    cloud, count = run.cloud, len(run.cloud.points)
+    half = count // 2
+    found = weighed(target, fitted(cloud.points[:half], np.ones(half), rng), rng, 0.02)
+    if found is None:
+        return None
+    sample, proposal = found
+    logs = (cloud.base + cloud.gain - sample.log_evidence)[half:]
+    # Particles that the proposal would almost never draw are mass that the sample lacks.
+    unreached = np.mean(logs - proposal.log_density(cloud.points[half:]) > math.log(300))
+    missing = log_evidence - sample.log_evidence > 0.3 + 4 * math.sqrt(run.variance)
+    return None if unreached > 0.004 or missing else sample._replace(stages=run.stages)
+
+
+def _continued(
+    target: Target,
+    before: Target,
+    sample: Sampled,
+    count: int,
+    peaks: Proposal | None,
+    rng: np.random.Generator,
+) -> Sampled | None:
+    """Temper in what the new rows add. None unless the result can be verified."""
+
+    def bridge(points: Floats) -> tuple[Floats, Floats]:
+        base = before(points)
+        return base, target(points) - np.where(base > -np.inf, base, 0)
+
+    points = sample.points[resampled(sample.weights, count, rng)]
+    cloud = Cloud(points, *bridge(points))
+    if sample.warning or np.mean(cloud.gain > -np.inf) < 0.1 or cloud.base.min() == -np.inf:
+        return None
+    run = tempered(bridge, cloud, rng, peaks)
+    return _polished(target, run, sample.log_evidence + run.log_ratio, rng)
+
+
+def _afresh(
+    target: Target, draws: Cloud, peaks: Proposal | None, rng: np.random.Generator
+) -> Sampled:
+    bridge, count = bridge_from_prior(target), len(draws.gain)
+    if np.count_nonzero(draws.gain > -np.inf) < 50:
+        draws = from_prior(target, count, rng)
+    first = tempered(bridge, draws, rng, peaks)
+    if found := _polished(target, first, first.log_ratio, rng):
+        return found
+    # The particles themselves must serve, so a larger run gives them and the first checks it.
+    run = tempered(bridge, from_prior(target, max(count, EFFECTIVE) + count, rng), rng, peaks)
+    if found := _polished(target, run, run.log_ratio, rng):
+        return found
+    count, gap = len(run.cloud.points), abs(run.log_ratio - first.log_ratio)
+    size = count * (1 - run.memory) / (1 + run.memory)
+    size = min(size, len(np.unique(run.cloud.points[:, 0])))
+    error, cause = max(math.sqrt(run.variance), gap / 2), ""
+    if gap > 0.3 + 4 * math.sqrt(run.variance + first.variance) or gap > 2:
+        cause = f"two runs differ by {gap:.2g} in the log evidence"
+    elif run.stuck or size < 200:
+        cause = "its moves could not mix the particles"
+    warning = cause and (
+        f"The sampler failed: {cause}, so do not trust this posterior. Use narrower priors, fewer "
+        "parameters, or parameters that depend on each other less."
+    )
+    weights = np.full(count, 1 / count)
+    return Sampled(run.cloud.points, weights, run.log_ratio, error, size, run.stages, warning)

@@ -1,0 +1,156 @@
+"""Sequential Monte Carlo: carrying particles from one density to another, by easy stages."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from likely import progress
+from likely.arrays import Floats, Integers
+from likely.inference.general.proposal import Proposal, effective_size, fitted, normalised
+
+# At some points: the log density to start from, and what the density to end at adds to it.
+Bridge = Callable[[Floats], tuple[Floats, Floats]]
+
+_KEPT = 0.5  # the share of the effective size that a stage may leave
+_MOST_STAGES = 300
+_MOST_MOVES = 40
+_MIXED = 0.25  # the correlation between particles before and after a stage's moves
+
+
+class Cloud(NamedTuple):
+    """Particles, with the two terms of the bridge at each."""
+
+    points: Floats
+    base: Floats
+    gain: Floats
+
+    def take(self, which: Integers) -> "Cloud":
+        return Cloud(self.points[which], self.base[which], self.gain[which])
+
+
+class Tempered(NamedTuple):
+    """Particles of equal weight from the far end of a bridge.
+
+    Attributes:
+        log_ratio: the log of the total mass at that end over that at the start.
+        variance: of that estimate.
+        memory: the correlation that the last stage's moves left.
+        stuck: whether some stage's moves left the particles much as they were.
+    """
+
+    cloud: Cloud
+    log_ratio: float
+    variance: float
+    memory: float
+    stages: int
+    stuck: bool
+
+
+def tempered(
+    bridge: Bridge, cloud: Cloud, rng: np.random.Generator, peaks: Proposal | None = None
+) -> Tempered:
+    """Raise the power of the gain from 0 to 1. Moves also try any known `peaks` of the far end."""
+    count = len(cloud.points)
+    power = log_ratio = variance = memory = 0.0
+    stages, stuck, reach = 0, False, 2.4 / math.sqrt(cloud.points.shape[1])
+    with progress.task("Sampling") as advance:
+        while power < 1:
+            stages += 1
+            rise = _rise(cloud.gain, 1 - power) if stages < _MOST_STAGES else 1 - power
+            power = 1.0 if rise == 1 - power else power + rise
+            logs = rise * cloud.gain
+            log_ratio += float(np.logaddexp.reduce(logs)) - math.log(count)
+            variance += (1 / effective_size(logs) - 1 / count) * (1 + memory) / (1.001 - memory)
+            weights = normalised(logs)
+            # A proposal fitted to the very particles that it moves would draw them together.
+            middle = int(np.searchsorted(weights.cumsum(), 0.5))
+            halves = [np.arange(middle, count), np.arange(middle)]
+            if min(np.count_nonzero(weights[half] > 0.1 / count) for half in halves) < 10:
+                halves = [np.arange(count)] * 2
+            proposals = [fitted(cloud.points[half], weights[half], rng) for half in halves]
+            if peaks is not None:
+                widened = peaks._replace(roots=peaks.roots / math.sqrt(max(power, 1e-100)))
+                proposals = [own.beside(widened, 0.15) for own in proposals]
+            picks = resampled(weights, count, rng)
+            mover = _Mover(bridge, power, proposals, int(np.searchsorted(picks, middle)), reach)
+            cloud, memory = mover.mixed(cloud.take(picks), rng)
+            reach, stuck = mover.reach, stuck or memory > 0.9
+            advance(1, "stages")
+    return Tempered(cloud, log_ratio, variance, memory, stages, stuck or stages >= _MOST_STAGES)
+
+
+def resampled(weights: Floats, count: int, rng: np.random.Generator) -> Integers:
+    """Rising positions, each about `count` times its weight in number."""
+    reached = weights.cumsum()
+    return np.searchsorted(reached, (np.arange(count) + 1 - rng.random()) / count * reached[-1])
+
+
+def _rise(gains: Floats, most: float) -> float:
+    """The greatest rise in the power that keeps enough of the possible particles."""
+    gains = gains[gains > -np.inf]
+    gains, wanted = gains - gains.max(), _KEPT * len(gains)
+    if effective_size(most * gains) >= 0.8 * wanted:
+        return most
+    low, high = -700.0, math.log(most)
+    for _ in range(16):
+        middle = (low + high) / 2
+        enough = effective_size(math.exp(middle) * gains) >= wanted
+        low, high = (middle, high) if enough else (low, middle)
+    return math.exp(low)
+
+
+class _Mover:
+    """Metropolis moves at one power. The particles before `split` use the first proposal."""
+
+    def __init__(
+        self, bridge: Bridge, power: float, proposals: list[Proposal], split: int, reach: float
+    ) -> None:
+        self._bridge, self._power, self.reach = bridge, power, reach
+        self._parts = list(zip(proposals, [slice(split), slice(split, None)], strict=True))
+
+    def mixed(self, cloud: Cloud, rng: np.random.Generator) -> tuple[Cloud, float]:
+        """Move until the particles have forgotten where they were. Also gives what they recall."""
+        before, leaps = _ranks(cloud), 1.0
+        for move in range(_MOST_MOVES):
+            # Independent draws are best where they are accepted, and a walk works anywhere.
+            if leaps > 0.05 or not move % 4:
+                cloud, leaps = self._leapt(cloud, rng)
+            if leaps < 0.3:
+                cloud = self._walked(cloud, rng)
+            memory = max(float((before * _ranks(cloud)).mean(axis=0).max()), 0)
+            if memory < _MIXED:
+                break
+        return cloud, memory
+
+    def _leapt(self, cloud: Cloud, rng: np.random.Generator) -> tuple[Cloud, float]:
+        trials, odds = np.empty_like(cloud.points), np.empty(len(cloud.points))
+        for proposal, part in self._parts:
+            trials[part] = proposal.draw(len(odds[part]), rng)
+            odds[part] = proposal.log_density(cloud.points[part]) - proposal.log_density(trials[part])
+        return self._judged(cloud, trials, odds, rng)
+
+    def _walked(self, cloud: Cloud, rng: np.random.Generator) -> Cloud:
+        strides = np.vstack([own.strides(len(cloud.base[part]), rng) for own, part in self._parts])
+        lengths = self.reach * np.exp(rng.normal(0, 0.7, (len(strides), 1)))
+        cloud, accepted = self._judged(cloud, cloud.points + lengths * strides, 0.0, rng)
+        self.reach *= math.exp(2 * (accepted - 0.3))
+        return cloud
+
+    def _judged(
+        self, cloud: Cloud, trials: Floats, odds: Floats | float, rng: np.random.Generator
+    ) -> tuple[Cloud, float]:
+        base, gain = self._bridge(trials)
+        odds = odds + base - cloud.base + self._power * (gain - cloud.gain)
+        taken = odds > -rng.exponential(size=len(trials))
+        points = np.where(taken[:, None], trials, cloud.points)
+        moved = Cloud(points, np.where(taken, base, cloud.base), np.where(taken, gain, cloud.gain))
+        return moved, float(taken.mean())
+
+
+def _ranks(cloud: Cloud) -> Floats:
+    """The standardised ranks of each coordinate and of the gain, which no heavy tail can sway."""
+    columns = np.c_[cloud.points, cloud.gain].T
+    ranks = np.array([np.sort(own).searchsorted(own) for own in columns], dtype=float).T
+    return (ranks - ranks.mean(axis=0)) / np.maximum(ranks.std(axis=0), 1e-9)
