@@ -11,7 +11,9 @@ def as_chain(samples: Any, seed: Seed) -> Any:
     try:
         import arviz
     except ImportError as error:
-        raise ImportError("to_arviz needs ArviZ. Get it with: pip install 'likely[arviz]'") from error
+        raise ImportError(
+            "to_arviz needs ArviZ. Get it with: pip install 'likely[arviz]'"
+        ) from error
     weights, rng = samples.weights, np.random.default_rng(seed)
     picks = np.arange(len(weights))
     if np.ptp(weights) > 0:  # shuffled, or the copies of a draw would look like autocorrelation

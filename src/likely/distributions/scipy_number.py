@@ -75,6 +75,9 @@ class ScipyNumber(Univariate):
         return self.source(**self.values)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, ScipyNumber) and (self._kind, self.values) == (other._kind, other.values)
+        return isinstance(other, ScipyNumber) and (self._kind, self.values) == (
+            other._kind,
+            other.values,
+        )
 
     __hash__ = Univariate.__hash__

@@ -126,14 +126,18 @@ class Caller:
     def _of_many(self, values: Values) -> Floats:
         count = draw_count(values)
         if count == len(self._rows) > 1:  # a missing axis would pass unseen
-            return np.r_[self._of_many(taken(values, [0])), self._of_many(taken(values, slice(1, None)))]
+            return np.r_[
+                self._of_many(taken(values, [0])), self._of_many(taken(values, slice(1, None)))
+            ]
         arguments = self._arguments(values)
         return self._total(self._function(self._data, **arguments), (count,), arguments)
 
     def _raw(self, values: Values) -> Floats:
         arguments = self._arguments(values)
         if not self._vectorized:
-            arguments = {k: own.tolist()[0] if own.ndim == 1 else own[0] for k, own in arguments.items()}
+            arguments = {
+                k: own.tolist()[0] if own.ndim == 1 else own[0] for k, own in arguments.items()
+            }
         return self._checked(self._function(self._data, **arguments), (1,) * self._vectorized)
 
     def _total(self, answer: Any, lead: tuple[int, ...], arguments: dict[str, Any]) -> Any:
@@ -142,7 +146,9 @@ class Caller:
             return np.einsum("...r,r->...", logs, self._weights)
         if self._rows.weights is None:
             return logs
-        return sum(w * np.asarray(self._function(data, **arguments)) for w, data in self._by_weight())
+        return sum(
+            w * np.asarray(self._function(data, **arguments)) for w, data in self._by_weight()
+        )
 
     def _checked(self, answer: Any, lead: tuple[int, ...]) -> Floats:
         logs, rows = np.asarray(None), len(self._rows)
@@ -167,7 +173,9 @@ class Caller:
                     f"the log-likelihood returned a sum, but the rows have {len(weights):,} "
                     "different weights. Return each row's log-likelihood."
                 )
-            self._groups = [(w, self._arranged(self._rows.take(self._weights == w))) for w in weights]
+            self._groups = [
+                (w, self._arranged(self._rows.take(self._weights == w))) for w in weights
+            ]
         return self._groups
 
     def _arguments(self, values: Values) -> dict[str, Any]:

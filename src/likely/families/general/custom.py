@@ -19,7 +19,7 @@ from likely.families.general.protocol import General, Point, Priors, taken
 from likely.inference.general.space import LogLikelihood, Space, names_in
 
 if TYPE_CHECKING:
-    from likely.families.general.fits import HeldFit
+    from likely.families.general.held import HeldFit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,8 +82,8 @@ class OwnFunction(General):
     def priors(self, given: Priors, rows: Block, method: Method) -> Priors:
         if not given:
             raise DataError(
-                "lk.custom needs a prior for each parameter, such as prior={'rate': lk.Gamma(2, 1)}."
-                " With method='ml', they give only the ranges and the start."
+                "lk.custom needs a prior for each parameter, such as "
+                "prior={'rate': lk.Gamma(2, 1)}. With method='ml', it gives only ranges and starts."
             )
         try:
             signature = inspect.signature(self._function)
@@ -178,7 +178,9 @@ class _Scores:
             caller, total = self._family.caller(rows, space), -np.inf
             with np.errstate(all="ignore"):
                 for at, weight in enumerate(weights):
-                    total = np.logaddexp(total, np.log(weight) + caller.each_row(taken(values, [at])))
+                    total = np.logaddexp(
+                        total, np.log(weight) + caller.each_row(taken(values, [at]))
+                    )
             logs[rows.side["row"].astype(np.intp)] = total
         return logs
 

@@ -96,7 +96,9 @@ class DrawnErrors(Uncertainty):
 
     def intervals(self, level: float) -> Intervals:
         low, high = self._draws.interval(level)
-        return {name: ends_like(own, low[name], high[name]) for name, own in self.parameters.items()}
+        return {
+            name: ends_like(own, low[name], high[name]) for name, own in self.parameters.items()
+        }
 
     def covariance(self) -> Floats:
         return self._draws.covariance

@@ -41,6 +41,7 @@ from likely.families.normal_vector import NormalVector
 from likely.families.one_number import OneNumber
 from likely.families.poisson import poisson
 from likely.inference.general.space import LogLikelihood, Space, Values, names_in
+from likely.summaries.tally import tally_of
 
 _MANY_ROWS = 1000  # beyond which a summary or a kernel for each draw beats arrays of all draws
 
@@ -73,9 +74,9 @@ class Wrapping(General):
 
     name = property(lambda self: self.inner.name)
     side = property(lambda self: self.inner.side)
-    needs = property(lambda self: self.inner.needs)  # type: ignore[assignment]
+    needs = property(lambda self: self.inner.needs)
     unbiased = property(lambda self: getattr(self.inner, "unbiased", False))
-    takes = property(lambda self: General.takes | self.inner.takes)  # type: ignore[assignment]
+    takes = property(lambda self: General.takes | self.inner.takes)
 
     def outside(self, block: Block) -> Flags | None:
         return self.inner.outside(block)
@@ -113,6 +114,9 @@ class NumberPriors(Wrapping):
         return self.inner.kind(**point)
 
     def likelihood(self, rows: Block, space: Space) -> LogLikelihood:
+        if self.inner.whole:  # counts repeat
+            _, counts, weights = tally_of(rows.cells[:, 0], rows.weights)
+            rows = Block(counts[:, None], weights)
         family, one = self.inner, self._of_one(rows)
 
         def total(values: Values) -> Floats:
@@ -123,7 +127,7 @@ class NumberPriors(Wrapping):
             logs = censoring.row_log_likelihoods(at, rows) if rows.side else at.logpdf(rows.cells.T)
             return weighted_totals(logs, rows)
 
-        summed = one is not None and isinstance(family, Exact) and family.smooth
+        summed = one is not None and family.smooth and isinstance(family, Exact)
         totals = in_chunks(total, 0 if summed else len(rows))
 
         def at(values: Values) -> Floats:
@@ -156,7 +160,9 @@ class RatePriors(Wrapping):
         return within_ranges(self, given, {self.inner.prior_names[0]: bounds})
 
     def at(self, point: Point, rows: Block) -> Any:
-        trials = np.average(rows.side["trials"], weights=rows.weights) if "trials" in rows.side else 1
+        trials = (
+            np.average(rows.side["trials"], weights=rows.weights) if "trials" in rows.side else 1
+        )
         return self.inner.of_rates(list(point.values()), trials)
 
     def likelihood(self, rows: Block, space: Space) -> LogLikelihood:

@@ -21,7 +21,7 @@ from likely.inference.general.space import LogLikelihood, Space, Values, names_i
 from likely.threads import ordered_map
 
 if TYPE_CHECKING:
-    from likely.families.general.fits import HeldFit
+    from likely.families.general.held import HeldFit
 
 Priors = dict[Any, Any]
 Point = dict[str, Any]
@@ -49,6 +49,10 @@ class General(Family):
     def at(self, point: Point, rows: Block) -> Any:
         """The distribution of a row, at one set of `reported` parameters."""
 
+    def on(self, rows: Block) -> "General":
+        """This family, if it must see the first rows to know its parameters."""
+        return self
+
     def reported(self, values: Values) -> Values:
         """The parameters that users see, with any that are fixed or follow from `values`."""
         return values
@@ -63,7 +67,8 @@ class General(Family):
 
     def predictive(self, weights: Floats, points: list[Point], rows: Block) -> Any:
         """The distribution of a row, averaged over these parameter sets."""
-        return Mixture(weights, [self.at(point, rows) for point in points])
+        parts = [self.at(point, rows) for point in points]
+        return Mixture(weights, parts) if len(parts) > 1 else parts[0]
 
     def questions(self, fit: "HeldFit", names: tuple[str, ...]) -> Any:
         return Questions(fit, names)
@@ -73,9 +78,23 @@ class General(Family):
         return None
 
     def fit(self, rows: Rows, settings: Settings) -> Fit:
-        from likely.families.general.fits import fit_held
+        # These import this module.
+        from likely.families.general.held import held_rows, require_rows
+        from likely.families.general.peak_fit import fit_peak
+        from likely.families.general.sampled_fit import fit_sampled
 
-        return fit_held(self, rows, settings)
+        given, read = as_priors(settings.prior), require_rows(held_rows(self, rows))
+        family = self.on(read)
+        prior = family.priors(given, read, settings.method)
+        held = require_rows(family.usable(read, Space(prior)))
+        settings, left_out = settings._replace(prior=prior), len(read) - len(held)
+        if settings.method != "bayes":
+            return fit_peak(family, prior, held, settings, left_out, None)
+        for option in ("start", "max_iterations", "tolerance"):
+            if getattr(settings, option) is not None:
+                raise DataError(f"The sampler tunes itself, so {option} is for 'ml' and 'map'.")
+        rng = np.random.default_rng(settings.seed)
+        return fit_sampled(family, held, settings, left_out, rng, None)
 
 
 def as_priors(prior: Any) -> Priors:
@@ -111,7 +130,9 @@ def within_ranges(
             f"The prior of lk.{family.name}() lacks {listed(lacking)}. Give every parameter a "
             f"distribution, as in prior={{{lacking[0]!r}: lk.LogNormal(0, 2), ...}}, or fix it."
         )
-    return {key: _cut(key, own, ranges[key]) if key in ranges else own for key, own in given.items()}
+    return {
+        key: _cut(key, own, ranges[key]) if key in ranges else own for key, own in given.items()
+    }
 
 
 def in_chunks(

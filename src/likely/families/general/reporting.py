@@ -45,7 +45,7 @@ def representatives(points: Floats, weights: Floats) -> tuple[Floats, Integers]:
     standard = gaps @ vectors[:, values > 1e-12] / np.sqrt(values[values > 1e-12])
     size = standard.shape[1]
     if not size:
-        return np.ones(1), weights.argmax(keepdims=True)
+        return np.ones(1), np.array([weights.argmax()])
     remoteness = (standard**2).mean(axis=1)
     favour = 1 + np.minimum(remoteness * remoteness, 100)
     order = np.lexsort([standard[:, -1], np.floor(2 * np.sqrt(remoteness))])

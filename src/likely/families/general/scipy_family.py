@@ -57,16 +57,16 @@ def from_scipy(family: Any, **fixed: float) -> Family:
             "lk.from_scipy takes a family of one number, such as scipy.stats.gumbel_r, with no "
             f"brackets after it, not {family!r:.60}. Fix parameters by keyword."
         )
-    return ScipyFamily(name, fixed, True, family)
+    return ScipyFamily(name, fixed, tuple(_ranges_of(family)), family)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ScipyFamily(General):
-    """`own` says that it is the user's subclass, `code`, which a file cannot hold."""
+    """For a user's subclass, `own` names its parameters, since a file cannot hold its `code`."""
 
     called: str
     fixed: dict[str, float]
-    own: bool = False
+    own: tuple[str, ...] = ()
     code: Any = field(default=None, metadata={"saved": False})
 
     name, needs = "from_scipy", "values that the SciPy family can give"
@@ -81,25 +81,36 @@ class ScipyFamily(General):
             low, high = self._ranges[name]
             if np.ndim(value) or not low <= value <= high:
                 raise DataError(f"A fixed {name} must be one number from {low:g} to {high:g}.")
-        self.__dict__["fixed"] = fixed
+        self.__dict__["fixed"] = {"loc": 0.0} | fixed if self._discrete else fixed
 
     @property
     def takes(self) -> frozenset[str]:  # type: ignore[override]
         return General.takes if self._discrete else General.takes | {"censored"}
 
     def outside(self, block: Block) -> Flags | None:
-        return not_counts(abs(block.cells - self._held["loc"])) if self._discrete else None
+        return not_counts(abs(block.cells - self.fixed["loc"])) if self._discrete else None
 
     def priors(self, given: Priors, rows: Block, method: Method) -> Priors:
-        free = {name: own for name, own in self._ranges.items() if name not in self._held}
+        free = {name: own for name, own in self._ranges.items() if name not in self.fixed}
         if method != "ml":
-            return within_ranges(self, given, free, self._held)
-        if whole := [s.name for s in self._shapes if s.integrality and s.name in free]:
-            raise DataError(f"{listed(whole)} of {self.called} must be whole. Fix it, or give priors.")
+            return within_ranges(self, given, free, self.fixed)
+        shapes = _shapes_of(self._source)
+        whole = [shape.name for shape in shapes if shape.integrality and shape.name in free]
+        # SciPy calls some shapes whole that it allows to be any number.
+        trial = {
+            shape.name: min(shape.endpoints[1], max(shape.endpoints[0], 0) + 1) - 0.5
+            for shape in shapes
+        }
+        if whole and np.isnan(self._source.support(**trial | self.fixed)).any():
+            raise DataError(
+                f"{listed(whole)} of {self.called} must be whole. Fix it, or give priors."
+            )
         guess = self.hint(rows) or {}
         unit = float(guess["scale"][0]) if "scale" in guess else 1.0
         return {
-            name: _around(float(guess[name][0]) if guess else None, own, unit if name == "loc" else 1)
+            name: _around(
+                float(guess[name][0]) if guess else None, own, unit if name == "loc" else 1
+            )
             for name, own in free.items()
         }
 
@@ -126,12 +137,12 @@ class ScipyFamily(General):
                     (few - origin) / unit, **{f"f{name}": value for name, value in held.items()}
                 )
         except (ValueError, RuntimeError):
-            shapes, loc, scale = [np.nan] * len(self._shapes), 0.0, 1.0
+            shapes, loc, scale = [np.nan] * (len(self._ranges) - 2), 0.0, 1.0
         found = np.array([*shapes, origin + loc * unit, scale * unit], dtype=float)
         return dict(zip(self._ranges, found[:, None], strict=True))
 
     def reported(self, values: Values) -> Values:
-        return with_fixed(values, self._held, self._ranges)
+        return with_fixed(values, self.fixed, self.own or self._ranges)
 
     def usable(self, rows: Block, space: Space) -> Block:
         return censoring._bounded(rows)
@@ -176,21 +187,9 @@ class ScipyFamily(General):
     def _discrete(self) -> bool:
         return isinstance(self._source, scipy.stats.rv_discrete)
 
-    @property
-    def _held(self) -> dict[str, float]:
-        return {"loc": 0.0} | self.fixed if self._discrete else self.fixed
-
-    @cached_property
-    def _shapes(self) -> list[Any]:
-        """SciPy's record of each shape's range, which a user's subclass may not have."""
-        return list(getattr(self._source, "_shape_info", list)())
-
     @cached_property
     def _ranges(self) -> dict[str, Bounds]:
-        known = {s.name: tuple(map(float, s.endpoints)) for s in self._shapes}
-        names = (self._source.shapes or "").replace(",", " ").split()
-        shapes: Any = {name: known.get(name, POSITIVE) for name in names}
-        return shapes | ({"loc": ANY} if self._discrete else {"loc": ANY, "scale": POSITIVE})
+        return _ranges_of(self._source)
 
     def __repr__(self) -> str:
         fixed = "".join(f", {name}={value:g}" for name, value in self.fixed.items())
@@ -199,6 +198,24 @@ class ScipyFamily(General):
 
 def _is_family(value: object) -> bool:
     return isinstance(value, scipy.stats.rv_continuous | scipy.stats.rv_discrete)
+
+
+def _shapes_of(source: Any) -> list[Any]:
+    """SciPy's record of each shape's range, which a user's subclass may not have."""
+    return list(getattr(source, "_shape_info", list)())
+
+
+def _ranges_of(source: Any) -> dict[str, Bounds]:
+    known = {shape.name: shape.endpoints for shape in _shapes_of(source)}
+    # SciPy takes shapes to be positive, unless a family checks them itself.
+    usual = POSITIVE if type(source)._argcheck is scipy.stats.rv_continuous._argcheck else ANY
+    ends = {
+        name: known.get(name, usual) for name in (source.shapes or "").replace(",", " ").split()
+    }
+    ends |= {"loc": ANY} | (
+        {} if isinstance(source, scipy.stats.rv_discrete) else {"scale": POSITIVE}
+    )
+    return {name: (float(low), float(high)) for name, (low, high) in ends.items()}
 
 
 def _around(guess: float | None, bounds: Bounds, unit: float) -> Distribution:

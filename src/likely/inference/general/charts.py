@@ -85,7 +85,9 @@ class Box(Chart):
         x = np.array(values, dtype=float).reshape(len(values), -1)
         from_low = np.where(np.isfinite(self._low), np.log(x - self._low), 0)
         from_high = np.where(np.isfinite(self._high), np.log(self._high - x), 0)
-        return np.where(self._both, from_low - from_high, np.where(self._one, from_low + from_high, x))
+        return np.where(
+            self._both, from_low - from_high, np.where(self._one, from_low + from_high, x)
+        )
 
     def log_density(self, values: Any) -> Floats:
         return self.prior.logpdf(values).reshape(len(values), len(self.whole)).sum(axis=1)
@@ -97,7 +99,9 @@ class Cells(Box):
     def __init__(self, prior: Joint) -> None:
         self.labels = prior._labels
         bounds = [
-            (0, 0, True) if at in self.labels else (*(one := prior.marginal(at)).support, one.discrete)
+            (0, 0, True)
+            if at in self.labels
+            else (*(one := prior.marginal(at)).support, one.discrete)
             for at in range(prior.dimension)
         ]
         singular = getattr(getattr(prior, "_spread", None), "rank", math.inf) < prior.dimension
@@ -195,7 +199,9 @@ class Covariances(Chart):
         lower = np.zeros((len(entries), self._size, self._size))
         lower[:, self._rows, self._columns] = entries[:, self._means :]
         matrices = lower @ lower.mT
-        logs = coordinates[:, self.bent] @ np.arange(self._size + 1, 1, -1) + self._size * math.log(2)
+        logs = coordinates[:, self.bent] @ np.arange(self._size + 1, 1, -1) + self._size * math.log(
+            2
+        )
         logs[~np.isfinite(matrices).all(axis=(1, 2))] = -np.inf
         if self._means:
             return {"mean": entries[:, : self._means], "covariance": matrices}, logs

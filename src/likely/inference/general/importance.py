@@ -12,8 +12,9 @@ from likely.inference.general.space import Target
 EFFECTIVE = 4000  # the effective size aimed for
 _SPREAD_ERROR = 0.02  # and the relative error of each standard deviation, which tails make costly
 _MOST_FOR_SPREADS = 32_000
-_MOST_DRAWS = 64_000
-_LEAST_EFFICIENCY = 0.08
+_MOST_DRAWS = 100_000
+_LEAST_EFFICIENCY = 0.1  # below which it gives up sooner
+_TRIMMED = 8  # times the usual weight
 _HEAVIEST = 0.005  # the most weight that one draw may have
 
 
@@ -54,30 +55,37 @@ def weighed(
     if draws.efficiency < least_at_first:
         return None
     curved = len(proposal.shares) > 1 or draws.efficiency < 0.7
-    for _ in range(3):
+    for _ in range(5):
         if draws.efficiency > 0.6:
             break
-        trial = fitted(draws.points, normalised(draws.logs), rng).beside(proposal, 0.3)
-        if (tried := _drawn(target, trial, 2 * pilot, rng)).efficiency < 1.1 * draws.efficiency:
+        trial = _fit_to(draws.points, draws.logs, rng).beside(proposal, 0.3)
+        tried = _drawn(target, trial, (2 if draws.efficiency > 0.25 else 5) * pilot, rng)
+        if 0.25 < draws.efficiency > tried.efficiency / 1.1:
             break
         proposal, draws = trial, tried
     if curved:
         proposal = proposal.beside(_outskirts(target, proposal, draws, 2 * pilot, rng), 0.25)
         draws = _drawn(target, proposal, 2 * pilot, rng)
     while more := _lacking(target, draws):
-        if draws.efficiency < _LEAST_EFFICIENCY or len(draws.points) >= _MOST_DRAWS:
+        if len(draws.points) >= _MOST_DRAWS * min(1, draws.efficiency / _LEAST_EFFICIENCY):
             return None
         pairs = zip(draws, _drawn(target, proposal, more, rng), strict=True)
         draws = _Draws(*map(np.concatenate, pairs))
     count, size, weights = len(draws.points), effective_size(draws.logs), normalised(draws.logs)
     evidence = float(np.logaddexp.reduce(draws.logs)) - math.log(count)
     error, kept = math.sqrt(max(1 / size - 1 / count, 0)), weights > 1e-12
-    return Sampled(draws.points[kept], weights[kept], evidence, error, size), proposal
+    # One heavy draw far out in a tail would do more harm to a spread than trimming it does.
+    weights = np.minimum(weights[kept], _TRIMMED / size)
+    return Sampled(draws.points[kept], weights / weights.sum(), evidence, error, size), proposal
 
 
 def _drawn(target: Target, proposal: Proposal, n: int, rng: np.random.Generator) -> _Draws:
     points = proposal.draw(n, rng)
     return _Draws(points, target(points), proposal.log_density(points))
+
+
+def _fit_to(points: Floats, log_weights: Floats, rng: np.random.Generator) -> Proposal:
+    return fitted(points, np.minimum(normalised(log_weights), 8 / len(points)), rng)
 
 
 def _outskirts(
@@ -86,8 +94,7 @@ def _outskirts(
     """A fit to a flattened target, which follows a curved ridge beyond where particles reach."""
     power = 1 / (1 + 2.5 / math.sqrt(target.space.size))
     for rounds_left in range(3, -1, -1):
-        weights = normalised(power * draws.heights - draws.proposed)
-        found = fitted(draws.points, np.minimum(weights, 8 / len(weights)), rng)
+        found = _fit_to(draws.points, power * draws.heights - draws.proposed, rng)
         if rounds_left:
             draws = _drawn(target, found.beside(proposal, 0.1), n, rng)
     return found

@@ -16,7 +16,7 @@ from likely.inference.general.peaks import (
     surface,
 )
 from likely.inference.general.sampling import bridge_from_prior, from_prior
-from likely.inference.general.space import Target
+from likely.inference.general.space import Space, Target
 from likely.inference.general.tempering import tempered
 
 _PASSES = 200
@@ -105,6 +105,16 @@ def _measured(height: Height, best: Peaks, target: Target, as_it_is: bool) -> Op
     elif not kinked:
         concave = bool(best.settled[0]) or concave
     at_edge = (errors(best.roots[0] if best.settled[0] else root)[space.bent] > _FLAT).any()
-    # A likelihood that rises without end is chased to the limit of the floats.
-    converged = converged and bool((abs(point[space.bent]) < 600).all())
+    if not as_it_is and _runs_away(height, point, space):
+        return Optimum(point, None, best.passes, False)
     return Optimum(point, root if concave and not at_edge else None, best.passes, converged)
+
+
+def _runs_away(height: Height, point: Floats, space: Space) -> bool:
+    """Whether the height rises for ever: to the limit of the floats, or towards a plateau."""
+    unbounded = ~(space.bent | space.whole)
+    with np.errstate(over="ignore"):
+        at_zero, here, beyond = height(point * np.where(unbounded, [[0], [1], [2]], 1))
+    return bool(
+        (abs(point) > np.where(space.bent, 600, 1e150)).any() or at_zero + 0.01 < here <= beyond
+    )

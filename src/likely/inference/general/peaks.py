@@ -32,12 +32,12 @@ class Peaks(NamedTuple):
     passes: int
 
     def take(self, which: Any) -> "Peaks":
-        points, heights, roots, steps, settled = (part[which] for part in self[:5])  # type: ignore[index]
+        points, heights, roots, steps, settled = (part[which] for part in self[:5])
         return Peaks(points, heights, roots, steps, settled, self.passes)
 
     def joined(self, other: "Peaks") -> "Peaks":
-        pairs = zip(self[:5], other[:5], strict=True)
-        points, heights, roots, steps, settled = map(np.concatenate, pairs)
+        pairs: Any = zip(self[:5], other[:5], strict=True)
+        points, heights, roots, steps, settled = (np.r_[mine, theirs] for mine, theirs in pairs)
         return Peaks(points, heights, roots, steps, settled, max(self.passes, other.passes))
 
     def distinct(self) -> "Peaks":
@@ -73,7 +73,9 @@ def climb(
     while len(going) and passes < most_passes:
         passes += 1
         here, level = points[going], heights[going]
-        steps[going], move, roots[going], gain, concave = surface(height, here, level, steps[going], axes)
+        steps[going], move, roots[going], gain, concave = surface(
+            height, here, level, steps[going], axes
+        )
         with np.errstate(all="ignore"):
             room = _LONGEST_BENT / abs(move * bent).max(axis=1, keepdims=True)
             strides = np.minimum(_STRIDES * np.minimum(room, 1), room)
@@ -91,47 +93,68 @@ def climb(
 
 def surface(
     height: Height, points: Floats, levels: Floats, steps: Floats, axes: Any, bend: float = FINE
-) -> tuple[Floats, Floats, Floats, Floats, Flags]:
+) -> tuple[Floats, Floats, Floats, Floats, Any]:
     """At each point: the spacing, Newton's move, the roots, the gain, and whether it is concave."""
-    count, size = points.shape
-    steps, ways = steps.copy(), np.eye(size)[axes]
-    ends = np.empty((2, count, len(axes)))
     wanted = np.maximum(bend, 1e-9 * abs(levels))[:, None]  # well above the heights' rounding
 
-    def along(rows: Any, directions: Floats) -> Floats:
-        moves = steps[rows, None] * directions
+    def rises(rows: Any, moves: Floats) -> Floats:
+        """(2, rows, moves): the changes in height ahead and behind."""
         grid = np.stack([points[rows, None] + moves, points[rows, None] - moves])
-        return height(grid.reshape(-1, size)).reshape(grid.shape[:-1]) - levels[rows, None]
+        found = height(grid.reshape(-1, points.shape[1]))
+        return found.reshape(grid.shape[:-1]) - levels[rows, None]
 
     with np.errstate(all="ignore"):
-        rows = np.arange(count)
+        steps, ways = steps.copy(), np.eye(points.shape[1])[axes]
+        rows, ends = np.arange(len(points)), np.empty((2, len(points), len(axes)))
         for tries_left in range(5, -1, -1):
             steps = np.maximum((points + steps) - points, 4 * np.spacing(abs(points)))
-            ends[:, rows] = along(rows, ways)
+            ends[:, rows] = rises(rows, steps[rows, None] * ways)
             sizes = np.maximum(abs(ends.sum(axis=0)), 1e-4 * abs(ends).max(axis=0))
             factors = np.clip(np.sqrt(wanted / sizes), 0.03, 30)
-            rows = np.flatnonzero((abs(np.log(factors)) > (1.5 if bend == FINE else 0.4)).any(axis=1))
+            rows = np.flatnonzero(
+                (abs(np.log(factors)) > (1.5 if bend == FINE else 0.4)).any(axis=1)
+            )
             if not (len(rows) and tries_left):
                 break
             steps[np.ix_(rows, axes)] *= factors[rows]
-        first, second = np.triu_indices(len(axes), 1)
-        bends = ends.sum(axis=0)
-        curvature = -bends[:, None] * np.eye(len(axes))
-        if len(first):
-            crossed = along(slice(None), ways[first] + ways[second]).sum(axis=0)
-            crossed = (bends[:, first] + bends[:, second] - crossed) / 2
-            curvature[:, first, second] = curvature[:, second, first] = crossed
-        sound = np.isfinite(curvature).all(axis=(1, 2))
-        curvature[~sound] = 0
-        slopes = np.where(sound[:, None], (ends[0] - ends[1]) / 2, 0)
-        values, vectors = np.linalg.eigh(curvature)
+        basis, slopes, bends, _ = _principal(rises, slice(None), steps[:, None] * ways, ends)
         floor = 1e-8 * wanted + 4e-16 * abs(levels)[:, None]
+        for _ in range(
+            2
+        ):  # steps along the axes cannot resolve a thin ridge, but ones along it can
+            rows = np.flatnonzero(abs(bends[:, 0]) < 1e-3 * bends[:, -1])
+            if not len(rows):
+                break
+            stretch = np.minimum(np.sqrt(wanted[rows] / abs(bends[rows])), 1e4)
+            moves = basis[rows] * stretch[..., None]
+            *found, sound = _principal(rises, rows, moves, rises(rows, moves))
+            rows = rows[sound]
+            basis[rows], slopes[rows], bends[rows] = (part[sound] for part in found)
+            floor[rows] = 1e-3 * wanted[rows]
+        slopes[(abs(bends) < floor) & (abs(slopes) < floor)] = 0
         # Where the surface curves upward, the size of the curvature still tells how far to go.
-        roots = vectors.mT / np.sqrt(np.maximum(abs(values), floor))[..., None]
-        standard = np.einsum("rdc,rc->rd", roots, slopes)
-        roots = (roots @ ways) * steps[:, None]
+        errors = 1 / np.sqrt(np.maximum(abs(bends), floor))
+        roots, standard = basis * errors[..., None], slopes * errors
         move = np.einsum("rd,rdc->rc", standard, roots)
-        return steps, move, roots, (standard**2).sum(axis=1) / 2, (values > floor).all(axis=1)
+        return steps, move, roots, (standard**2).sum(axis=1) / 2, (bends > floor).all(axis=1)
+
+
+def _principal(
+    rises: Callable[[Any, Floats], Floats], rows: Any, moves: Floats, ends: Floats
+) -> tuple[Floats, Floats, Floats, Any]:
+    """Principal moves, the slope and the downward bend over each, and whether all were finite."""
+    first, second = np.triu_indices(moves.shape[1], 1)
+    bends = ends.sum(axis=0)
+    curvature = -bends[:, None] * np.eye(moves.shape[1])
+    if len(first):
+        crossed = rises(rows, moves[:, first] + moves[:, second]).sum(axis=0)
+        crossed = (bends[:, first] + bends[:, second] - crossed) / 2
+        curvature[:, first, second] = curvature[:, second, first] = crossed
+    sound = np.isfinite(curvature).all(axis=(1, 2))
+    curvature[~sound] = 0
+    values, vectors = np.linalg.eigh(curvature)
+    slopes = np.where(sound[:, None], (ends[0] - ends[1]) / 2, 0)
+    return vectors.mT @ moves, np.einsum("rc,rcd->rd", slopes, vectors), values, sound
 
 
 def crawled(height: Height, point: Floats, units: Floats) -> tuple[Floats, bool]:
@@ -164,7 +187,7 @@ def spread_starts(points: Floats, heights: Floats, count: int) -> Floats:
     """The best few points, and others from all through the better half."""
     order = np.argsort(-heights, stable=True)[: np.count_nonzero(heights > -np.inf)]
     ranks = np.r_[np.arange(count // 3), np.linspace(0, len(order) / 2, count - count // 3 + 1)[1:]]
-    return points[order[np.unique(np.minimum(ranks.astype(int), len(order) - 1))]]
+    return points[order[np.unique(ranks[ranks < len(order)].astype(int))]]
 
 
 def start_count(size: int) -> int:

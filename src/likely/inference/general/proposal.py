@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from likely.arrays import Floats
+from likely.arrays import Floats, Integers
 
 _SWEEPS = 10
 _MOST_COMPONENTS = 32
-_MOST_POINTS = 2000
+_MOST_POINTS = 8000
 # Each component has a close part, and a broad one that keeps importance weights bounded.
 _BROAD_SHARE, _BROAD_DF = 0.1, 3.0
 
@@ -29,9 +29,20 @@ class Proposal(NamedTuple):
         scales = np.sqrt(df / rng.chisquare(df)) * np.where(broad, stretch, 1)
         return self.centres[which] + scales[:, None] * self._moves(which, rng)
 
-    def strides(self, n: int, rng: np.random.Generator) -> Floats:
-        """Symmetric moves, each in the shape of a component chosen at random."""
-        return self._moves(rng.choice(len(self.shares), n, p=self.shares), rng)
+    def walked(
+        self, points: Floats, lengths: Floats, rng: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """Steps in the shape of a component near each point, and the log odds of stepping back."""
+
+        def nearness(at: Floats) -> Floats:
+            squares, logs = self._squares(at)
+            logs = logs - (at.shape[1] + 10) / 2 * np.log1p(squares / 10)
+            return logs - np.logaddexp.reduce(logs, axis=0)
+
+        here, each = nearness(points), np.arange(len(points))
+        which = (here + rng.gumbel(size=here.shape)).argmax(axis=0)
+        trials = points + lengths[:, None] * self._moves(which, rng)
+        return trials, nearness(trials)[which, each] - here[which, each]
 
     def log_density(self, points: Floats) -> Floats:
         squares, logs = self._squares(points)
@@ -55,7 +66,7 @@ class Proposal(NamedTuple):
         size = self.centres.shape[1]
         return 10.0 + 3 * size, 1 + 1 / math.sqrt(size)
 
-    def _moves(self, which: Floats, rng: np.random.Generator) -> Floats:
+    def _moves(self, which: Integers, rng: np.random.Generator) -> Floats:
         moves = rng.standard_normal((len(which), self.centres.shape[1]))
         for at, root in enumerate(self.roots):
             moves[which == at] = moves[which == at] @ root
@@ -71,26 +82,28 @@ class Proposal(NamedTuple):
 def fitted(points: Floats, weights: Floats, rng: np.random.Generator) -> Proposal:
     """A mixture by EM, in which the number of components doubles while that pays."""
     # Copies of a point count as one heavy point, or components would collapse onto them.
-    live = np.flatnonzero(weights > 1e-6 * weights.max())[: 4 * _MOST_POINTS]
+    live = np.flatnonzero(weights > 1e-6 * weights.max())[:_MOST_POINTS]
     _, first, which = np.unique(points[live, 0], return_index=True, return_inverse=True)
     points, weights = points[live[first]], np.bincount(which, weights[live]).astype(float)
     weights /= weights.sum()
     origin = weights @ points
-    units = np.maximum(np.sqrt(weights @ (points - origin) ** 2), 8 * np.spacing(abs(origin)))
-    units = np.maximum(units, 1e-150)
-    points, size, count = (points - origin) / units, points.shape[1], 1 / (weights @ weights)
+    # Whitening by a factor, and not by the covariance, keeps the digits of a very thin ridge.
+    least = np.diag(np.maximum(8 * np.spacing(abs(origin)), 1e-150))
+    units = np.linalg.qr(np.r_[(points - origin) * np.sqrt(weights)[:, None], least], mode="r")
+    points = scipy.linalg.solve_triangular(units, (points - origin).T, trans="T").T
+    size, count = points.shape[1], 1 / (weights @ weights)
     cost = (size + 1) * (size + 2) / 2 * 2 / count  # of a component, in log density per point
     best, score = _swept(points, weights, np.ones((1, len(points))), 1)
-    standard, components, misses = points @ np.linalg.inv(best.roots[0]), 2, 0
+    unturned, components, misses = points @ (units / np.hypot.reduce(units, axis=0)), 2, 0
     score -= cost
     while misses < 2 and components <= min(_MOST_COMPONENTS, count / (8 * size + 8)):
-        seeds = _partition(points if misses else standard, weights, components, rng)
+        seeds = _partition(unturned if misses else points, weights, components, rng)
         found, own = _swept(points, weights, seeds, _SWEEPS)
         own -= cost * len(found.shares)
         misses = 0 if own > score + 0.03 else misses + 1
         best, score = (best, score) if misses else (found, own)
         components *= 2
-    return Proposal(best.shares, origin + best.centres * units, best.roots * units)
+    return Proposal(best.shares, origin + best.centres @ units, best.roots @ units)
 
 
 def normalised(log_weights: Floats) -> Floats:
@@ -106,7 +119,8 @@ def effective_size(log_weights: Floats) -> float:
 
 def _partition(points: Floats, weights: Floats, count: int, rng: np.random.Generator) -> Floats:
     """(parts, points) flags of the nearest of some seeds, each chosen far from the others."""
-    chances, squares = weights, []
+    chances = weights
+    squares: list[Floats] = []
     while len(squares) < count and chances.any():
         gaps = points - points[rng.choice(len(points), p=chances / chances.sum())]
         squares.append(np.einsum("pc,pc->p", gaps, gaps))

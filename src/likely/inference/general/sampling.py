@@ -13,7 +13,7 @@ from likely.inference.general.importance import EFFECTIVE, Sampled, weighed
 from likely.inference.general.peaks import Peaks, climb, first_steps, spread_starts, start_count
 from likely.inference.general.proposal import Proposal, fitted, normalised
 from likely.inference.general.space import Target
-from likely.inference.general.tempering import Bridge, Cloud, Tempered, resampled, tempered
+from likely.inference.general.tempering import Bridge, Cloud, Tempered, resampled, settled, tempered
 
 _MOST_FROM_PRIOR = 16_000
 _ON_THE_WAY = np.array([0, 0.08, 0.25, 0.5])
@@ -155,6 +155,7 @@ def _afresh(
         return found
     # The particles themselves must serve, so a larger run gives them and the first checks it.
     run = tempered(bridge, from_prior(target, max(count, EFFECTIVE) + count, rng), rng, peaks)
+    run, drifts = settled(bridge, run, rng, peaks)
     if found := _polished(target, run, run.log_ratio, rng):
         return found
     count, gap = len(run.cloud.points), abs(run.log_ratio - first.log_ratio)
@@ -163,11 +164,13 @@ def _afresh(
     error, cause = max(math.sqrt(run.variance), gap / 2), ""
     if gap > 0.3 + 4 * math.sqrt(run.variance + first.variance) or gap > 2:
         cause = f"two runs differ by {gap:.2g} in the log evidence"
+    elif drifts:
+        cause = "its particles lagged behind the posterior, as they do in a funnel"
     elif run.stuck or size < 200:
         cause = "its moves could not mix the particles"
     warning = cause and (
-        f"The sampler failed: {cause}, so do not trust this posterior. Use narrower priors, fewer "
-        "parameters, or parameters that depend on each other less."
+        f"The sampler failed: {cause}, so do not trust this posterior. Use narrower priors, or "
+        "parameters that depend on each other less, such as effects in units of their spread."
     )
     weights = np.full(count, 1 / count)
     return Sampled(run.cloud.points, weights, run.log_ratio, error, size, run.stages, warning)

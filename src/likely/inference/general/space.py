@@ -35,7 +35,9 @@ class Space:
             self.labels |= {names_in([key])[at]: own for at, own in chart.labels.items()}
             whole = [chart.whole.all()] if isinstance(key, str) else chart.whole
             if len(chart.whole):
-                self.counts |= {name for name, own in zip(names_in([key]), whole, strict=False) if own}
+                self.counts |= {
+                    name for name, own in zip(names_in([key]), whole, strict=False) if own
+                }
         self.counts -= self.labels.keys()
         if not self.size:
             raise DataError("There is nothing to estimate. Give a parameter a prior with a spread.")
@@ -49,7 +51,7 @@ class Space:
         return self._spread(points, rng)
 
     def locate(self, values: Values, rng: np.random.Generator | None = None) -> Floats:
-        """The coordinates of `values`. Whole ones are mid-interval, or with `rng` anywhere in it."""
+        """The coordinates of `values`. Whole ones are mid-interval, or with `rng` anywhere."""
         with np.errstate(all="ignore"):
             parts = [chart.locate(_gathered(key, chart, values)) for key, chart, _ in self._parts]
         return self._spread(np.hstack(parts), rng)
@@ -142,8 +144,8 @@ class Target:
         if self(start)[0] == -np.inf:
             self.require_sound(start, start)
             raise DataError(
-                "The start is outside the priors' supports, or the log-likelihood is minus infinity "
-                "there. Choose another start, or leave it out."
+                "The start is outside the priors' supports, or the log-likelihood is minus "
+                "infinity there. Choose another start, or leave it out."
             )
 
     def impossible(self, points: Floats) -> DataError:

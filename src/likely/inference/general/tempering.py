@@ -16,6 +16,8 @@ Bridge = Callable[[Floats], tuple[Floats, Floats]]
 _KEPT = 0.5  # the share of the effective size that a stage may leave
 _MOST_STAGES = 300
 _MOST_MOVES = 40
+_SPELL, _MOST_SPELLS = 4, 10  # renewals between looks for drift, and looks
+_LEVELS = np.array([0.02, 0.2, 0.5, 0.8, 0.98])
 _MIXED = 0.25  # the correlation between particles before and after a stage's moves
 
 
@@ -54,7 +56,7 @@ def tempered(
     """Raise the power of the gain from 0 to 1. Moves also try any known `peaks` of the far end."""
     count = len(cloud.points)
     power = log_ratio = variance = memory = 0.0
-    stages, stuck, reach = 0, False, 2.4 / math.sqrt(cloud.points.shape[1])
+    stages, stuck, mover = 0, False, _Mover(bridge, rng, peaks)
     with progress.task("Sampling") as advance:
         while power < 1:
             stages += 1
@@ -63,22 +65,35 @@ def tempered(
             logs = rise * cloud.gain
             log_ratio += float(np.logaddexp.reduce(logs)) - math.log(count)
             variance += (1 / effective_size(logs) - 1 / count) * (1 + memory) / (1.001 - memory)
-            weights = normalised(logs)
-            # A proposal fitted to the very particles that it moves would draw them together.
-            middle = int(np.searchsorted(weights.cumsum(), 0.5))
-            halves = [np.arange(middle, count), np.arange(middle)]
-            if min(np.count_nonzero(weights[half] > 0.1 / count) for half in halves) < 10:
-                halves = [np.arange(count)] * 2
-            proposals = [fitted(cloud.points[half], weights[half], rng) for half in halves]
-            if peaks is not None:
-                widened = peaks._replace(roots=peaks.roots / math.sqrt(max(power, 1e-100)))
-                proposals = [own.beside(widened, 0.15) for own in proposals]
-            picks = resampled(weights, count, rng)
-            mover = _Mover(bridge, power, proposals, int(np.searchsorted(picks, middle)), reach)
-            cloud, memory = mover.mixed(cloud.take(picks), rng)
-            reach, stuck = mover.reach, stuck or memory > 0.9
+            cloud, memory = mover.renewed(cloud, normalised(logs), power)
+            stuck |= memory > 0.9
             advance(1, "stages")
     return Tempered(cloud, log_ratio, variance, memory, stages, stuck or stages >= _MOST_STAGES)
+
+
+def settled(
+    bridge: Bridge, run: Tempered, rng: np.random.Generator, peaks: Proposal | None
+) -> tuple[Tempered, int]:
+    """Go on moving at the far end until the particles stop drifting, as they do into a funnel.
+
+    Also gives the number of spells in which they drifted.
+    """
+    cloud, mover = run.cloud, _Mover(bridge, rng, peaks)
+    count = len(cloud.points)
+    for spells in range(_MOST_SPELLS):
+        marks = np.quantile(np.c_[cloud.points, cloud.gain], _LEVELS, axis=0)
+        for _ in range(_SPELL):
+            cloud, memory = mover.renewed(
+                cloud.take(rng.permutation(count)), np.ones(count) / count, 1
+            )
+        below = (np.c_[cloud.points, cloud.gain] <= marks[:, None]).mean(axis=1)
+        shifts = (
+            abs(below - _LEVELS[:, None]) / np.sqrt(2 * _LEVELS * (1 - _LEVELS) / count)[:, None]
+        )
+        tied = (marks[0] == marks[-1]) | (np.diff(marks, axis=0) == 0).any(axis=0)
+        if shifts[:, ~tied].max(initial=0) < 4:
+            return run._replace(cloud=cloud, memory=memory), spells
+    return run._replace(cloud=cloud, stuck=True), _MOST_SPELLS
 
 
 def resampled(weights: Floats, count: int, rng: np.random.Generator) -> Integers:
@@ -102,16 +117,30 @@ def _rise(gains: Floats, most: float) -> float:
 
 
 class _Mover:
-    """Metropolis moves at one power. The particles before `split` use the first proposal."""
+    """Metropolis moves, whose proposals are fitted to the particles."""
 
-    def __init__(
-        self, bridge: Bridge, power: float, proposals: list[Proposal], split: int, reach: float
-    ) -> None:
-        self._bridge, self._power, self.reach = bridge, power, reach
+    def __init__(self, bridge: Bridge, rng: np.random.Generator, peaks: Proposal | None) -> None:
+        self._bridge, self._rng, self._peaks = bridge, rng, peaks
+        self._power, self._reach = 0.0, 2.4
+        self._parts: list[tuple[Proposal, slice]] = []
+
+    def renewed(self, cloud: Cloud, weights: Floats, power: float) -> tuple[Cloud, float]:
+        """Resampled and moved particles, and their correlation with where they were."""
+        count, middle = len(weights), int(np.searchsorted(weights.cumsum(), 0.5))
+        # A proposal fitted to the very particles that it moves would draw them together.
+        halves = [np.arange(middle, count), np.arange(middle)]
+        if min(np.count_nonzero(weights[half] > 0.1 / count) for half in halves) < 10:
+            halves = [np.arange(count)] * 2
+        proposals = [fitted(cloud.points[half], weights[half], self._rng) for half in halves]
+        if (peaks := self._peaks) is not None:
+            widened = peaks._replace(roots=peaks.roots / math.sqrt(max(power, 1e-100)))
+            proposals = [own.beside(widened, 0.15) for own in proposals]
+        picks = resampled(weights, count, self._rng)
+        split, self._power = int(np.searchsorted(picks, middle)), power
         self._parts = list(zip(proposals, [slice(split), slice(split, None)], strict=True))
+        return self._mixed(cloud.take(picks), self._rng)
 
-    def mixed(self, cloud: Cloud, rng: np.random.Generator) -> tuple[Cloud, float]:
-        """Move until the particles have forgotten where they were. Also gives what they recall."""
+    def _mixed(self, cloud: Cloud, rng: np.random.Generator) -> tuple[Cloud, float]:
         before, leaps = _ranks(cloud), 1.0
         for move in range(_MOST_MOVES):
             # Independent draws are best where they are accepted, and a walk works anywhere.
@@ -128,18 +157,22 @@ class _Mover:
         trials, odds = np.empty_like(cloud.points), np.empty(len(cloud.points))
         for proposal, part in self._parts:
             trials[part] = proposal.draw(len(odds[part]), rng)
-            odds[part] = proposal.log_density(cloud.points[part]) - proposal.log_density(trials[part])
+            odds[part] = proposal.log_density(cloud.points[part]) - proposal.log_density(
+                trials[part]
+            )
         return self._judged(cloud, trials, odds, rng)
 
     def _walked(self, cloud: Cloud, rng: np.random.Generator) -> Cloud:
-        strides = np.vstack([own.strides(len(cloud.base[part]), rng) for own, part in self._parts])
-        lengths = self.reach * np.exp(rng.normal(0, 0.7, (len(strides), 1)))
-        cloud, accepted = self._judged(cloud, cloud.points + lengths * strides, 0.0, rng)
-        self.reach *= math.exp(2 * (accepted - 0.3))
+        count, size = cloud.points.shape
+        lengths = self._reach / math.sqrt(size) * np.exp(rng.normal(0, 0.7, count))
+        steps = [own.walked(cloud.points[part], lengths[part], rng) for own, part in self._parts]
+        trials, odds = map(np.concatenate, zip(*steps, strict=True))
+        cloud, accepted = self._judged(cloud, trials, odds, rng)
+        self._reach *= math.exp(2 * (accepted - 0.3))
         return cloud
 
     def _judged(
-        self, cloud: Cloud, trials: Floats, odds: Floats | float, rng: np.random.Generator
+        self, cloud: Cloud, trials: Floats, odds: Floats, rng: np.random.Generator
     ) -> tuple[Cloud, float]:
         base, gain = self._bridge(trials)
         odds = odds + base - cloud.base + self._power * (gain - cloud.gain)

@@ -1,0 +1,179 @@
+"""Fits through the likelihood alone. They hold their rows, since no summary can stand for them."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.data.block import Block, joined
+from likely.data.censored import limits
+from likely.data.fold import NoRowsError
+from likely.data.rows import Rows
+from likely.errors import DataError
+from likely.families.base import Family, Fit, Record
+from likely.families.general.protocol import General, Priors, taken
+from likely.families.support import COLUMN_BLOCK, checked_fold
+from likely.inference.general.space import Space, Values
+
+
+@dataclass(frozen=True, eq=False)
+class HeldFit(Fit):
+    """`values` are of the priors' own variables, with a leading axis of draws."""
+
+    family: General
+    prior: Priors
+    held: Block
+    seed: int
+    left_out: int
+    forgetful: bool
+    values: Values
+    log_likelihood: float
+    passes: int
+    converged: bool
+
+    lists_parameters = True
+
+    @property
+    @abstractmethod
+    def representatives(self) -> tuple[Floats, Values]:
+        """A few weighted parameter sets that stand for the posterior."""
+
+    @abstractmethod
+    def _refitted(self, held: Block, left_out: int, forget: float) -> "HeldFit": ...
+
+    @cached_property
+    def space(self) -> Space:
+        return Space(self.prior)
+
+    @property
+    def record(self) -> Record:
+        held, count = self.held, self.left_out
+        notes = (f"{count:,} row{'s' * (count > 1)} left out for an empty cell.",) * bool(count)
+        return Record(len(held), held.total_weight, self.passes, self.converged, "", notes)
+
+    @property
+    def free_parameters(self) -> int:
+        return self.space.size
+
+    @property
+    def width(self) -> int:
+        return self.held.cells.shape[1]
+
+    @property
+    def labels(self) -> Mapping[int, Any]:
+        return self.held.labels
+
+    def questions(self, names: tuple[str, ...]) -> Any:
+        return self.family.questions(self, names)
+
+    def update(self, rows: Rows, forget: float) -> Fit:
+        new = held_rows(self.family, rows)
+        if not len(new):
+            raise NoRowsError
+        return self._extended(new, forget)
+
+    def faded(self, forget: float) -> Fit:
+        return self._extended(self.held.take(slice(0)), forget)
+
+    def merge(self, other: Any) -> Fit:
+        if not isinstance(other, HeldFit) or (
+            self.method != "ml" and self._stated != other._stated
+        ):
+            raise DataError(
+                "The models have different priors. A merge counts one prior once, so fit both with "
+                "the same."
+            )
+        other._require_made_by(self.family, "The models are of different functions")
+        cells, labels = other.held.cells.copy(), dict(self.labels)
+        for at, own in other.labels.items():
+            labels[at] = tuple(dict.fromkeys(labels[at] + own))
+            codes = np.array([*map(labels[at].index, own), np.nan])
+            cells[:, at] = codes[np.nan_to_num(cells[:, at], nan=-1).astype(np.intp)]
+        both = replace(
+            self,
+            left_out=self.left_out + other.left_out,
+            forgetful=self.forgetful or other.forgetful,
+        )
+        return both._extended(replace(other.held, cells=cells, labels=labels), 1)
+
+    def with_family(self, family: Family) -> Fit:
+        if (restored := self.family.restored(family)) is None:
+            return super().with_family(family)
+        self._require_made_by(restored, "This is not the function that the model was fitted with")
+        return replace(self, family=restored)
+
+    @property
+    def _stated(self) -> set[str]:
+        return {f"{key}{prior!r}" for key, prior in self.prior.items()}
+
+    @property
+    def _central(self) -> Values:
+        """The parameter set that `log_likelihood` is at."""
+        return taken(self.values, [0])
+
+    def _require_made_by(self, family: General, cause: str) -> None:
+        family.priors(self.prior, self.held, self.method)
+        with np.errstate(all="ignore"):
+            found = family.likelihood(self.held, self.space).at(self._central)[0]
+        if not math.isclose(found, self.log_likelihood, rel_tol=1e-7, abs_tol=1e-7):
+            raise DataError(
+                f"{cause}: the same rows and parameters have a log-likelihood of {found:.8g}, and "
+                f"not {self.log_likelihood:.8g}. Use the same function, or fit afresh."
+            )
+
+    def _extended(self, new: Block, forget: float) -> "HeldFit":
+        old = self.held
+        if forget != 1:
+            old = old.weighted(old.row_weights * forget).counted()
+        both = _appended(old, new)
+        held = self.family.usable(both, self.space)
+        if len(held) == len(old) and forget == 1:
+            return replace(self, left_out=self.left_out + len(new))
+        require_rows(held)
+        return self._refitted(held, self.left_out + len(both) - len(held), forget)
+
+
+class _Blocks(NamedTuple):
+    blocks: tuple[Block, ...]
+
+    def merge(self, other: "_Blocks") -> "_Blocks":
+        return _Blocks(self.blocks + other.blocks)
+
+
+def held_rows(family: General, rows: Rows) -> Block:
+    """A copy of every row with any weight and any value."""
+
+    def kept(block: Block) -> _Blocks:
+        if not rows.censored:
+            return _Blocks((block.informative(),))
+        block = _with_limits(block)
+        return _Blocks(
+            (block.take(np.isfinite(block.cells[:, 0]) | np.isfinite(block.side["upper"])),)
+        )
+
+    return joined(checked_fold(family, rows, kept, COLUMN_BLOCK).blocks)
+
+
+def _with_limits(block: Block) -> Block:
+    """Censored rows in the one form that any others can join."""
+    return replace(
+        block, side=dict(zip(("upper", "entry", "exit"), limits(block)[1:], strict=True))
+    )
+
+
+def _appended(old: Block, new: Block) -> Block:
+    parts = [old, new] if old.side.keys() == new.side.keys() else [*map(_with_limits, (old, new))]
+    if old.weights is not None or new.weights is not None:
+        parts = [part.weighted(part.row_weights) for part in parts]
+    return joined(parts)
+
+
+def require_rows(block: Block) -> Block:
+    if not len(block):
+        raise DataError("There are no usable rows: every one is empty, or has been forgotten.")
+    return block

@@ -1,0 +1,114 @@
+"""Maximum likelihood and MAP fits of any likelihood."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.distributions.base import Distribution
+from likely.distributions.delta import Delta
+from likely.errors import DataError, listed
+from likely.families.base import Method, Record, Settings
+from likely.families.general.errors import PeakErrors
+from likely.families.general.held import HeldFit
+from likely.families.general.protocol import General, Priors
+from likely.families.general.reporting import points_of
+from likely.families.uncertainty import Uncertainty
+from likely.inference.general.optimum import optimum
+from likely.inference.general.space import Space, Target, Values, names_in
+
+_NO_ERRORS = "There are no standard errors: the peak is on an edge, or is flat in some direction."
+
+
+@dataclass(frozen=True, eq=False)
+class PeakFit(HeldFit):
+    """`root` holds independent moves of one standard error in the coordinates, if there are any."""
+
+    method: Method = "ml"
+    root: Floats | None = None
+
+    @property
+    def representatives(self) -> tuple[Floats, Values]:
+        return np.ones(1), self.values
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return points_of(self.family.reported(self.values), self.space.labels)[0]
+
+    @cached_property
+    def distribution(self) -> Any:
+        return self.family.predictive(np.ones(1), [self.parameters], self.held)
+
+    @property
+    def record(self) -> Record:
+        record = super().record
+        return record._replace(notes=record.notes + (_NO_ERRORS,) * (self.root is None))
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        if self.root is None:
+            raise DataError(f"{_NO_ERRORS} Use method='bayes'.")
+        return PeakErrors(self.family, self.held, self.space, self.values, self.root)
+
+    def warnings(self, unconverged_by_choice: bool) -> list[str]:
+        message = (
+            f"The search reached no peak in {self.passes} passes. The likelihood may have no "
+            "maximum, in which case use method='bayes'. Otherwise allow more with max_iterations."
+        )
+        return [] if self.converged or unconverged_by_choice else [message]
+
+    def _refitted(self, held: Block, left_out: int, forget: float) -> HeldFit:
+        settings = Settings(self.method, self.prior, self.seed)
+        prior = self.family.priors(self.prior, held, self.method)
+        return fit_peak(self.family, prior, held, settings, left_out, self.values)
+
+
+def fit_peak(
+    family: General,
+    prior: Priors,
+    held: Block,
+    settings: Settings,
+    left_out: int,
+    earlier: Values | None,
+) -> PeakFit:
+    space = Space(prior)
+    target = Target(space, family.likelihood(held, space))
+    known = [earlier, family.hint(held) if settings.method == "ml" else None]
+    hints = [space.locate(values) for values in known if values is not None]
+    found = optimum(
+        target,
+        settings.method == "map",
+        np.random.default_rng(settings.seed),
+        None if settings.start is None else _located(settings.start, prior, space),
+        np.vstack(hints) if hints else None,
+        None if settings.tolerance is None else settings.tolerance * held.total_weight,
+        settings.max_iterations,
+    )
+    point = found.point[None]
+    shared = family, prior, held, settings.seed, left_out, False, space.values(point)
+    value = float(target.terms(point)[2][0])
+    return PeakFit(*shared, value, found.passes, found.converged, settings.method, found.root)
+
+
+def _located(start: Any, prior: Priors, space: Space) -> Floats:
+    """The coordinates of a dict of values, or of a distribution with such parameters."""
+    if isinstance(start, Distribution):
+        start = start.value if isinstance(start, Delta) else start.parameters
+    usual = space.values(np.zeros((1, space.size)))
+    try:
+        values = {
+            name: np.reshape(
+                space.labels[name].index(start[name]) if name in space.labels else start[name],
+                own.shape,
+            ).astype(float)
+            for name, own in usual.items()
+        }
+        return space.locate(values)
+    except (LookupError, TypeError, ValueError):
+        raise DataError(
+            f"start must be a dict with a value for each of {listed(names_in(prior))}, in the "
+            f"shape that its prior gives, not {start!r:.60}."
+        ) from None

@@ -1,0 +1,125 @@
+"""Bayesian fits whose posterior is weighted draws."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.distributions.samples import Samples
+from likely.families.base import Fit, Record, Settings
+from likely.families.general.errors import DrawnErrors
+from likely.families.general.held import HeldFit
+from likely.families.general.peak_fit import PeakFit
+from likely.families.general.protocol import General, taken
+from likely.families.general.reporting import points_of, representatives, samples_of
+from likely.families.uncertainty import Uncertainty, like
+from likely.inference.general.importance import Sampled
+from likely.inference.general.sampling import sampled
+from likely.inference.general.space import Space, Target, Values
+
+
+@dataclass(frozen=True, eq=False)
+class SampledFit(HeldFit):
+    """`passes` counts the stages of tempering, and is 0 for the short cut.
+
+    The first of `values` is no draw, and has weight 0: `log_likelihood` is reported there.
+    """
+
+    weights: Floats
+    evidence: float
+    evidence_error: float
+    effective_size: float
+    failure: str
+
+    method = "bayes"
+
+    @cached_property
+    def posterior(self) -> Samples:
+        reported = self.family.reported(self.values)
+        return samples_of(reported | self.values, self.weights, self.space.labels)
+
+    @cached_property
+    def representatives(self) -> tuple[Floats, Values]:
+        weights, chosen = representatives(self.space.locate(self.values), self.weights)
+        return weights, taken(self.values, chosen)
+
+    @cached_property
+    def distribution(self) -> Any:
+        weights, values = self.representatives
+        points = points_of(self.family.reported(values), self.space.labels)
+        return self.family.predictive(weights, points, self.held)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        means, labels = self.posterior.mean, self.space.labels
+        return {
+            name: like(dict.fromkeys(labels[name]), means[name]) if name in labels else means[name]
+            for name in self.family.reported(self._central)
+        }
+
+    @property
+    def log_evidence(self) -> float | None:
+        return None if self.forgetful else self.evidence
+
+    @property
+    def log_evidence_error(self) -> float | None:
+        return None if self.forgetful else self.evidence_error
+
+    @property
+    def record(self) -> Record:
+        record = super().record
+        route = "a checked Laplace approximation"
+        if self.passes:
+            route = f"tempering in {self.passes} stage{'s' * (self.passes > 1)}"
+        note = f"Sampled by {route}: effective sample size {self.effective_size:,.0f}"
+        note += f", log evidence ± {self.evidence_error:.2g}." if not self.forgetful else "."
+        return record._replace(iterations=1, notes=(*record.notes, note))
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        return DrawnErrors(self.family, self.held, self.parameters, self.posterior)
+
+    def warnings(self, unconverged_by_choice: bool) -> list[str]:
+        return [self.failure] * bool(self.failure)
+
+    def one_belief(self, rng: np.random.Generator) -> Fit:
+        drawn = taken(self.values, [rng.choice(len(self.weights), p=self.weights)])
+        return PeakFit(self.family, self.prior, self.held, 0, 0, True, drawn, 0.0, 1, True, "map")
+
+    def _refitted(self, held: Block, left_out: int, forget: float) -> HeldFit:
+        rng, earlier = np.random.default_rng([self.seed, len(held)]), None
+        if forget == 1:  # forgetting broadens the posterior, which old draws cannot follow
+            points = self.space.locate(self.values, rng)
+            sample = Sampled(points, self.weights, self.evidence, 0.0, 0.0, 0, self.failure)
+            earlier = Target(self.space, self.family.likelihood(self.held, self.space)), sample
+        settings = Settings("bayes", self.prior, self.seed)
+        found = fit_sampled(self.family, held, settings, left_out, rng, earlier)
+        return replace(found, forgetful=self.forgetful or forget < 1)
+
+
+def fit_sampled(
+    family: General,
+    held: Block,
+    settings: Settings,
+    left_out: int,
+    rng: np.random.Generator,
+    earlier: tuple[Target, Sampled] | None,
+) -> SampledFit:
+    space = Space(settings.prior)
+    target = Target(space, family.likelihood(held, space))
+    found = sampled(target, rng, earlier)
+    # The log-likelihood is reported at the mean, unless that lies off a ridge or between modes.
+    mean = {
+        k: np.tensordot(found.weights, v, 1)[None] for k, v in space.values(found.points).items()
+    }
+    trials = np.r_[space.locate(mean), found.points[:: len(found.points) // 200 + 1]]
+    logs = target.terms(trials)[2]
+    best = 0 if logs[0] >= np.median(logs) and not space.whole.any() else int(logs.argmax())
+    values = space.values(np.r_[trials[[best]], found.points])
+    weights = np.r_[0, found.weights / found.weights.sum()]
+    shared = family, settings.prior, held, settings.seed, left_out, False, values, float(logs[best])
+    figures = found.log_evidence, found.error, found.effective_size, found.warning
+    return SampledFit(*shared, found.stages, not found.warning, weights, *figures)
