@@ -88,18 +88,18 @@ class HeldFit(Fit):
                 "The models have different priors. A merge counts one prior once, so fit both with "
                 "the same."
             )
+        if self.labels.keys() != other.labels.keys():
+            raise DataError("A column holds labels in one model, and numbers in the other.")
         other._require_made_by(self.family, "The models are of different functions")
-        cells, labels = other.held.cells.copy(), dict(self.labels)
-        for at, own in other.labels.items():
-            labels[at] = tuple(dict.fromkeys(labels[at] + own))
-            codes = np.array([*map(labels[at].index, own), np.nan])
-            cells[:, at] = codes[np.nan_to_num(cells[:, at], nan=-1).astype(np.intp)]
+        labels = {
+            at: tuple(dict.fromkeys(own + other.labels[at])) for at, own in self.labels.items()
+        }
         both = replace(
             self,
             left_out=self.left_out + other.left_out,
             forgetful=self.forgetful or other.forgetful,
         )
-        return both._extended(replace(other.held, cells=cells, labels=labels), 1)
+        return both._extended(relabelled(other.held, labels), 1)
 
     def with_family(self, family: Family) -> Fit:
         if (restored := self.family.restored(family)) is None:
@@ -157,6 +157,16 @@ def held_rows(family: General, rows: Rows) -> Block:
         )
 
     return joined(checked_fold(family, rows, kept, COLUMN_BLOCK).blocks)
+
+
+def relabelled(block: Block, labels: Mapping[int, tuple[Any, ...]]) -> Block:
+    """The block with its codes as positions among `labels`, which hold all that occur in it."""
+    cells = block.cells.copy()
+    for at, own in block.labels.items():
+        places = {label: place for place, label in enumerate(labels[at])}
+        codes = np.array([*(places.get(label, np.nan) for label in own), np.nan])
+        cells[:, at] = codes[np.nan_to_num(cells[:, at], nan=-1).astype(np.intp)]
+    return replace(block, cells=cells, labels=labels)
 
 
 def _with_limits(block: Block) -> Block:
