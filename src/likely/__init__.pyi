@@ -9,9 +9,14 @@ from likely.distributions.beta import Beta as Beta
 from likely.distributions.beta_binomial import BetaBinomial as BetaBinomial
 from likely.distributions.binomial import Binomial as Binomial
 from likely.distributions.categorical import Categorical as Categorical
+from likely.distributions.coefficients import (
+    MultivariateNormalInverseGamma as MultivariateNormalInverseGamma,
+)
 from likely.distributions.delta import Delta as Delta
 from likely.distributions.dirichlet import Dirichlet as Dirichlet
 from likely.distributions.dirichlet_multinomial import DirichletMultinomial as DirichletMultinomial
+from likely.distributions.empirical.histogram import Histogram as Histogram
+from likely.distributions.empirical.kernel_density import KernelDensity as KernelDensity
 from likely.distributions.event import Event as Event
 from likely.distributions.exponential import Exponential as Exponential
 from likely.distributions.gamma import Gamma as Gamma
@@ -49,8 +54,12 @@ from likely.families.beta import beta as beta
 from likely.families.binomial import bernoulli as bernoulli
 from likely.families.binomial import binomial as binomial
 from likely.families.categorical import categorical as categorical
+from likely.families.empirical.histogram import histogram as histogram
+from likely.families.empirical.kernel_density import kernel_density as kernel_density
 from likely.families.exponential import exponential as exponential
 from likely.families.gamma import gamma as gamma
+from likely.families.general.custom import custom as custom
+from likely.families.general.scipy_family import from_scipy as from_scipy
 from likely.families.generalized_pareto import generalized_pareto as generalized_pareto
 from likely.families.laplace import laplace as laplace
 from likely.families.lognormal import lognormal as lognormal
@@ -59,11 +68,15 @@ from likely.families.multinomial import multinomial as multinomial
 from likely.families.negative_binomial import negative_binomial as negative_binomial
 from likely.families.normal import normal as normal
 from likely.families.poisson import poisson as poisson
+from likely.families.regression.family import regression as regression
+from likely.families.robust.family import robust as robust
 from likely.families.student_t import student_t as student_t
 from likely.families.table.family import table as table
 from likely.families.uniform import uniform as uniform
 from likely.families.weibull import weibull as weibull
 from likely.inference.stochastic import robbins_monro as robbins_monro
+from likely.model.comparing.drift import compare as compare
+from likely.model.comparing.matching import match as match
 from likely.model.fitting import fit as fit
 from likely.model.model import Model as Model
 from likely.model.ranking import Ranking as Ranking

@@ -30,13 +30,21 @@ def fit(
     components: Annotated[str | None, _text("Fit a mixture of this many, or of auto.")] = None,
     columns: options.Columns = None,
     weights: options.Weights = None,
-    method: Annotated[str | None, _text("ml, map or bayes.")] = None,
-    prior: Annotated[str | None, _text('Such as "Beta(2, 2)".')] = None,
+    method: Annotated[str | None, _text("ml, map, bayes or bhattacharyya.")] = None,
+    prior: Annotated[str | None, _text('"Beta(2, 2)", or "{\'shape\': Gamma(2, 1)}".')] = None,
     covariance: Annotated[str | None, _text("full, diagonal or isotropic.", "Family")] = None,
     shared_covariance: Annotated[bool, _text("One covariance for all.", "Family")] = False,
     unbiased: Annotated[bool, _text("Divide a normal's scatter by n - 1.", "Family")] = False,
     trials: Annotated[str | None, _text("A binomial's: a number or a column.", "Family")] = None,
     exposure: Annotated[str | None, _text("A Poisson's: a number or a column.", "Family")] = None,
+    target: Annotated[str | None, _text("Fit a regression of this column.", "Family")] = None,
+    predictors: Annotated[str | None, _text("A regression's, as a,b,c.", "Family")] = None,
+    loss: Annotated[str | None, _text("squared, huber, tukey or student_t.", "Family")] = None,
+    estimator: Annotated[
+        str | None, _text("A robust fit's: mcd, huber or tukey.", "Family")
+    ] = None,
+    cutoff: Annotated[str | None, _text("Of huber or tukey, in scales.", "Family")] = None,
+    df: Annotated[str | None, _text("Fixes a Student t's degrees of freedom.", "Family")] = None,
     upper: Annotated[str | None, _text("The column of upper bounds.", "Censoring")] = None,
     observed: Annotated[str | None, _text("The column of event flags.", "Censoring")] = None,
     truncated_below: Annotated[str | None, _text("A number or a column.", "Censoring")] = None,
@@ -52,6 +60,9 @@ def fit(
     _require_writable(output, table)
     names = options.names_in(columns, table.names)
     own = _typed(covariance=covariance, unbiased=unbiased, trials=trials, exposure=exposure)
+    own |= _typed(loss=loss, estimator=estimator, cutoff=cutoff, df=df)
+    named = {"target": target, "predictors": options.names_in(predictors, table.names)}
+    own |= {option: value for option, value in named.items() if value is not None}
     mixed = _typed(components=components, shared_covariance=shared_covariance)
     if bounds := _typed(
         upper=upper,
@@ -107,7 +118,7 @@ def show(
     if as_json:
         print(json.dumps(plain(_facts(loaded) | {"given": values, "distribution": rest})))
     else:
-        names = [name for name in loaded.columns if name not in values]
+        names = rest.names or [name for name in loaded.columns if name not in values]
         print(printable(f"Given {', '.join(given or ())}:"), "", *described(rest, names), sep="\n")
 
 
@@ -138,6 +149,8 @@ def _family(text: str | None, own: dict[str, Any], mixed: dict[str, Any]) -> Any
     """The family named by --family, with its own options, inside a mixture if any ask for one."""
     if text is None and not (own or mixed):
         return None
+    if text is None and own.keys() & {"target", "predictors", "loss", "estimator"}:
+        text = "robust" if "estimator" in own else "regression"
     text = text or ("normal" if own.keys() == {"unbiased"} else "mixture")
     if "(" in text:
         if own:
@@ -192,6 +205,7 @@ def _finish(model: Any, output: Path | None, as_json: bool) -> None:
 
 def _facts(model: Any) -> dict[str, Any]:
     names = "method rows total_weight columns log_likelihood bic log_evidence iterations converged"
+    names += " log_evidence_error effective_size" * (model.effective_size is not None)
     facts = {name: getattr(model, name) for name in [*names.split(), "parameters"]}
     return {"family": repr(model.family), **facts, "left_out": model._schema.left_out}
 

@@ -46,12 +46,17 @@ _READING: dict[str, tuple[Any, str]] = {
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `lk.read`, and hand it `data` opened with them."""
+    """Give a command the options of `lk.read`, and hand it `data` opened with them.
+
+    A command with no `data` takes those that were given as keywords, and opens its own tables.
+    """
 
     @functools.wraps(command)
     def with_table(**arguments: Any) -> None:
         options = {name: value for name in _READING if (value := arguments.pop(name)) is not None}
-        command(**arguments | {"data": likely.read(arguments["data"], **options)})
+        if "data" in arguments:
+            options = {"data": likely.read(arguments["data"], **options)}
+        command(**arguments | options)
 
     added = [
         inspect.Parameter(
@@ -63,7 +68,8 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
         for name, (kind, text) in _READING.items()
     ]
     own = inspect.signature(command)
-    with_table.__signature__ = own.replace(parameters=[*own.parameters.values(), *added])  # type: ignore[attr-defined]
+    kept = [p for p in own.parameters.values() if p.kind != p.VAR_KEYWORD]
+    with_table.__signature__ = own.replace(parameters=[*kept, *added])  # type: ignore[attr-defined]
     with_table.__annotations__ = command.__annotations__ | {p.name: p.annotation for p in added}
     return with_table
 

@@ -21,6 +21,7 @@ class FrameSource(Source):
     def __init__(self, data: nw.DataFrame[Any] | nw.Series[Any]) -> None:
         self._data = data
         self._series = [data] if isinstance(data, nw.Series) else list(data.iter_columns())
+        self.lone = isinstance(data, nw.Series)
         own: list[Any] = [series.name for series in self._series]
         # pandas numbers the columns of a frame made from an array.
         self.named = own not in ([None], [""], list(range(len(own)))) or not own
@@ -45,6 +46,12 @@ class FrameSource(Source):
             return frame(columns, index=nw.maybe_get_index(self._data))
         series = {name: self._new(name, values) for name, values in columns.items()}
         return nw.from_dict(series, backend=self._data.implementation).to_native()
+
+    def wrap_summary(self, columns: dict[str, Array]) -> Any:
+        return nw.from_dict(
+            {name: values.tolist() for name, values in columns.items()},
+            backend=self._data.implementation,
+        ).to_native()
 
     def filled(self, answers: Mapping[int, Array]) -> Any:
         new = {at: self._filled(self._series[at], values) for at, values in answers.items()}

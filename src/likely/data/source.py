@@ -40,6 +40,7 @@ class Source(ABC):
     in_memory = False
     # Whether reading is costly enough that later passes should replay the first.
     replayed = False
+    lone = False  # whether it is one column, such as a series, and not a table
     # All the cells, where they are one plain (rows, columns) array of numbers.
     matrix: Array | None = None
 
@@ -65,6 +66,10 @@ class Source(ABC):
         return [tally.kind for tally in tallies]
 
     def wrap(self, columns: dict[str, Array]) -> Any:
+        return columns
+
+    def wrap_summary(self, columns: dict[str, Array]) -> Any:
+        """As `wrap`, for a table whose rows are not the source's."""
         return columns
 
     def filled(self, answers: Mapping[int, Array]) -> Any:

@@ -10,6 +10,7 @@ from likely.arrays import Label
 from likely.distributions.base import Distribution
 from likely.distributions.categorical import Categorical
 from likely.distributions.delta import Delta
+from likely.distributions.empirical.histogram import counted
 from likely.distributions.joint import Joint
 from likely.distributions.label_mixture import LabelMixture
 from likely.distributions.mixture import Mixture
@@ -20,6 +21,7 @@ from likely.errors import DataError, listed
 
 def aligned(p: Any, q: Any) -> tuple[Any, Any]:
     """`p` and `q` in their simplest forms, ready to compare point by point."""
+    p, q = counted(p, q)
     for given in p, q:
         if not isinstance(given, Distribution):
             raise DataError(f"This needs two distributions, not a {type(given).__name__}.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats
+from likely.arrays import Floats, Seed
 from likely.distributions.base import Distribution
 from likely.distributions.finite import Finite
 from likely.distributions.parameters import FINITE, NOT_NEGATIVE, Real, checked, read_only
@@ -114,6 +114,12 @@ class Samples(Distribution):
         if not callable(event):
             raise DataError(f"The event must be a function of one draw, not {event!r}.")
         return min(self.expect(lambda draw: bool(event(draw))), 1.0)
+
+    def to_arviz(self, seed: Seed = 0) -> Any:
+        """One ArviZ chain of equal draws, resampled to about the effective size."""
+        from likely.distributions.arviz_chain import as_chain
+
+        return as_chain(self, seed)
 
     def entropy(self) -> float:
         masses = self._distinct[2]

@@ -14,6 +14,7 @@ from likely.distributions.binomial import Binomial
 from likely.distributions.categorical import Categorical
 from likely.distributions.dirichlet import Dirichlet
 from likely.distributions.elliptical import Elliptical
+from likely.distributions.empirical.histogram import Histogram, common_masses
 from likely.distributions.exponential import Exponential
 from likely.distributions.gamma import Gamma
 from likely.distributions.inverse_gamma import InverseGamma
@@ -53,6 +54,8 @@ def by_formula(p: Any, q: Any) -> Separation | None:
             return _masses(p._values, q._values)
         case ProbabilityTable(), ProbabilityTable():
             return _masses(p.probabilities, q.probabilities)
+        case Histogram(), Histogram():
+            return _masses(*common_masses(p, q))
         case Multinomial(), Multinomial():
             same = p.trials == q.trials
             return _masses(p._values, q._values).repeated(p.trials) if same else TOTAL

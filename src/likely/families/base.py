@@ -120,6 +120,12 @@ class Family(ABC):
         """The family and the prior as they fit together, or an error if they do not."""
         return self, prior
 
+    def with_priors(self, prior: Mapping[Any, Any]) -> "Family":
+        """The family that takes this dict of priors. It is this one, if they are conjugate."""
+        from likely.families.general.parametric import with_priors
+
+        return with_priors(self, prior)
+
     def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
         """The columns to read as labels, each with any labels declared for it."""
         return {}
@@ -197,6 +203,10 @@ class Fit(ABC):
     @property
     def log_evidence(self) -> float | None:
         return None
+
+    @property
+    def log_evidence_error(self) -> float | None:
+        return None if self.log_evidence is None else 0.0
 
     @property
     def bic(self) -> float:
@@ -285,5 +295,5 @@ def checked_family(family: object) -> Family:
 
 def estimated(distribution: Distribution) -> dict[str, Any]:
     """The arguments of a distribution that a fit estimates."""
-    given = "names", "trials", "variables"
+    given = "names", "trials", "variables", "edges"
     return {name: value for name, value in distribution.parameters.items() if name not in given}

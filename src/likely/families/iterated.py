@@ -126,10 +126,15 @@ class ParabolaFit(Fit):
         return lambda u: rest.moved(u - centre).merge(family.summarise_at(block, family.located(u)))
 
 
-def fit_by_newton(family: OneNumber, rows: Rows, settings: Settings) -> ParabolaFit:
+def fit_by_newton(family: OneNumber, rows: Rows, settings: Settings) -> Fit:
+    if settings.prior is not None:  # it is conjugate for exact rows, but not for these
+        from likely.families.general.parametric import NumberPriors, named_prior
+
+        prior = named_prior(family, settings.prior)
+        return NumberPriors(family).fit(rows, settings._replace(prior=prior))
     if settings.method != "ml":
         raise DataError(
-            f"For these censored rows, lk.{family.name}() has no conjugate prior. Use method='ml'."
+            f"For these censored rows, lk.{family.name}() has no reference prior. Give a prior."
         )
     glance = _glance(family, rows)
     require_values(glance.stand_ins, rows.names[0])

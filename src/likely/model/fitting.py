@@ -12,7 +12,7 @@ from likely.families.base import Family, Settings, checked_family
 from likely.model.model import Model, require_suited, warned
 from likely.model.schema import chosen
 
-_METHODS = ("ml", "map", "bayes")
+_METHODS = ("ml", "map", "bayes", "bhattacharyya")
 
 
 def fit(
@@ -37,14 +37,14 @@ def fit(
         data: a list, an array, a dict of columns, a data frame, a path, or `lk.batches(f)`.
         family: such as `lk.normal()`. Without one, `lk.table()`.
         method: "ml", "map" or "bayes". It is "bayes" if there is a prior, and for the table
-            model; otherwise "ml".
-        prior: the family's conjugate distribution.
+            model; otherwise "ml". "bhattacharyya" fits one column by the least distance.
+        prior: the family's conjugate distribution, or {parameter: distribution}.
         columns: the names or positions of those to fit.
         by: a label column. Each group gets its own fit, and together they are one model.
         weights: each row's frequency, as an array or a column's name.
         noise: each cell's measurement standard deviation: an array like the data, or
             {column: a number, or the name of a column}. The model is of the true values.
-        seed: of the search for a start.
+        seed: of the search for a start, and of the sampler.
         start: a distribution to begin from, in place of that search.
         max_iterations: the most passes over the data.
         tolerance: stop when less than this is left to gain in log-likelihood per row. With 0,
@@ -98,6 +98,12 @@ def _wrapped(given: Family, worker: Family, method: Any, prior: Any, noise: Any)
         from likely.families.mixture import Lone
 
         return Lone(given)
+    if method == "bhattacharyya":
+        from likely.families.empirical.closest import Closest
+
+        return Closest(worker)
+    if isinstance(prior, Mapping):
+        return worker.with_priors(prior)
     return worker
 
 
@@ -113,6 +119,9 @@ def _settings(family: Family, given: Settings) -> Settings:
         if method not in _METHODS:
             raise unknown("method", method, _METHODS)
         asked = f"method={method!r}" if given.method else "a prior"
+        if free := getattr(family, "free", None):
+            shown = ", ".join(f"{parameter!r}: ..." for parameter in free)
+            raise DataError(f"{name} cannot take {asked} like this. Give prior={{{shown}}}.")
         raise DataError(f"{name} cannot take {asked}. Its methods are {listed(methods)}.")
     if method == "ml" and given.prior is not None and "ml_prior" not in family.takes:
         raise DataError("method='ml' uses no prior. Leave out one of them.")

@@ -85,6 +85,16 @@ class Model:
         return self._fit.log_evidence
 
     @property
+    def log_evidence_error(self) -> float | None:
+        """The standard error that sampling leaves in `log_evidence`: 0 where that is exact."""
+        return self._fit.log_evidence_error
+
+    @property
+    def effective_size(self) -> float | None:
+        """How many independent draws a sampled posterior is worth. None if it is not sampled."""
+        return getattr(self._fit, "effective_size", None)
+
+    @property
     def rows(self) -> int:
         """How many rows had any weight and any observed cell."""
         return self._fit.record.rows

@@ -13,7 +13,12 @@ from likely.errors import DataError, printable
 if TYPE_CHECKING:
     from likely.model.model import Model
 
-_METHODS = {"ml": "maximum likelihood", "map": "MAP", "bayes": "Bayes"}
+_METHODS = {
+    "ml": "maximum likelihood",
+    "map": "MAP",
+    "bayes": "Bayes",
+    "bhattacharyya": "least distance",
+}
 _MOST_ROWS = 40
 _WIDTH = 100
 
@@ -77,9 +82,8 @@ def _body(model: "Model") -> Iterator[str]:
             yield from (f"{model._schema.by} = {label}: {group.rows:,} rows", *_body(group), "")
         yield f"{len(model.groups):,} groups"
         return
-    distribution = model.distribution
-    if isinstance(distribution, Mixture | Joint) and not model._fit.lists_parameters:
-        yield from described(distribution, model.columns, model._fit.clusters is not None)
+    if not model._fit.lists_parameters and isinstance(model.distribution, Mixture | Joint):
+        yield from described(model.distribution, model.columns, model._fit.clusters is not None)
         return
     columns = {"estimate": model.parameters}
     try:
@@ -95,7 +99,7 @@ def _body(model: "Model") -> Iterator[str]:
     if table:
         yield from aligned([["", *columns], *table])
     else:
-        yield from described(distribution, model.columns)
+        yield from described(model.distribution, model.columns)
     if len(flat[0]) > _MOST_ROWS:
         yield f"and {len(flat[0]) - _MOST_ROWS:,} more"
 
