@@ -89,6 +89,7 @@ _MODULES = {
     "families.poisson": "poisson",
     "families.regression.errors": "Errors",
     "families.regression.family": "regression LeastSquares Reweighted",
+    "families.regression.priors": "LinePriors",
     "families.regression.reweighted": "ReweightedFit",
     "families.regression.squares": "SquaresFit",
     "families.regression.terms": "Terms",

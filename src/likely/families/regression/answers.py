@@ -55,10 +55,9 @@ class LineQuestions(Questions):
             )
         if probabilities:
             raise DataError(f"probabilities is for labels, and {target!r} is a number.")
-        found = self._targets(block)
-        reach = self.fit.new_noise.isf((1 - level) / 2) * line.spreads(found, self.fit.errors.moves)
-        centre = found.centre + line.origin[-1]
-        return {"prediction": centre, "lower": centre - reach, "upper": centre + reach}
+        return dict(
+            zip(("prediction", "lower", "upper"), self._predicted(block, level), strict=True)
+        )
 
     def impute(self, block: Block, rng: np.random.Generator | None) -> Columns:
         line, cells = self.line, self.cells(block).copy()
@@ -78,6 +77,13 @@ class LineQuestions(Questions):
         for at, value in given.items():
             cells[:, at] = self.line.coded(at, value)
         return self.impute(Block(cells, labels=self.labels), rng)
+
+    def _predicted(self, block: Block, level: float) -> tuple[Floats, Floats, Floats]:
+        line = self.line
+        found = self._targets(block)
+        reach = self.fit.new_noise.isf((1 - level) / 2) * line.spreads(found, self.fit.errors.moves)
+        centre = found.centre + line.origin[-1]
+        return centre, centre - reach, centre + reach
 
     def _targets(self, block: Block) -> Targets:
         return self.line.targets(replace(block, cells=self.cells(block)))

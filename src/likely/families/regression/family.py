@@ -122,6 +122,11 @@ class LeastSquares(_OnTerms):
 
     methods: ClassVar[tuple[Method, ...]] = ("ml", "map", "bayes")
 
+    def with_priors(self, prior: Mapping[Any, Any]) -> Family:
+        from likely.families.regression.priors import LinePriors
+
+        return LinePriors(self.terms)
+
     def given(self, prior: Any) -> tuple[Family, Any]:
         from likely.families.regression.squares import checked_prior
 
@@ -140,6 +145,12 @@ class Reweighted(_OnTerms):
     options: regression
 
     takes = frozenset({"max_iterations", "tolerance"})
+
+    def with_priors(self, prior: Mapping[Any, Any]) -> Family:
+        from likely.families.regression.priors import LinePriors
+
+        heavy = self.options.loss == "student_t"  # the other losses are no likelihoods
+        return LinePriors(self.terms, True, self.options.df) if heavy else self
 
     def fit(self, rows: Rows, settings: Settings) -> Fit:
         from likely.families.regression.reweighted import fit_reweighted
