@@ -7,7 +7,8 @@ demo: .venv/installed
 	@mkdir -p build
 	$(BIN)/likely fit examples/penguins.csv -o build/penguins.likely
 	$(BIN)/likely score build/penguins.likely examples/penguins.csv -o build/scores.csv
-	@head -n 6 build/scores.csv
+	@echo "The birds that stand out:"
+	@grep -E '^species|,true,' build/scores.csv
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -16,7 +17,7 @@ test: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2
 
-benchmark: .venv/installed-dev
+benchmark: .venv/installed-benchmark
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ONLY)
 
 $(BIN)/python:
@@ -26,6 +27,6 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+.venv/installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	@touch $@

@@ -16,10 +16,13 @@ def score(
     model: options.ModelFile,
     data: options.Data,
     output: options.Output = None,
+    noise: options.Noise = None,
     level: Annotated[float, typer.Option(help="The tail probability of an outlier.")] = 0.001,
 ) -> None:
     """Say how unusual each row is, and why."""
-    _write(likely.load(model)._asking.score(data, level, {}), output)
+    _write(
+        likely.load(model)._asking.score(data, level, {"noise": options.noise_in(noise)}), output
+    )
 
 
 @options.reads_data
@@ -27,10 +30,14 @@ def assign(
     model: options.ModelFile,
     data: options.Data,
     output: options.Output = None,
+    noise: options.Noise = None,
     probabilities: options.Probabilities = False,
 ) -> None:
     """Give each row its likeliest component."""
-    _write(likely.load(model)._asking.assign(data, probabilities, {}), output)
+    _write(
+        likely.load(model)._asking.assign(data, probabilities, {"noise": options.noise_in(noise)}),
+        output,
+    )
 
 
 @options.reads_data
@@ -39,11 +46,17 @@ def predict(
     data: options.Data,
     column: Annotated[str, typer.Argument(metavar="COLUMN", help="The column to predict.")],
     output: options.Output = None,
+    noise: options.Noise = None,
     level: Annotated[float, typer.Option(help="The probability inside the interval.")] = 0.9,
     probabilities: options.Probabilities = False,
 ) -> None:
     """Predict one column from each row's other cells."""
-    _write(likely.load(model)._asking.predict(data, column, level, probabilities, {}), output)
+    _write(
+        likely.load(model)._asking.predict(
+            data, column, level, probabilities, {"noise": options.noise_in(noise)}
+        ),
+        output,
+    )
 
 
 @options.reads_data
@@ -51,11 +64,16 @@ def impute(
     model: options.ModelFile,
     data: options.Data,
     output: options.Output = None,
+    noise: options.Noise = None,
     draw: Annotated[bool, typer.Option("--draw", help="Draw at random, not the expected.")] = False,
     seed: options.Seed = None,
 ) -> None:
     """Fill the empty cells."""
-    _write(likely.load(model)._asking.impute(data, draw, seed, {}), output, fill=True)
+    _write(
+        likely.load(model)._asking.impute(data, draw, seed, {"noise": options.noise_in(noise)}),
+        output,
+        fill=True,
+    )
 
 
 def sample(

@@ -30,10 +30,18 @@ def fit(
     components: Annotated[str | None, _text("Fit a mixture of this many, or of auto.")] = None,
     columns: options.Columns = None,
     weights: options.Weights = None,
+    by: Annotated[str | None, _text("A label column: fit each group on its own.")] = None,
+    noise: options.Noise = None,
     method: Annotated[str | None, _text("ml, map, bayes or bhattacharyya.")] = None,
     prior: Annotated[str | None, _text('"Beta(2, 2)", or "{\'shape\': Gamma(2, 1)}".')] = None,
     covariance: Annotated[str | None, _text("full, diagonal or isotropic.", "Family")] = None,
     shared_covariance: Annotated[bool, _text("One covariance for all.", "Family")] = False,
+    background: Annotated[bool, _text("A broad component takes the junk.", "Family")] = False,
+    types: Annotated[
+        list[str] | None, _text("column=number, label or ignore. Repeatable.", "Family")
+    ] = None,
+    bins: Annotated[str | None, _text("A histogram's: a number, or auto.", "Family")] = None,
+    bandwidth: Annotated[str | None, _text("A kernel density's.", "Family")] = None,
     unbiased: Annotated[bool, _text("Divide a normal's scatter by n - 1.", "Family")] = False,
     trials: Annotated[str | None, _text("A binomial's: a number or a column.", "Family")] = None,
     exposure: Annotated[str | None, _text("A Poisson's: a number or a column.", "Family")] = None,
@@ -60,10 +68,15 @@ def fit(
     _require_writable(output, table)
     names = options.names_in(columns, table.names)
     own = _typed(covariance=covariance, unbiased=unbiased, trials=trials, exposure=exposure)
-    own |= _typed(loss=loss, estimator=estimator, cutoff=cutoff, df=df)
+    own |= _typed(
+        loss=loss, estimator=estimator, cutoff=cutoff, df=df, bins=bins, bandwidth=bandwidth
+    )
+    own |= {"types": options.pairs_in(types, "--types")} if types else {}
     named = {"target": target, "predictors": options.names_in(predictors, table.names)}
     own |= {option: value for option, value in named.items() if value is not None}
-    mixed = _typed(components=components, shared_covariance=shared_covariance)
+    mixed = _typed(
+        components=components, shared_covariance=shared_covariance, background=background
+    )
     if bounds := _typed(
         upper=upper,
         observed=observed,
@@ -79,7 +92,9 @@ def fit(
         method=method,
         prior=None if prior is None else options.constructed(prior, "prior"),
         columns=names,
+        by=by,
         weights=weights,
+        noise=options.noise_in(noise),
         seed=seed,
         start=None if start is None else likely.load(start).distribution,
         max_iterations=max_iterations,
@@ -94,12 +109,14 @@ def update(
     data: options.Data,
     output: Annotated[Path, typer.Option("--output", "-o", help="Save the new model here.")],
     weights: options.Weights = None,
+    noise: options.Noise = None,
     forget: Annotated[float, _text("Multiplies the weight of the earlier rows.")] = 1.0,
     as_json: options.Json = False,
 ) -> None:
     """Add rows to a model."""
     _require_writable(output, data)
-    _finish(likely.load(model).update(data, weights, forget), output, as_json)
+    updated = likely.load(model).update(data, weights, forget, noise=options.noise_in(noise))
+    _finish(updated, output, as_json)
 
 
 def show(
@@ -151,7 +168,9 @@ def _family(text: str | None, own: dict[str, Any], mixed: dict[str, Any]) -> Any
         return None
     if text is None and own.keys() & {"target", "predictors", "loss", "estimator"}:
         text = "robust" if "estimator" in own else "regression"
-    text = text or ("normal" if own.keys() == {"unbiased"} else "mixture")
+    if text is None and own.keys() <= {"types"} and mixed.keys() <= {"components"}:
+        text = "table"
+    text = text or ("mixture" if mixed else "normal")
     if "(" in text:
         if own:
             raise DataError(f"Put {', '.join(own)} inside the brackets of --family.")
@@ -173,16 +192,11 @@ def _family(text: str | None, own: dict[str, Any], mixed: dict[str, Any]) -> Any
 
 def _typed(**given: Any) -> dict[str, Any]:
     """The options that were given, with the text of a number as that number."""
-    return {name: _number(value) for name, value in given.items() if value not in (None, False)}
-
-
-def _number(value: Any) -> Any:
-    for kind in (int, float) if isinstance(value, str) else ():
-        try:
-            return kind(value)
-        except ValueError:
-            continue
-    return value
+    return {
+        name: options.number_in(value)
+        for name, value in given.items()
+        if value is not None and value is not False
+    }
 
 
 def _require_writable(output: Path | None, table: Any) -> None:
@@ -207,7 +221,12 @@ def _facts(model: Any) -> dict[str, Any]:
     names = "method rows total_weight columns log_likelihood bic log_evidence iterations converged"
     names += " log_evidence_error effective_size" * (model.effective_size is not None)
     facts = {name: getattr(model, name) for name in [*names.split(), "parameters"]}
-    return {"family": repr(model.family), **facts, "left_out": model._schema.left_out}
+    return {
+        "family": repr(model.family),
+        **facts,
+        "types": model.types,
+        "left_out": model._schema.left_out,
+    }
 
 
 def plain(value: Any) -> Any:

@@ -25,6 +25,10 @@ Weights = Annotated[str | None, typer.Option(help="The column of each row's freq
 Given = Annotated[
     list[str] | None, typer.Option(help="A known value, as column=value. Repeatable.")
 ]
+Noise = Annotated[
+    list[str] | None,
+    typer.Option(help="A column's measurement error, as x=0.5 or x=x_error. Repeatable."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int | None, typer.Option(help="Makes the random draws repeatable.")]
 Probabilities = Annotated[bool, typer.Option("--probabilities", help="Add a column for each.")]
@@ -81,13 +85,34 @@ def names_in(text: str | None, known: tuple[str, ...] = ()) -> list[str] | None:
     return [text] if text in known else [name.strip() for name in text.split(",")]
 
 
+def pairs_in(given: list[str], option: str) -> dict[str, str]:
+    for pair in given:
+        if "=" not in pair:
+            raise DataError(f"Write {option} as column=value, not {pair!r}.")
+    return dict(pair.split("=", 1) for pair in given)
+
+
+def number_in(value: Any) -> Any:
+    """The number that `value` spells, or else `value` itself."""
+    for kind in (int, float) if isinstance(value, str) else ():
+        try:
+            return kind(value)
+        except ValueError:
+            continue
+    return value
+
+
+def noise_in(given: list[str] | None) -> Any:
+    """One number for every column, or {column: a number or a column's name}."""
+    if not given or (len(given) == 1 and "=" not in given[0]):
+        return number_in(given[0]) if given else None
+    return {column: number_in(value) for column, value in pairs_in(given, "--noise").items()}
+
+
 def given_values(given: list[str] | None, model: Any) -> dict[str, Any]:
     """The values in ["column=value", ...], as numbers where the model's column is one."""
     values: dict[str, Any] = {}
-    for pair in given or ():
-        column, equals, value = pair.partition("=")
-        if not equals:
-            raise DataError(f"Write --given as column=value, not {pair!r}.")
+    for column, value in pairs_in(given or [], "--given").items():
         at = model._schema.position(column)
         try:
             values[model.columns[at]] = value if at in model._fit.labels else float(value)

@@ -139,7 +139,8 @@ class _CurrentTable(Current):
             add_label_terms(labels.cells, self.labels.kind.starts, self.labels.logs, out)
 
     def summarise(self, block: Block, shares: Floats) -> Each:
-        parts = zip((self.numbers, self.labels), self.kind.split(block), strict=True)
+        currents: list[Any] = [self.numbers, self.labels]
+        parts = zip(currents, self.kind.split(block), strict=True)
         return Each(part.summarise(own, shares) for part, own in parts if part)
 
     def improve(self, summary: Each, counts: Floats, step: Floats, gradient: Floats) -> None:

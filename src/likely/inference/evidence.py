@@ -23,7 +23,7 @@ class Candidate(NamedTuple):
 
     em: EM
     point: Floats
-    count: int
+    clusters: int
     evidence: float
 
 

@@ -21,6 +21,7 @@ from likely.distributions.rows.student import StudentStack
 from likely.distributions.rows.tally import TallyStack
 from likely.distributions.student_t import StudentT
 from likely.distributions.univariate import Univariate
+from likely.kernels.labels import add_label_terms
 
 _AS_IMPOSSIBLE = -1e200
 
@@ -68,7 +69,11 @@ class LabelStack(Stack):
             self._logs = np.pad(np.log(probabilities), [(0, 0), (0, 1)])  # the last is for empty
 
     def log_densities(self, cells: Floats, out: Floats) -> None:
-        out[:, : len(cells)] = self._logs[:, np.nan_to_num(cells[:, 0], nan=-1).astype(np.intp)]
+        out[:] = 0
+        self.add_log_densities(cells, out)
+
+    def add_log_densities(self, cells: Floats, out: Floats) -> None:
+        add_label_terms(cells, np.array([0, self.probabilities.shape[1]]), self._logs, out)
 
     def typical_log_densities(self, cells: Floats, out: Floats) -> None:
         _typical(scipy.special.entr(self.probabilities).sum(axis=1, keepdims=True), cells, out)
@@ -134,13 +139,16 @@ class ProductStack(Stack):
     def _add(self, term: str, cells: Floats, out: Floats) -> None:
         out[:], own = 0, np.zeros(out.shape)
         for columns, stack in self.groups:
+            if term == "log_densities" and isinstance(stack, LabelStack):
+                stack.add_log_densities(cells[:, columns], out)
+                continue
             getattr(stack, term)(cells[:, columns], own)
             out += own
 
 
 def _typical(entropies: Floats, cells: Floats, out: Floats) -> None:
     """Gaussians give their log peak, which is a half less their entropy, so these do the same."""
-    out[:, : len(cells)] = (0.5 - entropies) @ (cells == cells).T
+    out[:, : len(cells)] = np.einsum("kc,rc->kr", 0.5 - entropies, 1.0 * (cells == cells))
 
 
 def product_stack(

@@ -6,6 +6,7 @@ weighing fixed points that reach far into the tails of the observed columns' own
 
 import math
 import threading
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,9 @@ from likely.distributions.rows.answers import RowWise
 _POINTS = 16384
 # Where more patterns than this lack the same number of cells, they share a table, made from a few.
 _MOST_PATTERNS = 32
-_POOLED_PATTERNS = 16
+_POOLED_PATTERNS = 61
+# With more components, a pattern reuses the points of all the columns, and makes none of its own.
+_MOST_MARGINALS = 16
 
 
 class TailProbability:
@@ -74,12 +77,13 @@ class TailProbability:
         """Log densities in rising order, and the log of the probability at or below each."""
         rng = np.random.default_rng(0)
         if isinstance(pattern, int):
-            patterns = [rng.permutation(width) < pattern for _ in range(_POOLED_PATTERNS)]
-            probes = [self._probe(one, _POINTS // _POOLED_PATTERNS, rng) for one in patterns]
-            cells, masses = (np.concatenate(parts) for parts in zip(*probes, strict=True))
+            cells, masses = self._whole_probe
+            patterns = np.array([rng.permutation(width) < pattern for _ in range(_POOLED_PATTERNS)])
+            observed = patterns[np.arange(len(cells)) % _POOLED_PATTERNS]
+            cells = np.where(observed, cells, np.nan)
             levels = self._rows.log_density(cells) - self._rows.typical_log_density(cells)
         else:
-            cells, masses = self._probe(pattern, _POINTS, rng)
+            cells, masses = self._probe(pattern, rng)
             levels = self._rows.log_density(cells)
         kept = np.isfinite(levels) & (masses > 0)
         # Outcomes that are equally likely but for rounding count as ties.
@@ -87,13 +91,19 @@ class TailProbability:
         below = np.bincount(which, masses[kept]).cumsum()
         return knots - 1e-9, np.log(below / below[-1])
 
-    def _probe(self, observed: Flags, n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    @cached_property
+    def _whole_probe(self) -> tuple[Floats, Floats]:
         whole: Any = self._rows.distribution
-        if isinstance(whole, Joint):
-            seen = whole if observed.all() else whole._marginal(np.flatnonzero(observed).tolist())
-            points, masses = seen._probe(n, rng)
+        return whole._probe(_POINTS // (3 if whole._labels else 1), np.random.default_rng(0))
+
+    def _probe(self, observed: Flags, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        whole: Any = self._rows.distribution
+        if not isinstance(whole, Joint):
+            points, masses = probe_variable(whole, _POINTS)
+        elif observed.all() or len(self._rows.parts) > _MOST_MARGINALS:
+            points, masses = self._whole_probe[0][:, observed], self._whole_probe[1]
         else:
-            points, masses = probe_variable(whole, n)
+            points, masses = whole._marginal(np.flatnonzero(observed).tolist())._probe(_POINTS, rng)
         cells = np.full((len(points), len(observed)), np.nan)
         cells[:, observed] = points
         return cells, masses

@@ -93,7 +93,7 @@ class regression(Family):
         terms = Terms(names, names.index(target), positions, dict(labels))
         return LeastSquares(terms) if self.loss == "squared" else Reweighted(terms, self)
 
-    def for_mixture(self, names: tuple[str, ...], named: bool) -> Family:
+    def for_mixture(self, table: Table, names: tuple[str, ...]) -> Family:
         raise DataError("There is no mixture of lk.regression().")
 
     def fit(self, rows: Rows, settings: Settings) -> Fit:

@@ -30,7 +30,8 @@ from likely.inference.evidence import Candidate, by_evidence, candidate
 from likely.kernels.tiles import scratch
 
 _SEARCHED_ROWS = 8192
-_TOLERANCE = 1e-4
+_TOLERANCE, _LARGE_TOLERANCE = 1e-4, 3e-3
+_MOST_AVERAGED_SIZE = 4000  # parameters of a component, which is about 60 columns
 _MOST_POOLED = 64  # components, between all the mixtures that are averaged
 
 
@@ -116,14 +117,20 @@ class ReadTable(Family):
         found = survey(arranged, len(self.names), _SEARCHED_ROWS, settings.seed)
         sample, whole = subsample(found, _SEARCHED_ROWS), found.rows <= _SEARCHED_ROWS
         kind = self._first_beliefs(found, sample)
-        junk = background_of(kind, found, kind.cut[0]) if kind.numbers else NO_BACKGROUND
+        junk = (
+            background_of(kind, found, kind.cut[0])
+            if kind.numbers and len(sample) >= 20
+            else NO_BACKGROUND
+        )
         best, *others = self._candidates(EM(kind, sample, sample.total_weight, junk), sample, rng)
         em = (
             best.em
             if whole
             else replace(best.em, rows=arranged, weight=found.weight, regroup=found.has_empty)
         )
-        tolerance = _TOLERANCE if settings.tolerance is None else settings.tolerance
+        tolerance = settings.tolerance
+        if tolerance is None:
+            tolerance = _TOLERANCE if whole else _LARGE_TOLERANCE
         peak = finished(Ascent(best.point[None], em.weight), em, tolerance, settings.max_iterations)
         members = (
             Member.of(em, peak.point),
@@ -143,13 +150,14 @@ class ReadTable(Family):
                 candidate(candidate(em, sample, 1, rng).em, sample, self.components, rng, None, 32)
             ]
         best = max(tried, key=lambda one: one.evidence)
-        chosen = [best, *(one for one in tried if one is not best and 2 * one.count >= best.count)]
-        if len(sample) < _SEARCHED_ROWS:
-            for extra in EXTRA(best.count):
+        count = best.clusters
+        chosen = [best, *(one for one in tried if one is not best and 2 * one.clusters >= count)]
+        if len(sample) < _SEARCHED_ROWS and em.components.size < _MOST_AVERAGED_SIZE:
+            for extra in (count, count + 1, 2 * count, 2 * count + 1):
                 if extra <= len(sample) // 5:
                     chosen.append(candidate(best.em, sample, extra, rng, None, 4))
-        sizes = np.cumsum([one.count for one in chosen])
-        return chosen[: max(np.count_nonzero(sizes <= _MOST_POOLED), 1)]
+        sizes = np.cumsum([one.clusters for one in chosen])
+        return chosen[: max(int(np.count_nonzero(sizes <= _MOST_POOLED)), 1)]
 
     def _first_beliefs(self, found: Survey, sample: Block) -> TableBeliefs:
         names = tuple(self.names[at] for at in self.order)
@@ -170,10 +178,6 @@ class ReadTable(Family):
             counts = kind.counted(Block(sample.cells[:, cut:]), shares) + 0.5
             overall = (counts / kind.totals(counts))[0]
         return TableBeliefs(numbers, kind, overall, np.ones(len(overall)), filled)
-
-
-def EXTRA(count):
-    return [count, count + 1, 2 * count, 2 * count + 1]
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,9 @@ from likely.families.support import COLUMN_BLOCK
 from likely.families.table import description
 from likely.families.table.questions import TableQuestions
 
+# A cluster of fewer rows is likelier to be a few faulty ones than a kind of its own.
+_FEWEST_ROWS = 6
+
 
 @dataclass(frozen=True)
 class TableFit(Fit):
@@ -48,6 +51,8 @@ class TableFit(Fit):
             rng = np.random.default_rng(0)
             for member in others:
                 for pair in zip(_cluster_weights(member), self._products(member), strict=False):
+                    if pair[0] * member.weight < _FEWEST_ROWS:
+                        continue
                     shares = judge.responsibilities(pair[1]._draw_cells(32, rng))
                     groups[shares.sum(axis=0).argmax()].append(pair)
         totals = np.array([sum(weight for weight, _ in group) for group in groups])

@@ -46,7 +46,7 @@ class TableQuestions(Questions):
         scaled = self.rows_for(block).log_density(cells)
         tail = self.tail(cells, scaled)
         strange = np.isnan(cells) & ~np.isnan(block.cells)
-        for at in np.flatnonzero(strange.any(axis=0)):
+        for at in np.flatnonzero(strange.any(axis=0)).tolist():
             tail = np.where(strange[:, at], np.minimum(tail, columns[at].novelty), tail)
         scores = self.scores(block, cells, scaled + self._extra_log_density(block), tail, level)
         for at in np.flatnonzero(strange.any(axis=0)).tolist():

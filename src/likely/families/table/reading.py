@@ -57,11 +57,10 @@ def readings(
     numbers = [name for name in rest if chosen.get(name, kinds[name]) == "number"]
     if numbers:
         found |= _numbers(table, numbers, chosen, weights)
-    labelled = [name for name in rest if name not in found or getattr(found[name], "labels", ())]
+    coded = {n: own.labels for n, own in found.items() if isinstance(own, Column) and own.labels}
+    labelled = [name for name in rest if name not in found or name in coded]
     if labelled:
-        found |= _labels(
-            table, {n: getattr(found.get(n), "labels", ()) for n in labelled}, chosen, weights
-        )
+        found |= _labels(table, {n: coded.get(n, ()) for n in labelled}, chosen, weights)
     return {name: found[name] for name in names}
 
 
@@ -120,7 +119,7 @@ def _labels(
         if not (names := [name for name in known if name not in found]):
             break
         rows = table.rows(names, labels=known, weights=weights)
-        counts = [np.zeros(0) for _ in names]
+        counts: list[Any] = [np.zeros(0) for _ in names]
         for block in rows.blocks(_GLANCED_ROWS if glancing else COLUMN_BLOCK):
             for at, codes in enumerate(block.cells.T):
                 present = codes == codes
