@@ -154,14 +154,20 @@ class GroupedFit(Fit):
         """With these rows too. The source is read once, and set aside in groups."""
         parted = Spool(lambda: map(_parted, rows.blocks(COLUMN_BLOCK)), _bytes)
         counts: dict[int, int] = {}
+        usable: set[int] = set()
         for pieces in parted:
+            usable |= {
+                code
+                for code, own in pieces.items()
+                if rows.censored or not np.isnan(own.cells).all()
+            }
             counts |= {code: counts.get(code, 0) + len(piece) for code, piece in pieces.items()}
             if len(counts) > _MOST_GROUPS:
                 raise DataError(f"Column {rows.names[-1]!r} has over {_MOST_GROUPS:,} groups.")
         groups = {}
-        for code, count in counts.items():
+        for code in sorted(usable):
             label = rows.labels[len(rows.names) - 1][code]
-            own: Any = _GroupRows(rows, parted, code, count)
+            own: Any = _GroupRows(rows, parted, code, counts[code])
             try:
                 earlier = self.groups.get(label)
                 groups[label] = (
@@ -171,7 +177,7 @@ class GroupedFit(Fit):
                 )
             except DataError as error:
                 raise DataError(f"In group {label!r}: {error}") from None
-        idle = {label: fit for label, fit in self.groups.items() if label not in groups}
+        idle = {label: fit for label, fit in self.groups.items() if forget and label not in groups}
         groups |= {label: fit if forget == 1 else fit.faded(forget) for label, fit in idle.items()}
         if not groups:
             raise DataError(f"There are no usable rows: none has a label in {rows.names[-1]!r}.")

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import scipy
 
-from likely.arrays import Floats, Integers
+from likely.arrays import Flags, Floats, Integers
 from likely.data.block import Block
 from likely.distributions.label_codes import encoded
 from likely.distributions.rows.stack import chosen
 from likely.errors import unknown
+from likely.families.grouped_blend import blended_fill, blended_interval
 from likely.families.questions import Columns, Questions
 
 
@@ -40,10 +41,12 @@ class GroupedQuestions(Questions):
         groups = self._shares(block).argmax(axis=0)
         scores = self._routed(block, groups, lambda own, rows: own.score(rows, level))
         scores["expected"] = np.where(scores["outlier"], scores["expected"].astype(object), None)
+        self._flag_foreign(scores, block, groups)
         if len(odd := np.flatnonzero(scores["outlier"])):  # the label itself may be what is wrong
             unlabelled = _blanked(block.take(odd), -1)
             likeliest = self._shares(unlabelled).argmax(axis=0)
             again = self._routed(unlabelled, likeliest, lambda own, rows: own.score(rows, level))
+            self._flag_foreign(again, unlabelled, likeliest)
             wrong = ~again["outlier"]
             scores["reason"][odd[wrong]] = self.names[-1]
             scores["expected"][odd[wrong]] = self.written(likeliest[wrong], len(self.names) - 1)
@@ -54,19 +57,49 @@ class GroupedQuestions(Questions):
         shares = self._shares(block)
         if column == len(self.names) - 1:
             return self.predicted_labels(shares.T, column, probabilities)
-        if shares.max(axis=0).min() < 1 and self._joint:
+        if column in self.labels:
+            return self.predicted_labels(
+                self._label_table(block, column, shares), column, probabilities
+            )
+        unsure = shares.max(axis=0) < 1 - 1e-9
+        if unsure.any() and self._joint and not block.side:
             return super().predict(block, column, level, probabilities)
-        groups = shares.argmax(axis=0)
-        return self._routed(
-            block, groups, lambda own, rows: own.predict(rows, column, level, probabilities)
+        answers = self._routed(
+            block,
+            shares.argmax(axis=0),
+            lambda own, rows: own.predict(rows, column, level, probabilities),
         )
+        if unsure.any():
+
+            def ask(own: Questions, rows: Block, level: float) -> Floats:
+                told = own.predict(rows, column, level, False)
+                return np.array([told["lower"], told["upper"], told["prediction"]], dtype=float)
+
+            asks = [partial(ask, own, self._for(own, block.take(unsure))[0]) for own in self.each]
+            means, shares = np.array([one(level)[2] for one in asks]), shares[:, unsure]
+            blend = *blended_interval(asks, shares, level), (shares * means).sum(axis=0)
+            for name, values in zip(("lower", "upper", "prediction"), blend, strict=True):
+                answers[name] = answers[name].astype(float)
+                answers[name][unsure] = values
+        return answers
 
     def impute(self, block: Block, rng: np.random.Generator | None) -> Columns:
         shares = self._shares(block)
-        if shares.max(axis=0).min() < 1 and self._joint:
+        unsure = shares.max(axis=0) < 1 - 1e-9
+        if unsure.any() and self._joint and not block.side:
             return super().impute(block, rng)
         groups = shares.argmax(axis=0) if rng is None else chosen(shares, rng)
         filled = self._routed(block, groups, lambda own, rows: own.impute(rows, rng))
+        unsure &= np.isnan(block.cells[:, :-1]).any(axis=1)
+        if rng is None and unsure.any():
+            rows, shares = block.take(unsure), shares[:, unsure]
+            fills = [own.impute(self._for(own, rows)[0], None) for own in self.each]
+            for at, name in enumerate(self.names[:-1]):
+                if at not in self.labels:
+                    blend = blended_fill(np.array([own[name] for own in fills], float), shares)
+                    filled[name][unsure] = np.where(
+                        np.isnan(rows.cells[:, at]), blend, rows.cells[:, at]
+                    )
         return filled | {self.names[-1]: self.written(groups, len(self.names) - 1)}
 
     def sample(self, n: int, given: dict[int, Any], rng: np.random.Generator) -> Columns:
@@ -101,7 +134,13 @@ class GroupedQuestions(Questions):
         logs = np.full((len(self.each), len(block)), -np.inf)
         for code, (own, share) in enumerate(zip(self.each, self.fit.shares, strict=True)):
             if len(rows := np.flatnonzero((codes == code) | np.isnan(codes))):
-                logs[code, rows] = np.log(share) + own.log_density(_for(own, block.take(rows)))
+                part, foreign = self._for(own, block.take(rows))
+                found = (
+                    own.log_density(part)
+                    if own.rows.stackable
+                    else own.score(part, 1e-9)["log_density"]
+                )
+                logs[code, rows] = np.where(foreign.any(axis=1), -np.inf, np.log(share) + found)
         return logs
 
     def _shares(self, block: Block) -> Floats:
@@ -115,9 +154,45 @@ class GroupedQuestions(Questions):
     ) -> Columns:
         """Each row's answers, from its own group."""
         present = np.unique(groups).tolist() or [0]
-        parts = [ask(self.each[g], _for(self.each[g], block.take(groups == g))) for g in present]
+        parts = [
+            ask(self.each[g], self._for(self.each[g], block.take(groups == g))[0]) for g in present
+        ]
         places = np.argsort(np.argsort(groups, kind="stable"))
         return {name: np.concatenate([part[name] for part in parts])[places] for name in parts[0]}
+
+    def _for(self, own: Questions, block: Block) -> tuple[Block, Flags]:
+        """The block as one group reads it, and the cells whose labels only other groups have.
+
+        Those are emptied, unless the group has its own way with a new label.
+        """
+        mine = _recoded(own, block)
+        foreign = np.zeros(mine.cells.shape, dtype=bool)
+        if type(own).cells is Questions.cells:
+            for at, known in own.labels.items():
+                elsewhere = block.cells[:, at] < len(self.labels[at])
+                foreign[:, at] = elsewhere & (mine.cells[:, at] >= len(known))
+        if foreign.any():
+            mine = replace(mine, cells=np.where(foreign, np.nan, mine.cells))
+        return mine, foreign
+
+    def _flag_foreign(self, scores: Columns, block: Block, groups: Integers) -> None:
+        """A label that a row's group never had makes the row impossible."""
+        for group in np.unique(groups).tolist() if len(self.labels) > 1 else ():
+            rows = np.flatnonzero(groups == group)
+            foreign = self._for(self.each[group], block.take(rows))[1]
+            odd = foreign.any(axis=1)
+            scores["tail_probability"][rows[odd]], scores["outlier"][rows[odd]] = 0, True
+            scores["reason"][rows[odd]] = np.array(self.names, object)[foreign[odd].argmax(axis=1)]
+
+    def _label_table(self, block: Block, column: int, shares: Floats) -> Floats:
+        """(rows, labels): the probabilities for a column of labels, averaged over the groups."""
+        table = np.zeros((len(block), len(self.labels[column])))
+        for own, share in zip(self.each, shares, strict=True):
+            if len(rows := np.flatnonzero(share)):
+                told = own.predict(self._for(own, block.take(rows))[0], column, 0.5, True)
+                for label, values in zip(own.labels[column], list(told.values())[2:], strict=True):
+                    table[rows, self.labels[column].index(label)] += share[rows] * values
+        return table
 
 
 def without_group(block: Block) -> Block:
@@ -126,8 +201,8 @@ def without_group(block: Block) -> Block:
     return replace(block, cells=block.cells[:, :last], labels=labels)
 
 
-def _for(own: Questions, block: Block) -> Block:
-    """The block as one group reads it, whose labels may be fewer and in another order."""
+def _recoded(own: Questions, block: Block) -> Block:
+    """The block in the codes of one group, whose labels may be fewer and in another order."""
     block = without_group(block)
     for at, known in own.labels.items():
         if block.labels[at][: len(known)] != known:

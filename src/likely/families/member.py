@@ -66,9 +66,22 @@ class Member:
             raise DataError("With forget=0 nothing of a mixture is left. Fit the new rows afresh.")
         return replace(self, weight=self.weight * forget)
 
+    def ready_for(self, block: Block) -> "Member":
+        """Moved off any edge that EM could not leave in time for these rows.
+
+        The background gets at least half a row, and components may have `widened` for their own.
+        """
+        kind, table = self.kind, self.table.copy()
+        if self.junk:
+            least = 0.5 / self.junk / (self.weight + 10)
+            table[:, 0] = np.log(np.maximum(self.weights, [0] * self.count + [least] * self.junk))
+        if hasattr(kind, "widened"):
+            kind, table[:, 1:] = kind.widened(block, table[:, 1:])
+        return replace(self, kind=kind, table=table)
+
     def updated(self, block: Block) -> "Member":
         """After steps of online EM, each on few enough rows that the mixture moves but little."""
-        member, first = self, 0
+        member, first = self.ready_for(block), 0
         while first < len(block):
             share = member.weight / 4 * len(block) / block.total_weight
             part = block.take(slice(first, first + max(int(share), _LEAST_STEP)))

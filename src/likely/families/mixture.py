@@ -19,22 +19,24 @@ from likely.families.background import background_of
 from likely.families.base import Family, Fit, Record, Settings, checked_family
 from likely.families.member import Member
 from likely.families.mixture_fit import MixtureFit, log_likelihood
+from likely.families.mixture_search import best_believed, likeliest, searched_rows
 from likely.families.noise import NoisyComponents
 from likely.families.normal import normal
 from likely.families.normal_beliefs import NormalBeliefs
 from likely.families.scales import scales_of
 from likely.families.starts import aligned_start
 from likely.families.support import COLUMN_BLOCK, guard, placing_errors
-from likely.inference.ascent import Ascent, default_tolerance, finished
-from likely.inference.choice import MOST_COMPONENTS, best_by_bic
+from likely.families.wild import wild_rows
+from likely.inference.ascent import Ascent, Peak, climb, default_tolerance, finished
 from likely.inference.components import Components
 from likely.inference.em import EM, NO_BACKGROUND
-from likely.inference.evidence import by_evidence, candidate, settled
-from likely.inference.search import Search, sample_size
+from likely.inference.evidence import settled
+from likely.inference.search import sample_size
 from likely.summaries.tally import Tally, tally_of
 
 _ROWS_FOR_CHOICE = 2**17
 _MOST_TALLIED = 2**16
+_CREEPING = 1e-6  # a gain for each row and pass
 _COLLAPSED = (
     "A component collapsed onto repeated or too few values, where the likelihood has no maximum, "
     "and no sound fit was found. It is held at the narrowest that the data's rounding allows. "
@@ -48,7 +50,7 @@ class mixture(Family):
 
     Args:
         family: of each component.
-        components: how many, or "auto" to choose by BIC.
+        components: how many, or "auto" to choose by BIC, or under a prior, by the evidence.
         shared_covariance: whether normal components all have the same covariance.
         background: whether a broad last component takes the junk. `assign` numbers it -1.
 
@@ -106,28 +108,25 @@ class mixture(Family):
 
     def fit(self, rows: Rows, settings: Settings) -> MixtureFit:
         found = self._surveyed(rows, settings)
-        kind = self._kind(found, rows, settings)
+        bulk = self._bulk(found, settings.seed)
+        kind = self._kind(bulk, rows, settings)
         everything: Blocks = found.sample(found.room) if found.rows <= found.room else rows
         if kind.tallies and found.columns.each[0].high - found.columns.each[0].low < _MOST_TALLIED:
             _, values, weights = fold(everything, _tally, COLUMN_BLOCK)
             everything = Block(values[:, None], weights)
         junk = background_of(kind, found, kind.width) if self.background else NO_BACKGROUND
         regroup = everything is rows and found.has_empty and kind.groups_patterns
-        em, rng = (
-            EM(kind, everything, found.weight, junk, regroup),
-            np.random.default_rng(settings.seed),
-        )
-        start = settings.start and em.point(self._start(settings.start, rows))
-        if settings.method != "ml":
-            em, ascent = self._believed(em, found, rng, start, settings)
-        elif start is None:
-            ascent = self._searched(em, found, rng)
+        em = EM(kind, everything, found.weight, junk, regroup)
+        if bulk is found:
+            em, ascent = self._begun(em, found, rows, settings)
         else:
-            ascent = Ascent(start[None], found.weight)
-        tolerance = (
-            default_tolerance(found.rows) if settings.tolerance is None else settings.tolerance
-        )
-        peak = finished(ascent, em, tolerance, settings.max_iterations)
+            tame = EM(kind, bulk.sample(bulk.room), bulk.weight, junk)
+            tame, ascent = self._begun(tame, bulk, rows, settings)
+            em, points = replace(em, components=tame.components), ascent.next_points
+            points = points if ascent.passes else ascent.starts
+            wary = Member.of(tame, points[0]).ready_for(found.kept)
+            ascent = Ascent(wary.table.reshape(1, -1), found.weight)
+        peak = _climbed(ascent, em, found.rows, settings)
         if settings.max_iterations is None:  # on small data, the search took most of the passes
             peak = peak._replace(passes=max(peak.passes, ascent.passes))
         if not np.isfinite(peak.objective):
@@ -139,7 +138,9 @@ class mixture(Family):
         member = Member.of(em, peak.point)
         if isinstance(kind, NoisyComponents):
             member = replace(member, kind=kind.gaussians)
-        fit = MixtureFit(self, member, peak.objective, record, settings.method)
+        fit = MixtureFit(
+            self, member, peak.objective, record, settings.method, has_empty=found.has_empty
+        )
         if settings.method == "ml":
             return fit
         return replace(fit, log_likelihood=log_likelihood(fit.questions(rows.names), everything))
@@ -149,26 +150,36 @@ class mixture(Family):
         if settings.method == "ml":
             kind = self.family.as_components(found, rows, self.shared_covariance)
             return NoisyComponents(kind) if noisy else kind
-        if noisy:
-            raise DataError("noise= is for method='ml'.")
         scales, names = scales_of(found, rows.names), rows.names if rows.named else None
-        return NormalBeliefs.first(scales, names, scales.floor)
+        kind = NormalBeliefs.first(scales, names, scales.floor)
+        return NoisyComponents(kind) if noisy else kind
 
-    def _believed(
-        self, em: EM, found: Survey, rng: np.random.Generator, start: Any, settings: Settings
-    ) -> tuple[EM, Ascent]:
-        """The prior that the data favour, and the best start under it."""
-        sample = subsample(found, sample_size(em.components.width, 12))
+    def _bulk(self, found: Survey, seed: int) -> Survey:
+        """The rows that set the scales and the start: no wild ones, if the model expects such."""
+        if not (self.background or self.family.name == "student_t" or "noise 0" in found.kept.side):
+            return found
+        sample = subsample(found, found.room)
+        if not (wild := wild_rows(sample)).any() or wild.mean() > 0.5:
+            return found
+        return survey(sample.take(~wild), sample.cells.shape[1], found.room, seed)
+
+    def _begun(self, em: EM, found: Survey, rows: Rows, settings: Settings) -> tuple[EM, Ascent]:
+        """EM under the prior that the data favour, if it has one, and where it is to begin."""
+        rng, width = np.random.default_rng(settings.seed), em.components.width
+        start = None if settings.start is None else self._start(settings.start, rows)
+        if settings.method == "ml":
+            if start is not None:
+                return em, Ascent(em.point(start)[None], found.weight)
+            size = (
+                found.rows if self.family.mixes_all_rows else searched_rows(width, self.components)
+            )
+            return em, likeliest(em, found, self.components, size, rng)
+        sample = subsample(found, searched_rows(width, "auto"))
         trial = replace(em, rows=sample, weight=sample.total_weight, regroup=False)
         if start is not None:
-            best = settled(trial, start, len(settings.start.components))  # type: ignore[union-attr]
-        elif self.components == "auto":
-            best = max(by_evidence(trial, sample, len(sample), rng), key=lambda one: one.evidence)
+            best = settled(trial, em.point(start), len(start.components))
         else:
-            self._require_rows(sample)
-            best = candidate(
-                candidate(trial, sample, 1, rng).em, sample, self.components, rng, None, 32
-            )
+            best = best_believed(trial, sample, self.components, rng)
         kind: Any = best.em.components
         kind = replace(kind, variational=settings.method == "bayes")
         return replace(em, components=kind), Ascent(best.point[None], em.weight)
@@ -190,34 +201,6 @@ class mixture(Family):
         if not found.rows:
             raise DataError("There are no usable rows: every cell to be fitted is empty.")
         return found
-
-    def _searched(self, em: EM, found: Survey, rng: np.random.Generator) -> Ascent:
-        kind, auto = em.components, self.components == "auto"
-        size = sample_size(kind.width, 12 if auto else self.components)
-        size = found.rows if self.family.mixes_all_rows else size
-        small = isinstance(em.rows, Block) and len(em.rows) <= size
-        sample = em.rows if isinstance(em.rows, Block) and small else found.sample(size)
-        search = Search(replace(em, rows=sample, regroup=False), sample, rng)
-        if auto:
-            judge, judged = em, found.rows
-            if not isinstance(em.rows, Block):
-                judge, judged = (
-                    replace(em, rows=found.sample(found.room), regroup=False),
-                    found.room,
-                )
-            most = _distinct_rows(sample, MOST_COMPONENTS)
-            ascent, small = best_by_bic(search, judge, most, judged, found.rows), judge is em
-        else:
-            self._require_rows(sample)
-            ascent = search.best(self.components)
-        return ascent if small else Ascent(ascent.next_points, found.weight)
-
-    def _require_rows(self, sample: Block) -> None:
-        if (distinct := _distinct_rows(sample, self.components)) < self.components:
-            raise DataError(
-                f"{self.components} components need as many distinct rows, but there are only "
-                f"{distinct}. Ask for fewer components."
-            )
 
     def _start(self, start: Any, rows: Rows) -> Mixture:
         start = aligned_start(start, Mixture, rows)
@@ -279,10 +262,12 @@ def _tally(block: Block) -> Tally:
     return tally_of(block.cells[:, 0], block.weights)
 
 
-def _distinct_rows(sample: Block, enough: int) -> int:
-    """How many rows differ, counting no further than `enough`."""
-    rows = np.nan_to_num(sample.cells, nan=np.inf)
-    for part in (rows[: 2 * enough], rows):
-        if (distinct := len(set(map(tuple, part.tolist())))) >= enough:
-            break
-    return min(distinct, enough)
+def _climbed(ascent: Ascent, em: EM, rows: int, settings: Settings) -> Peak:
+    tolerance = default_tolerance(rows) if settings.tolerance is None else settings.tolerance
+    peak = finished(ascent, em, tolerance, settings.max_iterations)
+    by_default = settings.tolerance is None and settings.max_iterations is None
+    if by_default and not peak.converged and isinstance(em.components, NoisyComponents):
+        # Where noise explains all the spread in some direction, EM only ever creeps toward 0.
+        last = climb(Ascent(peak.point[None], em.weight), em, _CREEPING, 20)
+        return last._replace(passes=peak.passes + last.passes)
+    return peak

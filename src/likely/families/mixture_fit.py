@@ -12,11 +12,13 @@ from likely.data.block import Block
 from likely.data.fold import Blocks, NoRowsError, fold
 from likely.data.rows import Rows
 from likely.distributions.mixture import Mixture
+from likely.errors import DataError
 from likely.families.base import Family, Fit, Method, Record
 from likely.families.member import Member
 from likely.families.noise import NoisyComponents
-from likely.families.questions import Questions
+from likely.families.questions import Columns, Questions
 from likely.families.support import COLUMN_BLOCK, guard, placing_errors
+from likely.families.uncertainty import Uncertainty
 from likely.inference.components import Sums
 
 
@@ -30,6 +32,7 @@ class MixtureFit(Fit):
     record: Record
     method: Method = "ml"
     lone: bool = False
+    has_empty: bool = False
 
     def __post_init__(self) -> None:
         _ = self.distribution
@@ -65,8 +68,23 @@ class MixtureFit(Fit):
         return MixturePosterior(self.member)
 
     @property
+    def uncertainty(self) -> Uncertainty:
+        if not (self.lone and self.family.name == "student_t"):
+            return super().uncertainty
+        if self.has_empty:
+            raise DataError(
+                "A Student t of several columns with empty cells has no standard errors."
+            )
+        from likely.families.student_errors import StudentErrors
+
+        return StudentErrors(self.distribution, self.record.weight, self.member.kind.df is None)
+
+    @property
     def labels(self) -> Mapping[int, tuple[Label, ...]]:
         return dict(enumerate(getattr(self.member.kind, "labels", ())))
+
+    def questions(self, names: tuple[str, ...]) -> Questions:
+        return (_BesideJunk if self.member.junk else Questions)(self, names)
 
     def one_belief(self, rng: np.random.Generator) -> Fit:
         if self.method != "bayes":
@@ -84,19 +102,37 @@ class MixtureFit(Fit):
         """Online EM: earlier rows keep the shares that they had when they came."""
         family: Family = self.family
         earlier = self.faded(forget)
-        member, kind, count = earlier.member, self.member.kind, 0
-        if "noise 0" in rows.side_names:
-            member = replace(member, kind=NoisyComponents(kind))
+        member, count, has_empty = earlier.member, 0, self.has_empty
+        if noisy := "noise 0" in rows.side_names:
+            member = replace(member, kind=NoisyComponents(member.kind))
         for block in rows.blocks(COLUMN_BLOCK):
             block = block.counted().informative()
             placing_errors(family, rows, lambda block=block: guard(family, block))  # type: ignore[misc]
             member, count = member.updated(block), count + len(block)
+            has_empty |= bool(np.isnan(block.cells).any())
         if not count:
             raise NoRowsError("There are no rows to update with.")
         record = Record(self.record.rows + count, member.weight)
-        fit = replace(self, member=replace(member, kind=kind), record=record)
+        member = replace(member, kind=member.kind.gaussians) if noisy else member
+        fit = replace(self, member=member, record=record, has_empty=has_empty)
         likelihood = earlier.log_likelihood + log_likelihood(fit.questions(rows.names), rows)
         return replace(fit, log_likelihood=likelihood)
+
+
+class _BesideJunk(Questions):
+    """Predictions and fills come from the clusters alone, since junk may be arbitrarily far."""
+
+    @cached_property
+    def _clean(self) -> Questions:
+        clean = Questions(self.fit, self.names)
+        clean.rows = self.clusters
+        return clean
+
+    def predict(self, block: Block, column: int, level: float, probabilities: bool) -> Columns:
+        return self._clean.predict(block, column, level, probabilities)
+
+    def impute(self, block: Block, rng: np.random.Generator | None) -> Columns:
+        return self._clean.impute(block, rng)
 
 
 def log_likelihood(questions: Questions, rows: Blocks) -> float:

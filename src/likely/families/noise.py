@@ -61,7 +61,11 @@ class NoisyComponents(Components):
     gaussians: Any
 
     def __post_init__(self) -> None:
+        from likely.families.gaussian_components import DiagonalComponents, FullComponents
+
         own = self.gaussians
+        if not isinstance(own, DiagonalComponents | FullComponents):
+            raise DataError("noise= is for method='ml', with no fixed mean= or std=.")
         self.__dict__.update(width=own.width, size=own.size, least_rows=own.least_rows)
 
     def free_parameters(self, count: int) -> int:

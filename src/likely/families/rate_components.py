@@ -1,7 +1,7 @@
 """Rates and shares as the components of a mixture. Columns are independent within a component."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -73,6 +73,15 @@ class RateComponents(Components):
         counts, exposures = self.family.events(block)
         features = np.hstack([counts.reshape(len(block), -1), exposures])
         return np.fmax(features, 0, out=features)
+
+    def widened(self, block: Block, parameters: Floats) -> tuple["RateComponents", Floats]:
+        """With room for outcomes that `block` is the first to have: no multiple of 0 gives them."""
+        if self.overall.all():
+            return self, parameters
+        new = (self.overall.ravel() == 0) & self.features(block)[:, : self.size].any(axis=0)
+        typical = 1 / np.array(self.sizes)[:, None]
+        overall = np.where(new.reshape(self.overall.shape), typical, self.overall)
+        return replace(self, overall=overall), np.where(new, np.log(_LEAST_RATIO), parameters)
 
     def expected(self, exposures: Floats) -> Floats:
         """The counts that these exposures would have at the whole data's rates."""

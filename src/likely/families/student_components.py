@@ -23,6 +23,8 @@ from likely.kernels.tiles import scratch
 
 _FIRST_DF = 5.0
 _LONGEST_STEP = 0.5
+_FAR = 30  # in scales
+_WARY_DF = 20.0
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,16 @@ class StudentComponents(Components):
             for one in distributions
         ]
         return self._with_df(self.gaussians.parameters(normals), [one.df for one in distributions])
+
+    def widened(self, block: Block, parameters: Floats) -> tuple["StudentComponents", Floats]:
+        """With heavy enough tails that a far row in `block` cannot wreck a scale in one step."""
+        width, far = self.width, np.ones(len(block), dtype=bool)
+        for own in parameters:
+            scales = np.sqrt(own[width : -1 : width + 1])
+            far &= (abs(block.cells - own[:width]) > _FAR * scales).any(axis=1)
+        if self.df is None and far.any():
+            parameters = np.maximum(parameters, self._with_df(parameters[:, :-1], _WARY_DF))
+        return self, parameters
 
     def _with_df(self, parameters: Floats, df: Any) -> Floats:
         coordinates = np.log1p(BEND / np.broadcast_to(self.df or df, len(parameters)))

@@ -25,7 +25,7 @@ from likely.summaries.moments import Moments
 
 @dataclass(frozen=True, eq=False, repr=False)
 class student_t(Iterated):
-    """A `StudentT`, or a `MultivariateStudentT` for several columns. A keyword fixes that parameter.
+    """A `StudentT`, or a `MultivariateStudentT` for several columns. A keyword fixes its value.
 
     >>> from likely import fit
     >>> round(fit([9, 10, 10, 11, 500], student_t(df=1)).parameters["location"], 1)

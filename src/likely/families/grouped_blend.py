@@ -1,0 +1,54 @@
+"""Blending the answers of several groups, for rows that may belong to any of them."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import scipy
+
+from likely.arrays import Floats
+
+_STEPS = np.r_[0.02, np.linspace(0.3, 3, 10), 4, 5]
+
+
+def blended_interval(
+    intervals: Sequence[Callable[[float], Floats]], shares: Floats, level: float
+) -> Floats:
+    """(2, rows): a mixture's interval, from each part's (2, rows) interval at any level.
+
+    Between a part's known quantiles, its normal score is taken to be linear.
+    """
+    own = -scipy.special.ndtri((1 - level) / 2)
+    steps = np.unique(np.r_[_STEPS, own, own + 1])
+    levels, scores = (
+        np.minimum(scipy.special.erf(steps / 2**0.5), 1 - 1e-15),
+        np.r_[-steps[::-1], steps],
+    )
+    ends = np.array([[interval(one) for one in levels.tolist()] for interval in intervals])
+    knots = np.concatenate([ends[:, ::-1, 0], ends[:, :, 1]], axis=1)  # (parts, knots, rows)
+
+    def below(x: Floats) -> Floats:
+        at = np.clip((knots <= x).sum(axis=1, keepdims=True), 1, len(scores) - 1)
+        left, right = (np.take_along_axis(knots, k, axis=1) for k in (at - 1, at))
+        with np.errstate(all="ignore"):
+            along = np.where(right > left, (x - left) / (right - left), np.where(x < left, -9, 9))
+        z = scores[at - 1] + along * (scores[at] - scores[at - 1])
+        return (shares * scipy.special.ndtr(z[:, 0])).sum(axis=0)
+
+    answers = np.empty((2, shares.shape[1]))
+    for side, tail in enumerate(((1 - level) / 2, (1 + level) / 2)):
+        bounds = ends[:, steps.searchsorted(own), side]
+        low = np.where(shares > 1e-12, bounds, np.inf).min(axis=0)
+        high = np.where(shares > 1e-12, bounds, -np.inf).max(axis=0)
+        for _ in range(30):
+            middle = (low + high) / 2
+            enough = below(middle) >= tail
+            low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+        answers[side] = high
+    counts = (knots == np.rint(knots)).all(axis=(0, 1))
+    return np.where(counts, np.rint(answers), answers)
+
+
+def blended_fill(fills: Floats, shares: Floats) -> Floats:
+    """The average of (parts, rows) of numbers. It is whole where they all are."""
+    mean = (shares * fills).sum(axis=0)
+    return np.where((fills == np.rint(fills)).all(axis=0), np.rint(mean), mean)
