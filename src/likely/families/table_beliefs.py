@@ -17,6 +17,7 @@ from likely.families.normal_beliefs import NormalBeliefs
 from likely.inference.components import Components, Current, Each, Sums
 from likely.kernels.labels import add_label_terms
 
+_DECIDED = 2.0  # a prior worth fewer rows than this
 _WORTHS = np.geomspace(0.1, 1000, 17)
 
 
@@ -55,14 +56,31 @@ class TableBeliefs(Components):
         numbers = self.numbers and self.numbers.refined(parameters[:, : self.cut[1]], sizes)
         if not self.labels:
             return replace(self, numbers=numbers)
-        rows = sizes[:, None] * self.filled
-        shares = CurrentLabels(self.labels, parameters[:, self.cut[1] :]).shares
-        counts = np.maximum(shares * (rows + self.worths) - self.worths * self.overall, 0)
+        rows, counts = self._label_counts(self.labels, parameters, sizes)
         options, log_gamma = _WORTHS[:, None, None], scipy.special.gammaln
         by_label = log_gamma(options * self.overall + counts) - log_gamma(options * self.overall)
         evidence = self.labels.totals(by_label.sum(axis=1))
         evidence += (log_gamma(options) - log_gamma(options + rows)).sum(axis=1)
         return replace(self, numbers=numbers, worths=_WORTHS[evidence.argmax(axis=0)])
+
+    def _label_counts(
+        self, labels: LabelComponents, parameters: Floats, sizes: Floats
+    ) -> tuple[Floats, Floats]:
+        """The rows behind each component's probabilities, and how many had each label."""
+        rows = sizes[:, None] * self.filled
+        shares = CurrentLabels(labels, parameters[:, self.cut[1] :]).shares
+        return rows, np.maximum(shares * (rows + self.worths) - self.worths * self.overall, 0)
+
+    def _label_logs(self, labels: LabelComponents, parameters: Floats, sizes: Floats) -> Floats:
+        """The log probabilities to predict with.
+
+        Where components all but decide a column, a label that one or two rows of a large component
+        have is likelier a slip than a kind, and must not vouch for itself.
+        """
+        rows, counts = self._label_counts(labels, parameters, sizes)
+        doubted = (self.worths < _DECIDED) & (rows > 20)
+        counts = np.where(doubted, counts * counts**4 / (counts**4 + 8), counts)
+        return np.log(counts + self.worths * self.overall)
 
     def loosened(self) -> "TableBeliefs":
         numbers = self.numbers and self.numbers.loosened()
@@ -94,8 +112,11 @@ class TableBeliefs(Components):
         parts: list[list[Any]] = [[] for _ in sizes]
         if self.numbers:
             parts = [[one] for one in self.numbers.distributions(parameters[:, :at], sizes)]
-        for own, row in zip(parts, parameters, strict=True) if self.labels else ():
-            own += self.labels.parts(row[at:]) if self.labels else ()
+        if self.labels:
+            for own, logs in zip(
+                parts, self._label_logs(self.labels, parameters, sizes), strict=True
+            ):
+                own += self.labels.parts(logs)
         return [Product(own) for own in parts]
 
     def parameters(self, distributions: Sequence[Any]) -> Floats:

@@ -65,7 +65,7 @@ class Cloud:
             own, sums = shares[:, rows], np.zeros((len(shares), self.width + 1, self.width))
             padded = np.zeros((len(own), room_for(own.shape[1])))
             padded[:, : own.shape[1]] = own
-            gaussian_sums(cells[rows], padded, stack.means, stack.precisions, sums)
+            gaussian_sums(cells[rows], padded, padded, stack.means, stack.precisions, sums)
             return sums
 
         sums = np.sum(list(ordered_map(of_piece, self._pieces)), axis=0)
