@@ -219,3 +219,53 @@ def test_awkward_tables_give_a_usable_model(birds, part, tmp_path):
 def test_a_table_with_nothing_to_model_says_why():
     with pytest.raises(lk.DataError, match=r"'a' \(constant\), 'id' \(identifiers\)"):
         lk.fit({"a": [1.5] * 9, "id": range(9)})
+
+
+@pytest.mark.parametrize("sentinel", [99999, 1e9, -1e12])
+@pytest.mark.parametrize("count", [150, 12_000])
+def test_sentinel_cells_are_the_only_outliers(sentinel, count):
+    for seed in range(3):
+        rows = np.random.default_rng(seed).normal(size=(count, 3))
+        rows[:2, 0] = sentinel
+        found = lk.fit(rows)
+        outliers = found.score(rows, level=1e-5)["outlier"]
+        assert outliers[:2].all()
+        assert outliers.sum() <= 3
+        assert found.assign(rows[:2] * 1e3)["component"].tolist() == [-1, -1]
+        assert abs(found.predict(rows[2:200], 0)["prediction"]).max() < 1
+
+
+def test_an_update_learns_a_new_group_and_follows_drift(birds):
+    gentoo = birds[birds.species == "Gentoo"]
+    grown = lk.fit(birds.drop(gentoo.index)).update(gentoo)
+    assert grown.distribution.marginal("species").pdf("Gentoo") == pytest.approx(
+        124 / 344, abs=0.03
+    )
+    assert grown.score(gentoo).outlier.mean() < 0.03
+    moved = birds.assign(bill_depth_mm=birds.bill_depth_mm + 30)
+    for _ in range(5):
+        grown = grown.update(moved, forget=0.3)
+    assert grown.distribution.marginal("bill_depth_mm").mean == pytest.approx(47.15, abs=0.5)
+
+
+def test_a_log_scale_has_sane_moments_and_zeros_keep_their_share(shop, shop_model):
+    pair = shop_model.distribution.marginal(["price", "change"])
+    assert pair.marginal("price").mean == pytest.approx(shop.price.mean(), rel=0.1)
+    assert pair.covariance[1, 1] == pytest.approx(shop.change.var(), rel=0.1)
+    assert np.mean(shop_model.sample(4000, seed=0)["refund"] == 0) == pytest.approx(0.7, abs=0.05)
+    assert np.isfinite(shop_model.update(shop[:1].assign(price=0.0)).bic)
+
+
+def test_odd_weights_and_few_rows_still_fit(birds):
+    assert np.isfinite(lk.fit(birds, weights=np.full(344, 1 / 344)).log_likelihood)
+    assert np.isfinite(lk.fit(birds[4:14], lk.table(3)).log_likelihood)
+    assert lk.fit(["a", "b"] * 50).score(["new"])["expected"].tolist() in (["a"], ["b"])
+
+
+def test_unnamed_groups_keep_their_columns():
+    rows = np.random.default_rng(0).normal(size=(80, 2)) + np.repeat([[0], [9]], 40, axis=0)
+    rows = np.column_stack([np.repeat([0, 1], 40), rows])
+    assert (
+        lk.fit(rows, lk.normal(), by=0).predict(rows, 0)["prediction"].tolist()
+        == rows[:, 0].tolist()
+    )

@@ -29,13 +29,26 @@ def decay(data, rate):
 CASES = {
     "normal": (X, lk.normal(), {"prior": lk.NormalInverseGamma(0, 1, 2, 1)}),
     "normal_mean": (X, lk.normal(std=2), {"prior": lk.Normal(0, 5), "method": "map"}),
-    "normal_vector": (PAIR, lk.normal(), {"prior": lk.NormalInverseWishart([0, 0], 1, 4, np.eye(2))}),
+    "normal_vector": (
+        PAIR,
+        lk.normal(),
+        {"prior": lk.NormalInverseWishart([0, 0], 1, 4, np.eye(2))},
+    ),
     "normal_gaps": (PAIR | {"y": np.where(U[2] < 0.2, np.nan, Y)}, lk.normal(), {}),
     "normal_diagonal": (PAIR, lk.normal("diagonal"), {}),
     "normal_noise": (PAIR, lk.normal(), {"noise": 0.1}),
     **{
         name: (X, getattr(lk, name)(), {})
-        for name in "lognormal exponential gamma weibull laplace uniform student_t generalized_pareto".split()
+        for name in [
+            "lognormal",
+            "exponential",
+            "gamma",
+            "weibull",
+            "laplace",
+            "uniform",
+            "student_t",
+            "generalized_pareto",
+        ]
     },
     "beta": (U[0], lk.beta(), {}),
     "bernoulli": (U[0] < 0.3, lk.bernoulli(), {"prior": lk.Beta(2, 2)}),

@@ -131,7 +131,7 @@ def show(
         return
     if not hasattr(loaded.distribution, "condition"):
         raise DataError("--given needs a model of several columns.")
-    rest = loaded.distribution.condition(loaded._asking.evidence(values))
+    rest = loaded.distribution.condition(loaded._asking.named_evidence(values))
     if as_json:
         print(json.dumps(plain(_facts(loaded) | {"given": values, "distribution": rest})))
     else:

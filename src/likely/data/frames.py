@@ -76,7 +76,7 @@ class FrameSource(Source):
         if self._data.implementation.is_pandas_like():
             return nw.from_native(_like_pandas(series.to_native(), values), series_only=True)
         new = self._new(series.name, values)
-        if series.dtype == nw.Enum and set(values) <= {None, *series.cat.get_categories()}:
+        if isinstance(series.dtype, nw.Enum) and set(values) <= {None, *series.dtype.categories}:
             return new.cast(series.dtype)
         return new.cast(series.dtype) if series.dtype == nw.Categorical else new
 

@@ -115,6 +115,10 @@ class Joint(Distribution):
         with np.errstate(all="ignore"):
             return 0.0 - float(masses @ self._log_density(cells))
 
+    def probability(self, event: Any, given: Any = None) -> float:
+        """The probability of an event, if every variable is a label. See `ProbabilityTable`."""
+        return self.to_table().probability(event, given=given)
+
     def to_table(self) -> "ProbabilityTable":
         """The same distribution as a `ProbabilityTable`, if every variable is a label."""
         from likely.distributions.table import ProbabilityTable, check_cell_count

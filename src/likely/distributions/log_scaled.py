@@ -1,5 +1,6 @@
 """A joint distribution of which some variables are modelled on a log scale."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,10 +18,14 @@ from likely.errors import DataError
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LogScaled(Joint):
-    """`base` is of log(x + shift), for each variable whose position is in `shifts`."""
+    """`base` is of log(x + shift), for each variable whose position is in `shifts`.
+
+    A heavy tail in the logs has no finite mean, so moments count values only up to `ceilings`.
+    """
 
     base: Any
     shifts: Mapping[int, float]
+    ceilings: Mapping[int, float]
 
     @property
     def names(self) -> tuple[str, ...] | None:
@@ -41,9 +46,7 @@ class LogScaled(Joint):
     @cached_property
     def covariance(self) -> Floats:
         cells, masses = self._nodes()
-        finite = np.isfinite([self._variable(at).mean for at in range(self.dimension)])
-        found = np.atleast_2d(np.cov(np.where(finite, cells, 0).T, aweights=masses, bias=True))
-        return np.where(np.outer(finite, finite), found, np.inf)
+        return np.atleast_2d(np.cov(cells.T, aweights=masses, bias=True))
 
     @property
     def mode(self) -> Any:
@@ -59,13 +62,14 @@ class LogScaled(Joint):
 
     def _nodes(self) -> tuple[Floats, Floats]:
         cells, masses = self.base._nodes()
-        return unlogged(cells, self.shifts), masses
+        ceilings = [self.ceilings.get(at, np.inf) for at in range(self.dimension)]
+        return np.minimum(unlogged(cells, self.shifts), ceilings), masses
 
     def _variable(self, position: int) -> Distribution:
         own = self.base._variable(position)
-        return (
-            Transformed(own, "exp", 1, -self.shifts[position]) if position in self.shifts else own
-        )
+        if position not in self.shifts:
+            return own
+        return Unlogged(own, "exp", 1, -self.shifts[position], self.ceilings[position])
 
     def _marginal(self, positions: Sequence[int]) -> Joint:
         return self._around(self.base._marginal(positions), positions)
@@ -85,7 +89,29 @@ class LogScaled(Joint):
 
     def _around(self, base: Joint, positions: Sequence[int]) -> Joint:
         shifts = {new: self.shifts[old] for new, old in enumerate(positions) if old in self.shifts}
-        return LogScaled(base, shifts) if shifts else base
+        ceilings = {at: self.ceilings[positions[at]] for at in shifts}
+        return LogScaled(base, shifts, ceilings) if shifts else base
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Unlogged(Transformed):
+    """The exponential of `base`, plus `shift`, with the moments of its values up to `ceiling`."""
+
+    ceiling: float = math.inf
+
+    @cached_property
+    def _bounded(self) -> Transformed:
+        top = math.log(self.ceiling - self.shift)
+        low, high = self.base.interval(1 - 1e-6)
+        kept = self.base.truncate(low, max(top, self.base.isf(0.25)) if top < high else top)
+        return Transformed(kept, "exp", 1, self.shift)
+
+    @property
+    def mode(self) -> float:
+        return self._bounded.mode
+
+    def _curved_moment(self, order: int) -> float:
+        return self._bounded._curved_moment(order)
 
 
 def logged(cells: Floats, shifts: Mapping[int, float]) -> tuple[Floats, Floats]:

@@ -38,7 +38,7 @@ def measure(mean: Floats, root: Floats, matrix: Floats, values: Floats, noise: F
     left, strengths = left[:, :rank], strengths[:rank]
     surprise = values - matrix @ mean
     whitened = left.T @ (surprise / units) / strengths
-    distance = float(whitened @ whitened)
+    distance = (length := math.hypot(*whitened)) * length
     if rank == len(values):
         log_determinant = 2 * (np.log(strengths).sum() + np.log(units).sum())
     else:

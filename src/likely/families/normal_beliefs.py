@@ -72,12 +72,14 @@ class NormalBeliefs(Components):
 
     def refined(self, parameters: Floats, sizes: Floats) -> "NormalBeliefs":
         """The prior that best explains the scatters within these components."""
-        width, units = self.width, np.sqrt(self.scales.variance)
+        width, units = self.width, self.scales.local
         held = parameters[:, width:].reshape(-1, width, width)
         scatters = held * self.divisors(sizes)[:, None, None] - self.strength * self.spread
         scatters, rows = scatters / units / units[:, None], np.maximum(sizes - 1, 0)
+        values, axes = np.linalg.eigh(scatters)  # a nearly empty component's can be below 0
+        scatters = (axes * np.maximum(values, 0)[:, None]) @ axes.mT
         pooled, total = scatters.sum(axis=0), max(rows.sum(), 1)
-        diagonal = np.diag(np.maximum(pooled.diagonal() / total, 1e-14))
+        diagonal = np.diag(np.maximum(pooled.diagonal() / total, self.blur / units**2))
         toward = _likeliest_strength(pooled[None], np.array([total]), diagonal, _STRENGTHS)
         spread = (pooled + toward * diagonal) / (total + toward)
         options = _STRENGTHS[(_STRENGTHS > 0.05) & (max(total, 1) >= _STRENGTHS)]

@@ -87,7 +87,7 @@ class Questions:
         outlier = tail < level
         reason = np.full(len(block), None)
         expected = np.full(len(block), None if self.labels else np.nan)
-        if len(odd := np.flatnonzero(outlier)):
+        if len(odd := np.flatnonzero(outlier & (cells == cells).any(axis=1))):
             columns, values = self.rows_for(block.take(odd), self.clusters).oddest(cells[odd])
             reason[odd] = np.array(self.names, dtype=object)[columns]
             for at in np.unique(columns).tolist():
@@ -161,11 +161,16 @@ class Questions:
             raise DataError("given= needs a model of several columns, which depend on each other.")
         free = [at for at in range(whole.dimension) if at not in given or is_soft(given[at])]
         cells = np.empty((n, whole.dimension))
-        cells[:, free] = whole.condition(given)._draw_cells(n, rng)
+        cells[:, free] = whole.condition(self.named(given))._draw_cells(n, rng)
         for at in given.keys() - free:
             labels = self.labels.get(at)
             cells[:, at] = encoded(given[at], labels, self.names[at]) if labels else given[at]
         return self.columns(cells)
+
+    def named(self, given: dict[int, Any]) -> dict[Any, Any]:
+        """Evidence by name where the distribution has names, so that its errors use them."""
+        names = getattr(self.fit.distribution, "names", None)
+        return {names[at]: value for at, value in given.items()} if names else given
 
     def columns(self, cells: Floats) -> Columns:
         return {name: self.written(cells[:, at], at) for at, name in enumerate(self.names)}

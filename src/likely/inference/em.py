@@ -76,7 +76,7 @@ class EM:
         current.improve(summary, own, moves[0, :, 1:], moves[1, :, 1:])
         if junk:
             moves.reshape(2, *table.shape)[:, :, -junk:] = 0
-        seen = np.add.reduce(counts, axis=1, keepdims=True)
+        seen = np.add.reduce(counts, axis=1, keepdims=True) + 1e-300
         moves[0, :, 0] = np.log(np.fmax(counts / seen, _LEAST_SHARE) / weights).ravel()
         moves[1, :, 0] = (counts - seen * weights).ravel()
         steps, gradients = moves.reshape(2, len(table), -1)

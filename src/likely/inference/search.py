@@ -105,6 +105,7 @@ class Search:
         centres = points[:, self.rng.integers(rows, size=starts)].T
         distances = ((points[:, :rows] - centres[:, :, None]) ** 2).sum(axis=1)
         size = int(min(max(1.5 * self.em.components.least_rows, rows / 4 / count), rows // count))
+        size = max(size, 1)
         taken = 0.9 * (distances <= np.partition(distances, size - 1)[:, size - 1 : size])
         shares[:, :, :rows] *= 1 - taken[:, None]
         shares[:, -1, :rows] = taken * self._weights[:rows]

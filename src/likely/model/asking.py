@@ -89,6 +89,9 @@ class Asking:
         rng = np.random.default_rng(seed)
         return self._questions.sample(checked_draws(n), self.evidence(given), rng)
 
+    def named_evidence(self, given: Mapping[Any, Any]) -> dict[Any, Any]:
+        return self._questions.named(self.evidence(given))
+
     def evidence(self, given: Mapping[Any, Any]) -> dict[int, Any]:
         """Values by position, with names and labels matched as they are in data."""
         if not isinstance(given, Mapping):

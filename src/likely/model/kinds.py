@@ -44,7 +44,6 @@ _MODULES = {
     "distributions.truncated": "Truncated",
     "distributions.uniform": "Uniform",
     "distributions.weibull": "Weibull",
-    "distributions.log_scaled": "LogScaled",
     "families.base": "Record Settings",
     "families.grouped": "ByGroup GroupedFit",
     "families.table.family": "table ReadTable",

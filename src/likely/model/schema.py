@@ -51,10 +51,10 @@ class Schema(NamedTuple):
             ]
             lacking = [name for name, own in zip(names, found, strict=True) if own is None]
             return [own or name for name, own in zip(names, found, strict=True)], lacking
-        if count == len(names):
-            return list(table.names), []
         if count == self.width and not self.named:
             return [table.names[int(name[1:])] for name in names], []
+        if count == len(names):
+            return list(table.names), []
         if count == len(names) - 1 and optional is not None:
             return [*table.names[:optional], "", *table.names[optional:]], [""]
         hint = " Give a single row as [[a, b, ...]]." * (count == 1)

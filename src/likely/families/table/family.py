@@ -9,6 +9,7 @@ import numpy as np
 
 from likely.arrays import Label
 from likely.data.block import Block
+from likely.data.fold import Blocks
 from likely.data.rows import Rows
 from likely.data.survey import Survey, survey
 from likely.data.table import Table
@@ -18,12 +19,13 @@ from likely.families.background import background_of
 from likely.families.base import Family, Fit, Record, Settings
 from likely.families.label_components import LabelComponents
 from likely.families.member import Member
-from likely.families.mixture import checked_count, subsample
+from likely.families.mixture import checked_count
 from likely.families.normal_beliefs import NormalBeliefs
 from likely.families.scales import scales_of
 from likely.families.table.fit import TableFit
 from likely.families.table.reading import Column, readings
 from likely.families.table_beliefs import TableBeliefs
+from likely.families.wild import wild_rows
 from likely.inference.ascent import Ascent, finished
 from likely.inference.em import EM, NO_BACKGROUND
 from likely.inference.evidence import Candidate, by_evidence, candidate
@@ -115,23 +117,21 @@ class ReadTable(Family):
     def fit(self, rows: Rows, settings: Settings) -> Fit:
         arranged, rng = _Arranged(self, rows), np.random.default_rng(settings.seed)
         found = survey(arranged, len(self.names), _SEARCHED_ROWS, settings.seed)
-        sample, whole = subsample(found, _SEARCHED_ROWS), found.rows <= _SEARCHED_ROWS
-        kind = self._first_beliefs(found, sample)
-        junk = (
-            background_of(kind, found, kind.cut[0])
-            if kind.numbers and len(sample) >= 20
-            else NO_BACKGROUND
-        )
+        bulk, whole = self._bulk(found, settings.seed), found.rows <= _SEARCHED_ROWS
+        sample = bulk.sample(_SEARCHED_ROWS)
+        if not whole:  # the search may claim to know no more than its own rows do
+            sample = sample.weighted(sample.row_weights * (len(sample) / found.rows))
+        kind = self._first_beliefs(bulk, sample)
+        backed = kind.numbers and len(sample) >= 20
+        junk = background_of(kind, found, kind.cut[0]) if backed else NO_BACKGROUND
         best, *others = self._candidates(EM(kind, sample, sample.total_weight, junk), sample, rng)
-        em = (
-            best.em
-            if whole
-            else replace(best.em, rows=arranged, weight=found.weight, regroup=found.has_empty)
-        )
+        everything: Blocks = found.sample(found.room) if whole else arranged
+        em = replace(best.em, rows=everything, weight=found.weight, regroup=found.has_empty)
+        start = Member.of(best.em, best.point).ready_for(found.kept).table.reshape(1, -1)
         tolerance = settings.tolerance
         if tolerance is None:
             tolerance = _TOLERANCE if whole else _LARGE_TOLERANCE
-        peak = finished(Ascent(best.point[None], em.weight), em, tolerance, settings.max_iterations)
+        peak = finished(Ascent(start, em.weight), em, tolerance, settings.max_iterations)
         members = (
             Member.of(em, peak.point),
             *(Member.of(one.em, one.point) for one in others if whole),
@@ -139,10 +139,20 @@ class ReadTable(Family):
         record = Record(found.rows, found.weight, peak.passes, peak.converged)
         return TableFit(self, members, 0.0, record).with_rows(rows, 0.0)
 
+    def _bulk(self, found: Survey, seed: int) -> Survey:
+        """Without the rows that are so far out that they would swamp the scales and the search."""
+        sample, cut = found.sample(found.room), sum(not own.labels for own in self.columns)
+        wild = wild_rows(Block(sample.cells[:, :cut], sample.weights))
+        if len(sample) < 20 or not wild.any() or wild.mean() > 0.3:
+            return found
+        bulk = survey(sample.take(~wild), len(self.names), found.room, seed)
+        return bulk if all(m.low < m.high for m in bulk.columns.each[:cut]) else found
+
     def _candidates(self, em: EM, sample: Block, rng: np.random.Generator) -> list[Candidate]:
         """The best mixture, and then others that are worth averaging with it."""
+        most = max(min(len(sample), int(em.weight / 5)), 1)
         if self.components == "auto":
-            tried = by_evidence(em, sample, max(len(sample) // 5, 1), rng)
+            tried = by_evidence(em, sample, most, rng)
         elif self.components > len(sample):
             raise DataError(f"{self.components} groups need as many rows, not {len(sample)}.")
         else:
@@ -154,7 +164,7 @@ class ReadTable(Family):
         chosen = [best, *(one for one in tried if one is not best and 2 * one.clusters >= count)]
         if len(sample) < _SEARCHED_ROWS and em.components.size < _MOST_AVERAGED_SIZE:
             for extra in (count, count + 1, 2 * count, 2 * count + 1):
-                if extra <= len(sample) // 5:
+                if extra <= most:
                     chosen.append(candidate(best.em, sample, extra, rng, None, 4))
         sizes = np.cumsum([one.clusters for one in chosen])
         return chosen[: max(int(np.count_nonzero(sizes <= _MOST_POOLED)), 1)]
@@ -167,7 +177,8 @@ class ReadTable(Family):
             scales = scales_of(found.of_columns(cut), names[:cut])
             ties = np.array([_largest_pile(column) for column in sample.cells.T[:cut]])
             blur = np.maximum(scales.floor, np.where(ties > 0.1, 1e-3, 1e-10) * scales.local**2)
-            numbers = NormalBeliefs.first(scales, None, blur)
+            middles = [_median(column, sample.row_weights) for column in sample.cells.T[:cut]]
+            numbers = replace(NormalBeliefs.first(scales, None, blur), centre=np.array(middles))
         kind = LabelComponents(names[cut:], labels) if labels else None
         filled = np.repeat(
             found.columns.array("weight")[cut:] / found.weight, list(map(len, labels))
@@ -191,6 +202,11 @@ class _Arranged:
 
     def blocks(self, size: int) -> Iterator[Block]:
         return map(self.family.arranged, self.rows.blocks(size))
+
+
+def _median(values: Any, weights: Any) -> float:
+    seen = values == values
+    return np.quantile(values[seen], 0.5, weights=weights[seen], method="inverted_cdf")
 
 
 def _largest_pile(values: Any) -> float:

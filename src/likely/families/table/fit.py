@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Integers, Label
+from likely.data.block import Block
 from likely.data.fold import NoRowsError
 from likely.data.rows import Rows
+from likely.data.survey import grouped
 from likely.distributions.log_scaled import LogScaled
 from likely.distributions.mixture import Mixture
 from likely.distributions.product import Product
@@ -21,6 +23,8 @@ from likely.families.mixture_posterior import MixturePosterior, drawn_table
 from likely.families.support import COLUMN_BLOCK
 from likely.families.table import description
 from likely.families.table.questions import TableQuestions
+from likely.inference.em import EM
+from likely.inference.search import Search
 
 # A cluster of fewer rows is likelier to be a few faulty ones than a kind of its own.
 _FEWEST_ROWS = 6
@@ -67,7 +71,10 @@ class TableFit(Fit):
     @cached_property
     def distribution(self) -> Mixture:
         shifts, scaled = self.family.shifts, self.scaled
-        groups = [LogScaled(group, shifts) if shifts else group for group in scaled.components]
+        ceilings = {at: self.family.columns[at].reach[1] for at in shifts}
+        groups = [
+            LogScaled(group, shifts, ceilings) if shifts else group for group in scaled.components
+        ]
         if len(self.family.names) == 1:
             groups = [group.marginal(0) for group in groups]
         return Mixture(scaled.weights, groups)
@@ -76,7 +83,12 @@ class TableFit(Fit):
     def grouping(self) -> Mixture:
         """The best member alone, on the columns' own scales, with its background last."""
         best = self.members[0]
-        return Mixture(best.weights, self._products(best))
+        parts = self._products(best)
+        if best.junk:  # its tails must outlast the clusters', or the wildest rows would be theirs
+            vast, *labels = parts[-1].parts
+            vast = type(vast)(1, vast.location, vast.scale)
+            parts[-1] = Product([vast, *labels], parts[-1].names, parts[-1].positions)
+        return Mixture(best.weights, parts)
 
     @property
     def component_numbers(self) -> Integers:
@@ -131,7 +143,7 @@ class TableFit(Fit):
             family, members = _widened(family, members, block)
             arranged = family.arranged(block)
             members, count = (
-                tuple(member.updated(arranged) for member in members),
+                tuple(_grown(member, arranged) for member in members),
                 count + len(block),
             )
         if not count:
@@ -154,6 +166,30 @@ class TableFit(Fit):
 def _cluster_weights(member: Member) -> Floats:
     weights = member.weights[: member.count]
     return weights / weights.sum()
+
+
+def _grown(member: Member, block: Block) -> Member:
+    """The member after these rows, with new clusters if many of them belong to none that it has."""
+    explained = member.em(block).shares(member.table.ravel(), block).sum(axis=0)
+    strays = explained < block.row_weights / 2
+    new = block.take(strays)
+    if not member.junk or new.total_weight < max(2 * _FEWEST_ROWS, 0.05 * block.total_weight):
+        return member.updated(block)
+    new = grouped(new.take(slice(None, None, 1 + len(new) // 4096)))
+    em = EM(member.kind, new, new.total_weight, member.table[member.count :, 1:])
+    search = Search(em, new, np.random.default_rng(0), 4)
+    best = max(
+        (search.best(count) for count in range(1, min(4, len(new)) + 1)),
+        key=lambda run: run.objectives[0],
+    )
+    found = Member.of(em, best.next_points[0])
+    # The new clusters enter with a token weight, and earn the rest as the rows come in.
+    sizes = found.weight * found.weights[: found.count]
+    added = found.table[: found.count][sizes >= _FEWEST_ROWS]
+    added[:, 0] = np.log(2 / member.weight)
+    old = np.column_stack([np.log(member.weights), member.table[:, 1:]])
+    alive = old[: member.count][member.weights[: member.count] * member.weight > 0.01]
+    return replace(member, table=np.vstack([alive, added, old[member.count :]])).updated(block)
 
 
 def _widened(

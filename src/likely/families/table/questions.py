@@ -45,12 +45,13 @@ class TableQuestions(Questions):
         cells, columns = self.cells(block), self.fit.family.columns
         scaled = self.rows_for(block).log_density(cells)
         tail = self.tail(cells, scaled)
+        chances = [own.novelty * bool(own.labels) for own in columns]
         strange = np.isnan(cells) & ~np.isnan(block.cells)
         for at in np.flatnonzero(strange.any(axis=0)).tolist():
-            tail = np.where(strange[:, at], np.minimum(tail, columns[at].novelty), tail)
+            tail = np.where(strange[:, at], np.minimum(tail, chances[at]), tail)
         scores = self.scores(block, cells, scaled + self._extra_log_density(block), tail, level)
         for at in np.flatnonzero(strange.any(axis=0)).tolist():
-            rows = np.flatnonzero(strange[:, at] & (columns[at].novelty < level))
+            rows = np.flatnonzero(strange[:, at] & (chances[at] < level))
             scores["reason"][rows] = self.names[at]
             scores["expected"][rows] = self.predict(block.take(rows), at, 0.5, False)["prediction"]
         return scores
@@ -86,17 +87,21 @@ class TableQuestions(Questions):
             if len(lacking := np.flatnonzero(empty[:, at])):
                 means = rows.about(cells[lacking], at, lambda g, s, at=at: self.expected(g, s, at))  # type: ignore[misc]
                 filled[lacking, at] = np.log(means + self.fit.family.shifts[at])
-        return self.columns(filled)
+        return self.columns(filled if rng is None else self._with_zeros(filled))
 
     def sample(self, n: int, given: dict[int, Any], rng: np.random.Generator) -> Columns:
         shifts, whole = self.fit.family.shifts, self.fit.scaled
+        if given and len(self.names) == 1:
+            raise DataError("given= needs a model of several columns, which depend on each other.")
         if given:
-            self.fit.distribution.condition(given)  # for its errors, which are in the user's units
+            self.fit.distribution.condition(
+                self.named(given)
+            )  # for its errors, which are in the user's units
         scaled = {at: np.log(x + shifts[at]) if at in shifts else x for at, x in given.items()}
         free = [at for at in range(len(self.names)) if at not in given or is_soft(given[at])]
         cells = np.zeros((n, len(self.names)))
         cells[:, free] = whole.condition(scaled)._draw_cells(n, rng)
-        drawn = self.columns(cells)
+        drawn = self.columns(self._with_zeros(cells))
         for at in given.keys() - free:
             labels, name = self.labels.get(at), self.names[at]
             value = np.full(n, encoded(given[at], labels, name) if labels else float(given[at]))
@@ -121,10 +126,21 @@ class TableQuestions(Questions):
         return np.clip(values, *self._reach(column))
 
     def _reach(self, column: int) -> tuple[float, float]:
-        """How far answers may go: never below 0 if the data never were, and not absurdly far."""
-        own = self.fit.family.columns[column]
-        beyond = (own.high - own.low) * (2 if own.shift is not None else 10)
-        return max(own.low - beyond, 0) if own.low >= 0 else own.low - beyond, own.high + beyond
+        return self.fit.family.columns[column].reach
+
+    def _with_zeros(self, cells: Floats) -> Floats:
+        """Draws, with the lowest at exactly 0 as often as the data were. The model blurs a pile."""
+        for at, (edge, zero) in self._piles.items():
+            cells[cells[:, at] <= edge, at] = zero
+        return cells
+
+    @cached_property
+    def _piles(self) -> dict[int, tuple[float, float]]:
+        return {
+            at: (self.fit.scaled.marginal(at).quantile(own.zeros), -np.inf if own.shift else 0.0)
+            for at, own in enumerate(self.fit.family.columns)
+            if own.zeros > 0.05 and not own.whole
+        }
 
     def _new_labels(self, block: Block) -> dict[int, Any]:
         return {
@@ -134,7 +150,13 @@ class TableQuestions(Questions):
         }
 
     def _extra_log_density(self, block: Block) -> Floats:
-        extra = logged(block.cells, self.fit.family.shifts)[1]
+        """The log scales' slopes, and the chance of each cell that the model has no place for."""
+        cells, extra = block.cells.copy(order="F"), np.zeros(len(block))
+        for at, shift in self.fit.family.shifts.items():
+            too_low = cells[:, at] + shift <= 0
+            cells[too_low, at] = np.nan
+            extra[too_low] += np.log(self.fit.family.columns[at].novelty)
+        extra += logged(cells, self.fit.family.shifts)[1]
         for at, new in self._new_labels(block).items():
             extra[new] += np.log(self.fit.family.columns[at].novelty)
         return extra

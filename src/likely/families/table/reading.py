@@ -29,7 +29,8 @@ class Column(NamedTuple):
         shift: for a number on a log scale, what is added before the log is taken; else None.
         whole: whether every value is a whole number.
         low, high: the range of its values.
-        novelty: for a label, about how likely the next row is to have a new one.
+        novelty: about how likely the next row is to have a new label, or a value with no log.
+        zeros: the share of its values that are 0, if none is less.
     """
 
     labels: tuple[Label, ...] = ()
@@ -38,6 +39,13 @@ class Column(NamedTuple):
     low: float = 0.0
     high: float = 0.0
     novelty: float = 0.0
+    zeros: float = 0.0
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        """How far answers may go: never below 0 if the data never were, and not absurdly far."""
+        beyond = (self.high - self.low) * (10 if self.shift is None else 2)
+        return max(self.low - beyond, 0) if self.low >= 0 else self.low - beyond, self.high + beyond
 
 
 def readings(
@@ -85,7 +93,15 @@ def _numbers(
         elif free and whole and len(distinct) <= min(_MOST_CODES, max(moments.weight / 4, 2)):
             found[name] = Column(tuple(int(value) for value in distinct))
         else:
-            found[name] = Column((), _log_shift(x, own, moments), whole, moments.low, moments.high)
+            found[name] = Column(
+                (),
+                _log_shift(x, own, moments),
+                whole,
+                moments.low,
+                moments.high,
+                (moments.weight + 1) ** -2,
+                float(own[x == 0].sum() / own.sum()) * (moments.low == 0),
+            )
     return found
 
 
@@ -107,7 +123,7 @@ def _log_shift(x: Floats, weights: Floats, moments: Moments) -> float | None:
     spreads = (np.cov(values, aweights=weights, bias=True) for values in (x / moments.high, logs))
     plain, scaled = (np.log(max(float(spread), 1e-300)) / 2 for spread in spreads)
     gain = plain + np.log(moments.high) - scaled - np.average(logs, weights=weights)
-    return shift if gain > 0.02 + 2 / len(x) else None
+    return shift if gain > 0.05 + 2 / weights.sum() else None
 
 
 def _labels(
