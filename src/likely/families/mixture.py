@@ -26,7 +26,7 @@ from likely.families.normal_beliefs import NormalBeliefs
 from likely.families.scales import scales_of
 from likely.families.starts import aligned_start
 from likely.families.support import COLUMN_BLOCK, guard, placing_errors
-from likely.families.wild import wild_rows
+from likely.families.wild import subsample, tamed
 from likely.inference.ascent import Ascent, Peak, climb, default_tolerance, finished
 from likely.inference.components import Components
 from likely.inference.em import EM, NO_BACKGROUND
@@ -158,10 +158,7 @@ class mixture(Family):
         """The rows that set the scales and the start: no wild ones, if the model expects such."""
         if not (self.background or self.family.name == "student_t" or "noise 0" in found.kept.side):
             return found
-        sample = subsample(found, found.room)
-        if not (wild := wild_rows(sample)).any() or wild.mean() > 0.5:
-            return found
-        return survey(sample.take(~wild), sample.cells.shape[1], found.room, seed)
+        return tamed(found, len(found.columns.each), seed)
 
     def _begun(self, em: EM, found: Survey, rows: Rows, settings: Settings) -> tuple[EM, Ascent]:
         """EM under the prior that the data favour, if it has one, and where it is to begin."""
@@ -245,16 +242,6 @@ def checked_count(count: Any) -> int | str:
     if not (isinstance(count, str) and count == "auto"):
         raise DataError(f"components must be 'auto' or a whole number above 0, not {count!r}.")
     return count
-
-
-def subsample(found: Survey, size: int) -> Block:
-    """At most `size` rows, whose total weight claims no more than that many rows know."""
-    sample = found.sample(size)
-    return (
-        sample
-        if len(sample) == found.rows
-        else sample.weighted(sample.row_weights * (len(sample) / found.rows))
-    )
 
 
 def _tally(block: Block) -> Tally:

@@ -1,9 +1,12 @@
-"""Setting aside rows so far out that they would swamp every scale and every start."""
+"""The rows that a search works on: a subsample, without any so far out as to swamp the scales."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from likely.arrays import Flags, Floats
 from likely.data.block import Block
+from likely.data.survey import Survey, survey
 
 _REACH = 5  # beyond the central 80% of a column, in widths of it
 _LEAST_CLUSTER = 0.02
@@ -33,3 +36,23 @@ def _wild(values: Floats, weights: Floats) -> Flags:
     few = reached[stop] - reached[first] < _LEAST_CLUSTER * reached[-1]
     wild[wild] = few | (values[first] == values[stop - 1])
     return wild
+
+
+def subsample(found: Survey, size: int) -> Block:
+    """At most `size` rows, whose total weight claims no more than that many rows know."""
+    sample = found.sample(size)
+    return (
+        sample
+        if len(sample) == found.rows
+        else sample.weighted(sample.row_weights * (len(sample) / found.rows))
+    )
+
+
+def tamed(found: Survey, numbers: int, seed: int) -> Survey:
+    """The survey without rows that are wild in its first `numbers` columns, if the rest can stand."""
+    sample = subsample(found, found.room)
+    wild = wild_rows(replace(sample, cells=sample.cells[:, :numbers]))
+    if not wild.any() or wild.mean() > 0.5:
+        return found
+    bulk = survey(sample.take(~wild), sample.cells.shape[1], found.room, seed)
+    return bulk if all(own.low < own.high for own in bulk.columns.each[:numbers]) else found

@@ -7,7 +7,7 @@ from likely.kernels.compiling import Matrices, OutMatrix, Strided, Vector, inlin
 from likely.kernels.conditioning import centre, condition_run, new_workspace
 from likely.kernels.lanes import LANES, Lanes, load, repeat, spread, store
 from likely.kernels.patterns import find_runs
-from likely.kernels.tiles import STEP, TILE, load_tile, padded, pick_consecutive
+from likely.kernels.tiles import STEP, TILE, fetch_ahead, load_tile, padded, pick_consecutive
 
 
 @kernel
@@ -39,6 +39,7 @@ def gaussian_terms(
             for run in range(found):
                 gains[run] = condition_run(precisions, k, runs, run, centred, covariance, pulls)
             _distances(
+                cells,
                 tile if direct else centred,
                 means[k] if direct else means[k, :0],
                 size,
@@ -59,6 +60,7 @@ def gaussian_terms(
 
 @inner
 def _distances(
+    cells: Floats,
     tile: Floats,
     mean: Floats,
     size: int,
@@ -75,6 +77,8 @@ def _distances(
     """
     width = len(tile)
     for i in range(0, padded(size), STEP):
+        if k == 0:
+            fetch_ahead(cells, first + i)
         left = right = repeat(0.0)
         for a in range(width % 4):
             l0 = r0 = repeat(0.0)

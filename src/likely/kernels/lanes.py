@@ -164,6 +164,22 @@ def gather(typing: Any, cells: Any, picks: Any, first: Any, column: Any) -> Any:
 
 
 @_intrinsic
+def prefetch(typing: Any, cells: Any, row: Any, column: Any) -> Any:
+    """Start bringing `cells[row, column]` into the cache. It need not be within bounds."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        held = context.make_array(cells)(context, builder, values[0])
+        address = cgutils.get_item_pointer(context, builder, cells, held, values[1:])
+        address = builder.bitcast(address, ir.IntType(8).as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _LANE, _LANE, _LANE])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _LANE(0), _LANE(2), _LANE(1)])
+        return context.get_dummy_value()
+
+    return types.none(cells, types.int64, types.int64), lower
+
+
+@_intrinsic
 def repeat(typing: Any, number: Any) -> Any:
     """`number` in every lane."""
     return _lanes(number), _lowering(lambda builder, vector: vector)

@@ -6,7 +6,7 @@ import numpy as np
 
 from likely.arrays import Floats, Integers
 from likely.kernels.compiling import allocating, inline, inner, variable
-from likely.kernels.lanes import LANES, gather, repeat, store, total
+from likely.kernels.lanes import LANES, gather, prefetch, repeat, store, total
 
 TILE = 256
 STEP = 2 * LANES  # kernels take rows this many at a time
@@ -83,3 +83,15 @@ def load_tile(cells: Floats, picks: Integers, size: int, tile: Floats) -> bool:
             store(tile, (column, i), values)
             probe += values * 0.0
     return total(probe) != 0.0
+
+
+@inline
+def fetch_ahead(cells: Floats, row: int) -> None:
+    """Ask for a step of rows one tile on, so that memory is read while this tile is worked on."""
+    if cells.strides[1] == 8:  # the rows follow one another
+        for column in range(0, STEP * cells.shape[1], 8):
+            prefetch(cells, row + TILE, column)
+    else:
+        for column in range(cells.shape[1]):
+            prefetch(cells, row + TILE, column)
+            prefetch(cells, row + TILE + LANES, column)

@@ -33,13 +33,17 @@ def outcomes_of(
     codes: Floats, weights: Floats | None, labels: Sequence[Sequence[Label]]
 ) -> Outcomes:
     """The outcomes of rows of label codes, leaving out rows that have none."""
+    if len(codes) == 1:  # as in an update, where NumPy's overhead would be most of the work
+        pairs = zip(labels, codes[0].tolist(), strict=True)
+        outcome = tuple(own[int(code)] if code == code else None for own, code in pairs)
+        weight = 1.0 if weights is None else float(weights[0])
+        seen = outcome.count(None) < len(outcome)
+        return Outcomes(weight, 1, {outcome: weight}) if seen else Outcomes(0.0, 0, {})
     choices = [(None, *own) for own in labels]
     shape = [len(own) for own in choices]
     positions = np.fmax(codes + 1, 0).astype(np.intp)
     totals: Any
-    if len(codes) == 1:
-        found, totals = positions, np.ones(1) if weights is None else weights
-    elif math.prod(shape) < 16 * len(codes) + 1000:
+    if math.prod(shape) < 16 * len(codes) + 1000:
         totals = np.bincount(np.ravel_multi_index(tuple(positions.T), shape), weights)
         flat = np.flatnonzero(totals)
         found, totals = np.column_stack(np.unravel_index(flat, shape)), totals[flat]

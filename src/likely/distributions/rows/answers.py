@@ -50,8 +50,9 @@ class RowWise:
         size = max(len(cells), 1) if self.varies else size
 
         def answer(first: int) -> None:
-            block = cells[first : first + size]
-            answers[first : first + size] = self._grouped(block, self._log_density)
+            rows = slice(first, first + size)
+            # NaN comes only from an overflow, in a row that is absurdly far out.
+            np.fmax(self._grouped(cells[rows], self._log_density), -np.inf, out=answers[rows])
 
         for _ in ordered_map(answer, range(0, len(cells), size)):
             pass
@@ -135,8 +136,8 @@ class RowWise:
         count, rows = len(self.weights), len(cells)
         shares = scratch(count, rows)
         self.stack.log_densities(cells, shares)
-        if count == 1:  # NaN comes only from an overflow, in a row that is absurdly far out
-            return shares[:, :rows], np.fmax(shares[0, :rows], -np.inf)
+        if count == 1:
+            return shares[:, :rows], shares[0, :rows]
         log_density, totals = scratch(1, rows, "densities"), np.empty((1, count + 1))
         normalise(shares, rows, self.weights[None], _UNWEIGHTED, UNDERFLOW, log_density, totals)
         return shares[:, :rows], log_density[0, :rows]

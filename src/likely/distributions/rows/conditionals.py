@@ -11,6 +11,7 @@ from likely.distributions.rows.stack import chosen
 from likely.distributions.student_t import StudentT
 from likely.distributions.univariate import Univariate
 from likely.kernels.normal_quantiles import normal_mixture_interval
+from likely.kernels.tiles import scratch
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ class Normals:
     def interval(self, shares: Floats, tail: float) -> tuple[Floats, Floats]:
         """The quantiles of each row's mixture that leave `tail` outside on either side."""
         rows = shares.shape[1]
-        padded = np.zeros(self.means.shape)
-        padded[:, :rows] = shares
+        padded = scratch(len(shares), rows, "padded shares")
+        padded[:, :rows], padded[:, rows:] = shares, 0
         ends = np.empty((2, self.means.shape[1]))
         z = float(scipy.special.ndtri(tail))
         normal_mixture_interval(padded, self.means, self.stds, rows, tail, z, ends)

@@ -15,7 +15,7 @@ from likely.kernels.diagonal import diagonal_terms
 from likely.kernels.factors import factorise
 from likely.kernels.gaussian_conditionals import gaussian_column, gaussian_fill
 from likely.kernels.gaussian_density import gaussian_terms
-from likely.kernels.tiles import room_for
+from likely.kernels.tiles import room_for, scratch
 
 
 class GaussianStack(Stack):
@@ -28,7 +28,8 @@ class GaussianStack(Stack):
         """Set `out` to per_peak * log peak + per_distance * squared distance, of observed cells."""
 
     @abstractmethod
-    def conditionals(self, cells: Floats, column: int) -> Normals: ...
+    def conditionals(self, cells: Floats, column: int) -> Normals:
+        """These may be in this thread's scratch space, and so last only until its next call."""
 
     def log_densities(self, cells: Floats, out: Floats) -> None:
         self.terms(cells, 1.0, -0.5, out)
@@ -79,7 +80,7 @@ class FullStack(GaussianStack):
         gaussian_terms(cells, self.means, *factors, per_peak, per_distance, out)
 
     def conditionals(self, cells: Floats, column: int) -> Normals:
-        means, stds = np.ones((2, len(self.means), room_for(len(cells))))
+        means, stds = (scratch(len(self.means), len(cells), name) for name in ("means", "stds"))
         gaussian_column(cells, self.means, self.precisions, column, means, stds)
         return Normals(means, stds)
 

@@ -25,13 +25,14 @@ from likely.families.scales import scales_of
 from likely.families.table.fit import TableFit
 from likely.families.table.reading import Column, readings
 from likely.families.table_beliefs import TableBeliefs
-from likely.families.wild import wild_rows
+from likely.families.wild import subsample, tamed
 from likely.inference.ascent import Ascent, finished
 from likely.inference.em import EM, NO_BACKGROUND
 from likely.inference.evidence import Candidate, by_evidence, candidate
 from likely.kernels.tiles import scratch
 
 _SEARCHED_ROWS = 8192
+_FEWEST_WITH_JUNK = 20
 _TOLERANCE, _LARGE_TOLERANCE = 1e-4, 3e-3
 _MOST_AVERAGED_SIZE = 4000  # parameters of a component, which is about 60 columns
 _MOST_POOLED = 64  # components, between all the mixtures that are averaged
@@ -117,12 +118,11 @@ class ReadTable(Family):
     def fit(self, rows: Rows, settings: Settings) -> Fit:
         arranged, rng = _Arranged(self, rows), np.random.default_rng(settings.seed)
         found = survey(arranged, len(self.names), _SEARCHED_ROWS, settings.seed)
-        bulk, whole = self._bulk(found, settings.seed), found.rows <= _SEARCHED_ROWS
-        sample = bulk.sample(_SEARCHED_ROWS)
-        if not whole:  # the search may claim to know no more than its own rows do
-            sample = sample.weighted(sample.row_weights * (len(sample) / found.rows))
+        numbers, whole = sum(not own.labels for own in self.columns), found.rows <= _SEARCHED_ROWS
+        bulk = tamed(found, numbers, settings.seed) if found.rows >= _FEWEST_WITH_JUNK else found
+        sample = subsample(bulk, _SEARCHED_ROWS)
         kind = self._first_beliefs(bulk, sample)
-        backed = kind.numbers and len(sample) >= 20
+        backed = kind.numbers and found.rows >= _FEWEST_WITH_JUNK
         junk = background_of(kind, found, kind.cut[0]) if backed else NO_BACKGROUND
         best, *others = self._candidates(EM(kind, sample, sample.total_weight, junk), sample, rng)
         everything: Blocks = found.sample(found.room) if whole else arranged
@@ -139,15 +139,6 @@ class ReadTable(Family):
         record = Record(found.rows, found.weight, peak.passes, peak.converged)
         return TableFit(self, members, 0.0, record).with_rows(rows, 0.0)
 
-    def _bulk(self, found: Survey, seed: int) -> Survey:
-        """Without the rows that are so far out that they would swamp the scales and the search."""
-        sample, cut = found.sample(found.room), sum(not own.labels for own in self.columns)
-        wild = wild_rows(Block(sample.cells[:, :cut], sample.weights))
-        if len(sample) < 20 or not wild.any() or wild.mean() > 0.3:
-            return found
-        bulk = survey(sample.take(~wild), len(self.names), found.room, seed)
-        return bulk if all(m.low < m.high for m in bulk.columns.each[:cut]) else found
-
     def _candidates(self, em: EM, sample: Block, rng: np.random.Generator) -> list[Candidate]:
         """The best mixture, and then others that are worth averaging with it."""
         most = max(min(len(sample), int(em.weight / 5)), 1)
@@ -162,7 +153,7 @@ class ReadTable(Family):
         best = max(tried, key=lambda one: one.evidence)
         count = best.clusters
         chosen = [best, *(one for one in tried if one is not best and 2 * one.clusters >= count)]
-        if len(sample) < _SEARCHED_ROWS and em.components.size < _MOST_AVERAGED_SIZE:
+        if len(sample) < _SEARCHED_ROWS / 2 and em.components.size < _MOST_AVERAGED_SIZE:
             for extra in (count, count + 1, 2 * count, 2 * count + 1):
                 if extra <= most:
                     chosen.append(candidate(best.em, sample, extra, rng, None, 4))
