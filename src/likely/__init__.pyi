@@ -63,7 +63,7 @@ from likely.families.general.scipy_family import from_scipy as from_scipy
 from likely.families.generalized_pareto import generalized_pareto as generalized_pareto
 from likely.families.laplace import laplace as laplace
 from likely.families.lognormal import lognormal as lognormal
-from likely.families.mixture import mixture as mixture
+from likely.families.mixtures.family import mixture as mixture
 from likely.families.multinomial import multinomial as multinomial
 from likely.families.negative_binomial import negative_binomial as negative_binomial
 from likely.families.normal import normal as normal

@@ -246,3 +246,14 @@ def test_faults_name_the_group():
         lk.fit({"g": list("aaab"), "x": [1, 2, 3, 4]}, lk.normal(), by="g")
     with pytest.raises(lk.DataError, match="'z'"):
         lk.fit(FRAME, lk.normal(), by="group", columns=["x"]).score({"group": ["z"], "x": [1]})
+
+
+def test_groups_with_different_labels_are_still_one_distribution():
+    rows = {"pet": ["cat", "dog", "cat", "eel"], "home": ["flat", "flat", "boat", "boat"]}
+    model = lk.fit(rows, lk.categorical(), by="home")
+    assert model.distribution.marginal("pet").pdf(["cat", "dog", "eel"]).tolist() == [
+        0.5,
+        0.25,
+        0.25,
+    ]
+    assert model.assign({"pet": ["eel", "dog"]})["component"].tolist() == [0, 1]

@@ -136,7 +136,12 @@ def show(
         print(json.dumps(plain(_facts(loaded) | {"given": values, "distribution": rest})))
     else:
         names = rest.names or [name for name in loaded.columns if name not in values]
-        print(printable(f"Given {', '.join(given or ())}:"), "", *described(rest, names), sep="\n")
+        print(
+            printable(f"Given {', '.join(given or ())}:"),
+            "",
+            *described(rest, names, apart=False),
+            sep="\n",
+        )
 
 
 @options.reads_data

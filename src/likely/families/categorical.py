@@ -171,7 +171,7 @@ class LabelCounts(Conjugate):
         return ProbabilityTable(variables, point.reshape([len(own) for own in labels]))
 
     def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
-        from likely.families.label_components import LabelComponents
+        from likely.families.mixtures.labels import LabelComponents
 
         for moments, name in zip(found.columns.each, rows.names, strict=True):
             require_values(moments, name)

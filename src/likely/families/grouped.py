@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats, Label
+from likely.arrays import Floats, Integers, Label
 from likely.data.block import Block, joined
 from likely.data.rows import Rows
 from likely.data.spool import Spool
@@ -75,9 +75,19 @@ class GroupedFit(Fit):
         for label, fit in self.groups.items():
             certain = Categorical({other: float(other == label) for other in self.groups})
             weights, own = zip(*leaves(fit.distribution), strict=True)
-            own = tuple(Product([part, certain], self.names) for part in own)
+            own = tuple(Product([self._with_all_labels(part), certain], self.names) for part in own)
             parts.append(Mixture(weights, own) if own[1:] else own[0])
         return Mixture(self.shares, parts)
+
+    def _with_all_labels(self, part: Any) -> Any:
+        """One group's distribution, with 0 for the labels that only other groups have."""
+        if isinstance(part, Categorical):
+            return Categorical(dict.fromkeys(self.labels[0], 0.0) | part.probabilities)
+        return part
+
+    @property
+    def component_numbers(self) -> Integers:
+        return np.arange(len(self.groups))
 
     @property
     def parameters(self) -> dict[Any, Any]:

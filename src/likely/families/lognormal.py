@@ -11,7 +11,7 @@ from likely.distributions.base import Distribution
 from likely.distributions.lognormal import LogNormal
 from likely.distributions.transformed import Transformed
 from likely.families.links import IDENTITY, LOG
-from likely.families.normal_number import NormalLike
+from likely.families.normals.number import NormalLike
 from likely.families.one_number import ABOVE_ZERO
 from likely.summaries.moments import Moments, column_moments
 

@@ -7,7 +7,7 @@ from likely.data.rows import Rows
 from likely.data.table import Table
 from likely.errors import DataError, unknown
 from likely.families.base import Family, Fit, Settings
-from likely.families.normal_number import NormalNumber
+from likely.families.normals.number import NormalNumber
 
 if TYPE_CHECKING:
     from likely.data.survey import Survey
@@ -48,10 +48,10 @@ class normal(Family):
             return self.__dict__["_number"]
         self._require_free()
         if self.covariance == "full":
-            from likely.families.normal_vector import NormalVector
+            from likely.families.normals.vector import NormalVector
 
             return NormalVector(names if named else None, self.unbiased)
-        from likely.families.normal_columns import NormalColumns
+        from likely.families.normals.columns import NormalColumns
 
         return NormalColumns(
             names if named else None, self.covariance == "isotropic", self.unbiased
@@ -64,8 +64,8 @@ class normal(Family):
         return self.for_columns(rows.names, rows.named).fit(rows, settings)
 
     def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
-        from likely.families.gaussian_components import DiagonalComponents, FullComponents
-        from likely.families.scales import scales_of
+        from likely.families.mixtures.gaussians import DiagonalComponents, FullComponents
+        from likely.families.mixtures.scales import scales_of
 
         if self.unbiased:
             raise DataError("unbiased=True is for one normal. A mixture has no unbiased form.")

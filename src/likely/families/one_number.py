@@ -132,7 +132,7 @@ class OneNumber(Family):
         return seen
 
     def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
-        from likely.families.number_components import NumberComponents
+        from likely.families.mixtures.numbers import NumberComponents
 
         return NumberComponents.of(self, found, rows)
 

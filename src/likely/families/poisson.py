@@ -14,7 +14,7 @@ from likely.distributions.named import over_parameter
 from likely.distributions.negative_binomial import NegativeBinomial
 from likely.distributions.parameters import POSITIVE, checked
 from likely.distributions.poisson import Poisson
-from likely.families.normal_number import improper
+from likely.families.normals.number import improper
 from likely.families.rates import OneRate, Rates, not_counts, per_row
 from likely.families.uncertainty import Uncertainty
 from likely.summaries.events import Events

@@ -16,7 +16,7 @@ from likely.distributions.rows.independent import NumberStack
 from likely.distributions.rows.noisy import NoisyStack
 from likely.distributions.rows.tail_probability import TailProbability
 from likely.errors import DataError, unknown
-from likely.families.noise import noise_of
+from likely.families.mixtures.noise import noise_of
 
 if TYPE_CHECKING:
     from likely.families.base import Fit
@@ -101,14 +101,14 @@ class Questions:
         }
 
     def responsibilities(self, block: Block) -> Floats:
-        return self.rows_for(block).responsibilities(self.cells(block))
-
-    def assign(self, block: Block, probabilities: bool) -> Columns:
         if not isinstance(self.fit.distribution, Mixture):
             raise DataError(
                 f"assign needs a model with components, and lk.{self.fit.family.name}() has none. "
                 "Fit lk.mixture() instead."
             )
+        return self.rows_for(block).responsibilities(self.cells(block))
+
+    def assign(self, block: Block, probabilities: bool) -> Columns:
         shares = self.responsibilities(block)
         numbers = self.fit.component_numbers
         best = shares.argmax(axis=1)

@@ -89,7 +89,7 @@ class Rates(Conjugate):
         return self if alike else self.for_columns(names, table.named)
 
     def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
-        from likely.families.rate_components import RateComponents
+        from likely.families.mixtures.rates import RateComponents
 
         return RateComponents.of(self, found, rows)
 

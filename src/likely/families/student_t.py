@@ -42,7 +42,7 @@ class student_t(Iterated):
     def for_columns(self, names: tuple[str, ...], named: bool) -> Family:
         if len(names) == 1:
             return self
-        from likely.families.mixture import Lone
+        from likely.families.mixtures.family import Lone
 
         return Lone(self)
 
@@ -50,9 +50,9 @@ class student_t(Iterated):
         return self
 
     def as_components(self, found: Survey, rows: Rows, shared: bool) -> Components:
-        from likely.families.gaussian_components import FullComponents
-        from likely.families.scales import scales_of
-        from likely.families.student_components import StudentComponents
+        from likely.families.mixtures.gaussians import FullComponents
+        from likely.families.mixtures.scales import scales_of
+        from likely.families.mixtures.students import StudentComponents
 
         if self.fixed.keys() <= {"df"}:
             scales = scales_of(found, rows.names).lowered(found, rows)

@@ -145,7 +145,7 @@ def read_rows(
     names, absent = schema.found_in(table, unread)
     labels = {names[at]: known for at, known in fit.labels.items()}
     if noise is not None:
-        from likely.families.noise import noise_side
+        from likely.families.mixtures.noise import noise_side
 
         side |= noise_side(noise, schema.names[: -1 if schema.by else None])
     absent += [] if unread is None else [names[unread]]

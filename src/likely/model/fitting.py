@@ -79,7 +79,7 @@ def fit(
             worker, prior = worker.given(prior)
             settings = settings._replace(prior=prior)
         if noise is not None:
-            from likely.families.noise import noise_side
+            from likely.families.mixtures.noise import noise_side
 
             side = side | noise_side(noise, schema.names)
         if by is not None:
@@ -95,7 +95,7 @@ def fit(
 def _wrapped(given: Family, worker: Family, method: Any, prior: Any, noise: Any) -> Family:
     """The family that fits in this way. `worker` is what the `given` one is on these columns."""
     if noise is not None and given.name == "normal":
-        from likely.families.mixture import Lone
+        from likely.families.mixtures.family import Lone
 
         return Lone(given)
     if method == "bhattacharyya":

@@ -225,8 +225,8 @@ class Model:
 def require_suited(family: Family, rows: Rows) -> Rows:
     if "noise 0" in rows.side_names and "noise" not in family.takes:
         raise DataError(
-            f"This fit of lk.{family.name}() cannot take noise. That needs lk.normal() or a mixture "
-            "of it, by maximum likelihood, and an update needs a model that was fitted so."
+            f"This fit of lk.{family.name}() cannot take noise. That needs lk.normal() or a "
+            "mixture of it. To update lk.normal() with noise, first fit it with noise too."
         )
     if rows.censored and "censored" not in family.takes:
         raise DataError(

@@ -37,9 +37,11 @@ def summary(model: "Model") -> str:
     return "\n".join(map(printable, lines))
 
 
-def described(distribution: Any, names: Sequence[str], junk: bool = False) -> Iterator[str]:
-    """A table with a row for each variable, and a column for each component."""
-    mixed = isinstance(distribution, Mixture)
+def described(
+    distribution: Any, names: Sequence[str], junk: bool = False, apart: bool = True
+) -> Iterator[str]:
+    """A table with a row for each variable, and if `apart`, a column for each component."""
+    mixed = apart and isinstance(distribution, Mixture)
     parts = distribution.components if mixed else [distribution]
     table = [["component", *map(str, range(len(parts)))]] if mixed else []
     if junk:
@@ -143,7 +145,7 @@ def _brief(variable: Any) -> str:
     if not 1e-4 < spread < 1e7 or abs(centre) > 1e12:
         return f"{centre:.6g} ± {spread:.2g}"
     decimals = max(1 - int(np.floor(np.log10(spread))), 0)
-    return f"{centre:.{decimals}f} ± {spread:.{decimals}f}"
+    return f"{centre:z.{decimals}f} ± {spread:.{decimals}f}"
 
 
 def _few(names: Sequence[str]) -> str:

@@ -35,9 +35,9 @@ from likely.families.general.protocol import (
 )
 from likely.families.iterated import Iterated
 from likely.families.links import IDENTITY
-from likely.families.normal_columns import NormalColumns
-from likely.families.normal_number import NormalLike
-from likely.families.normal_vector import NormalVector
+from likely.families.normals.columns import NormalColumns
+from likely.families.normals.number import NormalLike
+from likely.families.normals.vector import NormalVector
 from likely.families.one_number import OneNumber
 from likely.families.poisson import poisson
 from likely.inference.general.space import LogLikelihood, Space, Values, names_in

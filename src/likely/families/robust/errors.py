@@ -11,7 +11,7 @@ import scipy
 from likely.arrays import Floats
 from likely.distributions.normal import Normal
 from likely.families.links import IDENTITY, LOG
-from likely.families.normal_errors import NormalErrors
+from likely.families.normals.errors import NormalErrors
 from likely.families.robust.estimators import loss_and_radii
 from likely.families.robust.family import robust
 from likely.families.uncertainty import Linked, Uncertainty

@@ -42,4 +42,4 @@ def _usual(variable: Any, column: Any) -> str:
     if not 1e-4 < high - low < 1e9:
         return f"{low:.3g} to {high:.3g}"
     decimals = 0 if column.whole else max(1 - int(np.floor(np.log10(high - low))), 0)
-    return f"{low:.{decimals}f} to {high:.{decimals}f}"
+    return f"{low:z.{decimals}f} to {high:z.{decimals}f}"

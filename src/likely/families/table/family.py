@@ -15,17 +15,17 @@ from likely.data.survey import Survey, survey
 from likely.data.table import Table
 from likely.distributions.log_scaled import logged
 from likely.errors import DataError
-from likely.families.background import background_of
 from likely.families.base import Family, Fit, Record, Settings
-from likely.families.label_components import LabelComponents
-from likely.families.member import Member
-from likely.families.mixture import checked_count
-from likely.families.normal_beliefs import NormalBeliefs
-from likely.families.scales import scales_of
+from likely.families.mixtures.background import background_of
+from likely.families.mixtures.family import checked_count
+from likely.families.mixtures.labels import LabelComponents
+from likely.families.mixtures.member import Member
+from likely.families.mixtures.normal_beliefs import NormalBeliefs
+from likely.families.mixtures.scales import scales_of
+from likely.families.mixtures.wild import subsample, tamed
+from likely.families.table.beliefs import TableBeliefs
 from likely.families.table.fit import TableFit
 from likely.families.table.reading import Column, readings
-from likely.families.table_beliefs import TableBeliefs
-from likely.families.wild import subsample, tamed
 from likely.inference.ascent import Ascent, finished
 from likely.inference.em import EM, NO_BACKGROUND
 from likely.inference.evidence import Candidate, by_evidence, candidate

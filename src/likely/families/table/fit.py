@@ -17,9 +17,9 @@ from likely.distributions.mixture import Mixture
 from likely.distributions.product import Product
 from likely.distributions.rows.answers import RowWise
 from likely.families.base import Fit, Record
-from likely.families.member import Member
-from likely.families.mixture_fit import log_likelihood
-from likely.families.mixture_posterior import MixturePosterior, drawn_table
+from likely.families.mixtures.fit import log_likelihood
+from likely.families.mixtures.member import Member
+from likely.families.mixtures.posterior import MixturePosterior, drawn_table
 from likely.families.support import COLUMN_BLOCK
 from likely.families.table import description
 from likely.families.table.questions import TableQuestions

@@ -1,0 +1,1 @@
+"""Mixtures: their family and fit, and each kind of component that EM can take."""

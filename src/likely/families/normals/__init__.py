@@ -1,0 +1,1 @@
+"""The forms that `lk.normal` takes, by the number of columns and the kind of covariance."""
