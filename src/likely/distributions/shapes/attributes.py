@@ -1,0 +1,100 @@
+"""Measures such as age or sex, as linear functions of a shape's coefficients."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from likely.arrays import Floats, Label
+from likely.distributions.categorical import Categorical
+from likely.distributions.covariance import from_root
+from likely.distributions.evidence import read_noise
+from likely.distributions.measurement import Measured, measure
+from likely.distributions.multivariate_normal import MultivariateNormal
+from likely.distributions.parameters import FINITE, checked
+from likely.errors import DataError, unknown
+
+
+class ShapeAttribute(NamedTuple):
+    """One measure. A label is held as an indicator of each label but the first.
+
+    Attributes:
+        root: (coefficients, numbers).
+        log_weights: each label's share over the density of its indicators, before any evidence.
+            With them, the indicators' later density gives Bayes' rule.
+    """
+
+    mean: Floats
+    root: Floats
+    labels: tuple[Label, ...] = ()
+    log_weights: Floats | None = None
+
+    @property
+    def codes(self) -> Floats:
+        return np.eye(len(self.labels))[:, 1:]
+
+    @property
+    def gaussian(self) -> MultivariateNormal:
+        return MultivariateNormal(self.mean, from_root(self.root.T))
+
+    @property
+    def distribution(self) -> Any:
+        if self.log_weights is None:
+            return self.gaussian.marginal(0)
+        logs = self.log_weights + self.gaussian.logpdf(self.codes)
+        shares = np.exp(logs - logs.max())
+        return Categorical(dict(zip(self.labels, shares / shares.sum(), strict=True)))
+
+    def after(self, found: Measured) -> "ShapeAttribute":
+        """Given new coefficients. Those of a pose come first, and say nothing of a measure."""
+        own = slice(len(found.mean) - len(self.root), None)
+        mean = self.mean + found.mean[own] @ self.root
+        return self._replace(mean=mean, root=found.root[own].T @ self.root)
+
+    def numbers(self, name: str, value: Any, noise: Any) -> tuple[Floats, Floats]:
+        """What was seen, and a root of the covariance of its errors."""
+        if self.labels:
+            if noise is not None:
+                raise DataError(f"{name!r} is a label, so it takes no noise.")
+            if value not in self.labels:
+                raise unknown(f"label of {name!r} called", value, self.labels)
+            return self.codes[self.labels.index(value)], np.zeros((len(self.mean),) * 2)
+        if np.ndim(number := checked(f"The value of {name!r}", value, FINITE)):
+            raise DataError(f"The value of {name!r} must be one number, not {value!r}.")
+        bias, errors = read_noise(0 if noise is None else noise, [0])
+        return number - bias, errors
+
+
+def given_attribute(
+    attributes: Mapping[str, ShapeAttribute], name: str, value: Any, noise: Any
+) -> tuple[Measured, dict[str, ShapeAttribute]]:
+    """The coefficients and every attribute, once one of them is seen."""
+    own = attributes[name]
+    seen, errors = own.numbers(name, value, noise)
+    rank = len(own.root)
+    found = measure(np.zeros(rank), np.eye(rank), own.root.T, seen - own.mean, errors)
+    after = {key: attribute.after(found) for key, attribute in attributes.items()}
+    if not errors.any():
+        after[name] = after[name]._replace(mean=seen, root=np.zeros_like(after[name].root))
+    return found, after
+
+
+def noise_by_key(noise: Any, keys: Sequence[Any], points: Sequence[Any]) -> dict[Any, Any]:
+    """The noise of each of `keys` that has any. One for all is of the `points`, if there are any."""
+    if noise is None:
+        return {}
+    if isinstance(noise, Mapping):
+        for key in noise.keys() - set(keys):
+            raise DataError(f"noise is given for {key!r}, which was not measured.")
+        return dict(noise)
+    if isinstance(noise, list | tuple) or getattr(noise, "ndim", 0):
+        if len(noise) == len(keys):
+            if all(np.shape(row) == (len(keys),) for row in noise):
+                read_noise(noise, keys)  # refuses what could be a covariance
+            return dict(zip(keys, noise, strict=True))
+        if len(points) != 1:
+            raise DataError(
+                f"noise is for {len(noise)} values, but {len(keys)} were measured. For noise by "
+                "direction, give {landmark: [x, y]} or a MultivariateNormal."
+            )
+    return dict.fromkeys(points or keys, noise)

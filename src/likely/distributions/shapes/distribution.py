@@ -1,0 +1,317 @@
+"""A Gaussian over whole shapes: a few modes, and a residual for each point."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats, Integers, Label
+from likely.distributions.base import Distribution
+from likely.distributions.covariance import Dense
+from likely.distributions.evidence import read_noise
+from likely.distributions.joint import shaped
+from likely.distributions.measurement import Measured
+from likely.distributions.multivariate_normal import MultivariateNormal
+from likely.distributions.parameters import FINITE, checked, read_only
+from likely.distributions.shapes.attributes import ShapeAttribute, given_attribute, noise_by_key
+from likely.distributions.shapes.pose import Pose, require_pose
+from likely.distributions.shapes.sighting import Placer, Sighting
+from likely.errors import DataError, listed, unknown
+
+
+class ShapeDistribution(Distribution):
+    """Shapes `mean + sum(z[k] * root[k]) + residual`, for standard normal `z`.
+
+    Args:
+        mean: (landmarks, 2 or 3).
+        root: (modes, landmarks, dimensions).
+        residual: one variance for every coordinate, or each point's own covariance.
+        landmarks: their names. Without them, they go by position from 0.
+        scale: whether size is part of the pose that `align=True` infers.
+        attributes: measures that vary with the shape, as `lk.shapes(attributes=)` makes them.
+        shares: what `explained_variance` reports, for a distribution learnt from examples.
+
+    >>> rod = ShapeDistribution([[0, 0], [1, 0]], [[[0, 1], [0, 2]]], 0)
+    >>> rod.condition({0: [0, 0.5]}).mean.round(9).tolist()
+    [[0.0, 0.5], [1.0, 1.0]]
+    """
+
+    residual: Floats
+    landmarks: tuple[Label, ...] | None
+    scale: bool
+    attributes: Mapping[str, ShapeAttribute]
+    _mean: Floats
+    _shares: Floats | None
+    # The root at some landmarks. A question about a few points never pays for all of them.
+    _root_at: Callable[[Any], Floats]
+
+    def __init__(
+        self,
+        mean: Any,
+        root: Any,
+        residual: Any,
+        landmarks: Sequence[Label] | None = None,
+        scale: bool = True,
+        attributes: Mapping[str, ShapeAttribute] | None = None,
+        shares: Any = None,
+    ) -> None:
+        mean, root, residual = (
+            np.asarray(checked(f"Each entry of the {name}", value, FINITE))
+            for name, value in (("mean", mean), ("root", root), ("residual", residual))
+        )
+        if mean.shape[1:] not in ((2,), (3,)) or root.shape[1:] != mean.shape:
+            raise DataError(
+                "The mean must be (landmarks, 2 or 3), and the root a stack of such arrays, "
+                f"not {mean.shape} and {root.shape}."
+            )
+        count, size = mean.shape
+        blocks = residual if residual.ndim else residual * np.eye(size)[None]
+        if residual.shape not in ((), (count, size, size)) or (
+            np.linalg.eigvalsh(blocks).min() < -1e-9 * abs(blocks).max()
+        ):
+            raise DataError("The residual must be a variance, or a covariance for each landmark.")
+        if landmarks is not None and not len(set(landmarks)) == len(landmarks) == count:
+            raise DataError(f"The landmarks need {count} different names: {listed(landmarks)}.")
+        self.__dict__.update(
+            _mean=mean,
+            _root_at=lambda at: root[:, at],
+            residual=np.broadcast_to(blocks, (count, size, size)),
+            landmarks=None if landmarks is None else tuple(landmarks),
+            scale=bool(scale),
+            attributes=dict(attributes or {}),
+            _shares=None if shares is None else read_only(np.array(shares, float)),
+        )
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        first = float(self.residual[0, 0, 0])
+        plain = (self.residual == first * np.eye(self.mean.shape[1])).all()
+        return {
+            "mean": self.mean,
+            "root": self.root,
+            "residual": first if plain else self.residual,
+            "landmarks": self.landmarks,
+            "scale": self.scale,
+            "attributes": self.attributes or None,
+            "shares": self._shares,
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(ShapeDistribution, **self.parameters), ()
+
+    @property
+    def mean(self) -> Floats:
+        return self._mean
+
+    @property
+    def mode(self) -> Floats:
+        return self._mean
+
+    @cached_property
+    def root(self) -> Floats:
+        root = read_only(self._root_at(slice(None)))
+        self.__dict__["_root_at"] = lambda at: root[:, at]  # lets go of the earlier distribution
+        return root
+
+    @cached_property
+    def modes(self) -> Floats:
+        """(modes, landmarks, dimensions): one standard deviation along each, largest first."""
+        flat = self.root.reshape(len(self.root), self.mean.size)
+        variances, axes = np.linalg.eigh(flat @ flat.T)
+        axes = axes[:, variances > 1e-13 * variances.max(initial=0)][:, ::-1]
+        modes = axes.T @ flat
+        modes *= np.sign(modes[range(len(modes)), abs(modes).argmax(axis=1)])[:, None]
+        return read_only(modes.reshape(-1, *self.mean.shape))
+
+    @property
+    def explained_variance(self) -> Floats:
+        """Each principal component's share of the examples' variance, or else of the modes'."""
+        if self._shares is not None:
+            return self._shares
+        variances = np.einsum("kpa,kpa->k", self.modes, self.modes)
+        return variances / variances.sum()
+
+    @cached_property
+    def point_covariances(self) -> Floats:
+        """(landmarks, dimensions, dimensions): each point's own uncertainty."""
+        by_point = self.root.swapaxes(0, 1)
+        return read_only(by_point.mT @ by_point + self.residual)
+
+    def marginal(self, landmarks: Any) -> Any:
+        """One landmark's `MultivariateNormal`, an attribute's distribution, or a list's shape."""
+        if isinstance(landmarks, str) and landmarks in self.attributes:
+            return self.attributes[landmarks].distribution
+        if isinstance(landmarks, str) or not isinstance(landmarks, Iterable):
+            at = self._positions([landmarks])
+            root = self._root_at(at)[:, 0]
+            spread = Dense(root.T @ root + self.residual[at[0]])
+            return MultivariateNormal(self.mean[at[0]], spread, list("xyz"[: root.shape[1]]))
+        at = self._positions(list(landmarks))
+        names = [self._names[i] for i in at]
+        return ShapeDistribution(*self._at(at), names, self.scale, self.attributes)
+
+    def condition(
+        self, values: Mapping[Any, Any], noise: Any = None, align: bool = False
+    ) -> "ShapeDistribution":
+        """The distribution of the whole shape, given some points or attributes.
+
+        Args:
+            values: `{landmark: point}` and `{attribute: value}`.
+            noise: of every point, or in a list or a dict for each value: a standard deviation,
+                one for each direction, or a `MultivariateNormal` of errors.
+            align: whether the points are in your own frame, which the answer then is in too.
+        """
+        if not isinstance(values, Mapping):
+            raise DataError(f"The values must be a dict such as {{0: [1, 2]}}, not {values!r:.60}.")
+        keys, size = [key for key in values if key not in self.attributes], self.mean.shape[1]
+        noises, result = noise_by_key(noise, list(values), keys), self
+        for name in (key for key in values if key in self.attributes):
+            found, attributes = given_attribute(
+                result.attributes, name, values[name], noises.get(name)
+            )
+            result = result._after(found)._with(attributes=attributes)
+        if not (keys or align):
+            return result
+        at = self._positions(keys) if keys else np.zeros(0, int)
+        points, errors = np.empty((len(at), size)), np.zeros((len(at), size, size))
+        for row, key in enumerate(keys):
+            point = checked(f"Each coordinate of landmark {key!r}", values[key], FINITE)
+            if np.shape(point) != (size,):
+                raise DataError(f"Landmark {key!r} needs {size} coordinates, not {values[key]!r}.")
+            points[row] = point
+            if noises.get(key) is not None:
+                bias, root = read_noise(noises[key], range(size))
+                points[row], errors[row] = point - bias, root @ root.T
+        if align:
+            return result._placed(at, points, errors if errors.any() else None, "The given shape")
+        return result._seen(at, points, Sighting(*result._at(at), errors), ~errors.any(axis=(1, 2)))
+
+    def logpdf(self, x: Any) -> Any:
+        """Of one shape or many, in this frame. Points with an empty cell are integrated out."""
+        shapes = np.asarray(x, dtype=float)
+        if shapes.shape[-2:] != self.mean.shape:
+            raise DataError(f"Each shape must be {self.mean.shape}, but these are {shapes.shape}.")
+        logs, sightings = [], {}
+        for shape in shapes.reshape(-1, *self.mean.shape):
+            at = np.flatnonzero(~np.isnan(shape).any(axis=1))
+            if np.isinf(shape).any() or not len(at):
+                logs.append(-math.inf if len(at) else 0.0)
+                continue
+            if at.tobytes() not in sightings:
+                sightings = {at.tobytes(): Sighting(*self._at(at))}
+            logs.append(sightings[at.tobytes()].measured(shape[at]).log_density)
+        return shaped(np.array(logs), shapes.shape[:-2])
+
+    def entropy(self) -> float:
+        found = Sighting(self.mean, self.root, self.residual).measured(self.mean)
+        return found.rank / 2 - found.log_density
+
+    def expect(self, function: Callable[[Any], Any]) -> Any:
+        """The mean of `function` of a shape, over fixed draws and their mirror images."""
+        rng, count = np.random.default_rng(0), max(64, min(4096, 2**22 // self.mean.size))
+        drawn = self._draw(count, rng)
+        return np.mean([function(one) for one in (*drawn, *(2 * self.mean - drawn))], axis=0)
+
+    def plot(self, modes: int = 3, level: float = 0.9) -> Any:
+        """A Matplotlib figure of the mean with each point's ellipse, and the first modes."""
+        from likely.plots.shapes import shape_figure
+
+        return shape_figure(self, modes, level)
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Floats:
+        variances, axes = np.linalg.eigh(self.residual)
+        roots = axes * np.sqrt(np.maximum(variances, 0))[:, None]
+        shapes = np.tensordot(rng.standard_normal((n, len(self.root))), self.root, 1) + self.mean
+        return shapes + np.einsum("pab,npb->npa", roots, rng.standard_normal(shapes.shape))
+
+    @property
+    def _names(self) -> Sequence[Label]:
+        return self.landmarks or range(len(self.mean))
+
+    def _positions(self, keys: Sequence[Any]) -> Integers:
+        count, named = len(self.mean), {name: at for at, name in enumerate(self.landmarks or ())}
+        for key in keys:
+            if not (key in named if named else isinstance(key, Integral) and -count <= key < count):
+                raise unknown("landmark", key, [*self.attributes, *self._names])
+        positions = [named[key] if named else key % count for key in keys]
+        if not positions or len(set(positions)) < len(positions):
+            raise DataError(f"Name one or more landmarks, each once, not [{listed(keys)}].")
+        return np.array(positions)
+
+    def _at(self, at: Integers) -> tuple[Floats, Floats, Floats]:
+        return self.mean[at], self._root_at(at), self.residual[at]
+
+    def _with(self, **changes: Any) -> "ShapeDistribution":
+        new = object.__new__(ShapeDistribution)
+        kept = "_mean", "_root_at", "residual", "landmarks", "scale", "attributes"
+        new.__dict__.update({name: self.__dict__[name] for name in kept}, _shares=None)
+        new.__dict__.update(changes)
+        read_only(new.mean), read_only(new.residual)
+        return new
+
+    def _after(self, found: Measured, moves: Floats | None = None) -> "ShapeDistribution":
+        """With the coefficients as `found`. The first of them are of the pose's `moves`."""
+        if math.isinf(found.squared_distance):
+            raise DataError(
+                "The evidence is impossible: it contradicts what is known exactly. Give it noise."
+            )
+        root, motions = self.root, self.root[:0] if moves is None else moves
+
+        def mixed(weights: Floats, at: Any) -> Floats:
+            total = np.tensordot(weights[..., len(motions) :], root[:, at], 1)
+            if len(motions):
+                total += np.tensordot(weights[..., : len(motions)], motions[:, at], 1)
+            return total
+
+        return self._with(
+            _mean=self.mean + mixed(found.mean, slice(None)),
+            _root_at=partial(mixed, found.root.T),
+            attributes={name: own.after(found) for name, own in self.attributes.items()},
+        )
+
+    def _seen(
+        self, at: Integers, points: Floats, sighting: Sighting, exact: Any
+    ) -> "ShapeDistribution":
+        """Given the coefficients, each seen point's own residual takes a share of what is left."""
+        moves = sighting.motions.of(self.mean) if sighting.motions else None
+        smooth = self._after(sighting.measured(points), moves)
+        left = np.eye(points.shape[1]) - sighting.gain
+        left[exact] = 0
+        mean, residual, root_at = smooth.mean.copy(), self.residual.copy(), smooth._root_at
+        mean[at] = points + np.einsum("pa,pab->pb", mean[at] - points, left)
+        shrunk = residual[at] @ left
+        residual[at] = (shrunk + shrunk.mT) / 2
+        rows = np.full(len(mean), -1)
+        rows[at] = range(len(at))
+
+        def pinned(where: Any) -> Floats:
+            root, own = root_at(where), rows[where]
+            root[:, own >= 0] = np.einsum("kpa,pab->kpb", root[:, own >= 0], left[own[own >= 0]])
+            return root
+
+        return smooth._with(_mean=mean, residual=residual, _root_at=pinned)
+
+    def _placer(self, at: Integers, points: Floats, name: str) -> Placer:
+        require_pose(points, name)
+        require_pose(self.mean[at], f"{name}, as the model expects it,")
+        return Placer(*self._at(at), self.scale)
+
+    def _placed(
+        self, at: Integers, points: Floats, noise: Floats | None, name: str
+    ) -> "ShapeDistribution":
+        """Given points in the caller's frame, and in that frame."""
+        pose, inside, sighting = self._placer(at, points, name).place(points, noise, name)
+        exact = np.ones(len(at), bool) if noise is None else ~noise.any(axis=(1, 2))
+        return self._seen(at, inside, sighting, exact)._moved(pose, at[exact], points[exact])
+
+    def _moved(self, pose: Pose, known: Integers, points: Floats) -> "ShapeDistribution":
+        mean, root_at = pose.outward(self.mean), self._root_at
+        mean[known] = points  # as given, to the last digit
+        both = np.kron(pose.linear, pose.linear)
+        residual = (self.residual.reshape(len(mean), -1) @ both).reshape(self.residual.shape)
+        return self._with(
+            _mean=mean, residual=residual, _root_at=lambda at: root_at(at) @ pose.linear
+        )

@@ -1,0 +1,147 @@
+"""What seeing some landmarks says about a shape's coefficients, and about its pose.
+
+A shape is mean + coefficients @ root + a residual that is independent from point to point. So the
+points can be whitened one by one, and a QR step leaves no more rows than coefficients for `measure`.
+"""
+
+import math
+import warnings
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from likely.arrays import Floats
+from likely.distributions.covariance import EPSILON
+from likely.distributions.measurement import Measured, measure
+from likely.distributions.shapes.pose import Motions, Pose, matching
+from likely.errors import ConvergenceWarning
+
+_MOST_STEPS = 200
+
+
+class Sighting:
+    """The landmarks that are seen, before their values are.
+
+    Args:
+        mean, root, residual: the distribution's, at these landmarks.
+        noise: each point's covariance of errors.
+        motions: if given, the pose is unknown. Its amounts have a flat prior, and come before the
+            coefficients in every answer.
+    """
+
+    def __init__(
+        self,
+        mean: Floats,
+        root: Floats,
+        residual: Floats,
+        noise: Floats | float = 0.0,
+        motions: Motions | None = None,
+    ) -> None:
+        self.mean, self.motions, self._rank = mean, motions, len(root)
+        variances, axes = np.linalg.eigh(residual + noise)
+        if motions:  # an exact point would pin a pose that is still being sought
+            variances = np.maximum(variances, (1e-9 * motions.radius) ** 2)
+            root = np.concatenate([motions.of(mean), root])
+        self._free = len(root) - self._rank
+        soft = variances > 4 * EPSILON * variances[:, -1:]
+        self._whitener = axes / np.sqrt(np.where(soft, variances, 1))[:, None]
+        self._soft = soft.ravel()
+        softened = self._whitener * soft[:, None]
+        # The share of each point's surprise that its own residual takes up.
+        self.gain = softened @ softened.mT @ residual
+        self._log_determinant = float(np.log(variances[soft]).sum())
+        self._design = (root.swapaxes(0, 1) @ self._whitener).mT.reshape(mean.size, len(root))
+        self._basis, self._triangle = np.linalg.qr(self._design[self._soft])
+
+    def _whitened(self, points: Floats) -> Floats:
+        return np.einsum("pa,pab->pb", points - self.mean, self._whitener).ravel()
+
+    @cached_property
+    def _to_motions(self) -> Floats:
+        prior = np.eye(self._free + self._rank)[self._free :]
+        basis, triangle = np.linalg.qr(np.vstack([self._triangle, prior]))
+        solved = scipy.linalg.solve_triangular(triangle, basis[: len(self._triangle)].T)
+        return solved[: self._free] @ self._basis.T
+
+    def amounts(self, points: Floats) -> Floats:
+        """How much of each motion the points call for."""
+        return self._to_motions @ self._whitened(points)
+
+    def measured(self, points: Floats) -> Measured:
+        """The coefficients given the points, and the density of the points apart from any pose."""
+        whitened, free, rank = self._whitened(points), self._free, self._rank
+        along = self._basis.T @ whitened[self._soft]
+        beside = whitened[self._soft] - self._basis @ along
+        matrix = np.vstack([self._triangle[free:, free:], self._design[~self._soft, free:]])
+        values = np.r_[along[free:], whitened[~self._soft]]
+        found = Measured(np.zeros(rank), np.eye(rank), 0.0, 0.0, 0)
+        if len(values):
+            errors = np.eye(len(values), len(along) - free)
+            found = measure(found.mean, found.root, matrix, values, errors)
+        mean, root = found.mean, found.root
+        log_determinant = found.log_determinant + self._log_determinant
+        if self.motions:
+            inverse = np.linalg.inv(self._triangle[:free, :free])
+            tied = inverse @ self._triangle[:free, free:]
+            mean = np.r_[inverse @ along[:free] - tied @ mean, mean]
+            root = np.block([[inverse, -tied @ root], [np.zeros((rank, free)), root]])
+            moves = self.motions.of(self.mean).reshape(free, -1)
+            log_determinant -= 2 * np.linalg.slogdet(inverse)[1]
+            log_determinant -= np.linalg.slogdet(moves @ moves.T)[1]
+        distance = found.squared_distance + float(beside @ beside)
+        return Measured(
+            mean, root, distance, log_determinant, found.rank + len(beside) - len(along)
+        )
+
+    def oddest(self, points: Floats, found: Measured) -> int:
+        """Which point is most at odds with the others."""
+        misfit = self._whitened(points) - self._design @ found.mean
+        unexplained = np.maximum(1 - ((self._design @ found.root) ** 2).sum(axis=1), 1e-9)
+        return int((misfit**2 / unexplained).reshape(points.shape).sum(axis=1).argmax())
+
+
+class Placed(NamedTuple):
+    """A pose, with the points and their sighting in the model's frame."""
+
+    pose: Pose
+    points: Floats
+    sighting: Sighting
+
+
+class Placer:
+    """Finds the pose of any values of the same landmarks."""
+
+    def __init__(self, mean: Floats, root: Floats, residual: Floats, scale: bool) -> None:
+        self._parts, self._scale = (mean, root, residual), scale
+        self._motions = Motions(mean, scale)
+
+    @cached_property
+    def _exact(self) -> Sighting:
+        return Sighting(*self._parts, 0.0, self._motions)
+
+    def place(self, points: Floats, noise: Floats | None, name: str) -> Placed:
+        """The pose at which the points call for no further motion."""
+        origin = points.mean(axis=0)  # a far origin would leave rounding in every step
+        points = points - origin
+        pose, last, stride = matching(self._parts[0], points, self._scale), math.inf, 1.0
+        for _ in range(_MOST_STEPS):
+            if noise is None:
+                sighting = self._exact
+            else:
+                back = np.linalg.inv(pose.linear)
+                sighting = Sighting(*self._parts, back.T @ noise @ back, self._motions)
+            amounts = sighting.amounts(pose.inward(points))
+            if (size := abs(amounts).max() / self._motions.radius) < 1e-11:
+                break
+            stride, last = (stride / 2 if size >= last else min(1.0, 1.2 * stride)), size
+            pose = pose.after(self._motions.pose(stride * amounts))
+        if size > 1e-3:
+            warnings.warn(
+                f"{name} is so unlike the model that its pose did not settle. Check the order of "
+                "its landmarks, and that it is not mirrored.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        return Placed(Pose(pose.linear, pose.shift + origin), pose.inward(points), sighting)

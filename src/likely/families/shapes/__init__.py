@@ -1,0 +1,1 @@
+"""Learning a distribution of shapes from examples."""

@@ -1,0 +1,96 @@
+"""Modes and their variances, from the shapes' inner products alone.
+
+Examples lie closer to their own modes than a new shape will. So the variance along each mode, and
+the residual beside them all, are those of shapes that were held out when the modes were found.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from likely.arrays import Flags, Floats, Integers
+
+_NEGLIGIBLE = 1e-12  # of the largest variance: what rounding leaves in inner products
+_FOLDS = 10
+
+
+class Spectrum(NamedTuple):
+    """The modes are `mixing @ deviations`.
+
+    Attributes:
+        scores: (shapes, modes): each shape's coefficients.
+        shares: of the examples' variance, for every principal component.
+        groups: a number for each shape, which its copies share.
+    """
+
+    mixing: Floats
+    scores: Floats
+    residual: float
+    shares: Floats
+    groups: Integers
+
+
+def spectrum(flat: Floats, weights: Floats, freedom: int) -> Spectrum:
+    """Of centred shapes in rows, which can vary in `freedom` directions."""
+    tall = len(flat) > flat.shape[1]  # then inner products of shapes would be the larger matrix
+    gram = None if tall else flat @ flat.T
+    groups = copies(flat)
+    folds = groups % _FOLDS
+    variances, mixing, scores, _ = _components(flat, gram, weights, np.ones(len(flat), bool))
+    along, energy = [], np.empty(len(flat))
+    for fold in np.unique(folds):
+        out = folds == fold
+        _, _, projections, energies = _components(flat, gram, weights, ~out)
+        along.append(weights[out] @ projections[out] ** 2)
+        energy[out] = energies[out]
+    rank = min(freedom - 1, len(variances), *map(len, along))
+    held_out = sum(own[:rank] for own in along) / weights.sum()
+    beside = (weights @ energy / weights.sum() - np.sum(held_out)) / (freedom - rank)
+    # A later mode cannot truly vary more than an earlier one, nor less than the residual.
+    smooth = scipy.optimize.isotonic_regression(
+        np.r_[held_out, beside], weights=np.r_[np.ones(rank), freedom - rank], increasing=False
+    ).x
+    residual = max(smooth[-1], _NEGLIGIBLE * variances[0] / freedom)
+    spreads = np.sqrt(smooth[smooth > residual * (1 + 1e-9)] - residual)
+    kept = len(spreads)
+    shares = variances / variances.sum()
+    mixing = mixing[:kept] * spreads[:, None]
+    return Spectrum(mixing, scores[:, :kept] / spreads, float(residual), shares, groups)
+
+
+def copies(flat: Floats) -> Integers:
+    """Number the distinct shapes in order. Copies are held out together, as one weight would be."""
+    marks = flat @ np.random.default_rng(0).standard_normal(flat.shape[1])
+    order = np.argsort(marks, kind="stable")
+    starts = np.r_[True, np.diff(marks[order]) > 1e-9 * np.ptp(marks)]
+    first = np.empty(len(flat), int)
+    first[order] = np.minimum.reduceat(order, np.flatnonzero(starts))[np.cumsum(starts) - 1]
+    return np.unique(first, return_inverse=True)[1]
+
+
+def _components(
+    flat: Floats, gram: Floats | None, weights: Floats, used: Flags
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The `used` shapes' principal components.
+
+    They are given as variances; as unit combinations of the shapes; and as every shape's
+    projections on them, and squared distance from their mean.
+    """
+    shares = weights * used / (weights @ used)
+    roots = np.sqrt(shares)
+    if gram is None:
+        centred = flat - shares @ flat
+        variances, axes = np.linalg.eigh((centred.T * shares) @ centred)
+        energies = np.einsum("ij,ij->i", centred, centred)
+    else:
+        inner = gram @ shares
+        centred = gram - inner - inner[:, None] + shares @ inner
+        variances, axes = np.linalg.eigh(centred * roots * roots[:, None])
+        energies = centred.diagonal()
+    kept = np.flatnonzero(variances > _NEGLIGIBLE * energies.max())[::-1]
+    variances, axes = variances[kept], axes[:, kept]
+    if gram is not None:
+        axes = axes * roots[:, None] / np.sqrt(variances)
+    projections = centred @ axes
+    return variances, (projections * shares[:, None] / variances).T, projections, energies
