@@ -39,6 +39,8 @@ def test_a_tps_file_is_fitted_scored_filled_and_sampled(command):
         assert command("update", "m.likely", name, "-o", "more.likely").code == 0
         assert lk.load("more.likely").rows == 16
     assert "0,0,1" in command("show", "m.likely", "--given", "0=1,2").out
+    np.save("all.npy", shapes)
+    assert "12 shapes" in command("fit", "all.npy", "--keep-size").out
     assert command("assign", "m.likely", "all.tps").code == 2
     Path("bad.tps").write_text("LM=3\n1 2\n3 4\nID=jaw\n")
     assert "Shape 'jaw'" in command("fit", "bad.tps").err

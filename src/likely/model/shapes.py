@@ -44,7 +44,7 @@ class ShapeModel(Model):
         return fits[0] if found.lone else fits
 
     def score(self, data: Any, level: float = 0.001, **side: Any) -> Any:
-        """A row for each shape. An outlier's `reason` is the landmark most at odds with the rest."""
+        """A row for each shape. An outlier's `reason` is its most unexpected landmark."""
         found, own, level = self._read(data), self.distribution, checked_level(level)
         logs, tails = np.empty((2, len(found.names)))
         reasons, placers = np.full(len(logs), None), {}
@@ -131,7 +131,7 @@ class ShapeModel(Model):
         weight = f" (total weight {self.total_weight:g})" * (self.total_weight != self.rows)
         lines = [
             f"lk.{self.family}: {self.rows:,} shapes{weight} of {count:,} landmarks in {size}-D",
-            f"Modes: {len(own.modes)}; residual standard deviation {own.residual[0, 0, 0] ** 0.5:.4g}",
+            f"Modes: {len(own.modes)}; residual std {own.residual[0, 0, 0] ** 0.5:.4g}",
             "Explained variance: " + ", ".join(f"{s:.1%}" for s in own.explained_variance[:5]),
             *(f"{name}: {own.marginal(name)}" for name in own.attributes),
         ]
@@ -160,6 +160,7 @@ class ShapeModel(Model):
         filled = found.points.copy()
         for shape, (at, points, name) in zip(filled, _each(found), strict=True):
             noise = _noise(side, points)
+            require_pose(points, name)
             if len(at) < len(shape):
                 after = self.distribution._placed(at, points, noise, name)
                 new = after.sample(1, rng)[0] if draw else after.mean

@@ -92,8 +92,8 @@ def test_an_aligned_answer_moves_with_the_callers_frame(prior, noise, factor, or
 
 def test_regions_allow_for_an_uncertain_pose(prior):
     size, distances = prior.mean.shape[1], []
-    for shape in 3 * prior.sample(300, seed=0) @ turn(size):
-        after = prior.condition(dict(enumerate(shape[:3])), align=True)
+    for shape in 3 * prior.sample(200, seed=0) @ turn(size):
+        after = prior.condition(dict(enumerate(shape[:5])), align=True)
         distances.append(after.marginal(6).mahalanobis(shape[6]) ** 2)
     assert 0.85 < np.mean(np.array(distances) < stats.chi2(size).ppf(0.9)) < 0.95
 

@@ -23,6 +23,11 @@ def test_alignment_matches_r(shared, references, name):
     model = lk.fit(shared / f"{name}.csv", lk.shapes())
     own, mean = model.distribution, unit(model.distribution.mean)
     assert 100 * own.explained_variance[:5] == pytest.approx(expected["percent_variance"], rel=1e-5)
+    assert own.marginal(1).mean == pytest.approx(own.mean[0])  # the file's own numbers
+    fits = model.align(shared / f"{name}.csv").reshape(model.rows, -1)
+    axes = np.linalg.svd(fits - fits.mean(axis=0), full_matrices=False)[2]
+    for mode, axis in zip(own.modes[:4], axes, strict=False):
+        assert abs(unit(mode).ravel() @ axis) == pytest.approx(1)
     rho = [np.arccos(np.vdot(unit(fit), mean)) for fit in model.align(shared / f"{name}.csv")]
     assert rho == pytest.approx(expected["rho"], abs=1e-6)
     theirs = np.array(expected["mean_shape"])

@@ -15,10 +15,16 @@ MESHES = (".ply", ".obj", ".off")  # STL keeps no order of vertices
 
 
 def is_shape_file(path: Any) -> bool:
-    """Whether this is the path of a TPS file, a mesh, or a folder with meshes in it."""
+    """Whether this names a TPS file, a mesh, a folder of meshes, or a stack of shapes."""
     if not isinstance(path, str | os.PathLike):
         return False
     whole = Path(path).expanduser()
+    if whole.suffix.lower() == ".npy":
+        try:
+            stack = np.load(whole, mmap_mode="r")
+            return stack.ndim == 3 and stack.shape[2] in (2, 3)
+        except (OSError, ValueError, EOFError, AttributeError):  # reading it as a table says why
+            return False
     return whole.suffix.lower() in (".tps", *MESHES) or bool(_meshes_in(whole))
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Floats, Label
+from likely.data.labels import label_key
 from likely.data.shapes import files
 from likely.data.table import Table, open_table
 from likely.errors import DataError, listed, unknown
@@ -81,6 +82,8 @@ def read_shapes(data: Any, columns: Any = None, known: Sequence[Label] | None = 
         path = Path(data).expanduser()
         if path.suffix.lower() == ".tps":
             found = _stacked(*files.read_tps(path))
+        elif path.suffix.lower() == ".npy":
+            return read_shapes(np.load(path), columns, known)
         else:
             shapes, names, faces = files.read_meshes(path)
             found = _stacked(shapes, names)._replace(faces=faces)
@@ -140,6 +143,11 @@ def _stacked(shapes: Sequence[Any], names: Sequence[Label]) -> Landmarks:
     return Landmarks(np.stack(arrays), names)
 
 
+def _numbered(label: Label) -> Label:
+    """A whole number as itself, though a file spells it as text."""
+    return key if type(key := label_key(label)) is int else label
+
+
 def _from_table(table: Table, columns: Any, known: Sequence[Label] | None) -> Landmarks:
     own = {name.strip().casefold() for name in table.names}
     if columns is None and own >= {"shape", "landmark", "x", "y"}:
@@ -154,7 +162,7 @@ def _from_table(table: Table, columns: Any, known: Sequence[Label] | None) -> La
     cells = np.vstack([np.empty((0, len(names))), *(b.cells.copy() for b in rows.blocks(2**16))])
     if (empty := np.isnan(cells[:, :2]).any(axis=1)).any():
         raise DataError(f"The shape or landmark of {rows.place(int(empty.argmax()))} is empty.")
-    shapes, landmarks = rows.labels[0], rows.labels[1]
+    shapes, landmarks = (tuple(map(_numbered, rows.labels[at])) for at in (0, 1))
     shape, landmark = cells[:, :2].T.astype(int)
     if known is not None and len(landmarks) > len(known):
         raise unknown("landmark", landmarks[len(known)], known)

@@ -29,6 +29,10 @@ class ShapeAttribute(NamedTuple):
     labels: tuple[Label, ...] = ()
     log_weights: Floats | None = None
 
+    def __eq__(self, other: object) -> bool:
+        same: Any = np.array_equal
+        return isinstance(other, ShapeAttribute) and all(map(same, self, other))
+
     @property
     def codes(self) -> Floats:
         return np.eye(len(self.labels))[:, 1:]
@@ -80,14 +84,14 @@ def given_attribute(
 
 
 def noise_by_key(noise: Any, keys: Sequence[Any], points: Sequence[Any]) -> dict[Any, Any]:
-    """The noise of each of `keys` that has any. One for all is of the `points`, if there are any."""
+    """The noise of each of `keys` that has any. One for all is of the `points`, if any."""
     if noise is None:
         return {}
     if isinstance(noise, Mapping):
         for key in noise.keys() - set(keys):
             raise DataError(f"noise is given for {key!r}, which was not measured.")
         return dict(noise)
-    if isinstance(noise, list | tuple) or getattr(noise, "ndim", 0):
+    if isinstance(noise, list | tuple) or getattr(noise, "ndim", 0) > 0:
         if len(noise) == len(keys):
             if all(np.shape(row) == (len(keys),) for row in noise):
                 read_noise(noise, keys)  # refuses what could be a covariance

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from likely.arrays import Floats, Integers, Label
 from likely.distributions.base import Distribution
 from likely.distributions.covariance import Dense
 from likely.distributions.evidence import read_noise
-from likely.distributions.joint import shaped
+from likely.distributions.joint import patterns, shaped
 from likely.distributions.measurement import Measured
 from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.distributions.parameters import FINITE, checked, read_only
@@ -32,7 +31,7 @@ class ShapeDistribution(Distribution):
         landmarks: their names. Without them, they go by position from 0.
         scale: whether size is part of the pose that `align=True` infers.
         attributes: measures that vary with the shape, as `lk.shapes(attributes=)` makes them.
-        shares: what `explained_variance` reports, for a distribution learnt from examples.
+        shares: the examples' `explained_variance`. Only a fit gives it.
 
     >>> rod = ShapeDistribution([[0, 0], [1, 0]], [[[0, 1], [0, 2]]], 0)
     >>> rod.condition({0: [0, 0.5]}).mean.round(9).tolist()
@@ -120,9 +119,11 @@ class ShapeDistribution(Distribution):
     def modes(self) -> Floats:
         """(modes, landmarks, dimensions): one standard deviation along each, largest first."""
         flat = self.root.reshape(len(self.root), self.mean.size)
-        variances, axes = np.linalg.eigh(flat @ flat.T)
-        axes = axes[:, variances > 1e-13 * variances.max(initial=0)][:, ::-1]
-        modes = axes.T @ flat
+        if self._shares is not None:  # a learnt root is of principal components, and then size
+            modes = flat[:-1][flat[:-1].any(axis=1)]
+        else:
+            variances, axes = np.linalg.eigh(flat @ flat.T)
+            modes = axes[:, variances > 1e-13 * variances.max(initial=0)][:, ::-1].T @ flat
         modes *= np.sign(modes[range(len(modes)), abs(modes).argmax(axis=1)])[:, None]
         return read_only(modes.reshape(-1, *self.mean.shape))
 
@@ -194,16 +195,13 @@ class ShapeDistribution(Distribution):
         shapes = np.asarray(x, dtype=float)
         if shapes.shape[-2:] != self.mean.shape:
             raise DataError(f"Each shape must be {self.mean.shape}, but these are {shapes.shape}.")
-        logs, sightings = [], {}
-        for shape in shapes.reshape(-1, *self.mean.shape):
-            at = np.flatnonzero(~np.isnan(shape).any(axis=1))
-            if np.isinf(shape).any() or not len(at):
-                logs.append(-math.inf if len(at) else 0.0)
-                continue
-            if at.tobytes() not in sightings:
-                sightings = {at.tobytes(): Sighting(*self._at(at))}
-            logs.append(sightings[at.tobytes()].measured(shape[at]).log_density)
-        return shaped(np.array(logs), shapes.shape[:-2])
+        each = shapes.reshape(-1, *self.mean.shape)
+        logs, finite = np.zeros(len(each)), ~np.isinf(each).any(axis=(1, 2))
+        for rows, seen in patterns(np.isfinite(each).all(axis=2)):
+            if seen:
+                at = np.array(seen)
+                logs[rows] = Sighting(*self._at(at)).log_densities(each[rows][:, at])
+        return shaped(np.where(finite, logs, -np.inf), shapes.shape[:-2])
 
     def entropy(self) -> float:
         found = Sighting(self.mean, self.root, self.residual).measured(self.mean)
@@ -234,7 +232,11 @@ class ShapeDistribution(Distribution):
     def _positions(self, keys: Sequence[Any]) -> Integers:
         count, named = len(self.mean), {name: at for at, name in enumerate(self.landmarks or ())}
         for key in keys:
-            if not (key in named if named else isinstance(key, Integral) and -count <= key < count):
+            if not (
+                key in named
+                if named
+                else isinstance(key, int | np.integer) and -count <= key < count
+            ):
                 raise unknown("landmark", key, [*self.attributes, *self._names])
         positions = [named[key] if named else key % count for key in keys]
         if not positions or len(set(positions)) < len(positions):

@@ -26,7 +26,7 @@ class Pose(NamedTuple):
 
 
 def rotations(cross: Floats) -> tuple[Floats, Floats]:
-    """For each `a.T @ b`, the rotation that brings `a @ rotation` nearest `b`, and their overlap."""
+    """For each `a.T @ b`, the turn that brings `a @ turn` nearest `b`, and their overlap."""
     left, strengths, right = np.linalg.svd(cross)
     sign = np.sign(np.linalg.det(left @ right))
     left[..., -1] *= sign[..., None]

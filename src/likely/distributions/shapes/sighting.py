@@ -1,7 +1,7 @@
 """What seeing some landmarks says about a shape's coefficients, and about its pose.
 
 A shape is mean + coefficients @ root + a residual that is independent from point to point. So the
-points can be whitened one by one, and a QR step leaves no more rows than coefficients for `measure`.
+points can be whitened one by one, and a QR step leaves `measure` a row for each coefficient.
 """
 
 import math
@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from likely.arrays import Floats
 from likely.distributions.covariance import EPSILON
@@ -56,13 +55,13 @@ class Sighting:
         self._basis, self._triangle = np.linalg.qr(self._design[self._soft])
 
     def _whitened(self, points: Floats) -> Floats:
-        return np.einsum("pa,pab->pb", points - self.mean, self._whitener).ravel()
+        return ((points - self.mean)[..., None, :] @ self._whitener).reshape(*points.shape[:-2], -1)
 
     @cached_property
     def _to_motions(self) -> Floats:
         prior = np.eye(self._free + self._rank)[self._free :]
         basis, triangle = np.linalg.qr(np.vstack([self._triangle, prior]))
-        solved = scipy.linalg.solve_triangular(triangle, basis[: len(self._triangle)].T)
+        solved = np.linalg.solve(triangle, basis[: len(self._triangle)].T)
         return solved[: self._free] @ self._basis.T
 
     def amounts(self, points: Floats) -> Floats:
@@ -94,6 +93,18 @@ class Sighting:
         return Measured(
             mean, root, distance, log_determinant, found.rank + len(beside) - len(along)
         )
+
+    def log_densities(self, shapes: Floats) -> Floats:
+        """Of many sets of points in a known pose, at the cost of one measurement."""
+        if not self._soft.all():
+            return np.array([self.measured(points).log_density for points in shapes])
+        axes, strengths, _ = np.linalg.svd(self._triangle, full_matrices=False)
+        whitened = self._whitened(shapes)
+        along = whitened @ self._basis
+        whitened -= along @ self._basis.T
+        distances = ((along @ axes) ** 2 / (1 + strengths**2)).sum(axis=1)
+        distances += np.einsum("ij,ij->i", whitened, whitened)
+        return self.measured(self.mean).log_density - distances / 2
 
     def oddest(self, points: Floats, found: Measured) -> int:
         """Which point is most at odds with the others."""

@@ -100,4 +100,8 @@ def _regressed(
         np.zeros((len(known), len(centre))),
     )
     root[:count], errors[known] = slopes[1:], misses[count]
-    return ShapeAttribute(centre + slopes[0], root, labels), errors, np.bincount(codes, shares)
+    return (
+        ShapeAttribute(centre + slopes[0], root, labels),
+        errors,
+        np.bincount(codes, shares).astype(float),
+    )

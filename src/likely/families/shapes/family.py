@@ -9,6 +9,7 @@ import numpy as np
 
 from likely.arrays import Flags, Floats, Label
 from likely.data.rows import Rows
+from likely.distributions.parameters import read_only
 from likely.distributions.shapes.distribution import ShapeDistribution
 from likely.distributions.shapes.pose import freedoms, matching, require_pose
 from likely.errors import DataError
@@ -110,7 +111,7 @@ def learnt(
     family: shapes, examples: Examples, landmarks: Sequence[Label] | None, faces: Any
 ) -> ShapesFit:
     """The fit to these examples."""
-    used = np.flatnonzero(examples.weights > 0)
+    used = np.flatnonzero(examples.weights > 0).tolist()
     if len(used) < 2:
         raise DataError(f"lk.shapes() needs 2 or more shapes with weight, not {len(used)}.")
     given, weights = [examples.shapes[at] for at in used], examples.weights[used]
@@ -126,7 +127,7 @@ def learnt(
     if given[0].size <= freedoms(given[0].shape[1], family.scale):
         raise DataError(f"{len(given[0])} landmarks have a pose but no shape. Give 3 or more.")
     if hidden.all(axis=0).any():
-        lost = (landmarks or range(hidden.shape[1]))[int(hidden.all(axis=0).argmax())]
+        lost = (landmarks or range(hidden.shape[1]))[int(np.argmax(hidden.all(axis=0)))]
         raise DataError(f"No shape has landmark {lost!r}. Leave it out.")
     for name in measures.keys() & set(landmarks or ()):
         raise DataError(f"{name!r} is both an attribute and a landmark. Rename one.")
@@ -162,13 +163,21 @@ def _distribution(
     landmarks: Sequence[Label] | None = None,
 ) -> ShapeDistribution:
     flat = frame.deviations.reshape(len(weights), -1)
-    found = spectrum(flat, weights, flat.shape[1] - freedoms(frame.mean.shape[1], scale))
+    unit, free = frame.mean / np.linalg.norm(frame.mean), freedoms(frame.mean.shape[1], scale)
+    found = spectrum(flat, weights, flat.shape[1] - free, flat @ unit.ravel() if scale else None)
     attributes = joined(measures, found, weights)
-    rank = max([len(found.mixing), *(len(own.root) for own in attributes.values())])
+    # The modes come first, then what only attributes vary in, and last a change of size.
+    rank = max([len(found.mixing), *(len(own.root) for own in attributes.values())]) + 1
+    attributes = {
+        name: own._replace(root=np.pad(own.root, ((0, 1), (0, 0))))
+        for name, own in attributes.items()
+    }
     mixing = np.pad(found.mixing, ((0, rank - len(found.mixing)), (0, 0)))
     root = (mixing @ flat).reshape(rank, *frame.mean.shape)
-    residual = found.residual + doubt
-    return ShapeDistribution(frame.mean, root, residual, landmarks, scale, attributes, found.shares)
+    root[-1], residual = found.size * unit, found.residual + doubt
+    bare = ShapeDistribution(frame.mean, root[:0], residual, landmarks, scale, attributes)
+    # The root is as large as the data, so it is spared the constructor's copy.
+    return bare._with(_root_at=lambda at: root[:, at], _shares=read_only(found.shares))
 
 
 def _filled(
@@ -180,20 +189,24 @@ def _filled(
     """
     whole = _filled_by_mean(given, hidden, weights, names, scale)
     flat = aligned(whole, weights, scale).deviations.reshape(len(whole), -1)
+    gappy = np.array([gaps.any() for gaps in hidden])
     folds, doubts = copies(flat) % _FILLING_FOLDS, np.zeros(len(whole))
-    for fold in [*np.unique(folds[hidden.any(axis=1)])] * _FILLING_ROUNDS:
+    for fold in [*np.unique(folds[gappy])] * _FILLING_ROUNDS:
         others = np.flatnonzero(folds != fold)
         if len(others) < 2 or _alike(
             frame := aligned([whole[at] for at in others], weights[others], scale)
         ):
             continue
-        model = _distribution(frame, weights[others], scale)
-        for at in np.flatnonzero((folds == fold) & hidden.any(axis=1)):
+        model = _distribution(frame, weights[others], scale, weights @ doubts / weights.sum())
+        for at in np.flatnonzero((folds == fold) & gappy):
             seen = np.flatnonzero(~hidden[at])
             after = model._placed(seen, given[at][seen], None, names[at])
             whole[at] = after.mean
-            # Only the residual is lost: the modes' share shows in the other shapes' points.
-            doubts[at] = hidden[at].mean() * model.residual[0, 0, 0]
+            gaps = np.flatnonzero(hidden[at])
+            _, root, residual = after._at(gaps[:: 1 + len(gaps) // 100])
+            spread = (root**2).sum(axis=0).mean() + residual.diagonal(0, 1, 2).mean()
+            growth = after.mean.var(axis=0).sum() / model.mean.var(axis=0).sum() if scale else 1
+            doubts[at] = len(gaps) / hidden.shape[1] * spread / growth
     return whole, float(weights @ doubts / weights.sum())
 
 
@@ -202,7 +215,7 @@ def _filled_by_mean(
 ) -> list[Floats]:
     """A start: the gaps take the mean, which grows from the fullest shape by shared points."""
     first = given[int(hidden.sum(axis=1).argmin())]
-    mean, size = np.where(np.isnan(first).any(axis=1)[:, None], np.nan, first), first.shape[1]
+    mean, size = np.where(np.isnan(first.sum(axis=1, keepdims=True)), np.nan, first), first.shape[1]
     for _ in range(10):
         total, counts = np.zeros_like(mean), np.zeros((len(mean), 1))
         for shape, gaps, weight in zip(given, hidden, weights, strict=True):

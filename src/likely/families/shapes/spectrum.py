@@ -20,6 +20,7 @@ class Spectrum(NamedTuple):
 
     Attributes:
         scores: (shapes, modes): each shape's coefficients.
+        size: the spread along the mean that the modes leave.
         shares: of the examples' variance, for every principal component.
         groups: a number for each shape, which its copies share.
     """
@@ -27,36 +28,49 @@ class Spectrum(NamedTuple):
     mixing: Floats
     scores: Floats
     residual: float
+    size: float
     shares: Floats
     groups: Integers
 
 
-def spectrum(flat: Floats, weights: Floats, freedom: int) -> Spectrum:
-    """Of centred shapes in rows, which can vary in `freedom` directions."""
+def spectrum(flat: Floats, weights: Floats, freedom: int, sizes: Floats | None) -> Spectrum:
+    """Of centred shapes in rows, which can vary in `freedom` directions.
+
+    Scaled shapes also differ a little in size. `sizes` are their parts along the mean, which are
+    kept out of the residual: they would count twice once the size of a new shape is inferred.
+    """
     tall = len(flat) > flat.shape[1]  # then inner products of shapes would be the larger matrix
     gram = None if tall else flat @ flat.T
     groups = copies(flat)
     folds = groups % _FOLDS
     variances, mixing, scores, _ = _components(flat, gram, weights, np.ones(len(flat), bool))
-    along, energy = [], np.empty(len(flat))
+    along, energy, reaches = [], np.empty(len(flat)), []
     for fold in np.unique(folds):
         out = folds == fold
-        _, _, projections, energies = _components(flat, gram, weights, ~out)
+        _, units, projections, energies = _components(flat, gram, weights, ~out)
         along.append(weights[out] @ projections[out] ** 2)
         energy[out] = energies[out]
+        if sizes is not None:
+            own = sizes - np.average(sizes[~out], weights=weights[~out])
+            reaches.append((out, own[out], projections[out], units @ own))
     rank = min(freedom - 1, len(variances), *map(len, along))
     held_out = sum(own[:rank] for own in along) / weights.sum()
-    beside = (weights @ energy / weights.sum() - np.sum(held_out)) / (freedom - rank)
+    directions, swelling = float(freedom - rank), np.zeros(len(flat))
+    for out, own, projections, reach in reaches:
+        swelling[out] = (own - projections[:, :rank] @ reach[:rank]) ** 2
+        directions += reach[:rank] @ reach[:rank] * weights[out].sum() / weights.sum()
+    beside = (np.average(energy - swelling, weights=weights) - np.sum(held_out)) / directions
     # A later mode cannot truly vary more than an earlier one, nor less than the residual.
     smooth = scipy.optimize.isotonic_regression(
-        np.r_[held_out, beside], weights=np.r_[np.ones(rank), freedom - rank], increasing=False
+        np.r_[held_out, beside], weights=np.r_[np.ones(rank), directions], increasing=False
     ).x
     residual = max(smooth[-1], _NEGLIGIBLE * variances[0] / freedom)
     spreads = np.sqrt(smooth[smooth > residual * (1 + 1e-9)] - residual)
     kept = len(spreads)
     shares = variances / variances.sum()
     mixing = mixing[:kept] * spreads[:, None]
-    return Spectrum(mixing, scores[:, :kept] / spreads, float(residual), shares, groups)
+    size = float(np.sqrt(np.average(swelling, weights=weights)))
+    return Spectrum(mixing, scores[:, :kept] / spreads, float(residual), size, shares, groups)
 
 
 def copies(flat: Floats) -> Integers:

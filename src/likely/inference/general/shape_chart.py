@@ -14,7 +14,7 @@ class Modes(Chart):
 
     def __init__(self, prior: Any) -> None:
         super().__init__(prior, np.zeros(len(prior.modes)), False)
-        flat = prior.modes.reshape(-1, prior.mean.size)
+        flat = prior.modes.reshape(len(prior.modes), prior.mean.size)
         self._dual = flat.T / (flat**2).sum(axis=1)
 
     def read(self, coordinates: Floats) -> tuple[Any, Any]:
