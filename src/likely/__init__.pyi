@@ -41,6 +41,7 @@ from likely.distributions.normal_inverse_gamma import NormalInverseGamma as Norm
 from likely.distributions.poisson import Poisson as Poisson
 from likely.distributions.product import Product as Product
 from likely.distributions.samples import Samples as Samples
+from likely.distributions.shapes.distribution import ShapeDistribution as ShapeDistribution
 from likely.distributions.student_t import StudentT as StudentT
 from likely.distributions.table import ProbabilityTable as ProbabilityTable
 from likely.distributions.transformed import Transformed as Transformed
@@ -70,6 +71,7 @@ from likely.families.normal import normal as normal
 from likely.families.poisson import poisson as poisson
 from likely.families.regression.family import regression as regression
 from likely.families.robust.family import robust as robust
+from likely.families.shapes.family import shapes as shapes
 from likely.families.student_t import student_t as student_t
 from likely.families.table.family import table as table
 from likely.families.uniform import uniform as uniform

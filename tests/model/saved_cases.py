@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+from scipy import stats
 
 import likely as lk
 from likely.cli.fitting import plain
@@ -20,6 +21,10 @@ COUNTS, KINDS = np.floor(X * Y / 2), np.where(U[1] > 0.5, "high", "low")
 PAIR, LABELS = {"x": X, "y": Y}, {"a": KINDS, "b": U[2] > 0.3}
 MIXED = PAIR | {"kind": KINDS, "size": np.exp(X)}
 GAMMA = lk.Gamma(2, 1)
+LINE = {"intercept": lk.Normal(0, 5), "x": lk.Normal(0, 5), "scale": GAMMA}
+OUTLINES = (
+    np.array([[0, 0], [4, 0], [5, 3], [2, 5], [0, 3]]) + U.ravel()[:120].reshape(12, 5, 2) ** 2
+)
 
 
 def decay(data, rate):
@@ -75,6 +80,10 @@ CASES = {
     "kernel_density": (X, lk.kernel_density(), {}),
     "closest": (X, lk.normal(), {"method": "bhattacharyya"}),
     "priors": (X, lk.weibull(shape=1), {"prior": {"scale": GAMMA}}),
+    "shapes": (OUTLINES, lk.shapes(), {}),
+    "regression_priors": (PAIR, lk.regression("y"), {"prior": LINE, "method": "map"}),
+    "histogram_bayes": (X, lk.histogram(4), {"method": "bayes"}),
+    "scipy": (X, lk.from_scipy(stats.gumbel_r), {}),
     "custom": (X, lk.custom(decay), {"prior": {"rate": GAMMA}, "method": "map"}),
 }
 

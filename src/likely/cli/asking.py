@@ -1,12 +1,12 @@
 """The commands that put a question about each row to a model."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
 import likely
-from likely.cli import options
+from likely.cli import options, shapes
 
 _SAMPLED_AT_ONCE = 2**17
 
@@ -20,9 +20,11 @@ def score(
     level: Annotated[float, typer.Option(help="The tail probability of an outlier.")] = 0.001,
 ) -> None:
     """Say how unusual each row is, and why."""
-    _write(
-        likely.load(model)._asking.score(data, level, {"noise": options.noise_in(noise)}), output
-    )
+    loaded, side = likely.load(model), {"noise": options.noise_in(noise)}
+    if loaded.family.name == "shapes":
+        shapes.write_rows(loaded.score(data, level, **side), output)
+    else:
+        _write(loaded._asking.score(data, level, side), output)
 
 
 @options.reads_data
@@ -51,12 +53,11 @@ def predict(
     probabilities: options.Probabilities = False,
 ) -> None:
     """Predict one column from each row's other cells."""
-    _write(
-        likely.load(model)._asking.predict(
-            data, column, level, probabilities, {"noise": options.noise_in(noise)}
-        ),
-        output,
-    )
+    loaded, side = likely.load(model), {"noise": options.noise_in(noise)}
+    if loaded.family.name == "shapes":
+        shapes.write_rows(loaded.predict(data, column, level, probabilities, **side), output)
+    else:
+        _write(loaded._asking.predict(data, column, level, probabilities, side), output)
 
 
 @options.reads_data
@@ -69,11 +70,11 @@ def impute(
     seed: options.Seed = None,
 ) -> None:
     """Fill the empty cells."""
-    _write(
-        likely.load(model)._asking.impute(data, draw, seed, {"noise": options.noise_in(noise)}),
-        output,
-        fill=True,
-    )
+    loaded, side = likely.load(model), {"noise": options.noise_in(noise)}
+    if loaded.family.name == "shapes":
+        cast(Any, loaded)._imputed(data, draw, seed, side).write(output)
+    else:
+        _write(loaded._asking.impute(data, draw, seed, side), output, fill=True)
 
 
 def sample(
@@ -90,6 +91,9 @@ def sample(
 
     loaded, rng = likely.load(model), np.random.default_rng(seed)
     values = options.given_values(given, loaded)
+    if loaded.family.name == "shapes":
+        cast(Any, loaded).write(loaded.sample(count, values, rng), output)
+        return
     sizes = (
         min(count - first, _SAMPLED_AT_ONCE) for first in range(0, count or 1, _SAMPLED_AT_ONCE)
     )

@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -53,6 +53,8 @@ def fit(
     ] = None,
     cutoff: Annotated[str | None, _text("Of huber or tukey, in scales.", "Family")] = None,
     df: Annotated[str | None, _text("Fixes a Student t's degrees of freedom.", "Family")] = None,
+    attributes: Annotated[str | None, _text("A table of each shape's measures.", "Family")] = None,
+    keep_size: Annotated[bool, _text("Align shapes without scaling them.", "Family")] = False,
     upper: Annotated[str | None, _text("The column of upper bounds.", "Censoring")] = None,
     observed: Annotated[str | None, _text("The column of event flags.", "Censoring")] = None,
     truncated_below: Annotated[str | None, _text("A number or a column.", "Censoring")] = None,
@@ -72,6 +74,11 @@ def fit(
         loss=loss, estimator=estimator, cutoff=cutoff, df=df, bins=bins, bandwidth=bandwidth
     )
     own |= {"types": options.pairs_in(types, "--types")} if types else {}
+    own |= _typed(attributes=attributes) | ({"scale": False} if keep_size else {})
+    if keep_size and family not in (None, "shapes"):
+        raise DataError("--keep-size is for --family shapes.")
+    if family is None and (isinstance(data, str) or own.keys() & {"attributes", "scale"}):
+        family = "shapes"  # a path is left unopened only if it is of shapes
     named = {"target": target, "predictors": options.names_in(predictors, table.names)}
     own |= {option: value for option, value in named.items() if value is not None}
     mixed = _typed(
@@ -128,6 +135,13 @@ def show(
     loaded = likely.load(model)
     if not (values := options.given_values(given, loaded)):
         _finish(loaded, None, as_json)
+        return
+    if loaded.family.name == "shapes":
+        mean = loaded.distribution.condition(values).mean
+        if as_json:
+            print(json.dumps(plain(_facts(loaded) | {"given": values, "mean": mean})))
+        else:
+            cast(Any, loaded).write(mean, None)
         return
     if not hasattr(loaded.distribution, "condition"):
         raise DataError("--given needs a model of several columns.")

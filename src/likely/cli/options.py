@@ -59,7 +59,10 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     def with_table(**arguments: Any) -> None:
         options = {name: value for name in _READING if (value := arguments.pop(name)) is not None}
         if "data" in arguments:
-            options = {"data": likely.read(arguments["data"], **options)}
+            from likely.cli.shapes import opened
+
+            path = arguments["data"]
+            options = {"data": opened(path, options) or likely.read(path, **options)}
         command(**arguments | options)
 
     added = [
@@ -111,6 +114,10 @@ def noise_in(given: list[str] | None) -> Any:
 
 def given_values(given: list[str] | None, model: Any) -> dict[str, Any]:
     """The values in ["column=value", ...], as numbers where the model's column is one."""
+    if model.family.name == "shapes":
+        from likely.cli.shapes import given_points
+
+        return given_points(given, model)
     values: dict[str, Any] = {}
     for column, value in pairs_in(given or [], "--given").items():
         at = model._schema.position(column)

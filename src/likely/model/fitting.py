@@ -60,6 +60,12 @@ def fit(
 
         family = table_model()
     side = checked_family(family).side
+    if family.name == "shapes":
+        from likely.model.shapes import fit_shapes
+
+        unused = {"method": None if method == "ml" else method, "prior": prior, "by": by}
+        unused |= {"noise": noise, "start": start, "max_iterations": max_iterations}
+        return fit_shapes(data, family, columns, weights, tolerance=tolerance, **unused)
     with nullcontext() if progress is None else progress_bars.shown(progress):
         table = open_table(data)
         by = None if by is None else table.find([by])[0]

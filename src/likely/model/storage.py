@@ -72,9 +72,14 @@ def _read(path: str | os.PathLike[str]) -> Model:
                 raise ValueError("it is of another format")
             if index["version"] <= FORMAT_VERSION:
                 reader = _Reader(archive)
-                return _tried(
-                    Model(*(reader.decoded(index[n]) for n in ("family", "schema", "fit")))
+                family, schema, fit = (
+                    reader.decoded(index[n]) for n in ("family", "schema", "fit")
                 )
+                if family.name == "shapes":
+                    from likely.model.shapes import restored
+
+                    return restored(family, schema, fit)
+                return _tried(Model(family, schema, fit))
     except Exception as error:  # whatever a damaged file sets off, the cause is the same
         raise DataError(
             f"{path} is damaged, or is not a model file: {error!s:.200}. "

@@ -229,6 +229,10 @@ def chart_of(prior: Any) -> Chart:
         return Box(prior, prior._shape, *prior.support, prior.discrete)
     if isinstance(prior, Joint):
         return Cells(prior)
+    if getattr(prior, "_kind", "") == "ShapeDistribution":
+        from likely.inference.general.shape_chart import Modes
+
+        return Modes(prior)
     if isinstance(kind, Dirichlet):
         return Shares(prior, len(kind.labels))
     if isinstance(prior, Tally):
