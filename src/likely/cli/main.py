@@ -1,7 +1,9 @@
 """The `likely` command."""
 
 import gc
+import io
 import os
+import signal
 import sys
 import warnings
 from typing import Annotated, Any, NoReturn
@@ -45,15 +47,26 @@ def run(arguments: list[str] | None = None) -> None:
             warnings.showwarning = _show_warning
             try:
                 app(arguments, prog_name="likely")
+            except SystemExit as stop:
+                if isinstance(stop.__context__, BrokenPipeError):  # Typer would call it a failure
+                    raise stop.__context__ from None
+                raise
             finally:
                 sys.stdout.flush()
     except BrokenPipeError:  # the reader has all that it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         sys.exit(141)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except DataError as error:
         _fail(str(error))
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}.")
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _drop_output()
+        cause = error.strerror or error
+        _fail(f"{error.filename}: {cause}." if error.filename else f"{cause}.")
     except MemoryError:
         _fail("There is not enough memory for this.")
 
@@ -62,10 +75,19 @@ def main() -> None:
     # Loading Numba makes half a million objects that live to the end, and sweeping them again and
     # again, and once more at exit, is a quarter of a short run.
     gc.set_threshold(1_000_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may have no way to show a label
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Unwinding, as for Ctrl-C, removes temporary files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         run()
     finally:
         gc.freeze()
+
+
+def _drop_output() -> None:
+    """Python would otherwise try to write it again at exit, and print that failure too."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

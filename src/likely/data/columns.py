@@ -95,6 +95,8 @@ def as_numbers(column: Column, name: str, place: Place) -> Array:
 
 def _cast(cells: Cells, name: str, place: Place) -> Floats:
     spelling = cells.spelling
+    if cells.parsed is not None and not cells.values and not spelling.sentinels:
+        return cells.parsed
     rest = None if cells.parsed is None else np.flatnonzero(np.isnan(cells.parsed))
     if cells.codes is None and set(map(type, cells.values)) <= {float, type(None)}:
         numbers = np.array(cells.values, np.float64)

@@ -32,7 +32,7 @@ class DelimitedSource(GridSource):
         options.allow(
             "A text file", "separator", "ragged", "encoding", *LAYOUT_OPTIONS, *CELL_OPTIONS
         )
-        self._origin = origin
+        self.origin = origin
         skip = options.skip or 0
         with origin.text(options.encoding) as text:
             head = list(itertools.islice(text, skip + HEAD_LINES))
@@ -53,7 +53,7 @@ class DelimitedSource(GridSource):
 
     def records(self) -> Iterator[Record]:
         line = (skip := self.options.skip or 0) + 1
-        with self._origin.text(self.options.encoding) as text:
+        with self.origin.text(self.options.encoding) as text:
             # A last line of its own shows whether a quote was left open.
             lines = itertools.chain(itertools.islice(text, skip, None), [_END])
             reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=self._padded)
@@ -103,11 +103,11 @@ class DelimitedSource(GridSource):
         types = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(self.names)))
         return f"""
             SELECT {", ".join(chosen)} FROM read_csv(
-                {duck.one_file(self._origin.path)}, columns = {{{types}}},
+                {duck.one_file(self.origin.path)}, columns = {{{types}}},
                 delim = {duck.literal(self._separator)}, quote = '"', escape = '"',
                 skip = {self.first_line - 1}, header = false, auto_detect = false,
                 strict_mode = true, hive_partitioning = false,
-                compression = '{"gzip" if self._origin.gzipped else "none"}')"""
+                compression = '{"gzip" if self.origin.gzipped else "none"}')"""
 
     def _paired(
         self, columns: Sequence[int], verbatim: Collection[int], batch: Iterator[Any]

@@ -11,6 +11,7 @@ import nanoarrow
 import numpy as np
 
 from likely.data.columns import Array
+from likely.data.source import CHUNK_ROWS
 from likely.threads import thread_count
 
 Error = duckdb.Error
@@ -54,29 +55,36 @@ def batches(opened: duckdb.DuckDBPyConnection, query: str) -> Iterator[list[Any]
     """The query's columns, some rows at a time: text as lists, and the rest as masked arrays."""
     try:
         for batch in nanoarrow.c_array_stream(opened.sql(query).__arrow_c_stream__()):
-            yield [_decoded(child) for child in batch.children]
+            # A batch may have a million rows, which is too many to hold as Python strings.
+            for start in range(0, len(batch), CHUNK_ROWS):
+                stop = min(start + CHUNK_ROWS, len(batch))
+                yield [_decoded(child, start, stop) for child in batch.children]
     except nanoarrow._utils.NanoarrowException as error:
         raise Error(str(error)) from None
 
 
-def _decoded(array: Any) -> Array | list[str]:
-    view, count = array.view(), len(array)
+def _decoded(array: Any, start: int, stop: int) -> Array | list[str]:
+    view, count = array.view(), stop - start
     if array.schema.format == "u":
-        if view.null_count == count:
+        if view.null_count == len(array):
             return [""] * count
-        offsets = np.frombuffer(view.buffer(1), np.int32, count + 1)
+        offsets = np.frombuffer(view.buffer(1), np.int32, stop + 1)[start:]
+        text = np.frombuffer(view.buffer(2), np.uint8, offsets[-1])[offsets[0] :]
         # One split is many times faster than a slice for each cell. UTF-8 never has byte 255.
-        joined = np.insert(np.frombuffer(view.buffer(2), np.uint8, offsets[-1]), offsets[1:-1], 255)
+        joined = np.insert(text, offsets[1:-1] - offsets[0], 255)
         return joined.tobytes().decode(errors="surrogateescape").split("\udcff")
     if array.schema.format == "b":
-        values = _bits(view.buffer(1), count)
+        values = _bits(view.buffer(1), start, stop)
     else:
-        values = np.array(view.buffer(1))[:count]
-    return np.ma.masked_array(values, ~_bits(view.buffer(0), count)) if view.null_count else values
+        values = np.asarray(view.buffer(1))[start:stop].copy()
+    if not view.null_count:
+        return values
+    return np.ma.masked_array(values, ~_bits(view.buffer(0), start, stop))
 
 
-def _bits(buffer: Any, count: int) -> Array:
-    return np.unpackbits(np.frombuffer(buffer, np.uint8), count=count, bitorder="little").view(bool)
+def _bits(buffer: Any, start: int, stop: int) -> Array:
+    packed = np.frombuffer(buffer, np.uint8)[start // 8 :]
+    return np.unpackbits(packed, count=stop - start, bitorder="little").view(bool)
 
 
 def relation(opened: duckdb.DuckDBPyConnection, columns: Mapping[str, Any]) -> Any:

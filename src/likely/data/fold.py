@@ -1,7 +1,8 @@
 """The one loop over data: summarise each block, on threads, and merge the summaries in order."""
 
-from collections.abc import Callable, Iterator
-from typing import Protocol, Self, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol, Self, TypeVar
 
 from likely import progress
 from likely.data.block import Block
@@ -30,21 +31,54 @@ def fold(rows: Blocks, summarise: Callable[[Block], Summary], size: int) -> Summ
     """The merged summaries of `size` rows at a time, leaving out rows of weight 0.
 
     The blocks and the order of merging are fixed, so the result is the same to the last bit
-    whatever the source and the number of threads.
+    whatever the source and the number of threads. Dask partitions are summarised on their workers,
+    so `summarise` must return all that it finds, and blocks end where partitions do.
     """
-    summary: Summary | None = None
 
     def counted(block: Block) -> Summary | None:
         block = block.counted()
         return summarise(block) if len(block) else None
 
-    for part in each(rows, counted, size):
-        if part is not None:
-            summary = part if summary is None else summary.merge(part)
+    summary: Summary | None
+    if getattr(rows, "remote", False):
+        summary = rows.folded(counted, size)  # type: ignore[attr-defined]
+    else:
+        summary = merged(each(rows, counted, size))
     if summary is None:
         cause = "all the weights are zero" if rows.count else "the data are empty"
         raise NoRowsError(f"There are no rows to fit: {cause}.")
     return summary
+
+
+def merged(parts: Iterable[Summary | None]) -> Summary | None:
+    summary: Summary | None = None
+    for part in parts:
+        if part is not None:
+            summary = part if summary is None else summary.merge(part)
+    return summary
+
+
+@dataclass(frozen=True)
+class Changed:
+    """Rows whose every block goes through `change`, wherever it is summarised."""
+
+    rows: Any
+    change: Callable[[Block], Block]
+
+    @property
+    def count(self) -> int | None:
+        return self.rows.count
+
+    @property
+    def remote(self) -> bool:
+        return getattr(self.rows, "remote", False)
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        return map(self.change, self.rows.blocks(size))
+
+    def folded(self, summarise: Callable[[Block], Any], size: int) -> Any:
+        change = self.change
+        return self.rows.folded(lambda block: summarise(change(block)), size)
 
 
 def each(rows: Blocks, answer: Callable[[Block], Answer], size: int) -> Iterator[Answer]:

@@ -15,6 +15,8 @@ from likely.data.spelling import folded
 from likely.errors import DataError
 
 HEAD_LINES = 500
+_GLANCED_LINES = 200
+_FEW = 16  # distinct numbers, which may then be codes
 _TOTAL = re.compile(r"\s*(grand total|totals?|sum|mean|average)\s*:?\s*", re.I)
 
 
@@ -37,7 +39,7 @@ class GridSource(Source):
                 " header=False."
             )
         self.first_line = body[0].line if body else first.line + 1
-        header = list(first.cells)
+        header, self._glance = list(first.cells), body[:_GLANCED_LINES]
         if self.named:  # a separator may end the header alone
             longest = max((len(record.cells) for record in body), default=len(header))
             while len(header) > longest and not str(header[-1]).strip():
@@ -69,8 +71,15 @@ class GridSource(Source):
     def headings(self) -> Sequence[str]:
         return self._headings if self.named else self.names
 
-    def kinds(self) -> list[Kind]:
-        kinds = super().kinds()
+    def likely_labels(self) -> set[int]:
+        found = set()
+        for at, spelling in enumerate(self.spellings):
+            cells = {row.cells[at] for row in self._glance if at < len(row.cells)}
+            if len(cells) <= _FEW or any(spelling.number(cell) is None for cell in cells):
+                found.add(at)
+        return found
+
+    def declared(self, kinds: list[Kind]) -> list[Kind]:
         # pandas and R write their row numbers first, under a blank name.
         if self.named and not self._headings[0].strip() and kinds[0] == "number":
             kinds[0] = "other"

@@ -8,10 +8,23 @@ import numpy as np
 from likely.arrays import Integers
 from likely.data.block import Block
 from likely.data.fold import Blocks, fold
+from likely.errors import DataError
+
+NEEDS_ALL_ROWS = (
+    "This fit needs all the rows at once, so it cannot run on Dask partitions. Give it a computed"
+    " sample, such as frame.sample(frac=0.01).compute()."
+)
+
+
+def require_local(rows: Blocks) -> None:
+    """Refuse to gather rows from a cluster, where they may be because no one machine holds them."""
+    if getattr(rows, "remote", False):
+        raise DataError(NEEDS_ALL_ROWS)
 
 
 def held(rows: Blocks) -> Block:
     """Every row that has any weight, in one block."""
+    require_local(rows)
     whole: Any = lambda block: block  # noqa: E731  (there is never a second block to merge)
     return fold(rows, whole, sys.maxsize)
 

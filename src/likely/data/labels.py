@@ -34,6 +34,15 @@ class Vocabulary:
         self._exact = {label: code for code, label in enumerate(self.labels)}
         self._codes = {label_key(label): code for label, code in reversed(self._exact.items())}
 
+    def extend(self, labels: Iterable[Label]) -> None:
+        """Add those that are new among another vocabulary's labels."""
+        new: list[Label] = []
+        for label in labels:
+            unused = len(self.labels) + len(new)
+            if self._codes.setdefault(label_key(label), unused) == unused:
+                new.append(label)
+        self.labels += tuple(new)
+
     def codes(self, column: Column, name: str, place: Place) -> Floats:
         """Each cell's position among the labels, or NaN where it is empty."""
         if isinstance(column, np.ndarray) and len(column) > CHUNK_ROWS:  # keeps the work in cache

@@ -61,11 +61,11 @@ class ParquetSource(Source):
             Cells(as_cells(values).values, self._spelling) if self._spelling.sentinels else values
         )
 
-    def kinds(self) -> list[Kind]:
+    def declared(self, kinds: list[Kind]) -> list[Kind]:
         usable = {*_NATIVE, "decimal", "varchar", "enum", "null", '"null"'}
         return [
             kind if stored in usable and not name.startswith("__index_level_") else "other"
-            for name, stored, kind in zip(self.names, self._types, super().kinds(), strict=True)
+            for name, stored, kind in zip(self.names, self._types, kinds, strict=True)
         ]
 
     def place(self, row: int) -> str:

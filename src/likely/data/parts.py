@@ -72,10 +72,16 @@ class FilesSource(PartsSource):
     def part_name(self, index: int) -> str:
         return self._file_names[index]
 
-    def kinds(self) -> list[Kind]:
-        # Only a file's own format knows its dates and row numbers.
-        pairs = zip(self.files[0].kinds(), super().kinds(), strict=True)
-        return [first if first == "other" else kind for first, kind in pairs]
+    def declared(self, kinds: list[Kind]) -> list[Kind]:
+        first = self.files[0]
+        own = self._positions(first, 0)
+        declared = first.declared([kinds[own.index(at)] for at in range(len(own))])
+        return [declared[at] for at in own]
+
+    def likely_labels(self) -> set[int] | None:
+        found = self.files[0].likely_labels()
+        own = self._positions(self.files[0], 0)
+        return None if found is None else {own.index(at) for at in found}
 
     def place(self, row: int) -> str:
         index, within = self.located(row)

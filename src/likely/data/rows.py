@@ -25,6 +25,8 @@ _CHECKED_CELLS = 2**18  # at a time, so that their flags stay in cache
 class Rows:
     """The rows that a fit or a question reads, any number of times. Made by `Table.rows`."""
 
+    remote = False  # whether `fold` sends its work to Dask workers
+
     def __init__(
         self,
         source: Source,
@@ -57,6 +59,12 @@ class Rows:
         elif source.replayed:
             self._runs = Spool(read, lambda run: sum(array.nbytes for array in run[1]))
 
+    def once(self) -> "Rows":
+        """These rows, keeping nothing for a second pass."""
+        if not self._source.in_memory:
+            self._runs = None
+        return self
+
     @property
     def count(self) -> int | None:
         """The number of rows, or None until a pass has counted them."""
@@ -87,6 +95,10 @@ class Rows:
         if self._matrix is not None and self._whole and 0 < len(self._matrix) <= size:
             return iter((self._block([[]], 0, len(self._matrix)),))
         return self._blocks(size)
+
+    def glance(self, size: int) -> Block | None:
+        """At most `size` of the first rows, if there are any."""
+        return next(self.blocks(size), None)
 
     def _refuse_infinity(self) -> None:
         if self._matrix is not None and self._matrix.dtype.kind == "f":

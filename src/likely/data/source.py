@@ -40,6 +40,7 @@ class Source(ABC):
     in_memory = False
     # Whether reading is costly enough that later passes should replay the first.
     replayed = False
+    remote = False  # whether the rows are on Dask workers
     lone = False  # whether it is one column, such as a series, and not a table
     # All the cells, where they are one plain (rows, columns) array of numbers.
     matrix: Array | None = None
@@ -63,7 +64,15 @@ class Source(ABC):
                 tally.add(column)
             if all(tally.settled for tally in tallies):
                 break
-        return [tally.kind for tally in tallies]
+        return self.declared([tally.kind for tally in tallies])
+
+    def declared(self, kinds: list[Kind]) -> list[Kind]:
+        """The kinds that the cells suggest, corrected by what the format itself says."""
+        return kinds
+
+    def likely_labels(self) -> set[int] | None:
+        """For text that is costly to parse, the columns that may be wanted as they are spelled."""
+        return None
 
     def wrap(self, columns: dict[str, Array]) -> Any:
         return columns

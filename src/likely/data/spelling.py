@@ -14,6 +14,7 @@ import numpy as np
 Sort = Literal["number", "label", "other", "empty", "mark"]
 
 _MARKERS = frozenset({"na", "n/a", "nan", "-nan", "null", "#n/a", "<na>", "\\n"})
+_NARROWED = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _PLAIN = re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)", re.I)
 # Such as <0.5, $12, (3.5), 45% or 12 kg: meant as a number, though not readable as one.
 _DRESSED = re.compile(
@@ -31,8 +32,11 @@ def is_null(cell: Any) -> bool:
 
 
 def folded(text: Any) -> str:
-    """Text without what people do not see as a difference: case, outer spaces, composed accents."""
-    return unicodedata.normalize("NFC", str(text)).strip().casefold()
+    """Text without differences that mean nothing: case, outer spaces, composition and width."""
+    text = str(text)
+    if not text.isascii():  # NFKC would also turn 10² into 102
+        text = unicodedata.normalize("NFC", text).translate(_NARROWED)
+    return text.strip().casefold()
 
 
 def is_grouped(text: str, thousands: str, decimal: str) -> bool:

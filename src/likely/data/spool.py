@@ -6,11 +6,12 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from typing import IO, Generic, TypeVar
+from contextlib import suppress
+from typing import IO, Any, Generic, TypeVar
 
 Item = TypeVar("Item")
 
-MEMORY_BUDGET = 512 * 2**20
+MEMORY_BUDGET = 384 * 2**20
 
 
 class Spool(Generic[Item]):
@@ -24,6 +25,13 @@ class Spool(Generic[Item]):
         self._file: IO[bytes] | None = None
         self._bounds = [0]
         self._lock = threading.Lock()
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """A copy in another process makes the items afresh."""
+        return self._start, self._size
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        Spool.__init__(self, *state)
 
     def __iter__(self) -> Iterator[Item]:
         for index in itertools.count():
@@ -53,9 +61,22 @@ class Spool(Generic[Item]):
         if self._held_bytes <= MEMORY_BUDGET:
             self._held.append(item)
             return
-        if self._file is None:
-            self._file = tempfile.TemporaryFile()  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
-        self._file.seek(self._bounds[-1])
-        pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
+        try:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, _discard, self._file)
+            self._file.seek(self._bounds[-1])
+            pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
+            self._file.flush()
+        except OSError as error:
+            raise OSError(
+                error.errno,
+                f"{error.strerror} in {tempfile.gettempdir()}, where the parsed rows are kept."
+                " Set TMPDIR to a folder with room for 8 bytes a cell",
+            ) from None
         self._bounds.append(self._file.tell())
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # closing tries a failed write again
+        file.close()

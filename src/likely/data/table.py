@@ -11,6 +11,7 @@ from likely.arrays import Label
 from likely.data.columns import Array, Kind, as_numbers
 from likely.data.labels import Vocabulary
 from likely.data.memory import ArraySource, DictSource, open_array, open_sequence
+from likely.data.parsed import Parsed
 from likely.data.rows import PerRow, Rows
 from likely.data.source import Source, position_of
 from likely.errors import DataError
@@ -25,7 +26,7 @@ class Table:
         in_memory: whether every row is already in memory.
     """
 
-    __slots__ = ("_kinds", "in_memory", "named", "names", "source")
+    __slots__ = ("_kinds", "_parsed", "in_memory", "named", "names", "source")
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -33,13 +34,18 @@ class Table:
         self.named = source.named
         self.in_memory = source.in_memory
         self._kinds: list[Kind] | None = None
+        self._parsed: Parsed | None = None
 
     def __repr__(self) -> str:
         return f"<table with columns {', '.join(self.names)}>"
 
     def kinds(self) -> dict[str, Kind]:
         """What each column holds. Numbers with a few odd cells are still "number"."""
-        self._kinds = self._kinds or self.source.kinds()
+        if self._kinds is None:
+            # Whoever asks this goes on to read the columns, often in several steps.
+            if self.source.likely_labels() is not None:
+                self._parsed = Parsed(self.source)
+            self._kinds = (self._parsed or self.source).kinds()
         return dict(zip(self.names, self._kinds, strict=True))
 
     def find(self, columns: Sequence[str | int]) -> tuple[str, ...]:
@@ -69,11 +75,16 @@ class Table:
             positions = [None if n in absent else position_of(n, self.names) for n in names]
         if isinstance(weights, Number):
             weights = [weights]
-        return Rows(
-            self.source,
+        source: Any = self.source
+        known = {at: Vocabulary(labels[n]) for at, n in enumerate(names) if n in labels}
+        if self._parsed and self._parsed.holds(map(positions.__getitem__, known)):
+            source = self._parsed
+        reader: type[Rows] = source.reader() if source.remote else Rows
+        return reader(
+            source,
             names,
             positions,
-            {at: Vocabulary(labels[n]) for at, n in enumerate(names) if n in labels},
+            known,
             None if weights is None else self._per_row("weights", weights),
             {name: self._per_row(name, value) for name, value in side.items()},
         )
@@ -114,6 +125,10 @@ def _source(data: Any) -> Source:
         return open_path(data)
     if isinstance(data, Mapping):
         return DictSource(data)
+    if type(data).__module__.startswith("dask"):
+        from likely.data.cluster import collections
+
+        return collections.Collection(data)
     if isinstance(data, Iterator) or callable(data):
         raise DataError(
             f"A {type(data).__name__} cannot be read as data, which may take several passes. Give"

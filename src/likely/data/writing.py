@@ -13,7 +13,7 @@ import numpy as np
 
 from likely.data.columns import Array, Cells, Column, as_list, empties, filled, objects
 from likely.data.printing import Page, delimited, json_lines
-from likely.data.source import CHUNK_ROWS, Source, position_of
+from likely.data.source import CHUNK_ROWS, Chunk, Source, position_of
 from likely.data.spelling import folded
 from likely.data.table import Table
 from likely.errors import DataError
@@ -82,7 +82,7 @@ def _length(chunk: dict[str, Array]) -> int:
 def _answered(source: Source, queue: _Queue, fill: bool) -> Iterator[Page]:
     every = range(len(source.names))
     changed = DataError("The data changed while it was being read. Run it again.")
-    for rows, columns in source.chunks(every, every):
+    for rows, columns in _short(source.chunks(every, every)):
         answers = queue.take(max(rows, 1))
         if answers and _length(answers) != rows:
             raise changed
@@ -99,6 +99,18 @@ def _answered(source: Source, queue: _Queue, fill: bool) -> Iterator[Page]:
         yield Page(names, [*source.headings, *names[len(every) :]], cells, fresh)
     if _length(queue.take(1)):
         raise changed
+
+
+def _short(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """A mapped array is one chunk, and the answers for all of it might not fit in memory."""
+    for rows, columns in chunks:
+        arrays = [column for column in columns if isinstance(column, np.ndarray)]
+        if len(arrays) < len(columns) or not rows:
+            yield Chunk(rows, columns)
+            continue
+        for start in range(0, rows, CHUNK_ROWS):
+            some = [array[start : start + CHUNK_ROWS] for array in arrays]
+            yield Chunk(len(some[0]), some)
 
 
 def _completed(column: Column, answers: Array) -> Column:

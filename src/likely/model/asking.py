@@ -12,6 +12,7 @@ from likely.data.block import Block
 from likely.data.fold import each
 from likely.data.labels import label_key
 from likely.data.rows import Rows
+from likely.data.source import Source
 from likely.data.table import Table, open_table
 from likely.distributions.base import checked_draws
 from likely.errors import DataError
@@ -22,16 +23,25 @@ Columns = dict[str, Any]
 
 
 class Answers(NamedTuple):
-    """A table, and the answers for its rows a block at a time."""
+    """A table, and the answers for its rows a block at a time.
+
+    For Dask data, `of_part` gives the answers for one partition and its position.
+    """
 
     source: Table
     chunks: Iterator[Columns]
+    of_part: Callable[[Source, int], "Answers"] | None = None
 
     def table(self) -> Any:
-        return self.source.wrap(self._gathered())
+        return self._lazy(Answers.table) if self.of_part else self.source.wrap(self._gathered())
 
     def filled(self) -> Any:
-        return self.source.filled(self._gathered())
+        return self._lazy(Answers.filled) if self.of_part else self.source.filled(self._gathered())
+
+    def _lazy(self, finish: Callable[["Answers"], Any]) -> Any:
+        collection: Any = self.source.source
+        of_part: Any = self.of_part
+        return collection.mapped(lambda part, index: finish(of_part(part, index)))
 
     def _gathered(self) -> Columns:
         first = next(self.chunks)
@@ -54,6 +64,10 @@ class Asking:
         self._schema, self._fit = schema, fit
         self._questions = fit.questions(schema.names)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A Dask worker makes its own questions, since their caches hold locks."""
+        return Asking, (self._schema, self._fit)
+
     def score(self, data: Any, level: float, side: Columns) -> Answers:
         level = checked_level(level)
         return self._asked(data, side, lambda block: self._questions.score(block, level))
@@ -70,16 +84,16 @@ class Asking:
     def impute(self, data: Any, draw: bool, seed: Seed, side: Columns) -> Answers:
         if seed is not None and not draw:
             raise DataError("seed is for random draws. Add draw=True, or leave it out.")
-        table, questions, stream = open_table(data), self._questions, 0
+        table, believed, stream = open_table(data), self, 0
         if draw:
             rng = np.random.default_rng(seed)
-            questions = self._fit.one_belief(rng).questions(self._schema.names)
+            believed = Asking(self._schema, self._fit.one_belief(rng))
             stream = int(rng.integers(2**62))
         own_names, lacking = self._schema.found_in(table)
 
         def answer(block: Block) -> Columns:
             rng = np.random.default_rng([stream, block.offset]) if draw else None
-            filled = questions.impute(block, rng)
+            filled = believed._questions.impute(block, rng)
             named = {own_names[self._schema.position(name)]: new for name, new in filled.items()}
             return {name: new for name, new in named.items() if name not in lacking}
 
@@ -114,7 +128,14 @@ class Asking:
         rows = read_rows(self._schema, self._fit, table, side, unread=unread)
         if rows.censored:
             raise DataError("Censored rows can be fitted, but questions need exact values.")
-        return Answers(table, self._chunks(rows, answer))
+        if not rows.remote:
+            return Answers(table, self._chunks(rows.once(), answer))
+        choice = rows.choice  # type: ignore[attr-defined]
+
+        def of_part(part: Source, index: int) -> Answers:
+            return Answers(Table(part), self._chunks(choice.rows(part, index), answer))
+
+        return Answers(table, self._chunks(rows, answer), of_part)
 
     def _chunks(self, rows: Rows, answer: Callable[[Block], Columns]) -> Iterator[Columns]:
         answered = False

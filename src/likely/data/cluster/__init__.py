@@ -1,0 +1,1 @@
+"""Rows that stay on a Dask cluster. Nothing here is imported until such data is given."""

@@ -1,0 +1,61 @@
+"""Dask arrays and data frames as data, and their row-wise answers as lazy collections."""
+
+import operator
+from functools import partial
+from typing import Any
+
+import cloudpickle
+import dask
+import numpy as np
+
+from likely.data.cluster.partitions import Job, Partitions, as_source, run
+from likely.errors import DataError
+
+
+class Collection(Partitions):
+    def __init__(self, data: Any) -> None:
+        self._is_frame = hasattr(data, "map_partitions") and hasattr(data, "index")
+        if self._is_frame:
+            empty = data._meta
+        elif hasattr(data, "rechunk") and not np.isnan(data.shape[1:]).any():
+            empty = np.empty((0, *data.shape[1:]), data.dtype)
+            data = data.reshape(1) if not data.ndim else data
+            if any(count > 1 for count in data.numblocks[1:]):  # a partition has whole rows
+                data = data.rechunk(dict.fromkeys(range(1, data.ndim), -1))
+        else:
+            raise DataError(
+                f"Cannot read a Dask {type(data).__name__}. Give a data frame, a series, or an"
+                " array whose number of columns is known."
+            )
+        self._data, self._empty = data, as_source(empty)
+        super().__init__(self._empty, [data])
+
+    def mapped(self, job: Job) -> Any:
+        """The job's results for all the rows, as a collection that is not yet computed."""
+        like, packed = job(self._empty, 0), cloudpickle.dumps(job)
+        if self._is_frame:
+            return self._data.map_partitions(_of_frame, packed, meta=like, enforce_metadata=False)
+        parts = self._data.to_delayed().ravel()
+        results = [dask.delayed(partial(run, packed, at))(part) for at, part in enumerate(parts)]
+        if not isinstance(like, dict):
+            return self._stacked(results, like)
+        picked = dask.delayed(operator.getitem)
+        return {
+            name: self._stacked([picked(result, name) for result in results], column)
+            for name, column in like.items()
+        }
+
+    def _stacked(self, results: list[Any], like: Any) -> Any:
+        from dask import array
+
+        shapes = [(rows, *like.shape[1:]) for rows in self._data.chunks[0]]
+        return array.concatenate(
+            [
+                array.from_delayed(result, shape, like.dtype)
+                for result, shape in zip(results, shapes, strict=True)
+            ]
+        )
+
+
+def _of_frame(partition: Any, packed: bytes, partition_info: Any = None) -> Any:
+    return run(packed, partition_info["number"], partition)

@@ -1,0 +1,113 @@
+"""Chosen columns of partitions: each worker cuts its own blocks, and sends back their summary."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Label
+from likely.data.block import Block
+from likely.data.fold import merged
+from likely.data.holding import NEEDS_ALL_ROWS
+from likely.data.labels import Vocabulary
+from likely.data.rows import PerRow, Rows
+from likely.data.source import Source
+from likely.errors import DataError
+from likely.summaries.held import Held
+
+# Blocks seed random draws by their offsets, and a worker does not know how many rows came before.
+_ROWS_APART = 2**40
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What a worker needs to read its partition as the fit does."""
+
+    names: tuple[str, ...]
+    positions: Sequence[int | None]
+    labels: Mapping[int, tuple[Label, ...]]
+    weights: PerRow | None
+    side: Mapping[str, PerRow]
+    unchecked: bool = True
+
+    def rows(self, part: Source, index: int) -> Rows:
+        known = {at: Vocabulary(labels) for at, labels in self.labels.items()}
+        rows = _PartRows(part, self.names, self.positions, known, self.weights, self.side)
+        rows.unchecked &= self.unchecked
+        rows.start = index * _ROWS_APART
+        return rows.once()
+
+
+class _PartRows(Rows):
+    start = 0
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        return (replace(block, offset=self.start + block.offset) for block in super().blocks(size))
+
+
+class ClusterRows(Rows):
+    """`fold` runs on the workers. `blocks` still works, by fetching one partition at a time."""
+
+    remote = True
+
+    def __init__(
+        self,
+        source: Any,
+        names: tuple[str, ...],
+        positions: Sequence[int | None],
+        vocabularies: Mapping[int, Vocabulary],
+        weights: PerRow | None,
+        side: Mapping[str, PerRow],
+    ) -> None:
+        for name, value in {"weights": weights, **side}.items():
+            if isinstance(value, np.ndarray):
+                raise DataError(f"With Dask data, put {name} in a column, and give its name.")
+        super().__init__(source, names, positions, vocabularies, weights, side)
+        self.unchecked, self._listed = True, not vocabularies
+        self._partitions = source
+        self.choice = Choice(names, positions, self.labels, weights, side)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A job's closure may hold these rows, and must not drag their graph to each worker."""
+        return self.__dict__ | dict.fromkeys(("_source", "_partitions", "_read"))
+
+    def glance(self, size: int) -> Block | None:
+        choice = self.choice
+        return self._partitions.first(lambda part, index: choice.rows(part, index).glance(size))
+
+    def folded(self, summarise: Callable[[Block], Any], size: int) -> Any:
+        """The merged summaries of all the blocks, or None if none has any."""
+        self._list_labels()
+        choice = replace(self.choice, labels=self.labels, unchecked=self.unchecked)
+
+        def job(part: Source, index: int) -> tuple[int, Any]:
+            summary = merged(map(summarise, choice.rows(part, index).blocks(size)))
+            if isinstance(summary, Held):
+                raise DataError(NEEDS_ALL_ROWS)
+            return part.count or 0, summary
+
+        self._partitions.count, summary = self._partitions.reduced(job, _summed)
+        self.unchecked = False
+        return summary
+
+    def _list_labels(self) -> None:
+        """Workers must agree on each label's code before any of them summarises."""
+        if self._listed:
+            return
+        choice = self.choice
+
+        def job(part: Source, index: int) -> dict[int, tuple[Label, ...]]:
+            rows = choice.rows(part, index)
+            for _ in rows.blocks(2**16):
+                pass
+            return rows.labels
+
+        for found in self._partitions.gathered(job):
+            for at, labels in found.items():
+                self._vocabularies[at].extend(labels)
+        self._listed = True
+
+
+def _summed(results: Sequence[tuple[int, Any]]) -> tuple[int, Any]:
+    return sum(count for count, _ in results), merged(summary for _, summary in results)
