@@ -73,12 +73,15 @@ class TestWithoutFetchingRows:
         with pytest.raises(lk.DataError, match="needs all the rows at once"):
             lk.fit(frame(), family, columns="a")
 
-    def test_a_frames_answers_are_lazy_and_keep_its_index(self):
+    def test_a_frames_answers_are_lazy_and_keep_its_index(self, tmp_path):
         model = lk.fit(FRAME)
         for ask in (model.score, model.assign, model.impute, lambda d: model.predict(d, "side")):
             lazy = ask(frame())
             assert isinstance(lazy, dd.DataFrame)
-            pd.testing.assert_frame_equal(lazy.compute(), ask(FRAME), check_dtype=False)
+            texts = dict.fromkeys({"reason", "expected"} & set(lazy.columns), "string")
+            expected = ask(FRAME).astype(texts)
+            pd.testing.assert_frame_equal(lazy.compute(), expected, check_dtype=False)
+            lazy.to_parquet(tmp_path, overwrite=True)
 
     def test_an_arrays_answers_are_lazy_and_read_nothing_until_computed(self):
         cells, read = FRAME[["a", "b"]].to_numpy(), []

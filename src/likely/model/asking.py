@@ -25,23 +25,27 @@ Columns = dict[str, Any]
 class Answers(NamedTuple):
     """A table, and the answers for its rows a block at a time.
 
-    For Dask data, `of_part` gives the answers for one partition and its position.
+    For Dask data, `of_part` gives the answers for one partition and its position. Since
+    a lazy column's type is fixed beforehand, `texts` names those whose objects become text.
     """
 
     source: Table
     chunks: Iterator[Columns]
     of_part: Callable[[Source, int], "Answers"] | None = None
+    texts: tuple[str, ...] = ()
 
     def table(self) -> Any:
-        return self._lazy(Answers.table) if self.of_part else self.source.wrap(self._gathered())
+        if self.of_part:
+            return self._lazy(Answers.table, self.texts)
+        return self.source.wrap(self._gathered())
 
     def filled(self) -> Any:
         return self._lazy(Answers.filled) if self.of_part else self.source.filled(self._gathered())
 
-    def _lazy(self, finish: Callable[["Answers"], Any]) -> Any:
+    def _lazy(self, finish: Callable[["Answers"], Any], texts: tuple[str, ...] = ()) -> Any:
         collection: Any = self.source.source
         of_part: Any = self.of_part
-        return collection.mapped(lambda part, index: finish(of_part(part, index)))
+        return collection.mapped(lambda part, index: finish(of_part(part, index)), texts)
 
     def _gathered(self) -> Columns:
         first = next(self.chunks)
@@ -135,7 +139,9 @@ class Asking:
         def of_part(part: Source, index: int) -> Answers:
             return Answers(Table(part), self._chunks(choice.rows(part, index), answer))
 
-        return Answers(table, self._chunks(rows, answer), of_part)
+        known = self._fit.labels.get(-1 if unread is None else unread, ())
+        worded = ("prediction",) * any(isinstance(label, str) for label in known)
+        return Answers(table, self._chunks(rows, answer), of_part, ("reason", "expected", *worded))
 
     def _chunks(self, rows: Rows, answer: Callable[[Block], Columns]) -> Iterator[Columns]:
         answered = False

@@ -1,6 +1,7 @@
 """Dask arrays and data frames as data, and their row-wise answers as lazy collections."""
 
 import operator
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -9,15 +10,16 @@ import dask
 import numpy as np
 
 from likely.data.cluster.partitions import Job, Partitions, as_source, run
+from likely.data.source import Source
 from likely.errors import DataError
 
 
 class Collection(Partitions):
     def __init__(self, data: Any) -> None:
-        self._is_frame = hasattr(data, "map_partitions") and hasattr(data, "index")
+        self._is_frame = hasattr(type(data), "map_partitions") and hasattr(type(data), "index")
         if self._is_frame:
             empty = data._meta
-        elif hasattr(data, "rechunk") and not np.isnan(data.shape[1:]).any():
+        elif hasattr(type(data), "rechunk") and not np.isnan(data.shape[1:]).any():
             empty = np.empty((0, *data.shape[1:]), data.dtype)
             data = data.reshape(1) if not data.ndim else data
             if any(count > 1 for count in data.numblocks[1:]):  # a partition has whole rows
@@ -30,12 +32,18 @@ class Collection(Partitions):
         self._data, self._empty = data, as_source(empty)
         super().__init__(self._empty, [data])
 
-    def mapped(self, job: Job) -> Any:
+    def mapped(self, job: Job, texts: Sequence[str]) -> Any:
         """The job's results for all the rows, as a collection that is not yet computed."""
-        like, packed = job(self._empty, 0), cloudpickle.dumps(job)
+        like = job(self._empty, 0)
         if self._is_frame:
+            types = {
+                name: "string" for name in texts if name in like and like[name].dtype == object
+            }
+            if types:
+                like, job = like.astype(types), partial(_typed, job, types)
+            packed = cloudpickle.dumps(job)
             return self._data.map_partitions(_of_frame, packed, meta=like, enforce_metadata=False)
-        parts = self._data.to_delayed().ravel()
+        parts, packed = self._data.to_delayed().ravel(), cloudpickle.dumps(job)
         results = [dask.delayed(partial(run, packed, at))(part) for at, part in enumerate(parts)]
         if not isinstance(like, dict):
             return self._stacked(results, like)
@@ -55,6 +63,10 @@ class Collection(Partitions):
                 for result, shape in zip(results, shapes, strict=True)
             ]
         )
+
+
+def _typed(job: Job, types: dict[str, str], part: Source, index: int) -> Any:
+    return job(part, index).astype(types)
 
 
 def _of_frame(partition: Any, packed: bytes, partition_info: Any = None) -> Any:
