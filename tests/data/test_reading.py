@@ -61,6 +61,7 @@ AMBIGUOUS = [
     (CLEAN.replace("400", "400 kg"), "'400 kg' in line 3 .*units='kg'", {"units": "kg"}),
     (CLEAN.replace(",,", ",<0.5,"), "'size' has '<0.5' in line 3 .*missing=", {"missing": "<0.5"}),
     (CLEAN.replace(",,", ",1_0,"), "'1_0' in line 3", {"missing": ["1_0"]}),
+    (CLEAN.replace(",,", ",+-1,"), "-1' in line 3", {"missing": ["+-1"]}),
     (CLEAN.replace(",,", ",inf,"), "'size' is infinite in line 3", {"missing": "inf"}),
     (HEADER + ",mm,g\n" + BODY, "'mm' in line 2 .*drop", {"drop": 2}),
     (CLEAN + "Total,3.75,4155\n", "'Total' in line 5 .*drop=5", {"drop": "5"}),

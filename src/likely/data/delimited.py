@@ -41,6 +41,7 @@ class DelimitedSource(GridSource):
                 f"{origin.name} is not a table of text. If it is UTF-16, give the option"
                 " encoding='utf-16-le'. Otherwise save it as CSV, Parquet or xlsx."
             )
+        self._line_lengths = list(map(len, head))  # in characters, so never more than in bytes
         self._separator = options.separator or find_separator(head[skip:])
         self._padded = self._separator == " " or _quotes_follow_spaces(head, self._separator)
         super().__init__(origin.name, options)
@@ -90,10 +91,11 @@ class DelimitedSource(GridSource):
         """Every cell is read as text. DuckDB casts only those that are plainly numbers."""
         from likely.data import duck
 
-        chosen = []
+        chosen, wary = [], not set(columns) <= set(verbatim) and self._may_have_odd_numbers()
         for at in columns:
             # It would also take 1_000 and +-1, and a point where the decimal mark is a comma.
-            text, odd = f"c{at}", f"contains(c{at}, '_') OR starts_with(c{at}, '+-')"
+            text = f"c{at}"
+            odd = f"contains(c{at}, '_') OR starts_with(c{at}, '+-')" if wary else "false"
             if self.spellings[at].decimal == ",":
                 text, odd = f"replace(c{at}, ',', '.')", f"{odd} OR contains(c{at}, '.')"
             number = f"if({odd}, NULL, TRY_CAST({text} AS DOUBLE)) AS n{at}"
@@ -108,6 +110,19 @@ class DelimitedSource(GridSource):
                 skip = {self.first_line - 1}, header = false, auto_detect = false,
                 strict_mode = true, hive_partitioning = false,
                 compression = '{"gzip" if self.origin.gzipped else "none"}')"""
+
+    def _may_have_odd_numbers(self) -> bool:
+        """Searching the rows' bytes for "_" and "+-" is far cheaper than searching each cell."""
+        if self.origin.gzipped:
+            return True
+        with self.origin.binary() as file:
+            file.seek(sum(self._line_lengths[: self.first_line - 1]))
+            last = b""
+            while some := file.read(2**18):
+                if b"_" in some or last + some[:1] == b"+-" or (b"+" in some and b"+-" in some):
+                    return True
+                last = some[-1:]
+        return False
 
     def _paired(
         self, columns: Sequence[int], verbatim: Collection[int], batch: Iterator[Any]
