@@ -24,6 +24,7 @@ def _text(description: str, panel: str | None = None) -> Any:
 
 @options.reads_data
 def fit(
+    context: typer.Context,
     data: options.Data,
     output: ModelOutput = None,
     family: Annotated[str | None, _text('Such as weibull, or "normal(std=2)".')] = None,
@@ -63,11 +64,16 @@ def fit(
     start: Annotated[Path | None, _text("A model to begin from.", "Search")] = None,
     max_iterations: Annotated[int | None, _text("The most passes.", "Search")] = None,
     tolerance: Annotated[float | None, _text("The least gain per row.", "Search")] = None,
+    scheduler: Annotated[str | None, _text("A Dask scheduler, whose workers read DATA.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Fit a model to a table, and print what was found."""
     table: Any = data
     _require_writable(output, table)
+    if scheduler is not None:
+        from likely.data.cluster.files import on_cluster
+
+        table = context.with_resource(on_cluster(table, scheduler))
     names = options.names_in(columns, table.names)
     own = _typed(covariance=covariance, unbiased=unbiased, trials=trials, exposure=exposure)
     own |= _typed(

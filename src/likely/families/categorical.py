@@ -12,6 +12,7 @@ import numpy as np
 
 from likely.arrays import Flags, Floats, Label
 from likely.data.block import Block
+from likely.data.fold import fold
 from likely.data.rows import Rows
 from likely.data.table import Table
 from likely.distributions.base import Distribution
@@ -26,6 +27,7 @@ from likely.families.shares import REFERENCE_COUNT, ShareErrors, keyed, prior_co
 from likely.families.support import COLUMN_BLOCK, require_values
 from likely.families.table_counts import TableCounts
 from likely.families.uncertainty import Uncertainty
+from likely.inference.components import Sums
 from likely.summaries.outcomes import Outcomes, outcomes_of
 
 if TYPE_CHECKING:
@@ -67,8 +69,7 @@ class categorical(Family):
         """Components need every label from the start, so a first pass lists them."""
         own = self.for_columns(names, table.named)
         rows = table.rows(names, labels=own.known_labels(names))
-        for _ in rows.blocks(COLUMN_BLOCK):
-            pass
+        fold(rows, lambda _: Sums(np.zeros(0)), COLUMN_BLOCK)
         found = map(in_order, rows.labels.values())
         return LabelCounts(names, tuple(map(_either, own.declared, found)))
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from likely.data.block import Block, joined
 from likely.data.fold import fold
+from likely.data.holding import require_local
 from likely.data.rows import Rows
 from likely.families.base import Family
 from likely.families.support import COLUMN_BLOCK, checked_fold
@@ -20,6 +21,7 @@ class _Blocks(NamedTuple):
 
 def all_rows(rows: Rows) -> Block:
     """A copy of the rows that have any weight."""
+    require_local(rows)
     return joined(fold(rows, lambda block: _Blocks((block,)), COLUMN_BLOCK).each)
 
 
@@ -29,4 +31,5 @@ def held_rows(family: Family, rows: Rows) -> Block:
     def kept(block: Block) -> _Blocks:
         return _Blocks((block.informative() if np.isnan(block.cells).any() else block,))
 
+    require_local(rows)
     return joined(checked_fold(family, rows, kept, COLUMN_BLOCK).each)

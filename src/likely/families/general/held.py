@@ -13,6 +13,7 @@ from likely.arrays import Floats
 from likely.data.block import Block, joined
 from likely.data.censored import limits
 from likely.data.fold import NoRowsError
+from likely.data.holding import require_local
 from likely.data.rows import Rows
 from likely.errors import DataError
 from likely.families.base import Family, Fit, Record
@@ -156,6 +157,7 @@ def held_rows(family: General, rows: Rows) -> Block:
             (block.take(np.isfinite(block.cells[:, 0]) | np.isfinite(block.side["upper"])),)
         )
 
+    require_local(rows)
     return joined(checked_fold(family, rows, kept, COLUMN_BLOCK).blocks)
 
 

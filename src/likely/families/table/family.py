@@ -1,6 +1,6 @@
 """The table model's family, and how it is fitted."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from likely.arrays import Label
 from likely.data.block import Block
-from likely.data.fold import Blocks
+from likely.data.fold import Blocks, Changed
 from likely.data.rows import Rows
 from likely.data.survey import Survey, survey
 from likely.data.table import Table
@@ -116,7 +116,7 @@ class ReadTable(Family):
         return Block(cells, block.weights, block.offset)
 
     def fit(self, rows: Rows, settings: Settings) -> Fit:
-        arranged, rng = _Arranged(self, rows), np.random.default_rng(settings.seed)
+        arranged, rng = Changed(rows, self.arranged), np.random.default_rng(settings.seed)
         found = survey(arranged, len(self.names), _SEARCHED_ROWS, settings.seed)
         numbers, whole = sum(not own.labels for own in self.columns), found.rows <= _SEARCHED_ROWS
         bulk = tamed(found, numbers, settings.seed) if found.rows >= _FEWEST_WITH_JUNK else found
@@ -180,19 +180,6 @@ class ReadTable(Family):
             counts = kind.counted(Block(sample.cells[:, cut:]), shares) + 0.5
             overall = (counts / kind.totals(counts))[0]
         return TableBeliefs(numbers, kind, overall, np.ones(len(overall)), filled)
-
-
-@dataclass(frozen=True)
-class _Arranged:
-    family: ReadTable
-    rows: Rows
-
-    @property
-    def count(self) -> int | None:
-        return self.rows.count
-
-    def blocks(self, size: int) -> Iterator[Block]:
-        return map(self.family.arranged, self.rows.blocks(size))
 
 
 def _median(values: Any, weights: Any) -> float:

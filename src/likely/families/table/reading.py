@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Floats, Label
+from likely.data.block import Block
+from likely.data.fold import fold
 from likely.data.survey import survey
 from likely.data.table import Table
 from likely.errors import DataError, unknown
 from likely.families.categorical import in_order
 from likely.families.support import COLUMN_BLOCK
+from likely.inference.components import Sums
 from likely.summaries.moments import Moments
 
 TYPES = ("number", "label", "ignore")
@@ -75,13 +78,12 @@ def readings(
 def _numbers(
     table: Table, names: list[str], chosen: Mapping[str, str], weights: Any
 ) -> dict[str, Column | str]:
-    fractional = np.zeros(len(names), dtype=bool)
-
-    def note_fractions(block: Any) -> None:
-        fractional[(np.floor(block.cells) < block.cells).any(axis=0)] = True
-
-    seen = survey(table.rows(names, weights=weights), len(names), _GLANCED_ROWS, 0, note_fractions)
+    rows = table.rows(names, weights=weights)
+    seen = survey(rows, len(names), _GLANCED_ROWS, 0)
     sample, found = seen.sample(_GLANCED_ROWS), dict[str, Column | str]()
+    fractional = _fractions(seen.kept).values
+    if len(seen.kept) < seen.rows and not fractional.all():
+        fractional = fold(rows, _fractions, COLUMN_BLOCK).values
     for at, (name, moments) in enumerate(zip(names, seen.columns.each, strict=True)):
         present = sample.cells[:, at] == sample.cells[:, at]
         x, own, whole = sample.cells[present, at], sample.row_weights[present], not fractional[at]
@@ -105,6 +107,10 @@ def _numbers(
     return found
 
 
+def _fractions(block: Block) -> Sums:
+    return Sums((np.floor(block.cells) < block.cells).any(axis=0).astype(float))
+
+
 def _counts_rows(name: str, moments: Moments) -> bool:
     """Whether whole numbers that never repeat only tell the rows apart."""
     unbroken = moments.high - moments.low + 1 == moments.cells
@@ -126,6 +132,26 @@ def _log_shift(x: Floats, weights: Floats, moments: Moments) -> float | None:
     return shift if gain > 0.05 + 2 / weights.sum() else None
 
 
+class _Counts(NamedTuple):
+    """Each column's weight of each label."""
+
+    each: list[Any]
+
+    @staticmethod
+    def of(block: Block) -> "_Counts":
+        present = block.cells.T == block.cells.T
+        return _Counts(
+            [
+                np.bincount(codes[seen].astype(np.intp), block.row_weights[seen])
+                for codes, seen in zip(block.cells.T, present, strict=True)
+            ]
+        )
+
+    def merge(self, other: "_Counts") -> "_Counts":
+        pairs = (sorted(pair, key=len) for pair in zip(self.each, other.each, strict=True))
+        return _Counts([long + np.pad(short, (0, len(long) - len(short))) for short, long in pairs])
+
+
 def _labels(
     table: Table, known: Mapping[str, Sequence[Label]], chosen: Mapping[str, str], weights: Any
 ) -> dict[str, Column | str]:
@@ -135,18 +161,11 @@ def _labels(
         if not (names := [name for name in known if name not in found]):
             break
         rows = table.rows(names, labels=known, weights=weights)
-        counts: list[Any] = [np.zeros(0) for _ in names]
-        for block in rows.blocks(_GLANCED_ROWS if glancing else COLUMN_BLOCK):
-            for at, codes in enumerate(block.cells.T):
-                present = codes == codes
-                own = np.bincount(
-                    codes[present].astype(np.intp),
-                    block.row_weights[present],
-                    len(block.labels[at]),
-                )
-                counts[at] = own + np.pad(counts[at], (0, len(own) - len(counts[at])))
-            if glancing:
-                break
+        if glancing:
+            first = rows.glance(_GLANCED_ROWS)
+            counts = [np.zeros(0)] * len(names) if first is None else _Counts.of(first).each
+        else:
+            counts = fold(rows, _Counts.of, COLUMN_BLOCK).each
         for at, (name, own) in enumerate(zip(names, counts, strict=True)):
             labels, total = np.count_nonzero(own), own.sum()
             if labels > _MOST_LABELS and name in chosen and labels > total / 2:
