@@ -42,7 +42,7 @@ def gaussian_sums(
     # Gathering a row costs about its width, and summing it about the square of that.
     worth_gathering = rows * (width - 3) / (width + 16)
     for k in range(len(means)):
-        dense[k] = rows <= TILE or _count_positive(shares, k, rows) > worth_gathering
+        dense[k] = rows <= TILE or width <= 3 or _count_positive(shares, k, rows) > worth_gathering
         row = rows if dense[k] else 0
         while row < rows:
             size = 0
