@@ -39,7 +39,6 @@ class Ascent:
     """Several runs that climb side by side, so that they share each pass over the data."""
 
     def __init__(self, starts: Floats, weight: float) -> None:
-        self.starts = starts
         self._trials = np.array(starts, order="C")
         self._vectors = np.zeros((len(starts), quasi_newton.VECTORS, starts.shape[1]))
         self._numbers = np.zeros((len(starts), quasi_newton.NUMBERS))
@@ -58,7 +57,9 @@ class Ascent:
 
     @property
     def next_points(self) -> Floats:
-        """One plain step on from `points`."""
+        """One plain step on from `points`, or before any pass, the starts."""
+        if not self.passes:
+            return self._trials.copy()
         return self._vectors[:, POINT] + self._vectors[:, STEP]
 
     @property
@@ -132,7 +133,7 @@ def finished(ascent: Ascent, stepper: Stepper, tolerance: float, most_passes: in
     passes = most_passes or DEFAULT_PASSES
     if tolerance:
         return climb(ascent, stepper, tolerance, passes)
-    point = ascent.next_points if ascent.passes else ascent.starts.copy()
+    point = ascent.next_points
     with progress.task("Fitting", passes) as advance:
         for _ in range(passes):
             step = stepper(point).step

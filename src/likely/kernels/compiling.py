@@ -15,7 +15,7 @@ from numba import types
 from numba.core import event
 
 from likely import progress
-from likely.arrays import Flags, Floats, Integers
+from likely.arrays import Floats, Integers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,7 +30,6 @@ OutMatrix = Annotated[Floats, types.float64[:, ::1]]
 OutMatrices = Annotated[Floats, types.float64[:, :, ::1]]
 OutStrided = Annotated[Floats, types.float64[:, :]]
 OutIndices = Annotated[Integers, types.int64[::1]]
-OutFlags = Annotated[Flags, types.boolean[::1]]
 
 # Numba compiles a function afresh for each constant passed to it, unless it goes through this.
 variable = cast(Callable[[int], int], np.int64)

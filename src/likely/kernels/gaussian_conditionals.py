@@ -5,8 +5,8 @@ import math
 from likely.kernels.compiling import Matrices, OutMatrix, Strided, kernel
 from likely.kernels.conditioning import centre, condition_run, new_workspace
 from likely.kernels.lanes import LANES, load, repeat, store
-from likely.kernels.patterns import find_runs
-from likely.kernels.tiles import TILE, load_tile, pick_consecutive
+from likely.kernels.patterns import load_runs
+from likely.kernels.tiles import TILE, pick_consecutive
 
 
 @kernel
@@ -23,7 +23,7 @@ def gaussian_column(
     picks, tile, centred, runs, covariance, pulls = new_workspace(width)
     for first in range(0, rows, TILE):
         size = pick_consecutive(first, rows, picks)
-        found = find_runs(tile, size, runs) if load_tile(cells, picks, size, tile) else 0
+        found = load_runs(cells, picks, size, tile, runs)
         for k in range(len(means)):
             centre(tile, size, means, k, centred)
             for run in range(found):
@@ -47,7 +47,7 @@ def gaussian_fill(
     picks, tile, centred, runs, covariance, pulls = new_workspace(width)
     for first in range(0, rows, TILE):
         size = pick_consecutive(first, rows, picks)
-        found = find_runs(tile, size, runs) if load_tile(cells, picks, size, tile) else 0
+        found = load_runs(cells, picks, size, tile, runs)
         for k in range(len(means)):
             centre(tile, size, means, k, centred)
             for run in range(found):

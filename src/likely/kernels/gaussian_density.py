@@ -6,8 +6,8 @@ from likely.arrays import Floats
 from likely.kernels.compiling import Matrices, OutMatrix, Strided, Vector, inline, inner, kernel
 from likely.kernels.conditioning import centre, condition_run, new_workspace
 from likely.kernels.lanes import LANES, Lanes, load, repeat, spread, store
-from likely.kernels.patterns import find_runs
-from likely.kernels.tiles import STEP, TILE, fetch_ahead, load_tile, padded, pick_consecutive
+from likely.kernels.patterns import load_runs
+from likely.kernels.tiles import STEP, TILE, fetch_ahead, padded, pick_consecutive
 
 
 @kernel
@@ -30,7 +30,7 @@ def gaussian_terms(
     gains = np.empty(TILE)
     for first in range(0, rows, TILE):
         size = pick_consecutive(first, rows, picks)
-        found = find_runs(tile, size, runs) if load_tile(cells, picks, size, tile) else 0
+        found = load_runs(cells, picks, size, tile, runs)
         for k in range(len(means)):
             # Narrow rows are read so few times that centring them on the way is the cheaper.
             direct = not found and width <= 16

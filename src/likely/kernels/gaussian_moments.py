@@ -15,8 +15,8 @@ from likely.kernels.compiling import (
 )
 from likely.kernels.conditioning import Workspace, centre, condition_run, new_workspace
 from likely.kernels.lanes import LANES, load, repeat, root, store, total, where
-from likely.kernels.patterns import find_runs
-from likely.kernels.tiles import TILE, load_tile, new_tile, padded, pick_consecutive
+from likely.kernels.patterns import load_runs
+from likely.kernels.tiles import TILE, new_tile, padded, pick_consecutive
 
 
 @kernel
@@ -53,7 +53,7 @@ def gaussian_sums(
                 row += 1
             for i in range(size, padded(size)):
                 own_shares[0, i] = 0.0
-            found = _load(cells, size, work)
+            found = load_runs(cells, work.picks, size, work.tile, work.runs)
             _add_tile(
                 work, found, size, own_shares[0], own_shares[1], means, precisions, k, roots, sums
             )
@@ -61,7 +61,9 @@ def gaussian_sums(
         size, found = pick_consecutive(first, rows, work.picks), -1
         for k in range(len(means)):
             if dense[k]:
-                found = _load(cells, size, work) if found < 0 else found
+                found = (
+                    load_runs(cells, work.picks, size, work.tile, work.runs) if found < 0 else found
+                )
                 _add_tile(
                     work,
                     found,
@@ -82,13 +84,6 @@ def _count_positive(shares: Floats, k: int, rows: int) -> float:
     for i in range(0, padded(rows), LANES):
         count += where(load(shares, (k, i)) > 0.0, 1.0, 0.0)
     return total(count)
-
-
-@inner
-def _load(cells: Floats, size: int, work: Workspace) -> int:
-    """Load the picked rows, and give the number of runs with empty cells."""
-    has_empty = load_tile(cells, work.picks, size, work.tile)
-    return find_runs(work.tile, size, work.runs) if has_empty else 0
 
 
 @inner

@@ -5,6 +5,7 @@ import numpy as np
 from likely.arrays import Floats, Integers
 from likely.kernels.compiling import OutIndices, Strided, inner, kernel
 from likely.kernels.lanes import LANES, load, repeat, total, where
+from likely.kernels.tiles import load_tile
 
 
 @kernel
@@ -33,7 +34,13 @@ def pattern_order(cells: Floats) -> Integers | None:
 
 
 @inner
-def find_runs(tile: Floats, size: int, runs: Integers) -> int:
+def load_runs(cells: Floats, picks: Integers, size: int, tile: Floats, runs: Integers) -> int:
+    """Load the picked rows, and give the number of their runs that have empty cells."""
+    return _find_runs(tile, size, runs) if load_tile(cells, picks, size, tile) else 0
+
+
+@inner
+def _find_runs(tile: Floats, size: int, runs: Integers) -> int:
     """List the stretches of a tile's rows that lack the same cells, and give their number.
 
     Each row of `runs` becomes: start, stop, how many columns are empty, and those columns.

@@ -12,7 +12,9 @@ from likely.data.table import Table, open_table
 from likely.errors import ConvergenceWarning, DataError, printable
 from likely.families.base import Family, checked_family
 from likely.families.goodness import goodness_of_fit
+from likely.families.rates import not_counts
 from likely.families.support import COLUMN_BLOCK
+from likely.inference.components import Sums
 from likely.model.fitting import fit
 from likely.model.model import Model
 from likely.model.schema import chosen
@@ -85,12 +87,12 @@ def rank(
     if len(names) > 1:
         raise DataError(f"rank takes one column, but there are {len(names)}. Choose with columns=.")
     rows = table.rows(names, weights=weights)
-    whole = fold(rows, lambda block: _All(not likely.poisson().outside(block).any()), COLUMN_BLOCK)
+    others = fold(rows, lambda block: Sums(not_counts(block.cells).sum(axis=0)), COLUMN_BLOCK)
 
     def among(kinds: str) -> Ranking:
         return _ranked(table, [getattr(likely, name)() for name in kinds.split()], names, weights)
 
-    if rows.censored or not whole.holds:
+    if rows.censored or others.values.any():
         return among(_DENSITIES)
     counts = among(_MASSES)
     # Small counts stay counts even when nothing fits, since a density is no model for them.
@@ -100,14 +102,6 @@ def rank(
     ):
         return counts
     return among(_DENSITIES)
-
-
-class _All:
-    def __init__(self, holds: bool) -> None:
-        self.holds = holds
-
-    def merge(self, other: "_All") -> "_All":
-        return _All(self.holds and other.holds)
 
 
 def _ranked(

@@ -123,7 +123,6 @@ class mixture(Family):
             tame = EM(kind, bulk.sample(bulk.room), bulk.weight, junk)
             tame, ascent = self._begun(tame, bulk, rows, settings)
             em, points = replace(em, components=tame.components), ascent.next_points
-            points = points if ascent.passes else ascent.starts
             wary = Member.of(tame, points[0]).ready_for(found.kept)
             ascent = Ascent(wary.table.reshape(1, -1), found.weight)
         peak = _climbed(ascent, em, found.rows, settings)
