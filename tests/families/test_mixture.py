@@ -271,3 +271,12 @@ def test_a_poisson_mixture_allows_for_exposure():
         [0.5, 4], rel=0.03
     )
     assert model.score(rows)["log_density"].sum() == pytest.approx(model.log_likelihood)
+
+
+def test_rows_that_were_simulated_with_the_fits_own_seed_are_subsampled_fairly():
+    from likely.data.block import Block
+    from likely.data.survey import survey
+
+    flags = np.random.default_rng(0).random((20_000, 1)) < 0.4
+    sample = survey(Block(flags * 1.0), 1, 2000, 0).sample(2000)
+    assert np.average(sample.cells[:, 0], weights=sample.weights) == pytest.approx(0.4, abs=0.04)

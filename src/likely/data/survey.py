@@ -13,6 +13,9 @@ from likely.kernels.patterns import pattern_order
 from likely.kernels.tiles import block_rows, scratch
 from likely.summaries.moments import Columns, column_moments
 
+# Simulated rows often come from `default_rng(0)`. The same draws would choose rows by their values.
+_OWN_STREAM = 0x5EED
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -76,7 +79,7 @@ def survey(
         columns = Columns(column_moments(block.cells, block.kernel_weights))
         if all(moments.cells < len(block) for moments in columns.each):
             block = block.informative()
-        draws = 1 - np.random.default_rng([seed, block.offset]).random(len(block))
+        draws = 1 - np.random.default_rng([seed, block.offset, _OWN_STREAM]).random(len(block))
         importance = block.row_weights * (1 + _remoteness(block.cells, columns))
         highest = _highest(block, np.array([importance, importance / draws]), room + 1)
         return Survey(len(block), block.total_weight, columns, *highest, room)
