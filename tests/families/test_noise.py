@@ -167,12 +167,9 @@ def test_updates_with_noise_end_near_the_fit_to_all_rows(family):
     assert model.score(cells, noise=noise)["log_density"].sum() > whole.log_likelihood - 15
 
 
-def test_noise_is_refused_beside_a_prior_or_a_fixed_parameter():
-    values = measured(50)[0][:, 0]
+def test_noise_is_refused_beside_a_fixed_parameter():
     with pytest.raises(lk.DataError, match="no fixed mean"):
-        lk.fit(values, lk.normal(mean=0), noise=1)
-    with pytest.raises(lk.DataError, match="method='ml'"):
-        lk.fit(values, lk.mixture(components=2), method="map").update(values, noise=1)
+        lk.fit(measured(50)[0][:, 0], lk.normal(mean=0), noise=1)
 
 
 @pytest.mark.parametrize(
@@ -189,3 +186,53 @@ def test_noise_is_refused_beside_a_prior_or_a_fixed_parameter():
 def test_unusable_noise_is_refused(family, noise, message):
     with pytest.raises(lk.DataError, match=message):
         lk.fit(measured(50)[0], family, noise=noise)
+
+
+SCHOOLS = np.array([28, 8, -3, 7, -1, 1, 18, 12.0]), np.array([15, 10, 16, 11, 9, 11, 10, 18.0])
+
+
+def test_the_mean_of_noisy_values_has_the_error_of_a_meta_analysis():
+    values, noise = SCHOOLS[0] * 3, SCHOOLS[1]
+    model = lk.fit(values, lk.normal(), noise=noise)
+    precisions = 1 / (model.distribution.variance + noise**2)
+    of_variance = (2 / (precisions**2).sum()) ** 0.5
+    expected = {"mean": precisions.sum() ** -0.5, "std": of_variance / 2 / model.distribution.std}
+    assert model.standard_errors == pytest.approx(expected)
+    low, high = lk.fit(SCHOOLS[0], lk.normal(), noise=noise).intervals()["std"]
+    assert low < 1e-9
+    assert 5 < high < 30
+
+
+@pytest.mark.parametrize("covariance", ["full", "diagonal", "isotropic"])
+def test_equal_noise_gives_the_errors_of_the_measurements_own_normal(covariance):
+    rows = np.random.default_rng(0).normal(size=(200, 3)) @ (np.eye(3) + 0.5)
+    rows[:40, 1] = np.nan
+    plain = lk.fit(rows, lk.normal(covariance)).standard_errors
+    for name, found in lk.fit(rows, lk.normal(covariance), noise=0.5).standard_errors.items():
+        np.testing.assert_allclose(found, plain[name], rtol=1e-3)
+
+
+def test_a_prior_with_noise_gives_the_posterior_that_a_grid_does():
+    values, noise = SCHOOLS
+    mean, std = np.meshgrid(np.linspace(-25, 35, 301), np.linspace(0.05, 80, 800))
+    rows = stats.norm.logpdf(values, mean[..., None], np.hypot(std[..., None], noise)).sum(axis=2)
+    heights = np.exp(rows) * stats.norm.pdf(mean, 0, 5) * stats.halfcauchy.pdf(std, 0, 5)
+    prior = {"mean": lk.Normal(0, 5), "std": lk.StudentT(1, 0, 5)}
+    model = lk.fit(values, lk.normal(), noise=noise, prior=prior)
+    expected = {"mean": np.average(mean, weights=heights), "std": np.average(std, weights=heights)}
+    assert model.parameters == pytest.approx(expected, abs=0.2)
+    assert model.log_evidence == pytest.approx(np.log(heights.sum() * 0.2 * 0.1), abs=0.03)
+    with pytest.raises(lk.DataError, match="reference prior has no posterior"):
+        lk.fit(values, lk.normal(), noise=noise, method="bayes")
+
+
+def test_a_student_t_with_noise_is_their_convolution():
+    model = lk.fit([1, 2, 6, 4], lk.normal(), method="bayes")
+    true, seen = model.distribution.to_scipy(), [0.0, 9.0, 60.0]
+    offsets = np.linspace(-16, 16, 2001)
+    shares = stats.norm.pdf(offsets, 0, 2) * (offsets[1] - offsets[0])
+    scores = model.score(seen, noise=2)
+    exact = np.array([shares @ true.pdf(x - offsets) for x in seen])
+    np.testing.assert_allclose(np.exp(scores["log_density"]), exact, rtol=1e-5)
+    far = 2 * shares @ true.sf(60 - offsets)
+    assert scores["tail_probability"][2] == pytest.approx(far, rel=1e-3)

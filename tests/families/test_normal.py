@@ -161,5 +161,28 @@ def test_map_with_empty_cells_maximises_the_posterior():
     found = lk.fit(rows, lk.normal(), method="map", prior=prior).parameters
     np.testing.assert_allclose(found["mean"], best[:2], rtol=1e-5)
     assert found["covariance"][0, 1] == pytest.approx(best[2] * best[3], rel=1e-4)
-    with pytest.raises(lk.DataError, match="no closed form"):
-        lk.fit(rows, lk.normal(), prior=prior)
+
+
+@pytest.mark.parametrize("method", ["bayes", "map"])
+def test_a_column_that_is_half_empty_is_as_uncertain_as_its_own_cells_make_it(method):
+    rows = np.random.default_rng(0).normal(size=(400, 2))
+    rows[:200, 1] = np.nan
+    model, own = lk.fit(rows, lk.normal(), method=method), rows[200:, 1]
+    errors = model.standard_errors
+    assert errors["mean"] == pytest.approx([rows[:, 0].std() / 20, own.std() / 200**0.5], rel=0.04)
+    assert errors["covariance"][1, 1] == pytest.approx(own.var() * (2 / 200) ** 0.5, rel=0.06)
+    prior = lk.NormalInverseWishart([0, 0], 1, 4, np.eye(2))
+    assert lk.fit(rows, lk.normal(), method=method, prior=prior).log_evidence is None
+
+
+def test_the_posterior_with_empty_cells_is_near_the_sampled_one():
+    rows = np.random.default_rng(1).normal(size=(100, 2)) @ [[1, 0.6], [0, 1]]
+    rows[:50, 1], rows[-20:, 0] = np.nan, np.nan
+    prior = lk.NormalInverseWishart([0, 0], 1, 4, np.eye(2))
+    exact = lk.fit(rows, lk.normal(), prior={("mean", "covariance"): prior})
+    first = lk.fit(rows[60:70], lk.normal(), prior=prior)
+    updated = first.update(np.delete(rows, np.s_[60:70], axis=0))
+    for model in (lk.fit(rows, lk.normal(), prior=prior), updated):
+        for name, error in exact.standard_errors.items():
+            assert (abs(model.parameters[name] - exact.parameters[name]) < error / 5).all()
+            np.testing.assert_allclose(model.posterior.marginal(name).std, error, rtol=0.1)

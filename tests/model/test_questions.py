@@ -148,7 +148,7 @@ def test_unnamed_columns_go_by_position():
         (lambda m: m.predict([[1, 2, 3]], "bb"), "Did you mean 'b'"),
         (lambda m: m.sample(3, given={"d": 1}), "no column 'd'"),
         (lambda m: m.sample(-1), "0 or more"),
-        (lambda m: m.standard_errors, "no standard errors"),
+        (lambda m: m.merge(m), "cannot be merged"),
         (lambda m: lk.fit([1, 2], lk.normal()).assign([1]), "needs a model with components"),
     ],
 )

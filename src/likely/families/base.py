@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 Method = Literal["ml", "map", "bayes", "bhattacharyya"]
 
+_NEEDS_ROWS = "new rows change how much the old ones count, and those are not kept. Fit them all."
+
 
 class Settings(NamedTuple):
     """The arguments of `fit` that say how to fit, once they are known to suit the family."""
@@ -247,10 +249,10 @@ class Fit(ABC):
         raise DataError("There are no rows to update with.")
 
     def update(self, rows: Rows, forget: float) -> "Fit":
-        raise DataError(f"A fit of lk.{self.family.name}() cannot be updated. Fit it afresh.")
+        raise DataError(f"A fit of lk.{self.family.name}() cannot be updated: {_NEEDS_ROWS}")
 
     def merge(self, other: Any) -> "Fit":
-        raise DataError(f"Fits of lk.{self.family.name}() cannot be merged. Fit all the rows.")
+        raise DataError(f"Fits of lk.{self.family.name}() cannot be merged: {_NEEDS_ROWS}")
 
     def one_belief(self, rng: np.random.Generator) -> "Fit":
         """A fit at one draw from the posterior, so that imputations carry its uncertainty."""

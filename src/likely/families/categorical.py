@@ -158,7 +158,10 @@ class LabelCounts(Conjugate):
         after = before + counts.completed(before.reshape(counts.shape) - 1).ravel()
         return over_parameter(Dirichlet(keyed(keys, after)), "probabilities")
 
-    def require_exact(self, seen: Outcomes) -> None:
+    def complete(self, seen: Outcomes) -> bool:
+        return len(self.names) == 1 or not any(None in outcome for outcome in seen.counts)
+
+    def require_posterior(self, seen: Outcomes) -> None:
         self._require_complete(seen, "the posterior has no closed form")
 
     def predictive(self, posterior: Dirichlet, seen: Outcomes) -> Distribution:
@@ -188,7 +191,7 @@ class LabelCounts(Conjugate):
         return at._values if isinstance(at, Categorical) else at.probabilities
 
     def _require_complete(self, seen: Outcomes, consequence: str) -> None:
-        if len(self.names) > 1 and any(None in outcome for outcome in seen.counts):
+        if not self.complete(seen):
             raise DataError(
                 f"Some rows lack a label, so {consequence}. The estimates of method='ml' and "
                 "method='map' are exact all the same."

@@ -12,6 +12,7 @@ from likely.data.block import Block
 from likely.data.rows import Rows
 from likely.distributions.base import Distribution
 from likely.distributions.delta import Delta
+from likely.distributions.univariate import Univariate
 from likely.errors import DataError, unknown
 from likely.families.base import Family, Fit, Method, Record, Settings, estimated
 from likely.families.support import COLUMN_BLOCK, checked_fold
@@ -101,8 +102,16 @@ class Conjugate(Exact):
         """The reference prior, if it is a distribution."""
         return None
 
-    def require_exact(self, seen: Any) -> None:
-        """Refuse a summary for which `posterior` has the right mode, but is not the posterior."""
+    def complete(self, seen: Any) -> bool:
+        """False if empty cells were filled in, so that `posterior` is well placed but too sure."""
+        return True
+
+    def require_posterior(self, seen: Any) -> None:
+        """Refuse rows that are not `complete`, if the belief cannot be `widened` for them."""
+
+    def widened(self, belief: Any, seen: Any) -> Any:
+        """The posterior after rows that are not `complete`."""
+        return belief
 
     def given(self, prior: Any) -> tuple[Family, Any]:
         if isinstance(prior, Mapping) and len(prior) == 1:
@@ -208,7 +217,7 @@ class ConjugateFit(ExactFit):
 
     def __post_init__(self) -> None:
         if self.method == "bayes":
-            self.family.require_exact(self.seen)
+            self.family.require_posterior(self.seen)
         if self.method == "map":
             _ = self.estimate
         elif self.prior is None:  # only then can the posterior be improper
@@ -233,17 +242,17 @@ class ConjugateFit(ExactFit):
         values = estimated(self.estimate)
         if self.method == "map":
             return values
-        return {name: like(values[name], m.mean) for name, m in self._marginals.items()}
+        return {name: like(own, self.belief.marginal(name).mean) for name, own in values.items()}
 
     @property
     def posterior(self) -> Any:
-        return Delta(self.parameters) if self.method == "map" else self.belief
+        return Delta(self.parameters) if self.method == "map" else self._whole_belief
 
     @cached_property
     def log_evidence(self) -> float | None:
         """Likelihood times prior over posterior, which is the same at every point."""
         prior = self.prior or self.family.proper_reference(self.seen)
-        if prior is None or self.forgetful:
+        if prior is None or self.forgetful or not self.family.complete(self.seen):
             return None
         point = self._inside
         likelihood = self.family.log_likelihood(self.seen, self.family.at(point, self.seen))
@@ -262,6 +271,12 @@ class ConjugateFit(ExactFit):
         drawn.__dict__["distribution"] = self._draws(1, rng)[0]
         return drawn
 
+    @cached_property
+    def _whole_belief(self) -> Any:
+        family, belief = self.family, self.belief
+        family.require_posterior(self.seen)
+        return belief if family.complete(self.seen) else family.widened(belief, self.seen)
+
     @property
     def _inside(self) -> Any:
         """A central point of the posterior: its mean, unless that may not exist."""
@@ -269,11 +284,11 @@ class ConjugateFit(ExactFit):
 
     @property
     def _marginals(self) -> dict[str, Any]:
-        return {name: self.belief.marginal(name) for name in estimated(self.estimate)}
+        return {name: self._whole_belief.marginal(name) for name in estimated(self.estimate)}
 
     def _draws(self, n: int, rng: np.random.Generator) -> list[Distribution]:
-        belief = self.belief
-        if hasattr(belief, "quantile"):  # one draw from each slice is far steadier
+        belief = self._whole_belief
+        if isinstance(belief, Univariate):  # one draw from each slice is far steadier
             points = belief.quantile((np.arange(n) + rng.random(n)) / n)
         elif isinstance(points := belief.sample(n, rng), dict):
             points = [{name: points[name][at] for name in points} for at in range(n)]

@@ -11,9 +11,8 @@ from likely.distributions.joint import Joint
 from likely.distributions.label_codes import decoded, encoded
 from likely.distributions.mixture import Mixture
 from likely.distributions.rows.answers import RowWise
-from likely.distributions.rows.gaussian import GaussianStack
 from likely.distributions.rows.independent import NumberStack
-from likely.distributions.rows.noisy import NoisyStack
+from likely.distributions.rows.measured import measured
 from likely.distributions.rows.tail_probability import TailProbability
 from likely.errors import DataError, unknown
 from likely.families.mixtures.noise import noise_of
@@ -51,11 +50,7 @@ class Questions:
         """The distribution of these very rows, which may depend on their side values."""
         usual = usual or self.rows
         if "noise 0" in block.side:
-            if not isinstance(usual.stack, GaussianStack):
-                raise DataError("noise= needs a normal, or a mixture of them, with no posterior.")
-            return RowWise(
-                usual.distribution, NoisyStack(usual.stack, noise_of(block), usual.weights)
-            )
+            return measured(usual, noise_of(block))
         parts: list[Any] = [self.fit.family.for_rows(part, block) for part in usual.parts]
         return usual if parts[0] is None else RowWise(usual.distribution, NumberStack(parts))
 

@@ -37,7 +37,7 @@ class TableCounts:
                 whole = shares.sum(axis=empty, keepdims=True)
                 counts += margin * np.where(whole > 0, shares / np.fmax(whole, 1e-300), 0)
             # A cell that the prior would empty must stay open to the rows that need it.
-            following = np.maximum(counts + extra, 1e-9 * counts)
+            following = np.maximum(counts + extra, 1e-9 * counts + 1e-300)
             previous, shares = shares, following / following.sum()
             if abs(shares - previous).max() < 1e-13:
                 break

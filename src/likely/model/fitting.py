@@ -100,14 +100,18 @@ def fit(
 
 def _wrapped(given: Family, worker: Family, method: Any, prior: Any, noise: Any) -> Family:
     """The family that fits in this way. `worker` is what the `given` one is on these columns."""
-    if noise is not None and given.name == "normal":
-        from likely.families.mixtures.family import Lone
-
-        return Lone(given)
     if method == "bhattacharyya":
         from likely.families.empirical.closest import Closest
 
         return Closest(worker)
+    if noise is not None and given.name == "normal":
+        if method in ("map", "bayes") or prior is not None:
+            from likely.families.normals.noisy import noisy_priors
+
+            return noisy_priors(worker)
+        from likely.families.mixtures.family import Lone
+
+        return Lone(given)
     if isinstance(prior, Mapping):
         return worker.with_priors(prior)
     return worker
@@ -127,7 +131,10 @@ def _settings(family: Family, given: Settings) -> Settings:
         asked = f"method={method!r}" if given.method else "a prior"
         if free := getattr(family, "free", None):
             shown = ", ".join(f"{parameter!r}: ..." for parameter in free)
-            raise DataError(f"{name} cannot take {asked} like this. Give prior={{{shown}}}.")
+            raise DataError(
+                f"{name} cannot take {asked} like this, since it has no conjugate or reference "
+                f"prior. Give prior={{{shown}}}."
+            )
         raise DataError(f"{name} cannot take {asked}. Its methods are {listed(methods)}.")
     if method == "ml" and given.prior is not None and "ml_prior" not in family.takes:
         raise DataError("method='ml' uses no prior. Leave out one of them.")

@@ -85,6 +85,7 @@ _MODULES = {
     "families.negative_binomial": "negative_binomial",
     "families.normal": "normal",
     "families.normals.columns": "NormalColumns RowsOfColumns",
+    "families.normals.noisy": "NoisyPriors",
     "families.normals.number": "NormalNumber",
     "families.normals.vector": "NormalVector",
     "families.poisson": "poisson",

@@ -14,13 +14,16 @@ from likely.kernels.tiles import room_for
 class NoisyStack(Stack):
     """`noise` is each cell's standard deviation, for one particular block of rows.
 
-    Densities are of the measurements. Conditionals are of the true values.
+    Densities are of the measurements. Conditionals are of the true values. Each run of `widths`
+    components is one Student t, as normals of several widths.
     """
 
     bounds_mixtures = True
 
-    def __init__(self, gaussians: GaussianStack, noise: Floats, weights: Floats) -> None:
-        self.gaussians, self.noise, self.weights = gaussians, noise, weights
+    def __init__(
+        self, gaussians: GaussianStack, noise: Floats, weights: Floats, widths: int = 1
+    ) -> None:
+        self.gaussians, self.noise, self.weights, self.widths = gaussians, noise, weights, widths
 
     def log_densities(self, cells: Floats, out: Floats) -> None:
         peaks, distances, _, _ = self._terms(cells, 0)
@@ -34,6 +37,10 @@ class NoisyStack(Stack):
         peaks, distances = self._terms(cells, 0)[:2, :, : len(cells)]
         with np.errstate(all="ignore"):
             shares = scipy.special.softmax(np.log(self.weights)[:, None] + peaks - distances / 2, 0)
+        if self.widths > 1:  # a far row must not be judged by the widest normal alone
+            own = self.weights.reshape(-1, self.widths, 1)
+            shares = shares.reshape(*own.shape[:2], -1).sum(axis=1, keepdims=True)
+            shares = (shares * own / own.sum(axis=1, keepdims=True)).reshape(distances.shape)
         observed = np.maximum(np.count_nonzero(cells == cells, axis=1), 1)
         return (shares * scipy.special.chdtrc(observed, distances)).sum(axis=0)
 

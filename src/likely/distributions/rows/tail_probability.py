@@ -23,6 +23,7 @@ _MOST_PATTERNS = 32
 _POOLED_PATTERNS = 61
 # With more components, a pattern reuses the points of all the columns, and makes none of its own.
 _MOST_MARGINALS = 16
+_MOST_PROBED = 32  # components of one number, beyond which they share their points
 
 
 class TailProbability:
@@ -121,7 +122,15 @@ def probe_variable(distribution: Any, n: int) -> tuple[Floats, Floats]:
         values, masses = distribution._terms
         return values[:, None], masses
     parts = distribution._live if isinstance(distribution, Mixture) else [(1.0, distribution)]
-    tails, masses = tail_strata(max(n // len(parts), 512))
+    many = len(parts) > _MOST_PROBED
+    tails, masses = tail_strata(64 if many else max(n // len(parts), 512))
     values = [end for _, part in parts for end in (part.quantile(tails / 2), part.isf(tails / 2))]
+    if many:  # their quantiles make one fine grid, on which the density gives the masses
+        edges = np.unique(np.concatenate(values))
+        edges = edges[np.linspace(0, len(edges) - 1, n // 4).astype(np.intp)]
+        middles = edges[:-1] / 2 + edges[1:] / 2
+        return middles[:, None], np.exp(
+            RowWise(distribution).log_density(middles[:, None])
+        ) * np.diff(edges)
     weighted = [weight * masses / 2 for weight, _ in parts for _ in range(2)]
     return np.concatenate(values)[:, None], np.concatenate(weighted)

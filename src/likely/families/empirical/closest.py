@@ -183,6 +183,11 @@ class ClosestFit(Fit):
     @cached_property
     def uncertainty(self) -> Uncertainty:
         at = self.distribution
+        if self.family.name == "uniform":
+            raise DataError(
+                "The distance is not smooth in a uniform's ends, so they have no standard errors "
+                "by method='bhattacharyya'. Use method='ml'."
+            )
 
         def build(**values: float) -> Univariate:
             return type(at)(**at.parameters | values)

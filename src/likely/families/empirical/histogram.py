@@ -154,7 +154,7 @@ class BinCounts(Conjugate):
         return total
 
     def curvature(self, seen: Bins, at: Histogram) -> Uncertainty:
-        self.require_exact(seen)
+        self.require_posterior(seen)
         shares = at.probabilities
         return ShareErrors(shares, shares.ravel(), seen.weight, partial(self.at, seen=seen))
 
@@ -175,8 +175,11 @@ class BinCounts(Conjugate):
         after = before + counts.completed(before.reshape(counts.shape) - 1).ravel()
         return over_parameter(Dirichlet(after), "probabilities")
 
-    def require_exact(self, seen: Bins) -> None:
-        if len(GridCounts(seen).margins) > 1:
+    def complete(self, seen: Bins) -> bool:
+        return len(GridCounts(seen).margins) == 1
+
+    def require_posterior(self, seen: Bins) -> None:
+        if not self.complete(seen):
             raise DataError(
                 "Some rows have empty cells, so the bins' uncertainty has no closed form. "
                 "The estimates of method='ml' and method='map' are exact all the same; with "

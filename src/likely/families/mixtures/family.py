@@ -135,10 +135,10 @@ class mixture(Family):
         warning = _COLLAPSED if peak.flaw == np.inf else ""
         record = Record(found.rows, found.weight, peak.passes, peak.converged, warning)
         member = Member.of(em, peak.point)
-        if isinstance(kind, NoisyComponents):
-            member = replace(member, kind=kind.gaussians)
+        if noisy := isinstance(member.kind, NoisyComponents):
+            member = replace(member, kind=member.kind.gaussians)
         fit = MixtureFit(
-            self, member, peak.objective, record, settings.method, has_empty=found.has_empty
+            self, member, peak.objective, record, settings.method, False, found.has_empty, noisy
         )
         if settings.method == "ml":
             return fit
@@ -177,7 +177,9 @@ class mixture(Family):
         else:
             best = best_believed(trial, sample, self.components, rng)
         kind: Any = best.em.components
-        kind = replace(kind, variational=settings.method == "bayes")
+        noisy = isinstance(kind, NoisyComponents)
+        kind = replace(kind.gaussians if noisy else kind, variational=settings.method == "bayes")
+        kind = NoisyComponents(kind) if noisy else kind
         return replace(em, components=kind), Ascent(best.point[None], em.weight)
 
     def _surveyed(self, rows: Rows, settings: Settings) -> Survey:
@@ -232,7 +234,7 @@ class Lone(Family):
                 "The fit collapses: most rows are tied, or lie exactly on a line or plane, so the "
                 "likelihood has no maximum. Leave out a column, or use lk.robust()."
             )
-        return replace(fit, family=self, lone=True)
+        return replace(fit, family=self, lone=True).informed(rows, 0.0)
 
 
 def checked_count(count: Any) -> int | str:

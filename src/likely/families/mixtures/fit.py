@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Integers, Label
+from likely.arrays import Floats, Integers, Label
 from likely.data.block import Block
 from likely.data.fold import Blocks, NoRowsError, fold
 from likely.data.rows import Rows
@@ -33,6 +33,8 @@ class MixtureFit(Fit):
     method: Method = "ml"
     lone: bool = False
     has_empty: bool = False
+    noisy: bool | None = None  # None in files that did not record it
+    information: Floats | None = None
 
     def __post_init__(self) -> None:
         _ = self.distribution
@@ -67,10 +69,47 @@ class MixtureFit(Fit):
 
         return MixturePosterior(self.member)
 
-    @property
+    @cached_property
     def uncertainty(self) -> Uncertainty:
-        if not (self.lone and self.family.name == "student_t"):
-            return super().uncertainty
+        if self.lone:
+            return self._lone_errors()
+        exact = not (self.has_empty or self.noisy is not False or self.family.side)
+        if not exact:
+            raise DataError(
+                "A mixture's standard errors come from refitting it to rows drawn from itself, "
+                "which cannot stand for empty cells, noise, trials or exposure. Nor does a file "
+                "of an earlier release say whether there were any."
+            )
+        from likely.families.mixtures.errors import MixtureErrors
+
+        return MixtureErrors(self)
+
+    def informed(self, rows: Rows, earlier: Any) -> "MixtureFit":
+        """For a lone normal with noise, the fit with these rows' information added to `earlier`."""
+        if not (self.lone and self.family.name == "normal") or earlier is None:
+            return self
+        from likely.families.normals.noisy import information
+
+        found = information(self.distribution, rows)
+        return replace(self, information=None if found is None else earlier + found)
+
+    def merge(self, other: Any) -> Fit:
+        raise DataError(
+            f"These fits of lk.{self.family.name}() cannot be merged: how much each row counts "
+            "depends on the whole fit. Update one with the other's rows, or fit all the rows."
+        )
+
+    def _lone_errors(self) -> Uncertainty:
+        if self.family.name == "normal":
+            from likely.families.normals.noisy import MOST_COLUMNS, noisy_errors
+
+            if self.information is None:
+                raise DataError(
+                    f"With noise, there are standard errors for at most {MOST_COLUMNS} columns, "
+                    "and not in a file of an earlier release."
+                )
+            kind = self.family.family.covariance
+            return noisy_errors(self.distribution, kind, self.information, self.record.weight)
         if self.has_empty:
             raise DataError(
                 "A Student t of several columns with empty cells has no standard errors."
@@ -94,9 +133,9 @@ class MixtureFit(Fit):
     def faded(self, forget: float) -> "MixtureFit":
         member = self.member.faded(forget)
         record = self.record._replace(weight=member.weight)
-        return replace(
-            self, member=member, log_likelihood=self.log_likelihood * forget, record=record
-        )
+        information = None if self.information is None else self.information * forget
+        fit = replace(self, member=member, record=record, information=information)
+        return replace(fit, log_likelihood=self.log_likelihood * forget)
 
     def update(self, rows: Rows, forget: float) -> Fit:
         """Online EM: earlier rows keep the shares that they had when they came."""
@@ -115,6 +154,7 @@ class MixtureFit(Fit):
         record = Record(self.record.rows + count, member.weight)
         member = replace(member, kind=member.kind.gaussians) if noisy else member
         fit = replace(self, member=member, record=record, has_empty=has_empty)
+        fit = replace(fit, noisy=noisy or self.noisy).informed(rows, earlier.information)
         likelihood = earlier.log_likelihood + log_likelihood(fit.questions(rows.names), rows)
         return replace(fit, log_likelihood=likelihood)
 

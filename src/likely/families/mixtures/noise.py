@@ -13,6 +13,8 @@ from likely.data.table import open_table
 from likely.distributions.base import Distribution
 from likely.distributions.rows.noisy import NoisyStack
 from likely.errors import DataError
+from likely.families.mixtures.gaussians import DiagonalComponents, FullComponents
+from likely.families.mixtures.normal_beliefs import NormalBeliefs
 from likely.inference.components import Components, Current, Sums
 from likely.kernels.noisy import noisy_sums
 
@@ -61,12 +63,17 @@ class NoisyComponents(Components):
     gaussians: Any
 
     def __post_init__(self) -> None:
-        from likely.families.mixtures.gaussians import DiagonalComponents, FullComponents
-
         own = self.gaussians
-        if not isinstance(own, DiagonalComponents | FullComponents):
-            raise DataError("noise= is for method='ml', with no fixed mean= or std=.")
+        if not isinstance(own, DiagonalComponents | FullComponents | NormalBeliefs):
+            raise DataError("noise= is for normal components with no fixed mean= or std=.")
         self.__dict__.update(width=own.width, size=own.size, least_rows=own.least_rows)
+        self.__dict__["variational"] = own.variational
+
+    def refined(self, parameters: Floats, sizes: Floats) -> "NoisyComponents":
+        return NoisyComponents(self.gaussians.refined(parameters, sizes))
+
+    def loosened(self) -> "NoisyComponents":
+        return NoisyComponents(self.gaussians.loosened())
 
     def free_parameters(self, count: int) -> int:
         return self.gaussians.free_parameters(count)
@@ -94,6 +101,7 @@ class _CurrentNoisy(Current):
     def __init__(self, gaussians: Any) -> None:
         self.gaussians, self.stack = gaussians, gaussians.stack
         self.collapsed = gaussians.collapsed.copy()
+        self.offsets, self.penalties = gaussians.offsets, gaussians.penalties
 
     def log_densities(self, block: Block, out: Floats) -> None:
         noise = noise_of(block)

@@ -171,6 +171,9 @@ class _CurrentBeliefs(Current):
     def summarise(self, block: Block, shares: Floats) -> Sums:
         return self.gaussians.summarise(block, shares)
 
+    def summed(self, weights: Floats, deviations: Floats, scatters: Floats) -> Sums:
+        return self.gaussians.summed(weights, deviations, scatters)
+
     def improve(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
         kind = self.kind
         sums = summary.values + self._prior_sums(counts.ravel())

@@ -24,6 +24,7 @@ class NormalErrors(Curvature):
         gaps: as in `Scatter`. The key "" marks that there were too many patterns to keep.
         independent: for a diagonal covariance, the weight behind each mean and each variance.
         shared: whether one variance serves all the columns.
+        sums: for noisy rows, in place of `weight` and `gaps`. See `noisy.information`.
     """
 
     at: MultivariateNormal
@@ -31,12 +32,13 @@ class NormalErrors(Curvature):
     gaps: dict[str, float]
     independent: tuple[Floats, Floats] | None = None
     shared: bool = False
+    sums: Floats | None = None
 
     def standard_errors(self) -> dict[str, Any]:
         stds = np.sqrt(self.at._spread.variances)
         if self.independent:
             mean, spread = self.independent[0] ** -0.5, np.diag(np.sqrt(2 / self.independent[1]))
-        elif self.gaps:
+        elif self.gaps or self.sums is not None:
             errors = np.hypot.reduce(self._standard_directions, axis=0)
             mean, spread = errors[: len(stds)], errors[len(stds) :].reshape(len(stds), -1)
         else:
@@ -50,7 +52,7 @@ class NormalErrors(Curvature):
         for sign in (-reach, reach):
             end = covariance + sign * errors["covariance"]
             relative = errors["covariance"].diagonal() / covariance.diagonal()
-            np.fill_diagonal(end, covariance.diagonal() * np.exp(sign * relative))
+            np.fill_diagonal(end, covariance.diagonal() * np.exp(np.minimum(sign * relative, 200)))
             ends.append((mean + sign * errors["mean"], end))
         return {"mean": (ends[0][0], ends[1][0]), "covariance": (ends[0][1], ends[1][1])}
 
@@ -101,6 +103,21 @@ class NormalErrors(Curvature):
         if self.independent:
             return np.diag(self.independent[0]), np.diag(self.independent[1] / 2)
         width = self.at.dimension
+        if self.sums is None:
+            of_means, of_spreads = self._of_patterns(a, b)
+        else:
+            of_means, products = self.sums[-1].reshape(width, width), self.sums[:-1]
+            a_rows, b_rows = a[:, None] * width, b[:, None] * width
+            of_spreads = products[a_rows + a, b_rows + b] + products[a_rows + b, b_rows + a]
+        if not of_spreads.diagonal().min() > 1e-9 * self.weight:
+            raise DataError(
+                "Some two columns are never seen together, so their covariance is unknown."
+            )
+        halved = np.where(a == b, 0.5, 1)
+        return of_means, of_spreads * np.outer(halved, halved)
+
+    def _of_patterns(self, a: Any, b: Any) -> tuple[Floats, Floats]:
+        width = self.at.dimension
         of_means, of_spreads = np.zeros((width, width)), np.zeros((len(a), len(a)))
         complete = {"1" * width: self.weight - sum(self.gaps.values())}
         for pattern, weight in (self.gaps | complete).items():
@@ -109,9 +126,4 @@ class NormalErrors(Curvature):
             p[seen] = np.linalg.inv(self._correlations[seen])
             of_means += weight * p
             of_spreads += weight * (p[a][:, a] * p[b][:, b] + p[a][:, b] * p[b][:, a])
-        if not of_spreads.diagonal().min() > 1e-9 * self.weight:
-            raise DataError(
-                "Some two columns are never seen together, so their covariance is unknown."
-            )
-        halved = np.where(a == b, 0.5, 1)
-        return of_means, of_spreads * np.outer(halved, halved)
+        return of_means, of_spreads

@@ -12,10 +12,10 @@ from likely.data.survey import grouped, survey
 from likely.distributions.covariance import Dense
 from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.distributions.rows.gaussian import FullStack
-from likely.errors import DataError
 from likely.families.base import Settings
 from likely.families.collinearity import require_independent
 from likely.families.normals.errors import MOST_PATTERNS
+from likely.families.normals.widened import central
 from likely.families.starts import aligned_start
 from likely.families.support import require_spread
 from likely.inference.ascent import Ascent, Peak, Step, finished
@@ -32,11 +32,6 @@ def completed(
     family: "NormalVector", earlier: Scatter | None, rows: Rows, settings: Settings
 ) -> tuple[Scatter, Peak]:
     """The summary of `earlier` and of the rows, with empty cells expected under the joint fit."""
-    if settings.method == "bayes":
-        raise DataError(
-            "With empty cells, a normal's posterior has no closed form. Use method='map', which "
-            "is exact, or a Bayesian mixture: lk.mixture(components=1) with method='bayes'."
-        )
     width, prior = len(rows.names), settings.prior
     found = survey(rows, width, 0, 0)
     if earlier is None and prior is None:
@@ -46,7 +41,8 @@ def completed(
     def estimate(seen: Scatter) -> MultivariateNormal:
         if settings.method == "ml":
             return MultivariateNormal(seen.mean, Dense(seen.scatter / seen.weight))
-        return family.at(family.posterior(prior, seen).mode, seen)
+        belief = family.posterior(prior, seen)
+        return family.at(belief.mode, seen) if settings.method == "map" else central(belief)
 
     def expected(at: MultivariateNormal, counting: bool = False) -> tuple[Scatter, float]:
         stack = FullStack(at.mean[None], at.covariance.reshape(1, -1))
@@ -61,7 +57,9 @@ def completed(
         if at is None:
             return Step(np.array([-np.inf]), 0 * points, 0 * points, np.zeros(1))
         seen, objective = expected(at)
-        if settings.method == "map":
+        if settings.method == "bayes":  # which moves the peak from the mode to `central`
+            objective += (width + 2) / 2 * at._spread.log_determinant
+        if settings.method != "ml":
             flat = -(width + 1) / 2 * at._spread.log_determinant
             objective += (
                 prior.logpdf({"mean": at.mean, "covariance": at.covariance}) if prior else flat

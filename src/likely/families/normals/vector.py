@@ -119,9 +119,20 @@ class NormalVector(Conjugate):
             whole = Scatter(prior.count, 0, prior.location, prior.scale, {}).merge(seen)
         return NormalInverseWishart(whole.mean, whole.weight, df, Dense(whole.scatter), self.names)
 
+    def complete(self, seen: Scatter) -> bool:
+        return not seen.gaps
+
+    def widened(self, belief: NormalInverseWishart, seen: Scatter) -> Distribution:
+        from likely.families.normals.widened import widened
+
+        return widened(belief, seen)
+
     def predictive(self, posterior: NormalInverseWishart, seen: Scatter) -> Distribution:
         df = posterior.df - len(posterior.location) + 1
         scale = Dense(posterior.scale * ((1 + 1 / posterior.count) / df))
+        if seen.gaps:  # the tails are those of the column that was seen least
+            lacking = np.array([[flag == "0" for flag in key] or [False] for key in seen.gaps])
+            df = max(df - (list(seen.gaps.values()) @ lacking).max(), min(df, 3))
         return MultivariateStudentT(df, posterior.location, scale, self.names)
 
     def at(self, point: Any, seen: Scatter) -> MultivariateNormal:

@@ -16,6 +16,7 @@ from likely.distributions.log_scaled import LogScaled
 from likely.distributions.mixture import Mixture
 from likely.distributions.product import Product
 from likely.distributions.rows.answers import RowWise
+from likely.errors import DataError
 from likely.families.base import Fit, Record
 from likely.families.mixtures.fit import log_likelihood
 from likely.families.mixtures.member import Member
@@ -23,6 +24,7 @@ from likely.families.mixtures.posterior import MixturePosterior, drawn_table
 from likely.families.support import COLUMN_BLOCK
 from likely.families.table import description
 from likely.families.table.questions import TableQuestions
+from likely.families.uncertainty import Uncertainty
 from likely.inference.em import EM
 from likely.inference.search import Search
 
@@ -103,6 +105,19 @@ class TableFit(Fit):
     @property
     def posterior(self) -> MixturePosterior:
         return MixturePosterior(self.members[0])
+
+    @property
+    def uncertainty(self) -> Uncertainty:
+        raise DataError(
+            "The table model averages several mixtures, so it has no standard errors. Its "
+            "predictions carry its uncertainty. For fixed parameters, fit lk.mixture()."
+        )
+
+    def merge(self, other: Any) -> Fit:
+        raise DataError(
+            "Table models cannot be merged, since each has its own scales and groups. "
+            "Update one with the other's rows, or fit all the rows."
+        )
 
     @property
     def labels(self) -> Mapping[int, tuple[Label, ...]]:

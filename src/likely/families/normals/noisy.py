@@ -1,0 +1,126 @@
+"""One normal behind noisy measurements: its information, and its likelihood under any prior."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.data.fold import Blocks, fold
+from likely.distributions.multivariate_normal import MultivariateNormal
+from likely.distributions.normal import Normal
+from likely.distributions.rows.gaussian import FullStack
+from likely.distributions.rows.noisy import NoisyStack
+from likely.errors import DataError
+from likely.families.base import Method
+from likely.families.general.parametric import Wrapping, named_prior, with_priors
+from likely.families.general.protocol import Point, Priors, in_chunks, weighted_totals
+from likely.families.links import IDENTITY, Link
+from likely.families.mixtures.noise import noise_of
+from likely.families.normals.errors import NormalErrors
+from likely.families.uncertainty import Linked, Uncertainty
+from likely.inference.components import Sums
+from likely.inference.general.space import LogLikelihood, Space, Values
+from likely.kernels.tiles import room_for
+
+MOST_COLUMNS = 12  # the information has the fourth power of this many entries
+_BLOCK_CELLS, _THINNED_CELLS = 2**17, 2**14
+
+
+def information(at: Any, rows: Blocks) -> Floats | None:
+    """Σ P ⊗ P and then Σ P, flat, where P is a row's precision in units of the normal's stds."""
+    width = np.size(at.mean)
+    if width > MOST_COLUMNS:
+        return None
+    spread = at.covariance if width > 1 else np.array([[at.variance]])
+    stds = np.sqrt(spread.diagonal())
+
+    def of_block(block: Block) -> Sums:
+        # Where a row costs a matrix inverse, evenly spaced rows stand for the rest.
+        kept = block.take(slice(None, None, 1 + (width > 1) * block.cells.size // _THINNED_CELLS))
+        noise = noise_of(kept) if kept.side else 0 * kept.cells
+        noise = np.where(np.isnan(kept.cells), 1e75, np.fmin(noise / stds, 1e75))
+        whole = spread / stds / stds[:, None] + noise[:, None] ** 2 * np.eye(width)
+        precisions = (np.linalg.inv(whole) if width > 1 else 1 / whole).reshape(len(kept), -1)
+        weighted = precisions.T * (kept.row_weights * (block.total_weight / kept.total_weight))
+        return Sums(np.vstack([weighted @ precisions, weighted.sum(axis=1)]))
+
+    return fold(rows, of_block, _BLOCK_CELLS // width).values
+
+
+def noisy_errors(at: Any, covariance: str, sums: Floats, weight: float) -> Uncertainty:
+    """The standard errors of the fit `at`, from the sums that `information` gave."""
+    if isinstance(at, Normal):
+        total = weight / sums[1, 0]  # the variance of a typical measurement, over the true one
+        curvature = np.diag([sums[1, 0] / at.variance, sums[0, 0] * total**2 / 2])
+        links = {"mean": IDENTITY, "std": _beside_noise(at.std, total - 1)}
+        return Linked(at.parameters, links, curvature, Normal)
+    if covariance == "full":
+        return NormalErrors(at, 0, {}, sums=sums)
+    step = at.dimension + 1
+    means, variances = sums[-1, ::step], sums[:-1].diagonal()[::step]
+    shared = covariance == "isotropic"
+    return NormalErrors(
+        at, 0, {}, (means, variances.sum() + 0 * means if shared else variances), shared
+    )
+
+
+def _beside_noise(unit: float, noise: float) -> Link:
+    """The log of the measurements' variance, on which a true spread of 0 is an ordinary point."""
+
+    def to_std(u: float) -> float:
+        return unit * math.sqrt(max(math.exp(u) - noise, 1e-30))
+
+    return Link(
+        lambda std: math.log((std / unit) ** 2 + noise),
+        to_std,
+        lambda u: math.exp(u) * unit / (2 * to_std(u) / unit),
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NoisyPriors(Wrapping):
+    """`inner` is a normal with general priors, and its rows are measurements."""
+
+    takes = property(lambda self: self.inner.takes - {"censored"} | {"noise"})
+
+    def given(self, prior: Any) -> tuple["NoisyPriors", Any]:
+        if prior is None:
+            raise DataError(
+                "With noise, the reference prior has no posterior, since the rows cannot rule out "
+                "a spread of 0. Give a prior, such as {'mean': lk.Normal(0, 10), 'std': ...}."
+            )
+        exact = self.inner.inner
+        lone = not isinstance(prior, dict) and hasattr(exact, "links")
+        return self, named_prior(exact, exact.given(prior)[1]) if lone else prior
+
+    def priors(self, given: Priors, rows: Block, method: Method) -> Priors:
+        return self.inner.priors(given, rows, method)
+
+    def reported(self, values: Values) -> Values:
+        return self.inner.reported(values)
+
+    def usable(self, rows: Block, space: Space) -> Block:
+        return rows.informative()
+
+    def at(self, point: Point, rows: Block) -> Normal | MultivariateNormal:
+        return self.inner.at(point, rows)
+
+    def likelihood(self, rows: Block, space: Space) -> LogLikelihood:
+        noise, width = noise_of(rows), rows.cells.shape[1]
+
+        def total(values: Values) -> Floats:
+            means, spreads = self.reported(values).values()
+            spreads = spreads.reshape(len(means), -1) if width > 1 else spreads[:, None] ** 2
+            stack = FullStack(means.reshape(-1, width), spreads)
+            logs = np.empty((len(means), room_for(len(rows))))
+            NoisyStack(stack, noise, means).log_densities(rows.cells, logs)
+            return weighted_totals(logs[:, : len(rows)], rows)
+
+        return LogLikelihood(in_chunks(total, len(rows)))
+
+
+def noisy_priors(worker: Any) -> NoisyPriors:
+    return NoisyPriors(with_priors(worker, {}))
