@@ -1,7 +1,9 @@
 """The errors and warnings that users see."""
 
 import difflib
+import importlib
 from collections.abc import Iterable
+from typing import Any
 
 
 class DataError(ValueError):
@@ -31,3 +33,18 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> DataError:
 def printable(text: str) -> str:
     """`text` with control characters spelled out, so that a user's cannot drive a terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+class MissingExtraError(DataError, ImportError):
+    """An optional library is not installed. The command line reports it as it does bad input."""
+
+
+def optional(module: str, extra: str, purpose: str) -> Any:
+    """Import a module that one of the package's extras brings, or say how to get it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"{purpose} needs the {extra!r} extra, since there is no module {error.name!r}. "
+            f'In a clone of likely, run: pip install ".[{extra}]"'
+        ) from None

@@ -5,15 +5,11 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Seed
+from likely.errors import optional
 
 
 def as_chain(samples: Any, seed: Seed) -> Any:
-    try:
-        import arviz
-    except ImportError as error:
-        raise ImportError(
-            "to_arviz needs ArviZ. Get it with: pip install 'likely[arviz]'"
-        ) from error
+    arviz = optional("arviz", "arviz", "to_arviz")
     weights, rng = samples.weights, np.random.default_rng(seed)
     picks = np.arange(len(weights))
     if np.ptp(weights) > 0:  # shuffled, or the copies of a draw would look like autocorrelation
