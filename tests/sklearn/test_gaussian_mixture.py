@@ -53,6 +53,11 @@ def test_from_the_same_start_every_number_is_the_same(kind, options):
     assert ours.sample(7)[0].shape == (7, 4)
 
 
+def test_a_partial_start_on_few_rows_is_scikit_learns():
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    assert_same(*both(X, 3, weights_init=[0.2, 0.3, 0.5]), X)
+
+
 @pytest.mark.parametrize("start", ["k-means++", "random_from_data"])
 def test_starts_on_single_rows_are_scikit_learns(start):
     assert_same(*both(IRIS, 3, init_params=start), IRIS)

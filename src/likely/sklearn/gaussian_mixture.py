@@ -89,11 +89,11 @@ class GaussianMixture(Adapter, mixture.GaussianMixture):  # type: ignore[misc]
                 f"Expected n_samples >= n_components, but n_components = {self.n_components}, and "
                 f"n_samples = {len(rows)} once rows with no weight or no cell are left out."
             )
-        if self.init_params == "kmeans" and are_few(len(rows), rows.weights):
+        given, rng = self._given(cells.shape[1]), check_random_state(self.random_state)
+        if self._searches(given) and are_few(len(rows), rows.weights):
             order, weights = in_order(rows.cells.T, rows.weights)
             rows = Block(rows.cells[order], weights)
         em = RidgedEM(rows, self.covariance_type, self.reg_covar)
-        given, rng = self._given(em.width), check_random_state(self.random_state)
         warm = self.warm_start and hasattr(self, "converged_")
         if warm:
             self._require_shape("means_, for a warm start,", self.means_, em.width)
@@ -205,16 +205,19 @@ class GaussianMixture(Adapter, mixture.GaussianMixture):  # type: ignore[misc]
         if value.shape != (shape := (first or self.n_components, *rest)):
             raise DataError(f"{name} should have the shape of {shape}, but has {value.shape}.")
 
+    def _searches(self, given: list[Any]) -> bool:
+        free = all(part is None for part in given)
+        return free and self.init_params == "kmeans" and self.n_components > 1
+
     def _start(self, em: RidgedEM, given: list[Any], rng: np.random.RandomState) -> Floats:
-        lacking = sum(part is None for part in given)
-        if lacking == len(given) and self.init_params == "kmeans" and self.n_components > 1:
+        if self._searches(given):
             # A copy, so that a search which finds nothing leaves scikit-learn's own start.
             passes, seed = max(self.max_iter, 1), seed_of(deepcopy(rng))
             settings = Settings(seed=seed, max_iterations=passes, tolerance=self.tol or None)
             if (table := em.searched(self.n_components, settings)) is not None:
                 seed_of(rng)  # the next search is to differ
                 return table
-        if lacking:
+        if any(part is None for part in given):
             found = em.unpacked(em.divided(self._division(em, rng)))
             given = [own if part is None else part for part, own in zip(given, found, strict=True)]
         return em.packed(*given)
