@@ -84,9 +84,8 @@ def likely_command(words):
         if "--scheduler" in words:
             from distributed import LocalCluster
 
-            cluster = LocalCluster(
-                host="127.0.0.1", n_workers=1, processes=False, dashboard_address=None
-            )
+            here = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+            cluster = LocalCluster(n_workers=1, processes=False, **here)
             words[words.index("--scheduler") + 1] = stack.enter_context(cluster).scheduler_address
         with pytest.raises(SystemExit) as stop:
             run(words)
