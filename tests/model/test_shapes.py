@@ -206,7 +206,7 @@ def test_what_cannot_work_is_refused(tmp_path, monkeypatch):
         ([shapes[0], 2 * shapes[0] + 1], {}, "same apart from pose"),
         (shapes[:1], {}, "2 or more shapes"),
         (shapes, {"noise": 0.1}, "takes no noise"),
-        (tmp_path, {}, r"pip install 'likely\[mesh\]'"),
+        (tmp_path, {}, r'pip install "\.\[mesh\]"'),
     ]:
         with pytest.raises(lk.DataError, match=message):
             lk.fit(data, lk.shapes(), **options)

@@ -11,16 +11,13 @@ from likely.data.parsed import Parsed
 from likely.data.parts import FilesSource
 from likely.data.source import Source
 from likely.data.table import Table
-from likely.errors import DataError
+from likely.errors import DataError, optional
 
 
 @contextmanager
 def on_cluster(table: Table, address: str) -> Iterator[Table]:
     """The table with each file, or piece of one, parsed once and held by a worker."""
-    try:
-        import distributed
-    except ImportError:
-        raise DataError("--scheduler needs Dask. Run: pip install 'likely[dask]'.") from None
+    distributed = optional("distributed", "dask", "--scheduler")
     from likely.data.cluster.partitions import Partitions
 
     source = table.source

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Label
-from likely.errors import DataError
+from likely.errors import DataError, optional
 from likely.files import replacing
 
 MESHES = (".ply", ".obj", ".off")  # STL keeps no order of vertices
@@ -116,8 +116,4 @@ def _meshes_in(folder: Path) -> list[Path]:
 
 
 def _trimesh() -> Any:
-    try:
-        import trimesh
-    except ImportError:
-        raise DataError("Meshes need trimesh. Get it with: pip install 'likely[mesh]'") from None
-    return trimesh
+    return optional("trimesh", "mesh", "Reading or writing a mesh")
