@@ -257,3 +257,16 @@ def test_groups_with_different_labels_are_still_one_distribution():
         0.25,
     ]
     assert model.assign({"pet": ["eel", "dog"]})["component"].tolist() == [0, 1]
+
+
+def test_a_column_may_be_constant_or_empty_within_one_group_of_the_table_model():
+    rng = np.random.default_rng(0)
+    kind = np.repeat(["idle", "busy"], 60)
+    load = np.where(kind == "idle", 0, rng.normal(50, 5, 120))
+    fan = np.where(kind == "idle", np.nan, rng.normal(900, 30, 120))
+    model = lk.fit(
+        {"load": load, "fan": fan, "heat": rng.normal(size=120), "kind": kind}, by="kind"
+    )
+    told = model.predict({"load": [0, 1, 48], "fan": [None, None, 910], "heat": [0, 0, 0]}, "kind")
+    assert told["prediction"].tolist() == ["idle", "idle", "busy"]
+    assert abs(model.predict({"kind": ["idle"], "heat": [0]}, "load")["prediction"][0]) < 0.5

@@ -142,13 +142,17 @@ def _settings(family: Family, given: Settings) -> Settings:
         raise DataError("unbiased=True is for method='ml'.")
     for option in ("start", "max_iterations", "tolerance"):
         if getattr(given, option) is not None and option not in family.takes:
-            raise DataError(f"{name} is fitted here without a search, so it takes no {option}.")
+            raise DataError(f"{name} takes no {option} here, since it {_why(family)}.")
     _require("seed", given.seed, Integral, 0)
     if given.max_iterations is not None:
         _require("max_iterations", given.max_iterations, Integral, 1)
     if given.tolerance is not None:
         _require("tolerance", given.tolerance, Real, 0)
     return given._replace(method=method)
+
+
+def _why(family: Family) -> str:
+    return "finds its own" if "tolerance" in family.takes else "is fitted without a search"
 
 
 def _require(name: str, value: Any, kind: Any, least: int) -> None:

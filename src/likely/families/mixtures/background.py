@@ -15,12 +15,12 @@ def background_of(kind: Components, found: Survey, width: int) -> Floats:
     sample = found.sample(found.room)
     means, variances = np.empty((2, 3, width))
     for at, moments in enumerate(found.columns.each[:width]):
-        order = sample.cells[:, at].argsort()[
-            : np.count_nonzero(sample.cells[:, at] == sample.cells[:, at])
-        ]
-        reached = sample.row_weights[order].cumsum()
-        places = reached.searchsorted(np.array([0.005, 0.1, 0.5, 0.9, 0.995]) * reached[-1])
-        far_low, low, middle, high, far_high = sample.cells[order[places], at]
+        values, shares = sample.cells[:, at], [0.005, 0.1, 0.5, 0.9, 0.995]
+        seen, marks = values == values, np.full(5, moments.mean)
+        if seen.any():
+            weights = sample.row_weights[seen]
+            marks = np.quantile(values[seen], shares, weights=weights, method="inverted_cdf")
+        far_low, low, middle, high, far_high = marks
         near = max((high - low) / 1.7, moments.variance**0.5 * (high == low))
         means[:, at] = middle, (far_low + far_high) / 2, (moments.low + moments.high) / 2
         # The other two have the spread of junk that is uniform over their range.

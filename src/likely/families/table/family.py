@@ -30,6 +30,7 @@ from likely.inference.ascent import Ascent, finished
 from likely.inference.em import EM, NO_BACKGROUND
 from likely.inference.evidence import Candidate, by_evidence, candidate
 from likely.kernels.tiles import scratch
+from likely.summaries.moments import Columns
 
 _SEARCHED_ROWS = 8192
 _FEWEST_WITH_JUNK = 20
@@ -119,9 +120,10 @@ class ReadTable(Family):
         arranged, rng = Changed(rows, self.arranged), np.random.default_rng(settings.seed)
         found = survey(arranged, len(self.names), _SEARCHED_ROWS, settings.seed)
         numbers, whole = sum(not own.labels for own in self.columns), found.rows <= _SEARCHED_ROWS
+        found, flat = self._with_spread(found)
         bulk = tamed(found, numbers, settings.seed) if found.rows >= _FEWEST_WITH_JUNK else found
         sample = subsample(bulk, _SEARCHED_ROWS)
-        kind = self._first_beliefs(bulk, sample)
+        kind = self._first_beliefs(bulk, sample, flat)
         backed = kind.numbers and found.rows >= _FEWEST_WITH_JUNK
         junk = background_of(kind, found, kind.cut[0]) if backed else NO_BACKGROUND
         best, *others = self._candidates(EM(kind, sample, sample.total_weight, junk), sample, rng)
@@ -160,7 +162,27 @@ class ReadTable(Family):
         sizes = np.cumsum([one.clusters for one in chosen])
         return chosen[: max(int(np.count_nonzero(sizes <= _MOST_POOLED)), 1)]
 
-    def _first_beliefs(self, found: Survey, sample: Block) -> TableBeliefs:
+    def _with_spread(self, found: Survey) -> tuple[Survey, list[int]]:
+        """A number that is constant or empty in one group of `by=` borrows the table's spread.
+
+        The positions of such columns come second.
+        """
+        each, flat = list(found.columns.each), []
+        for at, (place, own) in enumerate(zip(self.order, each, strict=True)):
+            whole = self.columns[place]
+            if not (whole.labels or own.low < own.high):
+                ends = np.array([whole.low, whole.high])
+                low, high = ends if whole.shift is None else np.log(ends + whole.shift)
+                mean = own.mean if own.weight else (low + high) / 2
+                weight = own.weight or 1.0
+                scatter = weight * ((high - low) / 4) ** 2
+                each[at] = own._replace(
+                    weight=weight, mean=mean, scatter=scatter, low=low, high=high
+                )
+                flat.append(at)
+        return replace(found, columns=Columns(tuple(each))), flat
+
+    def _first_beliefs(self, found: Survey, sample: Block, flat: list[int]) -> TableBeliefs:
         names = tuple(self.names[at] for at in self.order)
         labels = tuple(own.labels for own in self.columns if own.labels)
         cut, numbers, overall = len(names) - len(labels), None, np.zeros(0)
@@ -168,7 +190,12 @@ class ReadTable(Family):
             scales = scales_of(found.of_columns(cut), names[:cut])
             ties = np.array([_largest_pile(column) for column in sample.cells.T[:cut]])
             blur = np.maximum(scales.floor, np.where(ties > 0.1, 1e-3, 1e-10) * scales.local**2)
-            middles = [_median(column, sample.row_weights) for column in sample.cells.T[:cut]]
+            seen = sample.row_weights @ (sample.cells[:, flat] == sample.cells[:, flat])
+            blur[flat] = scales.variance[flat] / (seen + 1)  # the borrowed spread is worth one row
+            middles = [
+                scales.mean[at] if at in flat else _median(column, sample.row_weights)
+                for at, column in enumerate(sample.cells.T[:cut])
+            ]
             numbers = replace(NormalBeliefs.first(scales, None, blur), centre=np.array(middles))
         kind = LabelComponents(names[cut:], labels) if labels else None
         filled = np.repeat(
