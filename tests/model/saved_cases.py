@@ -3,10 +3,15 @@
 Each fixture keeps the answers of the release that wrote it, which later ones must still give.
 """
 
+import datetime
 import json
+from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
+from uuid import UUID
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 import likely as lk
@@ -25,10 +30,53 @@ LINE = {"intercept": lk.Normal(0, 5), "x": lk.Normal(0, 5), "scale": GAMMA}
 OUTLINES = (
     np.array([[0, 0], [4, 0], [5, 3], [2, 5], [0, 3]]) + U.ravel()[:120].reshape(12, 5, 2) ** 2
 )
+GAPPY = PAIR | {"y": np.where(U[2] < 0.2, np.nan, Y)}
+CLOUD = {
+    "mean": lk.MultivariateNormal([0, 0], 25 * np.eye(2)),
+    "covariance": lk.InverseWishart(4, np.eye(2)),
+}
+COEFFICIENTS = lk.fit(PAIR, lk.regression("y"), method="bayes").posterior
+EVERY_PRIOR = {
+    "mean": lk.Laplace(0, 5),
+    "a": lk.InverseGamma(3, 2),
+    "b": lk.Mixture([0.5, 0.5], [lk.Normal(0, 1), lk.Normal(1, 1)]),
+    "c": lk.Normal(1, 1).truncate(0, 3),
+    "d": lk.Delta(2),
+    "e": lk.MultivariateStudentT(4, [0, 1], np.eye(2)),
+    "f": lk.Product([lk.Normal(0, 1), GAMMA]),
+    "g": lk.KernelDensity([0, 1], 1),
+    "h": lk.Exponential(2),
+    "i": lk.Uniform(0, 1),
+    "j": lk.Histogram([0, 1, 3], [0.5, 0.5]),
+    "k": lk.Bernoulli(0.3),
+    "l": lk.Binomial(3, 0.3),
+    "m": lk.BetaBinomial(3, 2, 2),
+    "n": lk.Poisson(1.5),
+    "o": lk.NegativeBinomial(2, 1.5),
+    "p": lk.Bernoulli(0.3) / lk.Delta(4) + lk.Bernoulli(0.2),
+    "q": lk.Categorical({"u": 0.3, "v": 0.7}),
+    "r": lk.Multinomial(2, [0.3, 0.7]),
+    "s": lk.DirichletMultinomial(2, [1, 3]),
+    ("t", "u"): lk.ProbabilityTable({"t": [0, 1], "u": [0, 1]}, [[0.1, 0.2], [0.3, 0.4]]),
+}
+ODD_LABELS = [
+    *(datetime.date(2020, 1, 31), datetime.datetime(2021, 1, 31, 12), datetime.time(9, 30)),
+    *(datetime.timedelta(1, 2, 3), np.datetime64("2022-03")),
+    *(pd.Timestamp(10**18 + 1), pd.Timedelta(7), pd.Period("2020Q1"), pd.Interval(0, 1.5)),
+    *(Decimal("1.10"), Fraction(1, 3), 1j, b"a", UUID(int=1), Path("a"), frozenset([2]), (1, "a")),
+]
 
 
 def decay(data, rate):
     return lk.Exponential(rate).logpdf(data)
+
+
+def level(data, **parameters):
+    return lk.Normal(parameters["mean"], 2).logpdf(data["x"])
+
+
+def soft(residual):
+    return np.sqrt(1 + residual**2) - 1
 
 
 CASES = {
@@ -85,22 +133,53 @@ CASES = {
     "histogram_bayes": (X, lk.histogram(4), {"method": "bayes"}),
     "scipy": (X, lk.from_scipy(stats.gumbel_r), {}),
     "custom": (X, lk.custom(decay), {"prior": {"rate": GAMMA}, "method": "map"}),
+    "custom_priors": (MIXED, lk.custom(level), {"prior": EVERY_PRIOR, "method": "map"}),
+    "rate_priors": (COUNTS, lk.poisson(), {"prior": {"rate": lk.LogNormal(0, 2)}, "method": "map"}),
+    "vector_priors": (PAIR, lk.normal(), {"prior": CLOUD, "method": "map"}),
+    "censored": (lk.censored(X, observed=U[2] < 0.8), lk.weibull(), {}),
+    "censored_priors": (
+        lk.censored(X, observed=U[2] < 0.8),
+        lk.gamma(),
+        {"prior": {"shape": GAMMA, "rate": GAMMA}, "method": "map"},
+    ),
+    "categorical_bayes": (KINDS, lk.categorical(), {"prior": lk.Dirichlet({"low": 1, "high": 2})}),
+    "categorical_types": (np.fromiter(ODD_LABELS * 2, object), lk.categorical(), {}),
+    "exposure": ({"n": COUNTS, "days": Y}, lk.poisson("days"), {}),
+    "mixture_student": (PAIR, lk.mixture(lk.student_t(), 2), {}),
+    "mixture_binomial": (np.floor([X, Y]).T, lk.mixture(lk.binomial(20), 2), {}),
+    "mixture_multinomial": (np.floor([X, Y]).T, lk.mixture(lk.multinomial(), 2), {}),
+    "mixture_shared": (GAPPY, lk.mixture(components=2, shared_covariance=True), {}),
+    "table_labels": (LABELS, None, {}),
+    "groups_mixture": (MIXED, lk.mixture(components=1), {"by": "kind", "columns": ["x", "y"]}),
+    "groups_labels": (LABELS, lk.categorical(), {"by": "a"}),
+    "robust_tukey": (X, lk.robust("tukey"), {}),
+    "regression_huber": (MIXED, lk.regression("y", ["x", "kind"], "huber"), {}),
+    "regression_student": (PAIR, lk.regression("y", loss="student_t"), {}),
+    "regression_own": (PAIR, lk.regression("y", loss=soft), {}),
+    "regression_conjugate": (PAIR, lk.regression("y"), {"prior": COEFFICIENTS}),
+    "kernel_density_pair": (GAPPY, lk.kernel_density(), {}),
+    "shapes_attributes": (OUTLINES, lk.shapes(attributes={"age": X[:12], "kind": KINDS[:12]}), {}),
 }
+
+
+def exact(name):
+    """Rows that questions can be asked about."""
+    return X if name.startswith("censored") else CASES[name][0]
 
 
 def answers(name, model):
     data = CASES[name][0]
     found = {"rows": model.rows, "log_likelihood": model.log_likelihood, "bic": model.bic}
-    found["log_density"] = np.sum(model.score(data)["log_density"])
-    try:
-        found["updated"] = model.update(data).log_likelihood
+    found["log_density"] = np.sum(model.score(exact(name))["log_density"])
+    try:  # a search among so many whole numbers would be most of the tests' time
+        found["updated"] = None if name == "custom_priors" else model.update(data).log_likelihood
     except lk.DataError:
         found["updated"] = None
     return plain(found)
 
 
 def opened(name):
-    return lk.load(FOLDER / f"{name}.likely", CASES[name][1] if name == "custom" else None)
+    return lk.load(FOLDER / f"{name}.likely", CASES[name][1] if name.startswith("custom") else None)
 
 
 if __name__ == "__main__":

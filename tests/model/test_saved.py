@@ -1,10 +1,18 @@
 """A model that any release saved still opens, and answers as it did."""
 
 import json
+import pickle
+import re
 import runpy
+import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import likely as lk
+from likely.model.kinds import KINDS, constructor
+from likely.model.saved.field_types import mistyped
 
 SAVED = runpy.run_path(Path(__file__).with_name("saved_cases.py"))
 
@@ -15,3 +23,64 @@ def test_a_released_file_gives_its_old_answers(name):
     found = SAVED["answers"](name, SAVED["opened"](name))
     for question, answer in expected.items():
         assert answer is None or found[question] == pytest.approx(answer, rel=1e-6)
+
+
+def kinds_in(path):
+    with zipfile.ZipFile(path) as archive:
+        return set(re.findall(r'{"kind": "(\w+)"', archive.read("model.json").decode()))
+
+
+def test_every_kind_that_a_model_can_hold_is_in_a_fixture():
+    found = set().union(*map(kinds_in, SAVED["FOLDER"].glob("*.likely")))
+    assert KINDS.keys() - found == {"Samples"}  # which is no prior, and a posterior is rebuilt
+
+
+def test_the_fields_of_every_kind_can_be_checked():
+    parts = (constructor(kind) for kind in KINDS if kind not in lk.FAMILIES)
+    for part in (part for part in parts if not issubclass(part, lk.Distribution)):
+        assert mistyped(part, {"no_such_field": 1}) == ["no_such_field"]
+
+
+def numbers_in(path):
+    with zipfile.ZipFile(path) as archive:
+        found = []
+        json.loads(archive.read("model.json"), parse_float=lambda text: found.append(float(text)))
+        arrays = [np.load(archive.open(n)).ravel() for n in archive.namelist() if "npy" in n]
+    return np.concatenate([found, *arrays])
+
+
+@pytest.fixture(scope="module", params=[name for name in SAVED["CASES"] if name != "custom_priors"])
+def fresh(request, tmp_path_factory):
+    """A case's name, its model as this release fits it, and that model's file."""
+    data, family, options = SAVED["CASES"][request.param]
+    model, path = lk.fit(data, family, **options), tmp_path_factory.mktemp("saved") / "model"
+    model.save(path)
+    return request.param, model, path
+
+
+def test_a_saved_or_pickled_model_answers_alike(fresh):
+    name, model, path = fresh
+    copies = [lk.load(path, model.family if name == "custom" else None)]
+    if name not in ("custom", "regression_own"):  # these functions are in no importable module
+        copies.append(pickle.loads(pickle.dumps(model)))
+        assert pickle.loads(pickle.dumps(model.family)) == model.family
+    rows = SAVED["exact"](name)
+    for copy in copies:
+        assert str(copy) == str(model)
+        if name == "priors":  # its mixture over draws is slow to score
+            assert copy.distribution == model.distribution
+        else:
+            np.testing.assert_equal(copy.score(rows), model.score(rows))
+
+
+def test_a_file_holds_no_rows_unless_the_model_is_made_of_them(fresh):
+    name, _, path = fresh
+    rows, numbers = SAVED["exact"](name), numbers_in(path)
+    cells = map(np.ravel, rows.values() if isinstance(rows, dict) else [rows])
+    # A whole number could be in the file by chance, and tallies of counts and labels are there.
+    columns = [np.unique(own[own % 1 > 0]) for own in cells if own.dtype == float]
+    kept = [np.isin(own, numbers) for own in columns if len(own)]
+    if kinds_in(path) & {"Held", "KernelFit", "Block"}:
+        assert all(own.all() for own in kept)
+    else:  # a column's least, greatest and middle value
+        assert all(own.sum() <= 3 for own in kept)

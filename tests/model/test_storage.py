@@ -1,8 +1,11 @@
 import datetime
+import enum
 import json
+import sys
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import likely as lk
@@ -39,6 +42,45 @@ def test_labels_keep_their_types(labels, tmp_path):
     model = lk.fit(labels, lk.categorical())
     model.save(tmp_path / "model")
     assert repr(lk.load(tmp_path / "model").distribution) == repr(model.distribution)
+
+
+DAYS = pd.to_datetime(["2020-01-01", "2020-06-01"] * 6)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.cut(np.arange(12), 3),
+        pd.cut(np.arange(12), [-np.inf, 5, np.inf], right=False),
+        pd.cut(DAYS.tz_localize("Europe/Paris"), 2),
+        pd.cut(DAYS - DAYS[0], 2),
+        DAYS.as_unit("ns") + pd.Timedelta(5, "ns"),
+        DAYS.to_period("W"),
+        DAYS - DAYS[0],
+        DAYS.to_numpy("datetime64[D]"),
+        DAYS.to_numpy("datetime64[ns]"),
+    ],
+)
+def test_groups_of_intervals_and_times_are_found_again_after_loading(labels, tmp_path):
+    rows = {"group": labels, "x": np.arange(12.0) ** 2}
+    model = lk.fit(rows, lk.normal(), by="group")
+    model.save(tmp_path / "model")
+    loaded = lk.load(tmp_path / "model")
+    assert set(loaded.groups) == set(labels)
+    np.testing.assert_equal(loaded.score(rows), model.score(rows))
+
+
+def test_pandas_labels_without_pandas_say_how_to_get_it(tmp_path, monkeypatch):
+    lk.fit(pd.Series(pd.cut([1, 2, 3], 2)), lk.categorical()).save(tmp_path / "model")
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(lk.DataError, match="pip install pandas"):
+        lk.load(tmp_path / "model")
+
+
+def test_a_label_of_the_users_own_class_is_refused_before_anything_is_written(tmp_path):
+    with pytest.raises(lk.DataError, match=r"a Side.*no code"):
+        lk.fit(list(enum.Enum("Side", "LEFT RIGHT")), lk.categorical()).save(tmp_path / "model")
+    assert not list(tmp_path.iterdir())
 
 
 def test_any_damage_is_refused_or_harmless(saved):

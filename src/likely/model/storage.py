@@ -1,38 +1,38 @@
 """The model file: a zip of JSON and NumPy arrays, which holds no code."""
 
 import dataclasses
-import datetime
 import io
 import json
 import math
 import os
+import re
+import stat
 import zipfile
 from collections.abc import Mapping
-from decimal import Decimal
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+import likely
 from likely.distributions.base import Distribution
 from likely.errors import DataError
-from likely.families.base import Family
+from likely.families.base import Family, Fit
 from likely.files import replacing
 from likely.model.kinds import KINDS, constructor
 from likely.model.model import Model
+from likely.model.saved.field_types import mistyped
+from likely.model.saved.rules import RULES
+from likely.model.saved.tags import TAGS, NeedsPandasError, tagged
+from likely.model.schema import Schema
 
 FORMAT_VERSION = 1
 _INDEX = "model.json"
-_MOST_EXPANSION = 200  # of the zip's members over the file; a saved model is not compressed at all
-# Labels that are neither text nor numbers, which are saved as their text.
-_TEXTS: dict[str, Any] = {
-    "float": float,
-    "datetime": datetime.datetime.fromisoformat,
-    "date": datetime.date.fromisoformat,
-    "time": datetime.time.fromisoformat,
-    "decimal": Decimal,
-}
-_TEXT_TYPES = (float, datetime.datetime, datetime.date, datetime.time, Decimal)
+_UNKNOWN = "it holds a {!r:.40}, which this release of likely does not know"
+_PARTS = {"family": Family, "schema": Schema, "fit": Fit}
+# How far the zip's members may outgrow the file. A saved model is not compressed at all.
+_MOST_EXPANSION, _MOST_GROWTH = 200, 2**23
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
@@ -60,39 +60,38 @@ def load(path: str | os.PathLike[str], family: Family | None = None) -> Model:
 
 def _read(path: str | os.PathLike[str]) -> Model:
     try:
-        size = Path(path).expanduser().stat().st_size
+        found = Path(path).expanduser().stat()
     except OSError as error:
         raise DataError(f"Cannot read the model {path}: {error.strerror}.") from None
+    if not stat.S_ISREG(found.st_mode):  # a pipe or a device may never end
+        raise DataError(f"Cannot read the model {path}: it is not a file.")
     try:
-        with zipfile.ZipFile(Path(path).expanduser()) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MOST_EXPANSION * size:
-                raise ValueError("it would unpack to far more than its size")
-            index = json.loads(archive.read(_INDEX))
-            if index["format"] != "likely":
+        with zipfile.ZipFile(Path(path).expanduser()) as archive, np.errstate(all="ignore"):
+            reader = _Reader(archive, found.st_size)
+            index = json.loads(reader.member(_INDEX))
+            if index["format"] != "likely" or type(index["version"]) is not int:
                 raise ValueError("it is of another format")
             if index["version"] <= FORMAT_VERSION:
-                reader = _Reader(archive)
-                family, schema, fit = (
-                    reader.decoded(index[n]) for n in ("family", "schema", "fit")
-                )
-                if family.name == "shapes":
-                    from likely.model.shapes import restored
-
-                    return restored(family, schema, fit)
-                return _tried(Model(family, schema, fit))
+                return _assembled(*(reader.decoded(index[name]) for name in _PARTS))
+    except PermissionError as error:
+        raise DataError(f"Cannot read the model {path}: {error.strerror}.") from None
+    except NeedsPandasError:
+        raise DataError(
+            f"The labels in {path} are of a pandas type. Get pandas with: pip install pandas"
+        ) from None
     except Exception as error:  # whatever a damaged file sets off, the cause is the same
         raise DataError(
-            f"{path} is damaged, or is not a model file: {error!s:.200}. "
+            f"{path} is damaged, or is not a model file: {str(error).rstrip('.'):.200}. "
             "Restore it from a copy, or fit the model again."
         ) from error
     raise DataError(
-        f"{path} has format version {index['version']}, and this likely reads up to "
+        f"{path} has format version {index['version']!s:.20}, and this likely reads up to "
         f"{FORMAT_VERSION}. Upgrade likely to open it."
     )
 
 
 def _encoded(value: Any, arrays: list[Any]) -> Any:
-    if isinstance(value, np.generic):
+    if isinstance(value, np.generic) and value.dtype.kind not in "mM":
         value = value.item()
     if (
         value is None
@@ -109,14 +108,13 @@ def _encoded(value: Any, arrays: list[Any]) -> Any:
         return {"kind": kind, "fields": fields}
     if isinstance(value, Mapping):
         return {"pairs": [_encoded(pair, arrays) for pair in value.items()]}
-    if type(value) in (list, tuple):
+    if isinstance(value, list | tuple) and not type(value).__module__.startswith("likely."):
         return [_encoded(item, arrays) for item in value]
-    for name, text_type in zip(_TEXTS, _TEXT_TYPES, strict=True):
-        if isinstance(value, text_type):
-            return {name: str(value)}
+    if found := tagged(value):
+        return {found[0]: _encoded(found[1], arrays)}
     raise DataError(
-        f"The model cannot be saved, since it holds {value!r:.60}, a {type(value).__name__}. "
-        "Labels must be text, numbers, booleans or dates."
+        f"The model cannot be saved, since it holds {value!r:.60}, a {type(value).__name__}, and "
+        "a file holds no code to make one. Use text, numbers or dates as labels."
     )
 
 
@@ -130,8 +128,21 @@ def _fields(value: Any) -> Mapping[str, Any]:
 
 
 class _Reader:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive, self._unread = archive, set(archive.namelist())
+    def __init__(self, archive: zipfile.ZipFile, size: int) -> None:
+        self._archive, self._unread = archive, {own.filename: own for own in archive.infolist()}
+        self._size = sum(member.file_size for member in self._unread.values())
+        if self._size > min(_MOST_EXPANSION * size, size + _MOST_GROWTH):
+            raise ValueError("it would unpack to far more than its size")
+
+    def member(self, name: str) -> bytes:
+        """Each is read once, and no further than its stated size."""
+        if (info := self._unread.pop(name, None)) is None:
+            raise ValueError(f"it lacks {name}")
+        # The zip module unpacks the other methods without any limit.
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError(f"{name} is packed in another way")
+        with self._archive.open(info) as member:
+            return member.read(info.file_size + 1)
 
     def decoded(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -140,28 +151,62 @@ class _Reader:
             return value
         if "kind" in value:
             fields = {name: self.decoded(field) for name, field in value["fields"].items()}
-            return constructor(value["kind"])(**fields)
+            return _built(value["kind"], fields)
         ((tag, content),) = value.items()
         if tag == "pairs":
-            return dict(self.decoded(content))
-        return self._array(f"{content}.npy") if tag == "array" else _TEXTS[tag](content)
+            if len(pairs := dict(self.decoded(content))) != len(content):
+                raise ValueError("it repeats a key")
+            return pairs
+        if tag == "array":
+            return self._array(f"{content}.npy")
+        if tag not in TAGS:
+            raise ValueError(_UNKNOWN.format(tag))
+        return TAGS[tag].read(self.decoded(content))
 
     def _array(self, name: str) -> Any:
         """An array over the member's own bytes, so that no header can ask for more memory."""
-        self._unread.remove(name)
-        member = io.BytesIO(content := self._archive.read(name))
+        member = io.BytesIO(content := self.member(name))
         np.lib.format.read_magic(member)
         shape, by_column, dtype = np.lib.format.read_array_header_1_0(member)
         if dtype.kind not in "biuf" or by_column:
             raise ValueError(f"{name} is not an array of numbers")
-        return np.frombuffer(content, dtype, offset=member.tell()).reshape(shape).copy()
+        if math.prod(filter(None, shape)) > self._size:  # an empty array may claim any width
+            raise ValueError(f"{name} is larger than the file")
+        array = np.frombuffer(content, dtype, offset=member.tell()).reshape(shape)
+        return array.astype(dtype.newbyteorder("="))
 
 
-def _tried(model: Model) -> Model:
-    """`model`, once its parts are known to belong together. Kernels check no bounds."""
-    if model._fit.width != len(model.columns):
+def _built(kind: str, fields: dict[str, Any]) -> Any:
+    """A part, once its fields are known to belong together."""
+    if kind not in KINDS:
+        raise ValueError(_UNKNOWN.format(kind))
+    make = constructor(kind)
+    checks_itself = kind in likely.FAMILIES or issubclass(make, Distribution)
+    wrong = [] if checks_itself else mistyped(make, fields)
+    if not wrong and kind in RULES:
+        wrong = [name for name, fine in RULES[kind](SimpleNamespace(**fields)).items() if not fine]
+    if wrong:
+        raise ValueError(f"{kind}.{wrong[0]} does not agree with the rest")
+    return make(**fields)
+
+
+def _assembled(family: Any, schema: Any, fit: Any) -> Model:
+    """The model of these parts, if they belong together."""
+    if not all(map(isinstance, (family, schema, fit), _PARTS.values())):
+        raise ValueError("it lacks a family, columns or a fit")
+    if fit.width != len(schema.names):
         raise ValueError("its columns do not match its distribution")
-    if not all(isinstance(name, str) for name in model.columns) or math.isnan(model.bic):
+    if family.name != fit.family.name or bool(schema.by) != hasattr(fit, "groups"):
+        raise ValueError("its family does not match its fit")
+    if family.name == "shapes":
+        from likely.model.shapes import ShapeModel
+
+        return ShapeModel(family, schema, fit)
+    places = (re.fullmatch(r"x(\d+)", name) for name in schema.names)
+    if not (schema.named or all(place and int(place[1]) < schema.width for place in places)):
+        raise ValueError("its columns have neither names nor places")
+    if math.isnan(fit.log_likelihood + fit.free_parameters) or not fit.labels.keys() <= set(
+        range(fit.width)
+    ):
         raise ValueError("its figures are not numbers")
-    model.family.name, model._fit.family.name, model._fit.labels  # noqa: B018
-    return model
+    return Model(family, schema, fit)
