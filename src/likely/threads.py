@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ Result = TypeVar("Result")
 
 _THREAD_NAME = "likely-worker"
 _QUEUED_PER_THREAD = 8
+_PATIENCE_SECONDS = 0.05
 
 
 def thread_count() -> int:
@@ -51,19 +53,42 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> It
     ):
         yield from map(function, every)
         return
-    pending: deque[Future[Result]] = deque()
+    pending: deque[tuple[Future[Result], Item]] = deque()
     try:
         for item in every:
-            pending.append(_pool(threads).submit(function, item))
+            pending.append((_pool(threads).submit(function, item), item))
             if len(pending) >= _QUEUED_PER_THREAD * threads:
                 # Waking for every result would take a core from the workers each time.
-                pending[len(pending) // 2].exception()
-                while pending and pending[0].done():
-                    yield pending.popleft().result()
+                _wait(function, pending, len(pending) // 2)
+                while pending and pending[0][0].done():
+                    yield pending.popleft()[0].result()
         if pending:
-            pending[-1].exception()
+            _wait(function, pending, -1)
         while pending:
-            yield pending.popleft().result()
+            yield pending.popleft()[0].result()
     finally:
-        for future in pending:
+        for future, _ in pending:
             future.cancel()
+
+
+def _wait(
+    function: Callable[[Item], Result], pending: deque[tuple[Future[Result], Item]], at: int
+) -> None:
+    """Return when `pending[at]` is done.
+
+    Every worker may be busy for another of the user's threads, and waiting for a lock that this
+    one holds. So a caller that gets no worker does its own work.
+    """
+    while True:
+        with suppress(TimeoutError):
+            pending[at][0].exception(_PATIENCE_SECONDS)
+            return
+        for place, (future, item) in enumerate(list(pending)):
+            if future.running():
+                break
+            if future.cancel():
+                pending[place] = (own := Future[Result]()), item
+                try:
+                    own.set_result(function(item))
+                except Exception as error:  # it is raised in its turn
+                    own.set_exception(error)
