@@ -1,9 +1,11 @@
 """The options that several commands share, and the small languages that some are typed in."""
 
 import ast
+import contextlib
 import functools
 import inspect
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +13,7 @@ import typer
 
 import likely
 from likely.errors import DataError, unknown
+from likely.muting import quietly
 
 Data = Annotated[
     str, typer.Argument(metavar="DATA", help="A table's path, or - for standard input.")
@@ -30,7 +33,7 @@ Noise = Annotated[
     typer.Option(help="A column's measurement error, as x=0.5 or x=x_error. Repeatable."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-Seed = Annotated[int | None, typer.Option(help="Makes the random draws repeatable.")]
+Seed = Annotated[int | None, typer.Option(min=0, help="Makes the random draws repeatable.")]
 Probabilities = Annotated[bool, typer.Option("--probabilities", help="Add a column for each.")]
 
 _READING: dict[str, tuple[Any, str]] = {
@@ -88,11 +91,18 @@ def names_in(text: str | None, known: tuple[str, ...] = ()) -> list[str] | None:
     return [text] if text in known else [name.strip() for name in text.split(",")]
 
 
-def pairs_in(given: list[str], option: str) -> dict[str, str]:
+def pairs_in(given: list[str], option: str, known: Collection[str] = ()) -> dict[str, str]:
+    """The pairs in ["column=value", ...]. A `known` column may have "=" in its name."""
+    pairs: dict[str, str] = {}
     for pair in given:
         if "=" not in pair:
             raise DataError(f"Write {option} as column=value, not {pair!r}.")
-    return dict(pair.split("=", 1) for pair in given)
+        named = (name for name in known if pair.startswith(f"{name}="))
+        column = max(named, key=len, default=pair.partition("=")[0])
+        if column in pairs:
+            raise DataError(f"{option} names {column!r} twice. Give it once.")
+        pairs[column] = pair[len(column) + 1 :]
+    return pairs
 
 
 def number_in(value: Any) -> Any:
@@ -119,13 +129,22 @@ def given_values(given: list[str] | None, model: Any) -> dict[str, Any]:
 
         return given_points(given, model)
     values: dict[str, Any] = {}
-    for column, value in pairs_in(given or [], "--given").items():
+    for column, text in pairs_in(given or [], "--given", model.columns).items():
         at = model._schema.position(column)
-        try:
-            values[model.columns[at]] = value if at in model._fit.labels else float(value)
-        except ValueError:
-            raise DataError(f"Column {column!r} holds numbers, and {value!r} is not one.") from None
+        if (name := model.columns[at]) in values:
+            raise DataError(f"--given names {name!r} twice. Give it once.")
+        if at in model._fit.labels:  # a date or an interval is typed as it is printed
+            values[name] = {str(label): label for label in model._fit.labels[at]}.get(text, text)
+        else:
+            values[name] = _finite_in(text, name)
     return values
+
+
+def _finite_in(text: str, column: str) -> float:
+    with contextlib.suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return number
+    raise DataError(f"Column {column!r} holds numbers, and {text!r:.80} is not one.")
 
 
 def constructed(text: str, what: str) -> Any:
@@ -133,10 +152,19 @@ def constructed(text: str, what: str) -> Any:
     try:
         if len(text) > 100_000:
             raise ValueError("it is too long")
-        return _built(ast.parse(text.strip(), mode="eval").body)
+        with quietly():  # of Python's own style
+            tree = ast.parse(text.strip(), mode="eval")
+        return _built(tree.body)
     except DataError:
         raise
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError) as error:
+    except (
+        SyntaxError,
+        ValueError,
+        TypeError,
+        OverflowError,
+        RecursionError,
+        MemoryError,
+    ) as error:
         cause = error.msg if isinstance(error, SyntaxError) else error
         raise DataError(f"Cannot read the {what} {text!r:.80}: {cause}.") from None
 
@@ -149,19 +177,27 @@ def constructor(name: str) -> Any:
     return getattr(likely, name)
 
 
+def _keyed(keys: list[Any], values: Iterable[ast.expr]) -> dict[Any, Any]:
+    if len(set(keys)) < len(keys):
+        raise ValueError("a name is given twice")
+    return dict(zip(keys, map(_built, values), strict=True))
+
+
 def _built(node: ast.expr | None) -> Any:
     match node:
         case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("lk"), name), arguments, keywords):
-            named = {str(keyword.arg): _built(keyword.value) for keyword in keywords}
+            named = _keyed([own.arg for own in keywords], (own.value for own in keywords))
             return constructor(name)(*map(_built, arguments), **named)
         case ast.List(items) | ast.Tuple(items):
             return tuple(map(_built, items))
         case ast.Dict(keys, values):
-            return dict(zip(map(_built, keys), map(_built, values), strict=True))
+            return _keyed([_built(key) for key in keys], values)
         case ast.Name("inf"):
             return float("inf")
-        case ast.Constant(value) | ast.UnaryOp(ast.UAdd(), ast.Constant(value)):
+        case ast.Constant(str() | int() | float() | None as value):
             return value
+        case ast.UnaryOp(ast.UAdd(), operand):
+            return +_built(operand)
         case ast.UnaryOp(ast.USub(), operand):
             return -_built(operand)
     raise ValueError(

@@ -19,7 +19,9 @@ _PRINTED = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.0|(\.[0-9]*[1-9]))?")
 def label_key(label: Any) -> Hashable:
     """What two spellings of one label share: "Yes" and " yes", "1" and 1, "true" and True."""
     if not isinstance(label, str):
-        return label
+        # These have one spelling, which is how a text file holds them.
+        spelled = type(label).__name__ in ("Interval", "Period", "UUID", "date")
+        return folded(str(label)) if spelled else label
     text = folded(label)
     if printed := _PRINTED.fullmatch(text):
         return float(text) if printed[3] else int(text.removesuffix(".0"))
@@ -72,7 +74,9 @@ class Vocabulary:
                     unused = len(self.labels) + len(new)
                     codes[position] = code = self._codes.setdefault(label_key(value), unused)
                     if code == unused:
-                        label = value.item() if isinstance(value, np.number | np.bool_) else value
+                        label: Any = value
+                        if isinstance(value, np.generic) and value.dtype.kind in "biufc":
+                            label = value.item()  # not a timedelta64, which would lose its unit
                         new.append(str.strip(label) if isinstance(label, str) else label)
         finally:
             self.labels += tuple(new)

@@ -39,7 +39,8 @@ def check(owner: object, **ranges: Allowed) -> None:
     stored = owner.__dict__
     for name, allowed in ranges.items():
         value = stored[name]
-        if isinstance(value, (float, int)) and allowed.low <= value <= allowed.high:
+        plain = isinstance(value, float) or (isinstance(value, int) and abs(value) <= _LARGEST)
+        if plain and allowed.low <= value <= allowed.high:
             stored[name] = number = allowed.kind(value)
             if number == value:
                 continue

@@ -212,7 +212,7 @@ class Fit(ABC):
 
     @property
     def bic(self) -> float:
-        return self.free_parameters * math.log(self.record.weight) - 2 * self.log_likelihood
+        return self.free_parameters * math.log(self.record.weight or 1) - 2 * self.log_likelihood
 
     @property
     def uncertainty(self) -> "Uncertainty":

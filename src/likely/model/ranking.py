@@ -1,6 +1,5 @@
 """Which family suits a column best, and whether any does."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, overload
 
@@ -19,6 +18,7 @@ from likely.model.fitting import fit
 from likely.model.model import Model
 from likely.model.schema import chosen
 from likely.model.summary import aligned
+from likely.muting import quietly
 
 _DENSITIES = (
     "normal lognormal student_t laplace uniform exponential gamma weibull beta generalized_pareto"
@@ -111,7 +111,7 @@ def _ranked(
     models, refusals = [], {}
     for family in families:
         try:
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            with quietly(ConvergenceWarning):
                 models.append(fit(table, family, columns=columns, weights=weights))
         except DataError as error:
             refusals[family] = error

@@ -1,6 +1,7 @@
 """The summary that a model prints."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -97,7 +98,10 @@ def _body(model: "Model") -> Iterator[str]:
     except DataError:
         pass
     flat = [dict(_entries(values)) for values in columns.values()]
-    table = [[name, *(f"{own[name]:.6g}" for own in flat)] for name in list(flat[0])[:_MOST_ROWS]]
+    table = [
+        [name, *(format(own[name], ".6g" * isinstance(own[name], Real)) for own in flat)]
+        for name in list(flat[0])[:_MOST_ROWS]
+    ]
     if table:
         yield from aligned([["", *columns], *table])
     else:

@@ -1,5 +1,6 @@
 """TPS files, and folders of meshes whose vertices correspond."""
 
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Label
-from likely.errors import DataError, optional
+from likely.errors import DataError, optional, printable
 from likely.files import replacing
 
 MESHES = (".ply", ".obj", ".off")  # STL keeps no order of vertices
+_LARGEST = 1e150  # so that a sum of squares is finite
 
 
 def is_shape_file(path: Any) -> bool:
@@ -31,7 +33,7 @@ def is_shape_file(path: Any) -> bool:
 def read_tps(path: Path) -> tuple[list[Floats], list[Label]]:
     """Each specimen's landmarks and then its curves' points, times its SCALE; and its name."""
     try:
-        lines = path.read_bytes().decode("utf-8-sig", "replace").splitlines()
+        lines = map(_decoded, path.read_bytes().splitlines())
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from None
     records: list[dict[str, Any]] = []
@@ -43,8 +45,10 @@ def read_tps(path: Path) -> tuple[list[Floats], list[Label]]:
                 records.append({"size": 2 + (key == "LM3"), "count": int(value), "points": []})
             elif key == "POINTS":
                 records[-1]["count"] += int(value)
+            elif key == "SCALE":
+                records[-1][key] = float(value.replace(",", "."))
             elif equals:
-                records[-1][key] = float(value.replace(",", ".")) if key == "SCALE" else value
+                records[-1][key] = value
             elif key:
                 cells = key.replace(",", ".").split()
                 point = [np.nan if cell in ("NA", "?") else float(cell) for cell in cells]
@@ -63,8 +67,20 @@ def read_tps(path: Path) -> tuple[list[Floats], list[Label]]:
                 f"{len(points)}. Correct the count."
             )
         points[(points == -1).all(axis=1)] = np.nan  # how digitisers mark a missing landmark
-        shapes.append(points * record.get("SCALE", 1.0))
+        if not 0 < (scale := record.get("SCALE", 1.0)) < math.inf:
+            raise DataError(f"Shape {name!r} in {path} has SCALE={scale:g}. Give one above 0.")
+        if (abs(points) > _LARGEST / scale).any():
+            raise DataError(f"Shape {name!r} in {path} has a coordinate beyond {_LARGEST:g}.")
+        shapes.append(points * scale)
     return shapes, names
+
+
+def _decoded(line: bytes) -> str:
+    """Digitisers on Windows write names in its Western code page."""
+    try:
+        return line.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return line.decode("cp1252", "replace")
 
 
 def write_tps(shapes: Floats, names: Sequence[Label], path: Path) -> None:
@@ -72,7 +88,7 @@ def write_tps(shapes: Floats, names: Sequence[Label], path: Path) -> None:
         for name, shape in zip(names, shapes, strict=True):
             file.write(f"LM{'3' * (shape.shape[1] == 3)}={len(shape)}\n")
             file.writelines(" ".join(map(repr, point)) + "\n" for point in shape.tolist())
-            file.write(f"ID={name}\n")
+            file.write(f"ID={printable(str(name))}\n")
 
 
 def read_meshes(path: Path) -> tuple[list[Floats], list[Label], Any]:

@@ -1,7 +1,6 @@
 """Any family of `scipy.stats`."""
 
 import math
-import warnings
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -36,6 +35,7 @@ from likely.families.general.protocol import (
 )
 from likely.families.rates import not_counts
 from likely.inference.general.space import LogLikelihood, Space, Values
+from likely.muting import quietly
 
 _GLANCED = 2000
 
@@ -132,7 +132,7 @@ class ScipyFamily(General):
         unit = self.fixed.get("scale", float(abs(few - origin).mean()) or 1.0)
         held = self.fixed | {k: v for k, v in (("loc", 0), ("scale", 1)) if k in self.fixed}
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with quietly():
                 *shapes, loc, scale = self._source.fit(
                     (few - origin) / unit, **{f"f{name}": value for name, value in held.items()}
                 )
@@ -160,7 +160,7 @@ class ScipyFamily(General):
         chunked = in_chunks(total, len(rows), threaded=False)
 
         def at(values: Values) -> Floats:
-            with warnings.catch_warnings(action="ignore"):  # of parameters that a search strays to
+            with quietly():  # of parameters that a search strays to
                 return chunked(values)
 
         return LogLikelihood(at)
