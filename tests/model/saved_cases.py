@@ -90,6 +90,12 @@ CASES = {
     "normal_gaps": (PAIR | {"y": np.where(U[2] < 0.2, np.nan, Y)}, lk.normal(), {}),
     "normal_diagonal": (PAIR, lk.normal("diagonal"), {}),
     "normal_noise": (PAIR, lk.normal(), {"noise": 0.1}),
+    "normal_noise_errors": (PAIR, lk.normal("diagonal"), {"noise": 0.1}),
+    "normal_noise_prior": (
+        X,
+        lk.normal(),
+        {"noise": 0.1, "prior": lk.NormalInverseGamma(0, 1, 2, 1)},
+    ),
     **{
         name: (X, getattr(lk, name)(), {})
         for name in [

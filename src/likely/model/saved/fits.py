@@ -129,6 +129,11 @@ def _wrapping(own: Any) -> Verdicts:
     return {"inner": is_a(own.inner, "OneNumber Rates NormalVector NormalColumns")}
 
 
+@rule("NoisyPriors")
+def _noisy_priors(own: Any) -> Verdicts:
+    return {"inner": is_a(own.inner, "NumberPriors VectorPriors")}
+
+
 @rule("PeakFit SampledFit")
 def _held_fit(own: Any) -> Verdicts:
     from likely.inference.general.space import Space
@@ -138,6 +143,10 @@ def _held_fit(own: Any) -> Verdicts:
     family.reported(own.values)  # every parameter is either fixed or has values
     usual = space.values(space.draw(1, np.random.default_rng(0)))
     width = held.cells.shape[1]
+    if is_a(family, "NoisyPriors"):
+        if set(held.side) != {f"noise {at}" for at in range(width)}:
+            return {"held": False}
+        family = family.inner
     names = getattr(getattr(family, "inner", family), "names", None)
     if is_a(family, "LinePriors"):
         names = family.terms.columns

@@ -107,7 +107,9 @@ def _member(own: Any) -> Verdicts:
 
 @rule("MixtureFit")
 def _mixture_fit(own: Any) -> Verdicts:
+    size = own.member.kind.width**2
     return {
+        "information": own.information is None or finite(own.information, size + 1, size),
         "family": is_a(own.family, "Lone" if own.lone else "mixture")
         and getattr(own.family.family, "declared", ()) == getattr(own.member.kind, "labels", ()),
         "member": not own.lone or len(own.member.table) == 1,
