@@ -1,5 +1,6 @@
 """Timing a job beside its peers."""
 
+import os
 import time
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ class Row(NamedTuple):
         return f"| {' | '.join(cells)} |"
 
 
+HEAVY_SECONDS = 0.01
 HEADER = "| job | likely | peers | ratio | target |\n| --- | --- | --- | --- | --- |"
 
 
@@ -30,10 +32,17 @@ def shown(seconds):
     return f"{seconds / (size or 1e-9):.3g} {unit}"
 
 
-def timed(job, budget=1.0):
-    """The least time of `job()` over about `budget` seconds, after a warm-up, and its result."""
-    time.sleep(0.2)  # BLAS and OpenMP threads spin for a while after their last job
-    result, times, began = job(), [], time.perf_counter()
+def timed(job, budget=1.0, warm_up=True):
+    """The least time of `job()` over about `budget` seconds, and its result.
+
+    A first run warms up. Without `warm_up`, as for peers, which compile nothing, a long one counts.
+    """
+    time.sleep(min(budget, 0.2))  # BLAS and OpenMP threads spin for a while after their last job
+    began = time.perf_counter()
+    result = job()
+    if (first := time.perf_counter() - began) > 5 and not warm_up:
+        return first, result
+    times, began = [], time.perf_counter()
     while not times or time.perf_counter() - began < budget:
         before = time.perf_counter()
         job()
@@ -41,12 +50,25 @@ def timed(job, budget=1.0):
     return min(times), result
 
 
-def race(job, ours, peers, target, agree):
+def wanted(job):
+    """Whether the job's name has every word of `JOBS`, if that is set."""
+    return all(word in job for word in os.environ.get("JOBS", "").split())
+
+
+def quick_race(job, ours, peers, agree, target=None):
+    """One of many races, if it is `wanted`. A heavy job must be twice as fast, and others level."""
+    if wanted(job):
+        row = race(job, ours, peers, 1, agree, 0.15)
+        heavy = min(row.peers.values()) > HEAVY_SECONDS
+        yield row._replace(target=target or 1 + heavy)
+
+
+def race(job, ours, peers, target, agree, budget=1.0):
     """Time ours and each peer, and stop if `agree(our result, the peer's)` is false."""
-    seconds, result = timed(ours)
+    seconds, result = timed(ours, budget)
     theirs = {}
     for name, peer in peers.items():
-        theirs[name], answer = timed(peer)
+        theirs[name], answer = timed(peer, budget, warm_up=False)
         if not agree(result, answer):
             raise SystemExit(f"{job}: the answers disagree.\nlikely: {result}\n{name}: {answer}")
     return Row(job, seconds, theirs, target)
