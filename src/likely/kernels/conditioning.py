@@ -4,6 +4,9 @@ With precision P, and the row centred with zeros in its empty cells m, those cel
 covariance C = inverse(P[m, m]) and mean -C P[m, :] row. Once they are filled with that mean, the
 whole row's distance is that of its observed cells, and log det of the observed cells' covariance
 is the whole one's minus log det C. So the work grows with the empty cells, not the observed ones.
+
+Each lane factorises its own row's P[m, m], so rows need not be alike. Where a group of rows lacks
+the same cells as the group before, it keeps that group's factors.
 """
 
 import math
@@ -12,33 +15,57 @@ from typing import NamedTuple
 import numpy as np
 
 from likely.arrays import Floats, Integers
-from likely.kernels.compiling import allocating, inner, variable
-from likely.kernels.lanes import LANES, counting, load, repeat, spread, store, where
-from likely.kernels.tiles import TILE, aligned, new_tile, padded
+from likely.kernels.compiling import allocating, inline, inner, variable
+from likely.kernels.elementary import log
+from likely.kernels.lanes import (
+    LANES,
+    Lanes,
+    add_at,
+    counting,
+    load,
+    look_up,
+    repeat,
+    root,
+    spread,
+    store,
+    total,
+    where,
+)
+from likely.kernels.patterns import COLUMNS, EMPTIES, GAINS, LEADER, MOST, NEEDED, STDS, WEIGHTS
+from likely.kernels.tiles import TILE, TILE_ROOM, aligned, new_tile, padded, unset
 
 _HALF_LOG_TAU = math.log(math.tau) / 2
 
 
 class Workspace(NamedTuple):
-    """The arrays that a Gaussian kernel reuses from tile to tile."""
+    """The arrays that a Gaussian kernel reuses from tile to tile. See `patterns.load_patterns`."""
 
     picks: Integers
     tile: Floats
     centred: Floats
-    runs: Integers
-    covariance: Floats
+    groups: Integers
+    slots: Floats
+    notes: Floats
+    factor: Floats
     pulls: Floats
+    no_sums: Floats
 
 
 @allocating
 def new_workspace(width: int) -> Workspace:
+    notes = new_tile(variable(4))
+    for i in range(0, TILE, LANES):
+        store(notes, (WEIGHTS, i), repeat(1.0))
     return Workspace(
         np.empty(TILE, np.int64),
         new_tile(width),
         new_tile(width),
-        np.empty((TILE, width + 3), np.int64),
-        aligned(width, padded(width)),
+        np.empty((TILE // LANES, COLUMNS + width + 3), np.int64),
+        unset(width, variable(TILE_ROOM)),
+        notes,
+        unset(width * width + width, variable(LANES)),
         aligned(width, variable(LANES)),
+        np.empty((0, 0, 0)),
     )
 
 
@@ -53,51 +80,127 @@ def centre(tile: Floats, size: int, means: Floats, k: int, centred: Floats) -> N
 
 
 @inner
-def condition_run(
-    precisions: Floats,
-    k: int,
-    runs: Integers,
-    run: int,
-    centred: Floats,
-    covariance: Floats,
-    pulls: Floats,
-) -> float:
-    """Fill one run's empty cells with their conditional means under component k.
+def condition(work: Workspace, size: int, precisions: Floats, k: int, sums: Floats) -> None:
+    """Fill the empty cells of `work.centred` with their conditional means under component k.
 
-    Their conditional covariance is left in the corner of `covariance`. The result is what leaving
-    them out adds to the log of the density's peak.
+    Groups whose WEIGHTS are all 0 are passed over. GAINS gets what leaving the cells out adds to
+    the log of the density's peak, and STDS the conditional std of each row's last slot. Unless
+    `sums` is empty, its lower triangle k gets the conditional covariances, times the WEIGHTS.
     """
-    start, stop, count = runs[run, 0], runs[run, 1], runs[run, 2]
-    for a in range(count):
-        for b in range(count):
-            covariance[a, b] = precisions[k, runs[run, 3 + a], runs[run, 3 + b]]
-    log_determinant, product = 0.0, 1.0
-    for pivot in range(count):  # Gauss-Jordan, in place
-        value = covariance[pivot, pivot]
-        product *= value
-        if not 1e-50 < product < 1e50:
-            log_determinant, product = log_determinant + math.log(product), 1.0
-        inverse = 1.0 / value
-        for a in range(count):
-            store(pulls, (a, 0), spread(covariance, (a, pivot)))
-        for b in range(0, count, LANES):
-            on_pivot = counting(b) == pivot
-            lead = where(on_pivot, 1.0, load(covariance, (pivot, b))) * inverse
-            lead = where(counting(b) < count, lead, 0.0)
-            for a in range(count):
-                kept = where(on_pivot, 0.0, load(covariance, (a, b)))
-                store(covariance, (a, b), kept - load(pulls, (a, 0)) * lead)
-            store(covariance, (pivot, b), lead)
-    for i in range(start, stop, LANES):
-        for a in range(count):
-            column, pull = runs[run, 3 + a], repeat(0.0)
-            for b in range(centred.shape[0]):
-                pull += spread(precisions, (k, column, b)) * load(centred, (b, i))
-            store(pulls, (a, 0), pull)
-        inside = counting(i) < stop
-        for a in range(count):
-            column, mean = runs[run, 3 + a], repeat(0.0)
-            for b in range(count):
-                mean -= spread(covariance, (a, b)) * load(pulls, (b, 0))
-            store(centred, (column, i), where(inside, mean, load(centred, (column, i))))
-    return count * _HALF_LOG_TAU - (log_determinant + math.log(product)) / 2
+    groups, notes, factor = work.groups, work.notes, work.factor
+    held = -1
+    weight = gain = std = repeat(0.0)
+    for group in range(padded(size) // LANES):
+        i, leader = group * LANES, groups[group, LEADER]
+        most, own = groups[leader, MOST], load(notes, (WEIGHTS, i))
+        if most == 0 or total(own) == 0.0:
+            store(notes, (GAINS, i), repeat(0.0))
+            continue
+        if leader != held:
+            if held >= 0 and len(sums):
+                _add_uncertainty(work, held, weight, sums, k)
+            held, weight = leader, repeat(0.0)
+            _factorise(work, leader, precisions, k)
+            gain = load(notes, (EMPTIES, i)) * _HALF_LOG_TAU
+            for a in range(0 if len(sums) else most):
+                std = load(factor, (a * most + a, 0))
+                gain += log(std)
+        weight += own
+        store(notes, (GAINS, i), gain)
+        store(notes, (STDS, i), std)
+        _fill(work, leader, i, precisions, k)
+    if held >= 0 and len(sums):
+        _add_uncertainty(work, held, weight, sums, k)
+
+
+@inline
+def _dot(factor: Floats, x: int, y: int, length: int) -> Lanes:
+    even = odd = repeat(0.0)
+    for c in range(0, length - 1, 2):
+        even += load(factor, (x + c, 0)) * load(factor, (y + c, 0))
+        odd += load(factor, (x + c + 1, 0)) * load(factor, (y + c + 1, 0))
+    if length % 2:
+        even += load(factor, (x + length - 1, 0)) * load(factor, (y + length - 1, 0))
+    return even + odd
+
+
+@inline
+def _slot(work: Workspace, a: int, group: int) -> tuple[Lanes, Lanes]:
+    """1 in the lanes that use slot `a`, and the column that it holds, or else 0."""
+    slot = load(work.slots, (a, group * LANES))
+    used = where(slot > 0.0, 1.0, 0.0)
+    return used, slot - used
+
+
+@inner
+def _factorise(work: Workspace, group: int, precisions: Floats, k: int) -> None:
+    """The Cholesky factor of P[m, m], with its diagonal inverted. An unused slot has a 1."""
+    factor, most, width = work.factor, work.groups[group, MOST], precisions.shape[1]
+    for b in range(most):
+        used, column = _slot(work, b, group)
+        first, scale = (column + k * width) * width, repeat(1.0)
+        for a in range(b, most):  # unused slots come first, so slot `a` is used if `b` is
+            entry = look_up(precisions, first + _slot(work, a, group)[1])
+            entry = where(used > 0.0, entry - _dot(factor, a * most, b * most, b), a == b)
+            if a == b:
+                scale = 1.0 / root(entry)
+            store(factor, (a * most + b, 0), scale if a == b else entry * scale)
+
+
+@inner
+def _fill(work: Workspace, group: int, i: int, precisions: Floats, k: int) -> None:
+    """Solve for the rows from `i`, with the factors of `group`."""
+    factor, pulls, centred, groups = work.factor, work.pulls, work.centred, work.groups
+    most = groups[group, MOST]
+    for at in range(COLUMNS, COLUMNS + groups[group, NEEDED], 4):
+        c0, c1, c2, c3 = (
+            groups[group, at],
+            groups[group, at + 1],
+            groups[group, at + 2],
+            groups[group, at + 3],
+        )
+        p0 = p1 = p2 = p3 = repeat(0.0)
+        for b in range(len(centred)):
+            x = load(centred, (b, i))
+            p0, p1 = (
+                p0 + spread(precisions, (k, c0, b)) * x,
+                p1 + spread(precisions, (k, c1, b)) * x,
+            )
+            p2, p3 = (
+                p2 + spread(precisions, (k, c2, b)) * x,
+                p3 + spread(precisions, (k, c3, b)) * x,
+            )
+        store(pulls, (c0, 0), p0)
+        store(pulls, (c1, 0), p1)
+        store(pulls, (c2, 0), p2)
+        store(pulls, (c3, 0), p3)
+    last = most * most  # the solution is held as one more row of the factor
+    for a in range(most):
+        used, column = _slot(work, a, group)
+        pull = where(used > 0.0, look_up(pulls, column * LANES + counting(0)), 0.0)
+        pull = (pull - _dot(factor, a * most, last, a)) * load(factor, (a * most + a, 0))
+        store(factor, (last + a, 0), pull)
+    for a in range(most - 1, -1, -1):
+        mean = load(factor, (last + a, 0)) * load(factor, (a * most + a, 0))
+        for b in range(a):
+            rest = load(factor, (last + b, 0)) - load(factor, (a * most + b, 0)) * mean
+            store(factor, (last + b, 0), rest)
+        used, column = _slot(work, a, group)
+        add_at(centred, column * TILE_ROOM + counting(i), where(used > 0.0, 0.0 - mean, 0.0))
+
+
+@inner
+def _add_uncertainty(work: Workspace, group: int, weight: Lanes, sums: Floats, k: int) -> None:
+    """The factor's inverse goes, transposed, in its upper triangle."""
+    factor, most, width = work.factor, work.groups[group, MOST], sums.shape[2]
+    for a in range(most):
+        scale = 0.0 - load(factor, (a * most + a, 0))
+        for b in range(a):
+            entry = _dot(factor, a * most + b, b * most + b, a - b)
+            store(factor, (b * most + a, 0), entry * scale)
+    for a in range(most):
+        first = (_slot(work, a, group)[1] + k * sums.shape[1]) * width
+        for b in range(a + 1):
+            used, column = _slot(work, b, group)
+            entry = _dot(factor, a * most + a, b * most + a, most - a)
+            add_at(sums, first + column, where(used * weight == 0.0, 0.0, weight * entry))

@@ -1,12 +1,12 @@
 """What Gaussians with full covariances expect in a row's empty cells."""
 
-import math
+from likely.kernels.compiling import Matrices, OutMatrix, OutStrided, Strided, kernel
+from likely.kernels.conditioning import centre, condition, new_workspace
+from likely.kernels.lanes import LANES, load, repeat, store, where
+from likely.kernels.patterns import STDS, WEIGHTS, load_patterns
+from likely.kernels.tiles import TILE, new_tile, padded, pick_consecutive
 
-from likely.kernels.compiling import Matrices, OutMatrix, Strided, kernel
-from likely.kernels.conditioning import centre, condition_run, new_workspace
-from likely.kernels.lanes import LANES, load, repeat, store
-from likely.kernels.patterns import load_runs
-from likely.kernels.tiles import TILE, pick_consecutive
+_NO_SAY = 1e-30  # a share that cannot move a fill, however far off its component lies
 
 
 @kernel
@@ -20,40 +20,41 @@ def gaussian_column(
 ) -> None:
     """Each component's conditional mean and std of `column`, which is empty in every row."""
     rows, width = cells.shape
-    picks, tile, centred, runs, covariance, pulls = new_workspace(width)
+    work = new_workspace(width)
     for first in range(0, rows, TILE):
-        size = pick_consecutive(first, rows, picks)
-        found = load_runs(cells, picks, size, tile, runs)
+        size = pick_consecutive(first, rows, work.picks)
+        load_patterns(cells, size, column, work)
         for k in range(len(means)):
-            centre(tile, size, means, k, centred)
-            for run in range(found):
-                condition_run(precisions, k, runs, run, centred, covariance, pulls)
-                at = 0
-                for a in range(runs[run, 2]):
-                    at += runs[run, 3 + a] < column
-                mean, std = means[k, column], math.sqrt(covariance[at, at])
-                # Lanes past the run's end are written again by the next run, or are padding.
-                for i in range(runs[run, 0], runs[run, 1], LANES):
-                    store(expected, (k, first + i), mean + load(centred, (column, i)))
-                    store(stds, (k, first + i), repeat(std))
+            centre(work.tile, size, means, k, work.centred)
+            condition(work, size, precisions, k, work.no_sums)
+            for i in range(0, padded(size), LANES):
+                store(expected, (k, first + i), means[k, column] + load(work.centred, (column, i)))
+                store(stds, (k, first + i), load(work.notes, (STDS, i)))
 
 
 @kernel
 def gaussian_fill(
-    cells: Strided, shares: Strided, means: Strided, precisions: Matrices, filled: OutMatrix
+    cells: Strided, shares: Strided, means: Strided, precisions: Matrices, filled: OutStrided
 ) -> None:
-    """Add to each empty cell of `filled` its conditional means, weighted by `shares`."""
+    """Set `filled` to the cells, with each empty one's conditional means weighted by `shares`."""
     rows, width = cells.shape
-    picks, tile, centred, runs, covariance, pulls = new_workspace(width)
+    work, summed = new_workspace(width), new_tile(width)
     for first in range(0, rows, TILE):
-        size = pick_consecutive(first, rows, picks)
-        found = load_runs(cells, picks, size, tile, runs)
-        for k in range(len(means)):
-            centre(tile, size, means, k, centred)
-            for run in range(found):
-                condition_run(precisions, k, runs, run, centred, covariance, pulls)
-                for a in range(runs[run, 2]):
-                    column = runs[run, 3 + a]
-                    for i in range(runs[run, 0], runs[run, 1]):
-                        value = means[k, column] + centred[column, i]
-                        filled[first + i, column] += shares[k, first + i] * value
+        size = pick_consecutive(first, rows, work.picks)
+        lacking = load_patterns(cells, size, width - 1, work)
+        for k in range(len(means) if lacking else 0):
+            for i in range(padded(size)):
+                share = shares[k, first + i] if i < size else 0.0
+                work.notes[WEIGHTS, i] = share if share > _NO_SAY else 0.0
+            centre(work.tile, size, means, k, work.centred)
+            condition(work, size, precisions, k, work.no_sums)
+            for column in range(width):
+                for i in range(0, padded(size), LANES):
+                    own = load(work.notes, (WEIGHTS, i))
+                    term = own * (means[k, column] + load(work.centred, (column, i)))
+                    before = load(summed, (column, i)) if k else repeat(0.0)
+                    store(summed, (column, i), before + where(own > 0.0, term, 0.0))
+        for i in range(size):
+            for column in range(width):
+                x = work.tile[column, i]
+                filled[first + i, column] = x if x == x else summed[column, i]

@@ -1,12 +1,10 @@
 """Distances and log densities of rows under Gaussians with full covariances."""
 
-import numpy as np
-
 from likely.arrays import Floats
 from likely.kernels.compiling import Matrices, OutMatrix, Strided, Vector, inline, inner, kernel
-from likely.kernels.conditioning import centre, condition_run, new_workspace
-from likely.kernels.lanes import LANES, Lanes, load, repeat, spread, store
-from likely.kernels.patterns import load_runs
+from likely.kernels.conditioning import centre, condition, new_workspace
+from likely.kernels.lanes import LANES, Lanes, load, repeat, spread, store, where
+from likely.kernels.patterns import EMPTIES, GAINS, load_patterns
 from likely.kernels.tiles import STEP, TILE, fetch_ahead, padded, pick_consecutive
 
 
@@ -26,18 +24,18 @@ def gaussian_terms(
     Both are those of the row's observed cells. Factors 1 and -1/2 give the log density.
     """
     rows, width = cells.shape
-    picks, tile, centred, runs, covariance, pulls = new_workspace(width)
-    gains = np.empty(TILE)
+    work = new_workspace(width)
+    tile, centred, notes = work.tile, work.centred, work.notes
     for first in range(0, rows, TILE):
-        size = pick_consecutive(first, rows, picks)
-        found = load_runs(cells, picks, size, tile, runs)
+        size = pick_consecutive(first, rows, work.picks)
+        lacking = load_patterns(cells, size, width - 1, work)
         for k in range(len(means)):
             # Narrow rows are read so few times that centring them on the way is the cheaper.
-            direct = not found and width <= 16
+            direct = not lacking and width <= 16
             if not direct:
                 centre(tile, size, means, k, centred)
-            for run in range(found):
-                gains[run] = condition_run(precisions, k, runs, run, centred, covariance, pulls)
+            if lacking:
+                condition(work, size, precisions, k, work.no_sums)
             _distances(
                 cells,
                 tile if direct else centred,
@@ -50,12 +48,10 @@ def gaussian_terms(
                 out,
                 first,
             )
-            for run in range(found):
-                for i in range(first + runs[run, 0], first + runs[run, 1]):
-                    if runs[run, 2] == width:  # nothing is observed: exactly 0, not nearly
-                        out[k, i] = 0.0
-                    else:
-                        out[k, i] += per_peak * gains[run]
+            for i in range(0, padded(size) if lacking else 0, LANES):
+                term = load(out, (k, first + i)) + per_peak * load(notes, (GAINS, i))
+                # Where nothing is observed, it is exactly 0 and not nearly.
+                store(out, (k, first + i), where(load(notes, (EMPTIES, i)) == width, 0.0, term))
 
 
 @inner

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from likely.arrays import Floats, Integers
+from likely.arrays import Floats
 from likely.kernels.compiling import (
     Matrices,
     Matrix,
@@ -13,9 +13,9 @@ from likely.kernels.compiling import (
     kernel,
     variable,
 )
-from likely.kernels.conditioning import Workspace, centre, condition_run, new_workspace
+from likely.kernels.conditioning import Workspace, centre, condition, new_workspace
 from likely.kernels.lanes import LANES, load, repeat, root, store, total, where
-from likely.kernels.patterns import load_runs
+from likely.kernels.patterns import WEIGHTS, load_patterns
 from likely.kernels.tiles import TILE, new_tile, padded, pick_consecutive
 
 
@@ -52,8 +52,8 @@ def gaussian_sums(
                 size += shares[k, row] > 0.0
                 row += 1
             for i in range(size, padded(size)):
-                own_shares[0, i] = 0.0
-            found = load_runs(cells, work.picks, size, work.tile, work.runs)
+                own_shares[0, i] = own_shares[1, i] = 0.0
+            found = int(load_patterns(cells, size, width - 1, work))
             _add_tile(
                 work, found, size, own_shares[0], own_shares[1], means, precisions, k, roots, sums
             )
@@ -61,9 +61,7 @@ def gaussian_sums(
         size, found = pick_consecutive(first, rows, work.picks), -1
         for k in range(len(means)):
             if dense[k]:
-                found = (
-                    load_runs(cells, work.picks, size, work.tile, work.runs) if found < 0 else found
-                )
+                found = int(load_patterns(cells, size, width - 1, work)) if found < 0 else found
                 _add_tile(
                     work,
                     found,
@@ -99,19 +97,15 @@ def _add_tile(
     roots: Floats,
     sums: Floats,
 ) -> None:
-    _, tile, centred, runs, covariance, pulls = work
+    tile, centred = work.tile, work.centred
     width = len(tile)
     for i in range(0, padded(size), LANES):
         store(roots, (0, i), root(load(shares, (i,))))
     if found:
         centre(tile, size, means, k, centred)
-    for run in range(found):
-        share = 0.0
-        for i in range(runs[run, 0], runs[run, 1]):
-            share += doubts[i]
-        if share > 0.0:
-            condition_run(precisions, k, runs, run, centred, covariance, pulls)
-            _add_uncertainty(runs, run, share, covariance, sums, k)
+        for i in range(0, padded(size), LANES):
+            store(work.notes, (WEIGHTS, i), load(doubts, (i,)))
+        condition(work, size, precisions, k, sums)
     # With the root of its share in each row, one array serves both sides of the products.
     source = centred if found else tile
     for a in range(width):
@@ -124,15 +118,6 @@ def _add_tile(
             left, right = left + u * x, right + v * y
         sums[k, width, a] += total(left + right)
     _add_products(centred, padded(size), sums, k)
-
-
-@inner
-def _add_uncertainty(
-    runs: Integers, run: int, share: float, covariance: Floats, sums: Floats, k: int
-) -> None:
-    for a in range(runs[run, 2]):
-        for b in range(a + 1):
-            sums[k, runs[run, 3 + a], runs[run, 3 + b]] += share * covariance[a, b]
 
 
 @inner

@@ -163,6 +163,39 @@ def gather(typing: Any, cells: Any, picks: Any, first: Any, column: Any) -> Any:
     return _lanes(cells, picks, types.int64, types.int64), lower
 
 
+def _flat_addresses(context: Any, builder: Any, kind: Any, array: Any, offsets: Any) -> list[Any]:
+    held = context.make_array(kind)(context, builder, array)
+    whole = builder.fptosi(offsets, _BITS)
+    places = [builder.extract_element(whole, _LANE(lane)) for lane in range(LANES)]
+    for place in places if context.enable_boundscheck else ():
+        cgutils.do_boundscheck(context, builder, place, held.nitems)
+    return [builder.gep(held.data, [place]) for place in places]
+
+
+@_intrinsic
+def look_up(typing: Any, array: Any, offsets: Any) -> Any:
+    """`array.flat[offsets]`, for whole numbers in the lanes."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        addresses = _flat_addresses(context, builder, array, *values)
+        return _assembled(builder, [builder.load(address) for address in addresses])
+
+    return (_lanes(array, _lanes), lower) if array.layout == "C" else None
+
+
+@_intrinsic
+def add_at(typing: Any, array: Any, offsets: Any, lanes: Any) -> Any:
+    """Add to `array.flat[offsets]`, one lane after another, so that offsets may repeat."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        for lane, address in enumerate(_flat_addresses(context, builder, array, *values[:2])):
+            term = builder.extract_element(values[2], _LANE(lane))
+            builder.store(builder.fadd(builder.load(address), term), address)
+        return context.get_dummy_value()
+
+    return (types.none(array, _lanes, _lanes), lower) if array.layout == "C" else None
+
+
 @_intrinsic
 def prefetch(typing: Any, cells: Any, row: Any, column: Any) -> Any:
     """Start bringing `cells[row, column]` into the cache. It need not be within bounds."""

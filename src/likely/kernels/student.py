@@ -3,7 +3,7 @@
 from likely.kernels.column_slopes import fall
 from likely.kernels.compiling import Matrix, OutMatrix, Vector, kernel
 from likely.kernels.elementary import log
-from likely.kernels.lanes import LANES, counting, load, repeat, store, total, where
+from likely.kernels.lanes import LANES, counting, load, repeat, root, store, total, where
 from likely.kernels.tiles import padded
 
 
@@ -19,6 +19,15 @@ def subtract_falls(
             u = 1.0 + y
             logs = where(y < 1e300, log(u) + (y - (u - 1.0)) / u, y)
             store(out, (k, i), load(out, (k, i)) - 0.5 * (df[k] + load(observed, (i,))) * logs)
+
+
+@kernel
+def stretch_scales(distances: Matrix, observed: Vector, df: Vector, scales: OutMatrix) -> None:
+    """Turn a Gaussian's conditional stds into a Student t's, which widen with the distance."""
+    for k in range(len(df)):
+        for i in range(0, len(observed) - 8, LANES):
+            stretch = (df[k] + load(distances, (k, i))) / (df[k] + load(observed, (i,)))
+            store(scales, (k, i), load(scales, (k, i)) * root(stretch))
 
 
 @kernel

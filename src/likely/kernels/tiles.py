@@ -43,13 +43,21 @@ def scratch(count: int, rows: int, purpose: str = "shares") -> Floats:
 
 
 @allocating
-def aligned(count: int, room: int) -> Floats:
-    """A (count, room) array of zeros that starts on a cache line."""
+def unset(count: int, room: int) -> Floats:
+    """A (count, room) array that starts on a cache line."""
     flat = np.empty(count * room + 8)
-    for i in range(len(flat)):
-        flat[i] = 0.0
     skip = -np.int64(flat.ctypes.data) % 64 // 8
     return flat[skip : skip + count * room].reshape((count, room))
+
+
+@allocating
+def aligned(count: int, room: int) -> Floats:
+    """As `unset`, of zeros."""
+    zeros = unset(count, room)
+    for a in range(count):
+        for i in range(room):
+            zeros[a, i] = 0.0
+    return zeros
 
 
 @allocating

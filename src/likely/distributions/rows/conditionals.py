@@ -8,10 +8,12 @@ import scipy
 
 from likely.arrays import Flags, Floats, Integers
 from likely.distributions.rows.stack import chosen
-from likely.distributions.student_t import StudentT
+from likely.distributions.saddle_point import log_gamma_ratio
 from likely.distributions.univariate import Univariate
-from likely.kernels.normal_quantiles import normal_mixture_interval
+from likely.kernels.mixture_quantiles import mixture_interval
 from likely.kernels.tiles import scratch
+
+_ALIKE = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -34,22 +36,25 @@ class Normals:
 
     def interval(self, shares: Floats, tail: float) -> tuple[Floats, Floats]:
         """The quantiles of each row's mixture that leave `tail` outside on either side."""
-        rows = shares.shape[1]
-        padded = scratch(len(shares), rows, "padded shares")
-        padded[:, :rows], padded[:, rows:] = shares, 0
-        ends = np.empty((2, self.means.shape[1]))
-        z = float(scipy.special.ndtri(tail))
-        normal_mixture_interval(padded, self.means, self.stds, rows, tail, z, ends)
-        return ends[0, :rows], ends[1, :rows]
+        forms = np.full((1, len(shares), 1), scipy.special.ndtri(tail))
+        return _interval(shares, self.means, self.stds, forms, _ALIKE, tail)
 
 
 @dataclass(frozen=True)
 class Students:
-    """A Student t for each component and row. The arrays are (components, rows)."""
+    """A Student t for each component and row, with a df of `first_df` plus the `observed` cells.
 
-    df: Floats
-    locations: Floats
-    scales: Floats
+    `padded` holds their locations and scales, as if of normals.
+    """
+
+    padded: Normals
+    first_df: Floats
+    observed: Floats
+    rows: int
+
+    df = property(lambda self: self.first_df + self.observed[: self.rows])
+    locations = property(lambda self: self.padded.means[:, : self.rows])
+    scales = property(lambda self: self.padded.stds[:, : self.rows])
 
     def expected(self, shares: Floats) -> Floats:
         return np.einsum("kr,kr->r", shares, self.locations)
@@ -57,51 +62,24 @@ class Students:
     def log_usualness(self, shares: Floats, values: Floats) -> Floats:
         z = abs(values - self.locations) / self.scales
         # The density, times a ratio that is right in the far tail, as for a normal.
-        fall = (self.df + 1) / 2 * np.log1p(z * z / self.df)
-        return _log_average(shares, np.log1p(z * z / (self.df + 1)) - np.log1p(z) - fall)
+        df = self.df
+        fall = (df + 1) / 2 * np.log1p(z * z / df)
+        return _log_average(shares, np.log1p(z * z / (df + 1)) - np.log1p(z) - fall)
 
     def draw(self, components: Integers, rng: np.random.Generator) -> Floats:
         at = components, np.arange(len(components))
-        return self.locations[at] + self.scales[at] * rng.standard_t(self.df[at])
+        return self.locations[at] + self.scales[at] * rng.standard_t(
+            self.first_df[components, 0] + self.observed[at[1]]
+        )
 
     def interval(self, shares: Floats, tail: float) -> tuple[Floats, Floats]:
         """The quantiles of each row's mixture that leave `tail` outside on either side."""
-        reach = np.empty(self.df.shape)
-        for own, df in zip(reach, self.df, strict=True):  # df rises by 1 for each observed cell
-            steps = np.rint(df - (least := df.min(initial=np.inf))).astype(np.intp)
-            own[:] = scipy.special.stdtrit(least + np.arange(steps.max(initial=0) + 1), tail)[steps]
-        low, high = (self._quantile(shares, tail, sign * self.locations, reach) for sign in (1, -1))
-        return low, -high
-
-    def _quantile(self, shares: Floats, tail: float, centres: Floats, own: Floats) -> Floats:
-        """Newton's method on the log of the tail, kept among the components' `own` quantiles."""
-        answers = centres + self.scales * own
-        if len(answers) == 1:
-            return answers[0]
-        matters = shares > 1e-12 * tail
-        low = np.where(matters, answers, np.inf).min(axis=0)
-        high = np.where(matters, answers, -np.inf).max(axis=0)
-        x = answers[shares.argmax(axis=0), np.arange(len(low))]
-        k, row = np.nonzero(matters & (low < high))
-        peaks = np.exp(StudentT(self.df[k, row]).logpdf(0)) / self.scales[k, row]
-        for _ in range(100):
-            if not len(row):
-                break
-            df, share, z = self.df[k, row], shares[k, row], x[row] - centres[k, row]
-            z /= self.scales[k, row]
-            heights = peaks * np.exp(-(df + 1) / 2 * np.log1p(z * z / df))
-            rows, which = np.unique(row, return_inverse=True)
-            mass = np.bincount(which, share * scipy.special.stdtr(df, z))
-            with np.errstate(all="ignore"):
-                excess = np.log(mass / tail)
-                step = x[rows] - excess * mass / np.bincount(which, share * heights)
-            low[rows[excess < 0]] = x[rows[excess < 0]]
-            high[rows[excess > 0]] = x[rows[excess > 0]]
-            inside = (low[rows] <= step) & (step <= high[rows])
-            x[rows] = np.where(inside, step, (low[rows] + high[rows]) / 2)
-            going = ~(inside & (abs(excess) < 1e-5))[which]  # that last step squared the error
-            k, row, peaks = k[going], row[going], peaks[going]
-        return x
+        own = self.observed[: self.rows]
+        least, most = (own.min(), own.max()) if self.rows else (0, 0)
+        df = self.first_df + np.arange(least, most + 1)
+        forms = np.array([scipy.special.stdtrit(df, tail), df, student_peak(df)])
+        places = _ALIKE if least == most else np.clip(self.observed - least, 0, most - least)
+        return _interval(shares, self.padded.means, self.padded.stds, forms, places, tail)
 
 
 @dataclass(frozen=True)
@@ -185,6 +163,24 @@ def log_two_sided(distribution: Univariate, x: Floats) -> Floats:
     with np.errstate(all="ignore"):
         smaller = np.minimum(distribution.logcdf(x), distribution._log_at_least(x))
     return np.minimum(smaller + np.log(2), 0)
+
+
+def student_peak(df: Floats) -> Floats:
+    """The density of a standard Student t at 0, to full precision at any df."""
+    return np.exp(log_gamma_ratio(df / 2, 0.5)) / np.sqrt(2 * np.pi)
+
+
+def _interval(
+    shares: Floats, centres: Floats, scales: Floats, forms: Floats, places: Floats, tail: float
+) -> tuple[Floats, Floats]:
+    rows = shares.shape[1]
+    if len(shares) == 1 and not len(places):
+        centre, reach = centres[0, :rows], forms[0, 0, 0] * scales[0, :rows]
+        return centre + reach, centre - reach
+    padded, ends = scratch(len(shares), rows, "padded shares"), np.empty((2, centres.shape[1]))
+    padded[:, :rows], padded[:, rows:] = shares, 0
+    mixture_interval(padded, centres, scales, forms, places, rows, tail, ends)
+    return ends[0, :rows], ends[1, :rows]
 
 
 def _average(shares: Floats, values: Sequence[Floats]) -> Floats:

@@ -15,6 +15,7 @@ from likely.kernels.diagonal import diagonal_terms
 from likely.kernels.factors import factorise
 from likely.kernels.gaussian_conditionals import gaussian_column, gaussian_fill
 from likely.kernels.gaussian_density import gaussian_terms
+from likely.kernels.tails import MOST_DEGREES, chi_square_tails
 from likely.kernels.tiles import room_for, scratch
 
 
@@ -39,9 +40,13 @@ class GaussianStack(Stack):
 
     def squared_distances(self, cells: Floats) -> Floats:
         """(components, rows)."""
+        return self.padded_distances(cells)[:, : len(cells)]
+
+    def padded_distances(self, cells: Floats) -> Floats:
         out = np.empty((len(self.means), room_for(len(cells))))
+        out[:, len(cells) :] = 0
         self.terms(cells, 0.0, 1.0, out)
-        return out[:, : len(cells)]
+        return out
 
     @property
     @abstractmethod
@@ -56,8 +61,11 @@ class GaussianStack(Stack):
         return draws
 
     def tail_probability(self, cells: Floats) -> Floats:
-        observed = np.maximum(np.count_nonzero(cells == cells, axis=1), 1)
-        return scipy.special.chdtrc(observed, self.squared_distances(cells)[0])
+        squares, observed = self.padded_distances(cells)[0], observed_cells(cells)
+        if cells.shape[1] > MOST_DEGREES:
+            return scipy.special.chdtrc(np.maximum(observed, 1), squares)[: len(cells)]
+        chi_square_tails(squares, observed, cells.shape[1], squares)
+        return squares[: len(cells)]
 
 
 class FullStack(GaussianStack):
@@ -85,7 +93,7 @@ class FullStack(GaussianStack):
         return Normals(means, stds)
 
     def fill(self, cells: Floats, shares: Floats) -> Floats:
-        filled = np.where(cells == cells, cells, 0.0).copy(order="C")
+        filled = np.empty_like(cells)
         gaussian_fill(cells, shares, self.means, self.precisions, filled)
         return filled
 
@@ -117,6 +125,14 @@ class DiagonalStack(GaussianStack):
         room = room_for(len(cells))
         means, variances = self.means[:, [column]], self.variances[:, [column]]
         return Normals(means.repeat(room, axis=1), np.sqrt(variances).repeat(room, axis=1))
+
+
+def observed_cells(cells: Floats) -> Floats:
+    """How many cells each row has, padded for a kernel."""
+    counts = np.full(room_for(len(cells)), float(cells.shape[1]))
+    if np.isnan(cells.min(initial=0)):
+        counts[: len(cells)] = np.einsum("ij->i", cells == cells, dtype=np.int64)
+    return counts
 
 
 def gaussian_stack(means: Sequence[Floats], spreads: Sequence[Covariance]) -> GaussianStack | None:

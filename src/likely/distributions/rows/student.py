@@ -7,11 +7,12 @@ import scipy
 
 from likely.arrays import Floats, Integers
 from likely.distributions.multivariate_student_t import stretches
-from likely.distributions.rows.conditionals import Students
-from likely.distributions.rows.gaussian import GaussianStack
+from likely.distributions.rows.conditionals import Students, student_peak
+from likely.distributions.rows.gaussian import GaussianStack, observed_cells
 from likely.distributions.rows.stack import Stack
 from likely.distributions.saddle_point import log_gamma_ratio
-from likely.kernels.student import subtract_falls
+from likely.kernels.student import stretch_scales, subtract_falls
+from likely.kernels.tails import student_tails
 from likely.kernels.tiles import room_for, scratch
 
 
@@ -46,14 +47,23 @@ class StudentStack(Stack):
         self.gaussians.typical_log_densities(cells, out)
 
     def conditionals(self, cells: Floats, column: int) -> Students:
-        normals, rows = self.gaussians.conditionals(cells, column), len(cells)
-        df, total = self._updated(cells)
-        return Students(df, normals.means[:, :rows], normals.stds[:, :rows] * np.sqrt(total / df))
+        normals, observed = self.gaussians.conditionals(cells, column), observed_cells(cells)
+        stretch = scratch(len(self.df), len(cells), "distances")
+        self.gaussians.terms(cells, 0.0, 1.0, stretch)
+        stretch_scales(stretch, observed, self.df[:, 0].copy(), normals.stds)
+        return Students(normals, self.df, observed, len(cells))
 
     def tail_probability(self, cells: Floats) -> Floats:
+        squares, df = self.gaussians.padded_distances(cells)[0], float(self.df[0, 0])
+        if cells.shape[1] == 1:
+            student_tails(squares, df, self._peak, squares)
+            return squares[: len(cells)]
         observed = np.maximum(_observed(cells), 1)
-        ratio = self.gaussians.squared_distances(cells)[0] / observed
-        return scipy.special.fdtrc(observed, self.df[0], ratio)
+        return scipy.special.fdtrc(observed, df, squares[: len(cells)] / observed)
+
+    @cached_property
+    def _peak(self) -> float:
+        return float(student_peak(self.df[0, 0]))
 
     def fill(self, cells: Floats, shares: Floats) -> Floats:
         return self.gaussians.fill(cells, shares)
@@ -70,14 +80,6 @@ class StudentStack(Stack):
     def _updated(self, cells: Floats) -> tuple[Floats, Floats]:
         """df plus each row's number of observed cells, and df plus their squared distance."""
         return self.df + _observed(cells), self.df + self.gaussians.squared_distances(cells)
-
-
-def observed_cells(cells: Floats) -> Floats:
-    """How many cells each row has, padded for a kernel."""
-    counts = np.full(room_for(len(cells)), float(cells.shape[1]))
-    if np.isnan(cells.min(initial=0)):
-        counts[: len(cells)] = _observed(cells)
-    return counts
 
 
 def _observed(cells: Floats) -> Integers:
