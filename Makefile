@@ -7,8 +7,10 @@ demo: .venv/installed
 	@mkdir -p build
 	$(BIN)/likely fit examples/penguins.csv -o build/penguins.likely
 	$(BIN)/likely score build/penguins.likely examples/penguins.csv -o build/scores.csv
+	$(BIN)/likely report build/penguins.likely examples/penguins.csv -o build/penguins.html
 	@echo "The birds that stand out:"
 	@grep -E '^species|,true,' build/scores.csv
+	@echo "For the pictures, open build/penguins.html."
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .

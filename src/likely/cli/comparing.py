@@ -13,13 +13,14 @@ from likely.cli.fitting import plain
 from likely.errors import DataError
 
 _SIDE = "A table's path, a model's, or - for standard input."
+_OUTPUT = "An .html page, or a .csv, .tsv, .jsonl or .parquet file. Default: CSV out."
 
 
 @options.reads_data
 def compare(
     old: Annotated[str, typer.Argument(metavar="OLD", help=_SIDE)],
     new: Annotated[str, typer.Argument(metavar="NEW", help=_SIDE)],
-    output: options.Output = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help=_OUTPUT)] = None,
     columns: options.Columns = None,
     weights: options.Weights = None,
     level: Annotated[float, typer.Option(help="The most chance of any false alarm.")] = 0.05,
@@ -33,18 +34,20 @@ def compare(
     """Say which columns differ between two tables, or between a model and a table."""
     from likely.data.writing import output_format, write_table
 
-    output_format(output)
+    page = output if output and output.suffix.lower() in (".html", ".htm") else None
+    if not page:
+        output_format(output)
     if old == new == "-":
         raise DataError("Standard input can be only one of the two sides.")
     if reading and _is_model(old) and _is_model(new):
         raise DataError(f"--{next(iter(reading))} is for reading a table, and these are models.")
     a, b = (likely.load(p) if _is_model(p) else likely.read(p, **reading) for p in (old, new))
     names = options.names_in(columns, getattr(a, "names", ()) + getattr(b, "names", ()))
-    table = likely.compare(a, b, level, min_distance, columns=names, weights=weights)
+    table = likely.compare(a, b, level, min_distance, columns=names, weights=weights, report=page)
     drift = bool(table["drift"].any())
     if as_json:
         print(json.dumps(plain({"drift": drift, "comparison": table})))
-    if output or not as_json:
+    if not page and (output or not as_json):
         write_table([table], output)
     if drift and fail_on_drift:
         raise typer.Exit(1)

@@ -12,12 +12,12 @@ import typer
 
 import likely
 from likely import progress
-from likely.cli import asking, comparing, fitting
+from likely.cli import asking, comparing, fitting, reporting
 from likely.errors import DataError, printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _command in (
-    *(fitting.fit, fitting.show, fitting.update, fitting.rank),
+    *(fitting.fit, fitting.show, fitting.update, fitting.rank, reporting.report),
     *(asking.score, asking.assign, asking.predict, asking.impute, asking.sample),
     comparing.compare,
 ):

@@ -71,6 +71,20 @@ class Distribution(ABC):
         """`n` independent draws, along the first axis. The same seed gives the same draws."""
         return self._draw(checked_draws(n), np.random.default_rng(seed))
 
+    def plot(
+        self, data: Any = None, ax: Any = None, *, columns: Any = None, weights: Any = None
+    ) -> Any:
+        """A Matplotlib figure of this distribution, over `data` if there are any.
+
+        Args:
+            ax: Axes to draw the main panel on, or a list of them for as many panels.
+            columns: the names or positions of the variables to show.
+            weights: each row's frequency, as an array or a column's name.
+        """
+        from likely.plots.figures import distribution_figure
+
+        return distribution_figure(self, data, ax, columns, weights)
+
     def _parameter(self, name: object) -> Any:
         """The distribution of a parameter that `over_parameter` named, or else None."""
         if self._over is None or not isinstance(name, str):
@@ -95,8 +109,14 @@ class Distribution(ABC):
 
     def __repr__(self) -> str:
         given = {name: value for name, value in self.parameters.items() if value is not None}
-        arguments = ", ".join(f"{name}={_spelled(value)}" for name, value in given.items())
+        arguments = ", ".join(f"{name}={spelled(value)}" for name, value in given.items())
         return f"{self._kind}({arguments})"
+
+    def _repr_html_(self) -> str:
+        from likely.distributions.describing import outline
+        from likely.outlines import as_html
+
+        return as_html(outline(self))
 
 
 def checked_draws(n: object) -> int:
@@ -114,15 +134,15 @@ def _same(a: Any, b: Any) -> bool:
     return bool(a == b)
 
 
-def _spelled(value: Any) -> str:
+def spelled(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.10g}"
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key!r}: {_spelled(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{key!r}: {spelled(item)}" for key, item in value.items()) + "}"
     if isinstance(value, np.ndarray):
         if value.size > 100:
             return f"<array of shape {value.shape}>"
-        return _spelled(value.tolist())
+        return spelled(value.tolist())
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(_spelled(item) for item in value) + "]"
+        return "[" + ", ".join(spelled(item) for item in value) + "]"
     return repr(value)

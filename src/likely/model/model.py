@@ -16,6 +16,7 @@ from likely.errors import ConvergenceWarning, DataError, listed
 from likely.families.base import Family, Fit
 from likely.model.asking import Asking, checked_level, read_rows
 from likely.model.schema import Schema
+from likely.outlines import Outline, as_html, as_text
 
 if TYPE_CHECKING:
     from likely.families.uncertainty import Intervals
@@ -203,6 +204,46 @@ class Model:
         """`n` new rows, as a dict of arrays, perhaps `given` the values of some columns."""
         return self._asking.sample(n, given or {}, seed)
 
+    def plot(
+        self,
+        data: Any = None,
+        ax: Any = None,
+        *,
+        columns: Any = None,
+        kind: str | None = None,
+        weights: Any = None,
+        **side: Any,
+    ) -> Any:
+        """A Matplotlib figure of the model, over `data` if there are any.
+
+        Args:
+            ax: Axes to draw the main panel on, or a list of them for as many panels.
+            columns: the names or positions of those to show.
+            kind: only the panels of "fit", "qq", "posterior" or "likelihood".
+            weights: each row's frequency, as an array or a column's name.
+        """
+        from likely.plots.figures import model_figure
+
+        return model_figure(self, data, ax, columns, kind, weights, side)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        data: Any = None,
+        *,
+        title: str | None = None,
+        level: float = 0.001,
+        weights: Any = None,
+        **side: Any,
+    ) -> None:
+        """Write one self-contained HTML page about the model, and how it suits `data`.
+
+        With `data`, the page lists the cells of the oddest rows. `level` is as in `score`.
+        """
+        from likely.plots.report.model_page import write_model_page
+
+        write_model_page(self, path, data, title, checked_level(level), weights, side)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `lk.load` reads. A failure leaves any old file whole."""
         from likely.model.storage import save
@@ -216,10 +257,16 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name != "_asking"}
 
-    def __repr__(self) -> str:
+    def _outline(self) -> Outline:
         from likely.model.summary import summary
 
         return summary(self)
+
+    def __repr__(self) -> str:
+        return as_text(self._outline())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._outline())
 
 
 def require_suited(family: Family, rows: Rows) -> Rows:

@@ -8,7 +8,7 @@ import numpy as np
 import likely
 from likely.data.fold import fold
 from likely.data.table import Table, open_table
-from likely.errors import ConvergenceWarning, DataError, printable
+from likely.errors import ConvergenceWarning, DataError
 from likely.families.base import Family, checked_family
 from likely.families.goodness import goodness_of_fit
 from likely.families.rates import not_counts
@@ -17,8 +17,8 @@ from likely.inference.components import Sums
 from likely.model.fitting import fit
 from likely.model.model import Model
 from likely.model.schema import chosen
-from likely.model.summary import aligned
 from likely.muting import quietly
+from likely.outlines import Outline, Sheet, as_html, as_text
 
 _DENSITIES = (
     "normal lognormal student_t laplace uniform exponential gamma weibull beta generalized_pareto"
@@ -61,11 +61,17 @@ class Ranking(Sequence[Model]):
         return len(self._models)
 
     def __repr__(self) -> str:
+        return as_text(self._outline())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._outline())
+
+    def _outline(self) -> Outline:
         rows = [
             [family, f"{bic:,.2f}", f"{aic:,.2f}", f"{weight:.3f}", f"{p:.3f}"]
             for family, bic, aic, weight, p in zip(*self.table.values(), strict=True)
         ]
-        return "\n".join([*aligned([list(self.table), *rows]), *map(printable, self.notes)])
+        return [Sheet([list(self.table), *rows]), *self.notes]
 
 
 def rank(

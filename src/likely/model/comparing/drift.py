@@ -1,5 +1,6 @@
 """`compare`: whether today's table still looks like yesterday's, or like a model."""
 
+import os
 from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -12,13 +13,13 @@ from likely.data.spelling import folded
 from likely.errors import DataError, listed, unknown
 from likely.model.asking import checked_level
 from likely.model.comparing.column_drift import Finding, label_drift, number_drift
+from likely.model.comparing.comparison import JOINT, Comparison, few_rows
 from likely.model.comparing.relations import label_counts, relation_drift
 from likely.model.comparing.sides import Side, paired, side_of
 from likely.model.model import Model
 from likely.summaries.ordered import ordered
 from likely.threads import ordered_map
 
-JOINT = "(joint)"
 _UNMODELLED = Finding(0.0, 1.0, "not in the model, so not compared")
 
 
@@ -30,6 +31,7 @@ def compare(
     *,
     columns: Any = None,
     weights: Any = None,
+    report: str | os.PathLike[str] | None = None,
 ) -> Any:
     """How each column differs between two tables, or between a model and a table.
 
@@ -42,6 +44,7 @@ def compare(
         min_distance: the least change that counts as drift, however sure it is.
         columns: the names or positions of those to compare.
         weights: the rows' frequencies: a column's name, or a pair with one entry for each side.
+        report: where to write the comparison as one self-contained HTML page.
 
     >>> compare({"sky": ["sun"] * 40}, {"sky": ["sun", "fog"] * 20})["note"][0]
     "new labels 'fog'"
@@ -54,7 +57,7 @@ def compare(
     pairs = paired(*names)
     # A side without names borrows those of the other.
     shown = list(pairs if sides[0].table.named else pairs.values())
-    rows, joint = _findings(sides, pairs, shown) if pairs else ([], [])
+    rows, joint, samples = _findings(sides, pairs, shown) if pairs else ([], [], [])
     for at, shared in enumerate((pairs.keys(), pairs.values())):
         lone = Finding(1.0, 0.0, f"only in the {('first', 'second')[at]}")
         lone = lone if sides[1 - at].evidence is None else _UNMODELLED
@@ -64,13 +67,16 @@ def compare(
     tested = np.array([label in shown or label == JOINT for label in labels])
     surprising = np.array(p_values) == 0
     surprising[tested] = _holm(np.array(p_values)[tested], level)
-    table = {
+    table = Comparison(samples, shown, [side.evidence is not None for side in sides])
+    table |= {
         "column": np.array(labels, dtype=object),
         "distance": np.array(distances),
         "p_value": np.array(p_values),
         "drift": surprising & (np.array(distances) >= min_distance),
         "note": np.array(notes, dtype=object),
     }
+    if report is not None:
+        table.report(report)
     wrapped = (side.table.source.wrap_summary(table) for side in sides)
     return next((frame for frame in wrapped if frame is not table), table)
 
@@ -120,8 +126,8 @@ def _chosen(sides: Sequence[Side], columns: Any) -> list[list[str]]:
 
 def _findings(
     sides: Sequence[Side], pairs: dict[str, str], names: list[str]
-) -> tuple[list[tuple[str, Finding]], list[tuple[str, Finding]]]:
-    """Those of the columns that both sides have, and that of their relations."""
+) -> tuple[list[tuple[str, Finding]], list[tuple[str, Finding]], list[Block]]:
+    """Those of the columns that both sides have, that of their relations, and a few rows."""
     known = [side.table.kinds() for side in sides]
     kinds = [{known[0][mine], known[1][theirs]} for mine, theirs in pairs.items()]
     labels = {at: () for at, own in enumerate(kinds) if own & {"label", "other"}}
@@ -146,7 +152,8 @@ def _findings(
 
     run: Any = ordered_map if len(a) + len(b) > 20_000 else map
     found = list(zip(names, run(finding, range(len(names))), strict=True))
-    return found, [(JOINT, relation_drift(a, b, names))] if len(names) > 1 else []
+    joint = [(JOINT, relation_drift(a, b, names))] if len(names) > 1 else []
+    return found, joint, [few_rows(a), few_rows(b)]
 
 
 def _round_draws(draws: Block, table: Block) -> None:

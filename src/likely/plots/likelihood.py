@@ -1,0 +1,167 @@
+"""The likelihood of one parameter as a curve, or of two as a surface."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.errors import DataError
+from likely.families.censoring import row_log_likelihoods
+from likely.families.exact import ExactFit
+from likely.families.general.held import HeldFit
+from likely.families.uncertainty import flattened
+from likely.model.model import Model
+from likely.plots.canvas import BLUE, INK, Key, Panel, name_axes, remark
+
+# From (points, parameters) to each point's log-likelihood.
+Surface = Callable[[Floats], Floats]
+
+_LEVELS = 0.5, 0.9, 0.99
+_FAINT, _NOTHING = 5.5, 1e6  # falls from the peak's log-likelihood
+_SIDE = 33
+_MOST_ROWS = 5000  # that are visited for every point. With more, the peak is all but normal.
+
+
+def likelihood_panel(model: Model, rows: Block | None) -> list[Panel]:
+    """Of the fitted rows, if the model knows it and has one or more single numbers to vary."""
+    if model.method not in ("ml", "map", "bayes") or model._fit.described(model._schema.names):
+        return []
+    try:
+        intervals = model.intervals(0.9995)
+    except DataError:
+        return []
+    fit, values = model._fit, model.parameters
+    free = [
+        name
+        for name, value in values.items()
+        if isinstance(value, float) and -np.inf < intervals[name][0] < intervals[name][1] < np.inf
+        if not isinstance(fit, HeldFit) or name in fit.values
+    ]
+    if not (names := sorted(free, key=lambda name: name == "df")[:2]) or model.rows < len(names):
+        return []
+    exact = _exact(model, names, rows)
+    if (surface := exact or _parabola(model, names)) is None:
+        return []
+    notes = ["normal approximation"] * (exact is None)
+    notes += ["other parameters fixed"] * (len(free) > 2)
+
+    def draw(ax: Any) -> Iterator[Key]:
+        estimate = [values[name] for name in names]
+        window = _window(surface, np.array([intervals[name] for name in names]))
+        sides, falls = _falls(surface, window, _SIDE if names[1:] else 161, estimate)
+        if names[1:]:
+            cuts = scipy.special.chdtri(2, 1 - np.array(_LEVELS)) / 2
+            ax.contourf(*sides, falls.T, [-1, *cuts], colors=["#7fb8d8", "#b8d8ea", "#e4f0f7"])
+            lines = ax.contour(*sides, falls.T, cuts, colors=BLUE, linewidths=0.8)
+            words = {cut: f"{level:.0%}" for cut, level in zip(cuts, _LEVELS, strict=True)}
+            ax.clabel(lines, fmt=words, fontsize=8, colors=INK)
+            if model.method == "ml":
+                ax.plot(*estimate, "+", color=INK, markersize=9, clip_on=False)
+        else:
+            ax.plot(
+                sides[0], np.where(falls < _NOTHING, np.exp(-falls), np.nan), color=BLUE, lw=1.8
+            )
+            ax.set_ylim(0, 1.08)
+        name_axes(ax, names[0], names[1] if names[1:] else "relative to its peak")
+        remark(ax, ", ".join(notes))
+        yield from ()
+
+    return [Panel(draw, f"The likelihood of {' and '.join(names)}", "likelihood", "Likelihood")]
+
+
+def _falls(
+    surface: Surface, window: Floats, count: int, *others: Any
+) -> tuple[list[Floats], Floats]:
+    """A grid's sides, and how far the surface there is below its highest there or at `others`."""
+    sides = [np.linspace(low, high, count) for low, high in window]
+    grid = np.stack(np.meshgrid(*sides, indexing="ij"), axis=-1)
+    logs = surface(np.vstack([grid.reshape(-1, len(sides)), *others]))
+    logs = np.where(np.isfinite(logs), logs, -np.inf)
+    falls = np.fmin(logs.max() - logs[: len(logs) - len(others)], _NOTHING)
+    return sides, falls.reshape(grid.shape[:-1])
+
+
+def _window(surface: Surface, window: Floats) -> Floats:
+    """(parameters, 2): ends that hold the peak, which a prior may have moved far from `window`."""
+    for _ in range(10):
+        sides, falls = _falls(surface, window, 13)
+        inside = np.argwhere(falls < _FAINT)
+        if not len(inside):
+            return window
+        cut_off = np.column_stack([inside.min(axis=0) == 0, inside.max(axis=0) == 12])
+        if not cut_off.any():
+            break
+        window = window + cut_off * np.diff(window) * [-0.6, 0.6]
+    ends = np.column_stack([inside.min(axis=0) - 1, inside.max(axis=0) + 1]).clip(0, 12)
+    return np.array([side[own] for side, own in zip(sides, ends, strict=True)])
+
+
+def _exact(model: Model, names: list[str], rows: Block | None) -> Surface | None:
+    fit: Any = model._fit
+    few = model.rows <= _MOST_ROWS
+
+    def pointwise(total: Callable[[dict[str, float]], Any]) -> Surface:
+        def one(point: list[float]) -> float:
+            try:
+                return float(total(dict(zip(names, point, strict=True))))
+            except (ValueError, ArithmeticError):  # no distribution has these parameters
+                return -math.inf
+
+        return lambda points: np.array([*map(one, points.tolist())])
+
+    if isinstance(fit, HeldFit):
+        try:
+            likelihood = fit.family.likelihood(fit.held, fit.space)
+        except DataError:  # a file holds no user's function
+            return None
+
+        def of_held(points: Floats) -> Floats:
+            usual = {name: own.repeat(len(points), axis=0) for name, own in fit._central.items()}
+            return likelihood.at(usual | dict(zip(names, points.T, strict=True)))
+
+        return of_held if few else None
+    if isinstance(fit, ExactFit) and (few or not hasattr(fit.seen, "parts")):
+        return pointwise(
+            lambda new: fit.family.log_likelihood(fit.seen, replace(fit.estimate, **new))
+        )
+    if rows is None or not few or len(rows) > _MOST_ROWS:
+        return None
+    weights, usual = rows.row_weights, model.parameters
+    if hasattr(fit, "row_log_likelihoods"):
+        surface = pointwise(lambda new: fit.row_log_likelihoods(usual | new, rows) @ weights)
+    elif hasattr(fit, "parabola"):
+        surface = pointwise(
+            lambda new: row_log_likelihoods(replace(fit.distribution, **new), rows) @ weights
+        )
+    else:
+        return None
+    # Other rows than the fitted ones have another likelihood, whose peak is somewhere else.
+    with np.errstate(all="ignore"):
+        found = surface(np.array([[usual[name] for name in names]]))[0]
+    return surface if math.isclose(found, model.log_likelihood, rel_tol=1e-6) else None
+
+
+def _parabola(model: Model, names: list[str]) -> Surface | None:
+    if model.method != "ml":  # the covariance would be the posterior's
+        return None
+    values, covariance = model.parameters, model.parameter_covariance
+    sizes = np.cumsum([0, *(len(flattened({name: own})) for name, own in values.items())])
+    places = [sizes[list(values).index(name)] for name in names]
+    spreads = np.sqrt(covariance.diagonal())
+    free = np.flatnonzero(np.isfinite(spreads) & (spreads > 0))
+    correlation = covariance[np.ix_(free, free)] / np.outer(spreads[free], spreads[free])
+    if not (np.isin(places, free).all() and np.isfinite(correlation).all()):
+        return None
+    chosen = free.searchsorted(places)
+    precision = np.linalg.pinv(correlation)[np.ix_(chosen, chosen)]
+
+    def surface(points: Floats) -> Floats:
+        moves = (points - [values[name] for name in names]) / spreads[places]
+        return -np.einsum("pa,ab,pb->p", moves, precision, moves) / 2
+
+    return surface

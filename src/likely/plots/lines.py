@@ -1,0 +1,170 @@
+"""A regression: its line with a band and its outliers, and a check of its residuals."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.data.holding import subsample
+from likely.distributions.student_t import StudentT
+from likely.families.regression.answers import LineQuestions
+from likely.families.regression.averaged import AveragedLine, AveragedQuestions
+from likely.families.regression.line import Line
+from likely.plots.canvas import BLUE, GREY, Key, Panel, name_axes, name_ticks, remark, whole_ticks
+from likely.plots.columns import commonest, label_shares, quantile_panel
+from likely.plots.pairs import dots, outliers, rings
+from likely.plots.spans import Span, span_around
+from likely.summaries.ordered import ordered
+
+LINES = Line, AveragedLine
+_LEVEL, _DOTS, _BAND_COLOUR = 0.9, 2500, "#d3e6f2"
+_LINE, _BAND = Key("prediction", BLUE), Key(f"{_LEVEL:.0%} of new rows", _BAND_COLOUR, "area")
+
+
+class Lines:
+    """The panels of one regression. `rows` may have the side value "outlier"."""
+
+    def __init__(self, questions: Any, rows: Block | None) -> None:
+        self.questions, self.rows, self.terms = questions, rows, questions.line.terms
+        self.names, self.target = questions.names, self.terms.target
+
+    def panels(self, columns: Sequence[int] | None = None) -> list[Panel]:
+        """With several predictors, each panel holds the others at their usual values."""
+        target, predictors = self.names[self.target], self.terms.predictors
+        shown = [at for at in columns or predictors if at in predictors]
+        panels = [
+            Panel(partial(self._along, at), f"{target} against {self.names[at]}") for at in shown
+        ]
+        if not shown or (len(predictors) > 1 and columns is None and self.rows is not None):
+            panels.insert(0, Panel(self._overall, f"{target} against its prediction"))
+        return panels
+
+    def residual_panel(self) -> list[Panel]:
+        line = self.questions.line
+        if self.rows is None or not line.scale:
+            return []
+        seen = ordered(self._residuals(self.rows), self.rows.weights)
+        noise = StudentT(line.df or np.inf, 0, line.scale)
+        span = span_around(np.r_[seen.values, noise.interval(0.98)])
+        return [quantile_panel(noise, seen, "residual", span)] if len(seen.values) else []
+
+    @cached_property
+    def _examples(self) -> Block:
+        """Few enough rows to draw, or without data, some that the model makes up."""
+        rng = np.random.default_rng(0)
+        if self.rows is not None and len(rows := self.rows.take(self._whole(self.rows))):
+            return subsample(rows, _DOTS, rng)
+        cells = self.questions._with_predictors(np.full((1000, len(self.names)), np.nan), rng)
+        return Block(cells, labels=self.terms.labels)
+
+    @cached_property
+    def _usual(self) -> Floats:
+        rows = self._examples
+        usual = np.median(rows.cells, axis=0)
+        for at, labels in self.terms.labels.items():
+            usual[at] = label_shares(rows.cells[:, at], rows.row_weights, len(labels)).argmax()
+        return usual
+
+    def _whole(self, rows: Block) -> Any:
+        return ~np.isnan(rows.cells).any(axis=1)
+
+    def _predicted(self, cells: Floats) -> Floats:
+        """The centre, and the lower and upper end."""
+        block = Block(cells, labels=self._examples.labels)
+        return np.array([*self.questions.predict(block, self.target, _LEVEL, False).values()])
+
+    def _residuals(self, rows: Block) -> Floats:
+        residuals = self.questions.line.targets(replace(rows, cells=self.questions.cells(rows)))
+        return np.where(self._whole(rows), residuals.residual, np.nan)
+
+    def _varied(self, at: int, values: Any) -> Floats:
+        cells = np.tile(self._usual, (len(values), 1))
+        cells[:, at] = values
+        return cells
+
+    def _along(self, at: int, ax: Any) -> Iterator[Key]:
+        examples, labels = self._examples, self.terms.labels.get(at)
+        if labels:
+            shown = commonest(
+                label_shares(examples.cells[:, at], examples.row_weights, len(labels))
+            )
+            across, x = Span(-0.6, len(shown) - 0.4), np.arange(float(len(shown)))
+            centre, low, high = band = self._predicted(self._varied(at, shown))
+            ax.bar(x, high - low, 0.7, low, color=_BAND_COLOUR)
+            ax.hlines(centre, x - 0.35, x + 0.35, color=BLUE, linewidth=1.8, zorder=3)
+            places = np.full(len(labels), np.nan)
+            places[shown] = x
+        else:
+            own = examples.cells[:, at]
+            if not (own % 1).any():
+                whole_ticks(ax.xaxis)
+            across = span_around(own if self.rows else np.quantile(own, [0.025, 0.975]))
+            band = self._predicted(self._varied(at, x := across.grid(60)))
+            _band(ax, x, band)
+
+        def points(rows: Block) -> tuple[Floats, Floats]:
+            """Each row's target, less what its other predictors add."""
+            rows, line = rows.take(self._whole(rows)), self.questions.line
+            moved = line.targets(replace(rows, cells=self._varied(at, x := rows.cells[:, at])))
+            if labels:  # the shake depends on the row alone, so that a ring stays on its dot
+                x = places[x.astype(int)] + 0.25 * np.sin(
+                    1e4 * self._residuals(rows) / (line.scale or 1)
+                )
+            return x, moved.centre + line.origin[-1] + self._residuals(rows)
+
+        yield from self._finish(ax, points, across, band, self.names[at])
+        if labels:
+            name_ticks(ax.xaxis, [labels[code] for code in shown])
+        if len(self.terms.predictors) > 1 and not ax.get_title("right"):
+            remark(ax, "other predictors held equal")
+
+    def _overall(self, ax: Any) -> Iterator[Key]:
+        def points(rows: Block) -> tuple[Floats, Floats]:
+            line = self.questions.line
+            return line.targets(rows).centre + line.origin[-1], rows.cells[:, self.target]
+
+        centre, low, high = self._predicted(self._examples.cells[:200])
+        across = span_around(points(self._examples)[0])
+        band = (
+            across.grid(2) + np.median([centre - centre, low - centre, high - centre], 1)[:, None]
+        )
+        _band(ax, across.grid(2), band)
+        yield from self._finish(ax, points, across, band, "prediction")
+
+    def _finish(self, ax: Any, points: Any, across: Span, band: Floats, name: str) -> Iterator[Key]:
+        yield from (_LINE, _BAND)
+        heights = band.ravel()
+        if self.rows is not None:
+            x, y = points(self._examples)
+            dots(ax, x, y, GREY)
+            heights = np.r_[heights, y]
+        up = span_around(heights)
+        if self.rows is not None and len(odd := outliers(self.rows)):
+            x, y = points(odd)
+            yield from rings(ax, x, y, across, up)
+        across.apply(ax, "x")
+        up.apply(ax, "y")
+        name_axes(ax, name, self.names[self.target])
+
+
+def line_questions(distribution: Any) -> Any:
+    """The answers of a line that is known, and has no fit behind it."""
+    lines = getattr(distribution, "lines", [distribution])
+    line, fit = lines[0], SimpleNamespace(distribution=distribution, labels=lines[0].terms.labels)
+    if isinstance(distribution, Line):
+        fit.new_noise, fit.errors = StudentT(line.df or np.inf), SimpleNamespace(moves=None)
+        return LineQuestions(fit, line.terms.columns)  # type: ignore[arg-type]
+    questions = AveragedQuestions(fit, line.terms.columns)  # type: ignore[arg-type]
+    means = distribution.weights @ [list(own.parameters.values()) for own in lines]
+    questions.line = line.at(dict(zip(line.parameters, means, strict=True)))
+    return questions
+
+
+def _band(ax: Any, x: Floats, band: Floats) -> None:
+    ax.fill_between(x, *band[1:], color=_BAND_COLOUR, linewidth=0)
+    ax.plot(x, band[0], color=BLUE, linewidth=1.8)

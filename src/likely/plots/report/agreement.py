@@ -1,0 +1,59 @@
+"""What is usual in each column, and how closely the model follows it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from likely.plots.columns import label_shares
+from likely.plots.report.page import number, share
+from likely.plots.spans import quantiles
+from likely.plots.subject import Subject
+
+_CUTS = (np.arange(100) + 0.5) / 100
+_CLOSE, _ROUGH = 0.03, 0.1
+_FEWEST_STEPS = 6  # fewer values are not a rounded measurement
+
+
+class Agreement(NamedTuple):
+    """`gap` is the most by which the model's share below a value, or of a label, is wrong."""
+
+    gap: float
+    verdict: str
+
+
+def agreement(subject: Subject, at: int) -> Agreement | None:
+    if subject.rows is None or not subject.parts or (seen := subject.seen(at)) is None:
+        return None
+    if at in subject.labels:
+        shares = label_shares(seen.values, seen.weights, len(subject.labels[at]))
+        gap = abs(shares - subject.shares(at)).max()
+    else:
+        # Rounded values are judged halfway between steps, where rounding changes no share.
+        values = np.unique(quantiles(seen, _CUTS))
+        half = 0.5 if subject.discrete(at) else seen.step / 2 * (len(values) >= _FEWEST_STEPS)
+        cuts = np.r_[values - half, values + half]
+        below = np.r_[values - half, np.nextafter(values + half, np.inf)]
+        reached = np.r_[0, seen.reached][seen.values.searchsorted(below)] / seen.weight
+        gap = abs(reached - subject.cdf(at, cuts)).max()
+    by_chance = 1.36 / np.sqrt(seen.weight)  # Kolmogorov's bound, at 5%
+    verdict = "close" if gap < max(_CLOSE, by_chance) else "rough" if gap < _ROUGH else "poor"
+    return Agreement(float(gap), verdict)
+
+
+def usual(subject: Subject, at: int) -> str:
+    """The commonest labels, or the middle 80% of the numbers: of the rows, or else the model."""
+    rows = subject.examples if subject.parts else subject.rows
+    if rows is None or (seen := Subject(subject.names, {}, [], rows).seen(at)) is None:
+        return ""
+    if at not in subject.labels:
+        low, high = quantiles(seen, np.array([0.1, 0.9])).tolist()
+        digits = 3 + int(np.log10(max(abs(low), abs(high)) / (high - low))) if low < high else 6
+        ends = (number(float(f"{end:.{max(digits, 3)}g}")) for end in (low, high))
+        return " to ".join(dict.fromkeys(ends))
+    labels = subject.labels[at]
+    shares = label_shares(seen.values, seen.weights, len(labels))
+    if subject.rows is None:
+        shares = subject.shares(at)
+    first = np.argsort(-shares, kind="stable")[:3]
+    listed = ", ".join(f"{number(labels[code])} ({share(shares[code])})" for code in first)
+    return listed + f" and {len(labels) - 3:,} more" * (len(labels) > 3)

@@ -1,0 +1,175 @@
+"""The page about a model."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from likely.errors import DataError
+from likely.model import summary
+from likely.model.model import Model
+from likely.model.shapes import ShapeModel
+from likely.outlines import counted, shortened
+from likely.plots.beliefs import MOST_PANELS
+from likely.plots.canvas import Panel
+from likely.plots.choosing import Views, telling_pairs
+from likely.plots.columns import column_panel
+from likely.plots.pairs import pair_panel
+from likely.plots.reading import Reading, is_censored, read_for, refuse_without_data
+from likely.plots.relations import matrix_panel, matrix_size, relations
+from likely.plots.report.agreement import Agreement, agreement, usual
+from likely.plots.report.oddest import Oddest, OddRow, oddest_rows, shown_count
+from likely.plots.report.page import gallery, number, page
+from likely.plots.shapes import shape_panels
+from likely.plots.subject import Subject
+
+_MOST_LISTED, _MOST_DRAWN, _MOST_PAIRS = 300, 24, 6
+_WORTH_SHOWING = 0.2
+_NOTHING = dict.fromkeys(
+    ("columns", "groups", "read", "sampled", "censored", "line", "relations", "parameters", "odd")
+)
+
+
+class Column(NamedTuple):
+    name: str
+    reading: str
+    empty: float | None
+    usual: str
+    fit: Agreement | None
+
+
+def write_model_page(
+    model: Model,
+    path: str | os.PathLike[str],
+    data: Any,
+    title: str | None,
+    level: float,
+    weights: Any,
+    side: Mapping[str, Any],
+) -> None:
+    with page(path, "model.html") as shown:
+        left_out, fit = model._schema.left_out, model._fit
+        shown |= _NOTHING | {
+            "model": model,
+            "title": title or _title(model),
+            "level": level,
+            "noun": "shape" if isinstance(model, ShapeModel) else "row",
+            "left_out": {
+                why: summary.few([name for name in left_out if left_out[name] == why], 100)
+                for why in left_out.values()
+            },
+            "notes": fit.notes,
+            "warnings": fit.warnings(False),
+            "figures": summary.figures(model),
+        }
+        if isinstance(model, ShapeModel):
+            shown |= _of_shapes(model, data, level, weights, side)
+        else:
+            shown |= _of_rows(model, read_for(model, data, weights, side), level)
+
+
+def _title(model: Model) -> str:
+    if isinstance(model, ShapeModel):
+        return f"A model of {counted(model.rows, 'shape')}"
+    *first, last = names = [shortened(name, 40) for name in model.columns[:3]]
+    if not model._schema.named:
+        return f"A model of {counted(len(model.columns), 'column')}"
+    if len(model.columns) > 3:
+        first, last = names[:2], counted(len(model.columns) - 2, "more column")
+    return f"A model of {', '.join(first)}{' and ' * bool(first)}{last}"
+
+
+def _of_rows(model: Model, reading: Reading | None, level: float) -> dict[str, Any]:
+    views = Views(model, reading and reading.sample, level)
+    subject, censored = views.subject, is_censored(views.rows)
+    columns = _columns(views, reading)
+    scored = not censored and not (views.groups and views.is_likelihood)
+    found = {
+        "heading": summary.heading(model),
+        "body": list(summary.body(model)),
+        "columns": columns,
+        "groups": [part for part in subject.parts if not part.background],
+        "line": views.is_line,
+        "censored": censored,
+        "read": reading and reading.rows.count,
+        "sampled": reading and not reading.whole and len(reading.sample),
+        "odd": reading and scored and oddest_rows(model, reading.rows, level),
+        "parameters": gallery(views.parameter_panels()[:MOST_PANELS]),
+    }
+    if not subject.parts or censored or len(subject.names) == 1 or subject.is_tally:
+        panels = views.panels("fit")[:_MOST_DRAWN] + views.panels("qq")[:MOST_PANELS]
+        return found | {"fit": gallery(panels)}
+    # Where there is no room for all, the columns that fit worst matter most.
+    gaps = [-own.fit.gap if own.fit else 0 for own in columns[: len(subject.names)]]
+    drawn = sorted(np.argsort(gaps, kind="stable")[:_MOST_DRAWN].tolist())
+    fit = gallery(column_panel(subject, at) for at in drawn)
+    return found | {"fit": fit, "relations": _relations(subject)}
+
+
+def _columns(views: Views, reading: Reading | None) -> list[Column]:
+    model, subject = views.model, views.subject
+    if is_censored(subject.rows):  # its cells are only bounds
+        subject, reading = replace(subject, rows=None), None
+    found = []
+    for at, name in enumerate(model.columns[:_MOST_LISTED]):
+        labels = model._fit.labels.get(at)
+        kind = "numbers" if labels is None else counted(len(labels), "label")
+        empty = reading and reading.empty[at]
+        if at < len(subject.names):
+            judged = None if subject.is_tally else agreement(subject, at)
+            found.append(Column(name, kind, empty, usual(subject, at), judged))
+        else:
+            found.append(Column(name, counted(len(model.groups), "group"), empty, "", None))
+    return found
+
+
+def _relations(subject: Subject) -> dict[str, Any]:
+    names = subject.names
+    found = relations(subject.examples, range(len(names)), subject.labels)
+    pairs = telling_pairs(subject, found, _MOST_PAIRS)
+    pairs[1:] = [pair for pair in pairs[1:] if abs(found.strengths[pair]) >= _WORTH_SHOWING]
+    captions = [_in_words(subject, x, y, found.strengths[x, y]) for x, y in pairs]
+    few = found.among_few()
+    matrix: list[Panel] = [matrix_panel(few, names, "How strongly each two columns are related")]
+    return {
+        "pairs": gallery((pair_panel(subject, *pair) for pair in pairs), captions),
+        "matrix": gallery(matrix * (len(names) > 2), size=matrix_size(len(names))),
+        "shown": len(few.columns),
+        "searched": len(found.columns),
+    }
+
+
+def _in_words(subject: Subject, x: int, y: int, strength: float) -> str:
+    first, second = subject.names[x], subject.names[y]
+    if abs(strength) < 0.1:
+        return f"{first} and {second} show little steady relation"
+    how = "strongly" if abs(strength) > 0.6 else "moderately" if abs(strength) > 0.3 else "weakly"
+    if x in subject.labels or y in subject.labels:
+        return f"{first} and {second} are {how} related ({strength:.2f})"
+    way = "rises" if strength > 0 else "falls"
+    return f"{second} {way} {how} with {first} " + f"({strength:.2f})".replace("-", "−")
+
+
+def _of_shapes(
+    model: ShapeModel, data: Any, level: float, weights: Any, side: Mapping[str, Any]
+) -> dict[str, Any]:
+    if weights is not None:
+        raise DataError("A page about shapes lists each one once, so it takes no weights.")
+    heading, *body = model._outline()
+    found = {"heading": heading, "body": body, "notes": ()}
+    if data is None:
+        refuse_without_data(**side)
+        return found | {"fit": gallery(shape_panels(model.distribution, 5, 0.9))}
+    scores = model.score(data, level, **side)
+    names, tails, reasons = scores["shape"], scores["tail_probability"], scores["reason"]
+    rows = [
+        OddRow(f"Shape {number(names[at])}", tails[at], tails[at] < level, reasons[at])
+        for at in np.lexsort([scores["log_density"], tails])[: shown_count(tails, level)]
+    ]
+    return found | {
+        "fit": gallery(shape_panels(model.distribution, 5, 0.9, model.align(data))),
+        "read": len(tails),
+        "odd": Oddest(rows, scores["outlier"].sum(), len(tails)),
+    }

@@ -1,0 +1,51 @@
+"""The pages as a browser shows them."""
+
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+import likely as lk
+
+BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
+pytestmark = pytest.mark.skipif(not BROWSER, reason="there is no Chromium on PATH")
+
+NAME = '"><img id="planted" src="planted.png">'
+LABEL = "</title><script>document.title='planted'</script>"
+TITLE = "<i id='planted'>{{ 1 + 1 }}</i> &amp; 日本語"
+LONG = "long" * 40
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=BROWSER)
+
+
+def write_report(path, data):
+    lk.fit(data, lk.normal(), by=LONG).report(path, data, title=TITLE)
+
+
+def write_comparison(path, data):
+    lk.compare(data | {LONG: ["plain"] * 60}, data).report(path, title=TITLE)
+
+
+@pytest.mark.parametrize("write", [write_report, write_comparison])
+def test_a_page_asks_for_nothing_shows_markup_as_text_and_fits_a_phone(browser, tmp_path, write):
+    path = tmp_path / "page.html"
+    write(path, {NAME: np.sin(np.arange(60)), LONG: [LABEL, "日本語"] * 30})
+    # Without the page's own policy, so that it hides nothing that the page attempts.
+    context = browser.new_context(viewport={"width": 360, "height": 700}, bypass_csp=True)
+    page, requests = context.new_page(), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.route("**/*", lambda r: r.continue_() if r.request.url == path.as_uri() else r.abort())
+    page.goto(path.as_uri())
+    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+    assert page.locator("#planted, script").count() == 0
+    assert page.title() == page.inner_text("h1") == TITLE
+    assert NAME in page.inner_text("body")
+    assert LABEL in page.inner_text("body")
+    widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+    assert min(widths) > 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
