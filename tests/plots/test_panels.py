@@ -149,3 +149,13 @@ def test_strengths_are_spearmans_and_cramers(rng):
     assert found[2, 3] == pytest.approx(stats.contingency.association(table), abs=0.002)
     between = stats.kruskal(*(y[a == k] for k in range(3))).statistic / 2999
     assert found[1, 2] == pytest.approx(between**0.5, abs=0.002)
+
+
+def test_a_region_of_two_coefficients_allows_for_doubt_about_the_others(ax, rng):
+    x = rng.normal(size=400)
+    z, y = x + 0.2 * rng.normal(size=400), rng.normal(size=400)
+    lk.fit({"x": x, "z": z, "y": y}, lk.regression("y")).plot(ax=ax, kind="likelihood")
+    terms = np.c_[np.ones(400), x, z]
+    error = np.sqrt(np.linalg.lstsq(terms, y)[1][0] / 397 * np.linalg.inv(terms.T @ terms)[1, 1])
+    reach = np.ptp(ax.collections[0].get_paths()[0].vertices[:, 1]) / 2
+    assert reach == pytest.approx(error * stats.chi(2).ppf(0.5), rel=0.03)

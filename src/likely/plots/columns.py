@@ -9,7 +9,6 @@ import numpy as np
 import scipy
 
 from likely.arrays import Floats, Integers
-from likely.distributions.mixture import Mixture
 from likely.plots.canvas import (
     BLUE,
     DATA,
@@ -44,9 +43,7 @@ def qq_panel(subject: Subject, at: int) -> list[Panel]:
         return []
     if (seen := subject.seen(at)) is None or len(seen.values) < 3:
         return []
-    each = subject.total.variables(at)
-    whole = Mixture(subject.total.weights, each) if each[1:] else each[0]
-    return [quantile_panel(whole, seen, subject.names[at], subject.span(at, 12))]
+    return [quantile_panel(subject.marginal(at), seen, subject.names[at], subject.span(at, 12))]
 
 
 def quantile_panel(whole: Any, seen: Ordered, name: str, span: Span) -> Panel:

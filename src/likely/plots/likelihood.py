@@ -14,6 +14,7 @@ from likely.errors import DataError
 from likely.families.censoring import row_log_likelihoods
 from likely.families.exact import ExactFit
 from likely.families.general.held import HeldFit
+from likely.families.iterated import ParabolaFit
 from likely.families.uncertainty import flattened
 from likely.model.model import Model
 from likely.plots.canvas import BLUE, INK, Key, Panel, name_axes, remark
@@ -44,11 +45,12 @@ def likelihood_panel(model: Model, rows: Block | None) -> list[Panel]:
     ]
     if not (names := sorted(free, key=lambda name: name == "df")[:2]) or model.rows < len(names):
         return []
-    exact = _exact(model, names, rows)
+    # Holding other parameters fixed would make the regions too small, so they are profiled out.
+    alone = len(free) <= 2 and all(isinstance(value, float) for value in values.values())
+    exact = _exact(model, names, rows) if alone or model.method != "ml" else None
     if (surface := exact or _parabola(model, names)) is None:
         return []
-    notes = ["normal approximation"] * (exact is None)
-    notes += ["other parameters fixed"] * (len(free) > 2)
+    note = "normal approximation" if exact is None else "" if alone else "other parameters fixed"
 
     def draw(ax: Any) -> Iterator[Key]:
         estimate = [values[name] for name in names]
@@ -59,7 +61,8 @@ def likelihood_panel(model: Model, rows: Block | None) -> list[Panel]:
             ax.contourf(*sides, falls.T, [-1, *cuts], colors=["#7fb8d8", "#b8d8ea", "#e4f0f7"])
             lines = ax.contour(*sides, falls.T, cuts, colors=BLUE, linewidths=0.8)
             words = {cut: f"{level:.0%}" for cut, level in zip(cuts, _LEVELS, strict=True)}
-            ax.clabel(lines, fmt=words, fontsize=8, colors=INK)
+            if alone or exact is None:
+                ax.clabel(lines, fmt=words, fontsize=8, colors=INK)
             if model.method == "ml":
                 ax.plot(*estimate, "+", color=INK, markersize=9, clip_on=False)
         else:
@@ -68,7 +71,7 @@ def likelihood_panel(model: Model, rows: Block | None) -> list[Panel]:
             )
             ax.set_ylim(0, 1.08)
         name_axes(ax, names[0], names[1] if names[1:] else "relative to its peak")
-        remark(ax, ", ".join(notes))
+        remark(ax, note)
         yield from ()
 
     return [Panel(draw, f"The likelihood of {' and '.join(names)}", "likelihood", "Likelihood")]
@@ -129,17 +132,12 @@ def _exact(model: Model, names: list[str], rows: Block | None) -> Surface | None
         return pointwise(
             lambda new: fit.family.log_likelihood(fit.seen, replace(fit.estimate, **new))
         )
-    if rows is None or not few or len(rows) > _MOST_ROWS:
+    if rows is None or not few or len(rows) > _MOST_ROWS or not isinstance(fit, ParabolaFit):
         return None
-    weights, usual = rows.row_weights, model.parameters
-    if hasattr(fit, "row_log_likelihoods"):
-        surface = pointwise(lambda new: fit.row_log_likelihoods(usual | new, rows) @ weights)
-    elif hasattr(fit, "parabola"):
-        surface = pointwise(
-            lambda new: row_log_likelihoods(replace(fit.distribution, **new), rows) @ weights
-        )
-    else:
-        return None
+    at, usual = fit.distribution, model.parameters
+    surface = pointwise(
+        lambda new: row_log_likelihoods(replace(at, **new), rows) @ rows.row_weights
+    )
     # Other rows than the fitted ones have another likelihood, whose peak is somewhere else.
     with np.errstate(all="ignore"):
         found = surface(np.array([[usual[name] for name in names]]))[0]
@@ -152,16 +150,14 @@ def _parabola(model: Model, names: list[str]) -> Surface | None:
     values, covariance = model.parameters, model.parameter_covariance
     sizes = np.cumsum([0, *(len(flattened({name: own})) for name, own in values.items())])
     places = [sizes[list(values).index(name)] for name in names]
-    spreads = np.sqrt(covariance.diagonal())
-    free = np.flatnonzero(np.isfinite(spreads) & (spreads > 0))
-    correlation = covariance[np.ix_(free, free)] / np.outer(spreads[free], spreads[free])
-    if not (np.isin(places, free).all() and np.isfinite(correlation).all()):
+    own = covariance[np.ix_(places, places)]
+    if not (np.isfinite(own).all() and own.diagonal().all()):
         return None
-    chosen = free.searchsorted(places)
-    precision = np.linalg.pinv(correlation)[np.ix_(chosen, chosen)]
+    spreads = np.sqrt(own.diagonal())
+    precision = np.linalg.pinv(own / spreads / spreads[:, None])
 
     def surface(points: Floats) -> Floats:
-        moves = (points - [values[name] for name in names]) / spreads[places]
+        moves = (points - [values[name] for name in names]) / spreads
         return -np.einsum("pa,ab,pb->p", moves, precision, moves) / 2
 
     return surface

@@ -14,6 +14,7 @@ from likely.data.labels import label_key
 from likely.distributions.categorical import Categorical
 from likely.distributions.describing import variable
 from likely.distributions.joint import Joint
+from likely.distributions.mixture import Mixture
 from likely.distributions.multinomial import Tally
 from likely.distributions.rows.answers import leaves
 from likely.plots.canvas import GREY, INK, Key
@@ -112,6 +113,11 @@ class Subject:
 
     def discrete(self, at: int) -> bool:
         return any(own.discrete for own in self.variables(at))
+
+    def marginal(self, at: int) -> Any:
+        """The distribution of a column of numbers."""
+        each = self.total.variables(at)
+        return Mixture(self.total.weights, each) if each[1:] else each[0]
 
     def cdf(self, at: int, x: Floats) -> Floats:
         return self.total.weights @ [own.cdf(x) for own in self.total.variables(at)]

@@ -136,3 +136,8 @@ def test_a_stored_comparison_holds_no_rows(rng):
     found = lk.compare(rng.normal(size=2000), rng.normal(size=2000))
     assert len(pickle.dumps(found)) < 2000
     assert list(pickle.loads(pickle.dumps(found))) == list(found)
+
+
+def test_without_data_the_usual_values_are_the_models_own(path):
+    lk.fit({"x": [90, 110]}, lk.normal()).report(path)
+    assert "x numbers 87.2 to 113" in words(path)

@@ -10,6 +10,7 @@ from likely.plots.spans import quantiles
 from likely.plots.subject import Subject
 
 _CUTS = (np.arange(100) + 0.5) / 100
+_MIDDLE = np.array([0.1, 0.9])
 _CLOSE, _ROUGH = 0.03, 0.1
 _FEWEST_STEPS = 6  # fewer values are not a rounded measurement
 
@@ -42,18 +43,17 @@ def agreement(subject: Subject, at: int) -> Agreement | None:
 
 def usual(subject: Subject, at: int) -> str:
     """The commonest labels, or the middle 80% of the numbers: of the rows, or else the model."""
-    rows = subject.examples if subject.parts else subject.rows
-    if rows is None or (seen := Subject(subject.names, {}, [], rows).seen(at)) is None:
+    seen = subject.seen(at)
+    if seen is None and (subject.rows is not None or not subject.parts):
         return ""
     if at not in subject.labels:
-        low, high = quantiles(seen, np.array([0.1, 0.9])).tolist()
-        digits = 3 + int(np.log10(max(abs(low), abs(high)) / (high - low))) if low < high else 6
-        ends = (number(float(f"{end:.{max(digits, 3)}g}")) for end in (low, high))
+        found = quantiles(seen, _MIDDLE) if seen else subject.marginal(at).quantile(_MIDDLE)
+        low, high = found.tolist()
+        digits = 3 + np.log10(max(abs(low), abs(high)) / (high - low)) if low < high else 6
+        ends = (number(float(f"{end:.{int(np.fmax(digits, 3))}g}")) for end in (low, high))
         return " to ".join(dict.fromkeys(ends))
     labels = subject.labels[at]
-    shares = label_shares(seen.values, seen.weights, len(labels))
-    if subject.rows is None:
-        shares = subject.shares(at)
+    shares = label_shares(seen.values, seen.weights, len(labels)) if seen else subject.shares(at)
     first = np.argsort(-shares, kind="stable")[:3]
     listed = ", ".join(f"{number(labels[code])} ({share(shares[code])})" for code in first)
     return listed + f" and {len(labels) - 3:,} more" * (len(labels) > 3)

@@ -162,7 +162,7 @@ def _of_shapes(
     if data is None:
         refuse_without_data(**side)
         return found | {"fit": gallery(shape_panels(model.distribution, 5, 0.9))}
-    scores = model.score(data, level, **side)
+    scores = model.score(data, 1 - 1e-9, **side)  # so that every shape has a reason
     names, tails, reasons = scores["shape"], scores["tail_probability"], scores["reason"]
     rows = [
         OddRow(f"Shape {number(names[at])}", tails[at], tails[at] < level, reasons[at])
@@ -171,5 +171,5 @@ def _of_shapes(
     return found | {
         "fit": gallery(shape_panels(model.distribution, 5, 0.9, model.align(data))),
         "read": len(tails),
-        "odd": Oddest(rows, scores["outlier"].sum(), len(tails)),
+        "odd": Oddest(rows, (tails < level).sum(), len(tails)),
     }
