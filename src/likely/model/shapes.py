@@ -14,12 +14,13 @@ from likely.data.shapes.files import is_shape_file
 from likely.data.shapes.landmarks import Landmarks, as_column, read_columns, read_shapes
 from likely.data.table import open_table
 from likely.distributions.shapes.pose import matching, require_pose
-from likely.errors import DataError, printable, unknown
+from likely.errors import DataError, unknown
 from likely.families.shapes.attributes import read_measures
 from likely.families.shapes.family import Examples, ShapesFit, learnt
 from likely.model.asking import Asking, checked_level
 from likely.model.model import Model, warned
 from likely.model.schema import Schema
+from likely.outlines import Outline
 
 
 class ShapeModel(Model):
@@ -106,9 +107,13 @@ class ShapeModel(Model):
         """Write shapes as a long table, a TPS file, or meshes with the examples' faces."""
         self._read(points).write(path)
 
-    def plot(self, modes: int = 3, level: float = 0.9) -> Any:
+    def plot(  # type: ignore[override]
+        self, modes: Any = 3, level: float = 0.9, *, data: Any = None, ax: Any = None
+    ) -> Any:
         """A Matplotlib figure of the mean with each point's ellipse, and the first modes."""
-        return self.distribution.plot(modes, level)
+        from likely.plots.shapes import shape_figure
+
+        return shape_figure(self.distribution, modes, level, data, ax, self.align)
 
     def update(self, data: Any, weights: Any = None, forget: float = 1.0, **side: Any) -> Model:
         """The model of the earlier shapes and these, which take their own `attributes=`."""
@@ -126,7 +131,7 @@ class ShapeModel(Model):
             raise DataError("The models' landmarks differ. Fit both with the same, in one order.")
         return self._with(other._fit.examples(), 1.0)
 
-    def __repr__(self) -> str:
+    def _outline(self) -> Outline:
         own, (count, size) = self.distribution, self.distribution.mean.shape
         weight = f" (total weight {self.total_weight:g})" * (self.total_weight != self.rows)
         lines = [
@@ -135,7 +140,7 @@ class ShapeModel(Model):
             "Explained variance: " + ", ".join(f"{s:.1%}" for s in own.explained_variance[:5]),
             *(f"{name}: {own.marginal(name)}" for name in own.attributes),
         ]
-        return "\n".join(map(printable, [*lines, *self._fit.notes]))
+        return [*lines, *self._fit.notes]
 
     @cached_property
     def _asking(self) -> Asking:

@@ -213,11 +213,13 @@ class ShapeDistribution(Distribution):
         drawn = self._draw(count, rng)
         return np.mean([function(one) for one in (*drawn, *(2 * self.mean - drawn))], axis=0)
 
-    def plot(self, modes: int = 3, level: float = 0.9) -> Any:
+    def plot(  # type: ignore[override]
+        self, modes: Any = 3, level: float = 0.9, *, data: Any = None, ax: Any = None
+    ) -> Any:
         """A Matplotlib figure of the mean with each point's ellipse, and the first modes."""
         from likely.plots.shapes import shape_figure
 
-        return shape_figure(self, modes, level)
+        return shape_figure(self, modes, level, data, ax)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Floats:
         variances, axes = np.linalg.eigh(self.residual)

@@ -11,7 +11,8 @@ from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.distributions.multivariate_student_t import AS_NORMAL, MultivariateStudentT
-from likely.distributions.rows.student import StudentStack, observed_cells
+from likely.distributions.rows.gaussian import observed_cells
+from likely.distributions.rows.student import StudentStack
 from likely.distributions.saddle_point import log_gamma_ratio
 from likely.distributions.student_t import StudentT
 from likely.errors import DataError

@@ -5,7 +5,6 @@ import io
 import os
 import re
 import threading
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +18,7 @@ import likely
 from likely.data.formats import is_table_name
 from likely.errors import DataError, printable
 from likely.files import replacing
+from likely.muting import quietly
 from likely.outlines import counted, shortened
 from likely.plots.canvas import INK, PANEL_SIZE, Key, Panel, drawn, in_order
 
@@ -76,9 +76,8 @@ def page(path: str | os.PathLike[str], template: str) -> Iterator[dict[str, Any]
         _DRAWING,
         replacing(path) as temporary,
         style.context(["default", _STYLE]),
-        warnings.catch_warnings(),
+        quietly(UserWarning),  # of glyphs that Matplotlib's own font lacks
     ):
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield shown
         temporary.write_text(_environment().get_template(template).render(shown), "utf-8")
 
