@@ -144,4 +144,4 @@ def test_importing_the_package_loads_nothing_heavy():
 
 
 def test_every_public_name_loads():
-    assert [getattr(lk, name).__name__ for name in dir(lk)] == dir(lk)
+    assert [getattr(lk, name).__name__ for name in lk.__all__] == lk.__all__

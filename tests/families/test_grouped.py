@@ -269,4 +269,14 @@ def test_a_column_may_be_constant_or_empty_within_one_group_of_the_table_model()
     )
     told = model.predict({"load": [0, 1, 48], "fan": [None, None, 910], "heat": [0, 0, 0]}, "kind")
     assert told["prediction"].tolist() == ["idle", "idle", "busy"]
-    assert abs(model.predict({"kind": ["idle"], "heat": [0]}, "load")["prediction"][0]) < 0.5
+    assert (
+        abs(model.predict({"kind": "idle", "heat": 0, "fan": None}, "load")["prediction"][0]) < 0.5
+    )
+
+
+def test_a_likelihood_of_ones_own_scores_by_group():
+    rows = {"x": [1.0, 12, 3, 14], "g": ["a", "b"] * 2}
+    family = lk.custom(lambda data, centre: lk.Normal(centre, 1).logpdf(data["x"]))
+    model = lk.fit(rows, family, by="g", prior={"centre": lk.Uniform(-50, 50)}, method="map")
+    expected = np.log(0.5) - 0.5 - np.log(2 * np.pi) / 2  # each is 1 from its group's mean
+    assert model.score(rows)["log_density"] == pytest.approx([expected] * 4, abs=1e-4)

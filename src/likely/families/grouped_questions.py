@@ -40,6 +40,8 @@ class GroupedQuestions(Questions):
         """A row is judged within its own group, or else its likeliest."""
         groups = self._shares(block).argmax(axis=0)
         scores = self._routed(block, groups, lambda own, rows: own.score(rows, level))
+        if "reason" not in scores:  # a likelihood of the user's own gives none
+            return scores | {"log_density": self.log_density(block)}
         scores["expected"] = np.where(scores["outlier"], scores["expected"].astype(object), None)
         self._flag_foreign(scores, block, groups)
         if len(odd := np.flatnonzero(scores["outlier"])):  # the label itself may be what is wrong
@@ -135,11 +137,7 @@ class GroupedQuestions(Questions):
         for code, (own, share) in enumerate(zip(self.each, self.fit.shares, strict=True)):
             if len(rows := np.flatnonzero((codes == code) | np.isnan(codes))):
                 part, foreign = self._for(own, block.take(rows))
-                found = (
-                    own.log_density(part)
-                    if own.rows.stackable
-                    else own.score(part, 1e-9)["log_density"]
-                )
+                found = own.log_density(part)
                 logs[code, rows] = np.where(foreign.any(axis=1), -np.inf, np.log(share) + found)
         return logs
 
@@ -167,7 +165,7 @@ class GroupedQuestions(Questions):
         """
         mine = _recoded(own, block)
         foreign = np.zeros(mine.cells.shape, dtype=bool)
-        if type(own).cells is Questions.cells:
+        if getattr(type(own), "cells", None) is Questions.cells:
             for at, known in own.labels.items():
                 elsewhere = block.cells[:, at] < len(self.labels[at])
                 foreign[:, at] = elsewhere & (mine.cells[:, at] >= len(known))

@@ -184,7 +184,11 @@ def _built(kind: str, fields: dict[str, Any]) -> Any:
     checks_itself = kind in likely.FAMILIES or issubclass(make, Distribution)
     wrong = [] if checks_itself else mistyped(make, fields)
     if not wrong and kind in RULES:
-        wrong = [name for name, fine in RULES[kind](SimpleNamespace(**fields)).items() if not fine]
+        # A field that was added after a release has a default, and that release's files lack it.
+        declared = getattr(make, "__dataclass_fields__", {})
+        usual = {name: field.default for name, field in declared.items()}
+        verdicts = RULES[kind](SimpleNamespace(**usual | fields))
+        wrong = [name for name, fine in verdicts.items() if not fine]
     if wrong:
         raise ValueError(f"{kind}.{wrong[0]} does not agree with the rest")
     return make(**fields)

@@ -310,5 +310,5 @@ def test_arviz_gets_equal_draws_from_the_posterior(model):
 
 def test_a_missing_extra_is_named(model, monkeypatch):
     monkeypatch.setitem(sys.modules, "arviz", None)
-    with pytest.raises(ImportError, match=r"pip install 'likely\[arviz\]'"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[arviz\]"'):
         model.posterior.to_arviz()

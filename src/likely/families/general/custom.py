@@ -157,7 +157,11 @@ class _Scores:
     block_rows = 2**62  # one block, so that the function is called from one thread
 
     def __init__(self, family: OwnFunction, fit: "HeldFit") -> None:
-        self._family, self._fit = family, fit
+        self._family, self._fit, self.labels = family, fit, fit.labels
+
+    def log_density(self, block: Block) -> Floats:
+        logs = self._log_densities(block)
+        return np.where(logs == logs, logs, 0)
 
     def score(self, block: Block, level: float) -> dict[str, Any]:
         """The tail is the share of the fitted rows with as low a density, counting the row too."""

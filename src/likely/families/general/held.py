@@ -179,6 +179,8 @@ def _with_limits(block: Block) -> Block:
 
 
 def _appended(old: Block, new: Block) -> Block:
+    if "noise 0" in old.side and not new.side:  # rows that come without noise are exact
+        new = replace(new, side={name: np.zeros(len(new)) for name in old.side})
     parts = [old, new] if old.side.keys() == new.side.keys() else [*map(_with_limits, (old, new))]
     if old.weights is not None or new.weights is not None:
         parts = [part.weighted(part.row_weights) for part in parts]

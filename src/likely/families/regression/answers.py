@@ -31,6 +31,9 @@ class LineQuestions(Questions):
     def block_rows(self) -> int:
         return block_rows(1, len(self.line.origin))
 
+    def log_density(self, block: Block) -> Floats:
+        return self.line.log_densities(self._targets(block))
+
     def score(self, block: Block, level: float) -> Columns:
         line, found = self.line, self._targets(block)
         # A robust fit must not excuse a far residual because the predictors are far too.

@@ -57,6 +57,9 @@ class AveragedQuestions(LineQuestions):
         """At the posterior mean."""
         return self.fit.family.at(self.fit.parameters, self.fit.held)
 
+    def log_density(self, block: Block) -> Floats:
+        return self.score(block, 0.5)["log_density"]
+
     def score(self, block: Block, level: float) -> Columns:
         at, rows = self.line.terms.target, self._mixtures(block)
         cells = block.cells[:, [at]]

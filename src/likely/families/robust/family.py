@@ -109,6 +109,9 @@ class _TiedQuestions(Questions):
 
     block_rows = 2**16
 
+    def log_density(self, block: Block) -> Floats:
+        return self.score(block, 0.5)["log_density"]
+
     def score(self, block: Block, level: float) -> Columns:
         value = self.fit.distribution.value
         other = abs(block.cells[:, 0] - value) > 0
