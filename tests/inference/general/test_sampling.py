@@ -122,14 +122,28 @@ def test_a_posterior_piled_against_a_wall_of_the_likelihood_is_right():
     assert model.log_evidence == pytest.approx(np.log(9.0**-7 / 7 / 500), abs=0.15)
 
 
-def test_a_sampler_that_cannot_follow_a_funnel_says_so(monkeypatch):
+@pytest.mark.parametrize("seed", range(3))
+def test_a_spike_inside_a_broad_mode_keeps_its_share(seed):
+    def log_likelihood(x):
+        broad, narrow = lk.Normal(0, 1).logpdf(x), lk.Normal(1, 0.05).logpdf(x)
+        mixed = np.logaddexp(np.log(0.7) + broad.sum(axis=1), np.log(0.3) + narrow.sum(axis=1))
+        return mixed - prior.logpdf(x).sum(axis=1)
+
+    prior = lk.Normal(np.zeros(3), 3)
+    model = of_density(log_likelihood, {"x": prior}, seed)
+    near = model.posterior.probability(lambda p: abs(p["x"] - 1).max() < 0.2)
+    assert near == pytest.approx(0.3, abs=0.03)
+    assert model.log_evidence == pytest.approx(0, abs=0.05)
+
+
+def test_a_sampler_that_cannot_mix_says_so(monkeypatch):
     monkeypatch.setattr("likely.inference.general.sampling.EFFECTIVE", 500)
     monkeypatch.setattr("likely.inference.general.tempering._MOST_SPELLS", 1)
-    prior = {"log_spread": lk.Normal(0, 4), "effects": lk.Normal(np.zeros(10), 30)}
+    monkeypatch.setattr("likely.inference.general.tempering._MOST_MOVES", 10)
     with pytest.warns(lk.ConvergenceWarning, match="The sampler failed"):
         model = of_density(
-            lambda log_spread, effects: lk.Normal(0, np.exp(log_spread)).logpdf(effects.T).sum(0),
-            prior,
+            lambda x: lk.Normal(2, 1e-7).logpdf(np.linalg.norm(x, axis=1)),
+            {"x": lk.Normal(np.zeros(3), 2)},
         )
     assert not model.converged
     assert "failed" in str(model)

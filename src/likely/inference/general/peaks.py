@@ -7,8 +7,11 @@ import numpy as np
 import scipy
 
 from likely.arrays import Flags, Floats
+from likely.inference.general.proposal import Proposal, normalised
 
 Height = Callable[[Floats], Floats]
+# For some rows and their moves, (2, rows, moves): the changes in height ahead and behind.
+Rises = Callable[[Any, Floats], Floats]
 
 FINE = 1e-4  # the second difference that steps are sized to give
 _STRIDES = np.array([8, 3, 1, 0.3, 0.03, 1e-3])  # of a Newton step, all tried together
@@ -47,6 +50,17 @@ class Peaks(NamedTuple):
             if self.settled[at] and all(self.distances(k, self.points[at]) > 0.5 for k in kept):
                 kept.append(at)
         return self.take(kept)
+
+    @property
+    def log_masses(self) -> Floats:
+        """Of each peak, by Laplace's method."""
+        volumes = np.linalg.slogdet(self.roots)[1]
+        return self.heights + volumes + self.points.shape[1] * np.log(2 * np.pi) / 2
+
+    def proposal(self) -> Proposal:
+        """The Laplace approximation at each peak that has any mass to speak of."""
+        kept = self.take(normalised(self.log_masses) > 1e-6)
+        return Proposal(normalised(kept.log_masses), kept.points, kept.roots)
 
     def distances(self, peak: int, points: Floats) -> Floats:
         """How many standard errors each point is from one peak."""
@@ -96,13 +110,7 @@ def surface(
 ) -> tuple[Floats, Floats, Floats, Floats, Any]:
     """At each point: the spacing, Newton's move, the roots, the gain, and whether it is concave."""
     wanted = np.maximum(bend, 1e-9 * abs(levels))[:, None]  # well above the heights' rounding
-
-    def rises(rows: Any, moves: Floats) -> Floats:
-        """(2, rows, moves): the changes in height ahead and behind."""
-        grid = np.stack([points[rows, None] + moves, points[rows, None] - moves])
-        found = height(grid.reshape(-1, points.shape[1]))
-        return found.reshape(grid.shape[:-1]) - levels[rows, None]
-
+    rises = rises_about(height, points, levels)
     with np.errstate(all="ignore"):
         steps, ways = steps.copy(), np.eye(points.shape[1])[axes]
         rows, ends = np.arange(len(points)), np.empty((2, len(points), len(axes)))
@@ -117,17 +125,16 @@ def surface(
             if not (len(rows) and tries_left):
                 break
             steps[np.ix_(rows, axes)] *= factors[rows]
-        basis, slopes, bends, _ = _principal(rises, slice(None), steps[:, None] * ways, ends)
+        basis, slopes, bends, _ = principal(rises, slice(None), steps[:, None] * ways, ends)
         floor = 1e-8 * wanted + 4e-16 * abs(levels)[:, None]
-        for _ in range(
-            2
-        ):  # steps along the axes cannot resolve a thin ridge, but ones along it can
+        # Steps along the axes cannot resolve a thin ridge, but ones along it can.
+        for _ in range(2):
             rows = np.flatnonzero(abs(bends[:, 0]) < 1e-3 * bends[:, -1])
             if not len(rows):
                 break
             stretch = np.minimum(np.sqrt(wanted[rows] / abs(bends[rows])), 1e4)
             moves = basis[rows] * stretch[..., None]
-            *found, sound = _principal(rises, rows, moves, rises(rows, moves))
+            *found, sound = principal(rises, rows, moves, rises(rows, moves))
             rows = rows[sound]
             basis[rows], slopes[rows], bends[rows] = (part[sound] for part in found)
             floor[rows] = 1e-3 * wanted[rows]
@@ -139,11 +146,23 @@ def surface(
         return steps, move, roots, (standard**2).sum(axis=1) / 2, (bends > floor).all(axis=1)
 
 
-def _principal(
-    rises: Callable[[Any, Floats], Floats], rows: Any, moves: Floats, ends: Floats
+def rises_about(height: Height, points: Floats, levels: Floats) -> Rises:
+    def rises(rows: Any, moves: Floats) -> Floats:
+        grid = np.stack([points[rows, None] + moves, points[rows, None] - moves])
+        found = height(grid.reshape(-1, points.shape[1]))
+        return found.reshape(grid.shape[:-1]) - levels[rows, None]
+
+    return rises
+
+
+def principal(
+    rises: Rises, rows: Any, moves: Floats, ends: Floats, pairs: Any = None
 ) -> tuple[Floats, Floats, Floats, Any]:
-    """Principal moves, the slope and the downward bend over each, and whether all were finite."""
-    first, second = np.triu_indices(moves.shape[1], 1)
+    """Principal moves, the slope and the downward bend over each, and whether all were finite.
+
+    Only the `pairs` of moves interact, if they are given.
+    """
+    first, second = pairs or np.triu_indices(moves.shape[1], 1)
     bends = ends.sum(axis=0)
     curvature = -bends[:, None] * np.eye(moves.shape[1])
     if len(first):

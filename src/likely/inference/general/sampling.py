@@ -11,11 +11,13 @@ import numpy as np
 from likely.arrays import Floats
 from likely.inference.general.importance import EFFECTIVE, Sampled, weighed
 from likely.inference.general.peaks import Peaks, climb, first_steps, spread_starts, start_count
-from likely.inference.general.proposal import Proposal, fitted, normalised
+from likely.inference.general.proposal import Proposal, fitted
 from likely.inference.general.space import Target
+from likely.inference.general.splitting import Structure
 from likely.inference.general.tempering import Bridge, Cloud, Tempered, resampled, settled, tempered
 
 _MOST_FROM_PRIOR = 16_000
+_ILL_FITTED, _WELL_FITTED = 0.3, 0.7  # the particles by a mixture, as the share of leaps taken
 _ON_THE_WAY = np.array([0, 0.08, 0.25, 0.5])
 
 
@@ -85,41 +87,66 @@ def _scouted(
     if not len(peaks.points):
         return None, False
     alone = len(peaks.points) == 1 and bool(ends.settled.all())
-    masses = normalised(peaks.heights + np.linalg.slogdet(peaks.roots)[1])
-    kept = masses > 1e-6
-    return Proposal(masses[kept] / masses[kept].sum(), peaks.points[kept], peaks.roots[kept]), alone
+    return peaks.proposal(), alone
 
 
 def _suspects(target: Target, peak: Peaks, points: Floats, heights: Floats, count: int) -> Floats:
     """The points that one peak accounts for worst, near which a narrow one may hide.
 
-    Some are higher than their distance from it suggests. Others have a valley on the way to it.
+    On straight paths to it, some are higher than their neighbours suggest, and others are beyond a
+    valley.
     """
     with np.errstate(all="ignore"):
-        shortfalls = (peak.heights[0] - heights) / (1 + peak.distances(0, points) ** 2)
         paths = points + _ON_THE_WAY[:, None, None] * (peak.points[0] - points)
         levels = np.r_[heights, target(np.vstack(paths[1:]))].reshape(len(paths), -1)
         falls = np.nan_to_num((levels[:-1] - levels[1:]) / (1 + peak.heights[0] - levels[:-1]))
+        # How far below the peak each is, over what a normal would be: smooth along a plain path.
+        normal = (peak.distances(0, points) * (1 - _ON_THE_WAY[:, None])) ** 2 / 2
+        depths = np.log(np.maximum(1 + peak.heights[0] - levels, 1e-3) / (1 + normal))
+        outward = depths[1] + np.minimum(depths[1] - depths[2], 0)
+        dips = np.minimum([outward, *depths[:-1]], [*depths[1:], 0 * outward]) - depths
+    oddest = np.argsort(-np.nan_to_num(dips, posinf=0).ravel(), stable=True)[:count]
     deepest = np.argsort(-falls.ravel(), stable=True)[: 2 * count]
     beyond = np.vstack(paths[:-1])[deepest[falls.ravel()[deepest] > 0]]
-    return np.r_[points[np.argsort(shortfalls, stable=True)[:count]], beyond]
+    return np.r_[np.vstack(paths)[oddest], beyond]
+
+
+def _verified(
+    target: Target,
+    run: Tempered,
+    log_evidence: float,
+    peaks: Proposal | None,
+    rng: np.random.Generator,
+) -> Sampled | None:
+    """Independent draws that agree with a run: from a mixture if one serves, or else by nesting."""
+
+    def agrees(found: Sampled | None) -> Sampled | None:
+        least = log_evidence - 0.3 - 4 * math.sqrt(run.variance)
+        return found._replace(stages=run.stages) if found and found.log_evidence > least else None
+
+    structure = Structure(target, run.cloud.points, rng)
+    nest_first = run.leaps < _ILL_FITTED and structure.cheap
+    if nest_first and (found := agrees(structure.sampled())):
+        return found
+    found = agrees(_polished(target, run.cloud, peaks, rng))
+    if found and (run.leaps > _WELL_FITTED or not structure.neglects(found)):
+        return found
+    return None if nest_first else agrees(structure.sampled())
 
 
 def _polished(
-    target: Target, run: Tempered, log_evidence: float, rng: np.random.Generator
+    target: Target, cloud: Cloud, peaks: Proposal | None, rng: np.random.Generator
 ) -> Sampled | None:
     """Importance sampling from a fit to half the particles, if the others find it to cover them."""
-    cloud, count = run.cloud, len(run.cloud.points)
-    half = count // 2
-    found = weighed(target, fitted(cloud.points[:half], np.ones(half), rng), rng, 0.02)
+    half = len(cloud.points) // 2
+    found = weighed(target, fitted(cloud.points[:half], np.ones(half), rng), rng, 0.02, peaks=peaks)
     if found is None:
         return None
     sample, proposal = found
     logs = (cloud.base + cloud.gain - sample.log_evidence)[half:]
     # Particles that the proposal would almost never draw are mass that the sample lacks.
     unreached = np.mean(logs - proposal.log_density(cloud.points[half:]) > math.log(300))
-    missing = log_evidence - sample.log_evidence > 0.3 + 4 * math.sqrt(run.variance)
-    return None if unreached > 0.004 or missing else sample._replace(stages=run.stages)
+    return None if unreached > 0.004 else sample
 
 
 def _continued(
@@ -141,7 +168,7 @@ def _continued(
     if sample.warning or np.mean(cloud.gain > -np.inf) < 0.1 or cloud.base.min() == -np.inf:
         return None
     run = tempered(bridge, cloud, rng, peaks)
-    return _polished(target, run, sample.log_evidence + run.log_ratio, rng)
+    return _verified(target, run, sample.log_evidence + run.log_ratio, peaks, rng)
 
 
 def _afresh(
@@ -151,12 +178,12 @@ def _afresh(
     if np.count_nonzero(draws.gain > -np.inf) < 50:
         draws = from_prior(target, count, rng)
     first = tempered(bridge, draws, rng, peaks)
-    if found := _polished(target, first, first.log_ratio, rng):
+    if found := _verified(target, first, first.log_ratio, peaks, rng):
         return found
     # The particles themselves must serve, so a larger run gives them and the first checks it.
     run = tempered(bridge, from_prior(target, max(count, EFFECTIVE) + count, rng), rng, peaks)
     run, drifts = settled(bridge, run, rng, peaks)
-    if found := _polished(target, run, run.log_ratio, rng):
+    if found := _verified(target, run, run.log_ratio, peaks, rng):
         return found
     count, gap = len(run.cloud.points), abs(run.log_ratio - first.log_ratio)
     size = count * (1 - run.memory) / (1 + run.memory)
@@ -168,9 +195,12 @@ def _afresh(
         cause = "its particles lagged behind the posterior, as they do in a funnel"
     elif run.stuck or size < 200:
         cause = "its moves could not mix the particles"
+    weights = np.full(count, 1 / count)
+    found = Sampled(run.cloud.points, weights, run.log_ratio, error, size, run.stages)
+    if not cause and Structure(target, found.points, rng).neglects(found):
+        cause = "its particles did not reach the neck of a funnel"
     warning = cause and (
         f"The sampler failed: {cause}, so do not trust this posterior. Use narrower priors, or "
         "parameters that depend on each other less, such as effects in units of their spread."
     )
-    weights = np.full(count, 1 / count)
-    return Sampled(run.cloud.points, weights, run.log_ratio, error, size, run.stages, warning)
+    return found._replace(warning=warning)

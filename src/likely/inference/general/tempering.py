@@ -40,6 +40,8 @@ class Tempered(NamedTuple):
         variance: of that estimate.
         memory: the correlation that the last stage's moves left.
         stuck: whether some stage's moves left the particles much as they were.
+        leaps: the share of the last independent proposals that were taken, which is high only
+            where a mixture fits the particles.
     """
 
     cloud: Cloud
@@ -48,6 +50,7 @@ class Tempered(NamedTuple):
     memory: float
     stages: int
     stuck: bool
+    leaps: float
 
 
 def tempered(
@@ -68,7 +71,8 @@ def tempered(
             cloud, memory = mover.renewed(cloud, normalised(logs), power)
             stuck |= memory > 0.9
             advance(1, "stages")
-    return Tempered(cloud, log_ratio, variance, memory, stages, stuck or stages >= _MOST_STAGES)
+    stuck |= stages >= _MOST_STAGES
+    return Tempered(cloud, log_ratio, variance, memory, stages, stuck, mover.leaps)
 
 
 def settled(
@@ -121,7 +125,7 @@ class _Mover:
 
     def __init__(self, bridge: Bridge, rng: np.random.Generator, peaks: Proposal | None) -> None:
         self._bridge, self._rng, self._peaks = bridge, rng, peaks
-        self._power, self._reach = 0.0, 2.4
+        self._power, self._reach, self.leaps = 0.0, 2.4, 1.0
         self._parts: list[tuple[Proposal, slice]] = []
 
     def renewed(self, cloud: Cloud, weights: Floats, power: float) -> tuple[Cloud, float]:
@@ -141,12 +145,12 @@ class _Mover:
         return self._mixed(cloud.take(picks), self._rng)
 
     def _mixed(self, cloud: Cloud, rng: np.random.Generator) -> tuple[Cloud, float]:
-        before, leaps = _ranks(cloud), 1.0
+        before, self.leaps = _ranks(cloud), 1.0
         for move in range(_MOST_MOVES):
             # Independent draws are best where they are accepted, and a walk works anywhere.
-            if leaps > 0.05 or not move % 4:
-                cloud, leaps = self._leapt(cloud, rng)
-            if leaps < 0.3:
+            if self.leaps > 0.05 or not move % 4:
+                cloud, self.leaps = self._leapt(cloud, rng)
+            if self.leaps < 0.3:
                 cloud = self._walked(cloud, rng)
             memory = max(float((before * _ranks(cloud)).mean(axis=0).max()), 0)
             if memory < _MIXED:
