@@ -139,11 +139,11 @@ def test_a_spike_inside_a_broad_mode_keeps_its_share(seed):
 def test_a_sampler_that_cannot_mix_says_so(monkeypatch):
     monkeypatch.setattr("likely.inference.general.sampling.EFFECTIVE", 500)
     monkeypatch.setattr("likely.inference.general.tempering._MOST_SPELLS", 1)
-    monkeypatch.setattr("likely.inference.general.tempering._MOST_MOVES", 10)
+    monkeypatch.setattr("likely.inference.general.tempering._MOST_MOVES", 3)
     with pytest.warns(lk.ConvergenceWarning, match="The sampler failed"):
         model = of_density(
-            lambda x: lk.Normal(2, 1e-7).logpdf(np.linalg.norm(x, axis=1)),
-            {"x": lk.Normal(np.zeros(3), 2)},
+            lambda x: lk.Normal(2, 1e-5).logpdf(np.linalg.norm(x, axis=1)),
+            {"x": lk.Normal(np.zeros(2), 2)},
         )
     assert not model.converged
     assert "failed" in str(model)

@@ -74,7 +74,9 @@ class Nested:
         standard = self._standard.draw(count * tries, rng)
         trials = np.repeat(found.peaks[:, None], tries, axis=1)
         trials[..., self._split.inner] += standard.reshape(count, tries, -1) @ found.roots
-        logs = self._height(np.vstack(trials)) - self._standard.log_density(standard)
+        logs = self._height(trials.reshape(count * tries, -1)) - self._standard.log_density(
+            standard
+        )
         logs = logs.reshape(count, tries) + found.log_volumes[:, None]
         logs[~found.settled] = -np.inf  # so far down a funnel, the density is rounding error
         chosen = (logs + rng.gumbel(size=logs.shape)).argmax(axis=1)
@@ -119,7 +121,7 @@ class Nested:
 
     def _standardised(self, found: _Laplace, points: Floats) -> Floats:
         gaps = (points - found.peaks)[:, self._split.inner, None]
-        return np.linalg.solve(found.roots.mT, gaps)[..., 0]
+        return np.linalg.solve(found.roots.mT, gaps)[..., 0].astype(float)
 
     @np.errstate(all="ignore")
     def _from(self, points: Floats, steps: Floats) -> _Laplace:

@@ -16,7 +16,7 @@ from likely.inference.general.tempering import resampled
 _PROBES = 6
 _SWAYED = 0.3  # the change in the log of a curvature that no normal approximation should ignore
 _MOST_COST = 1000
-_WITNESSES = 200
+_WITNESSES, _SCOUTS = 200, 64
 _STRETCH = 8.0  # how much farther than the particles to look along a coordinate that sways others
 _TOO_FINE = (
     "The sampler failed: a spread may be so small that floats cannot tell its effects apart. Give "
@@ -55,7 +55,7 @@ class Structure:
         for split in self._splits[:1]:
             nested = Nested(self._target, split, self._points, self._probed[0])
             proposal = self._proposal(split, 0.99)
-            outer = proposal.draw(_WITNESSES, self._rng)
+            outer = proposal.draw(_SCOUTS, self._rng)
             own = sample.points[:, ~split.inner]
             low, high = np.quantile(
                 own, [5e-4, 1 - 5e-4], axis=0, weights=sample.weights, method="inverted_cdf"
@@ -63,7 +63,7 @@ class Structure:
             beyond = outer[((outer < low) | (outer > high))[:, split.swaying[~split.inner]].any(1)]
             if len(beyond):
                 logs = nested(beyond, self._rng)[1] - proposal.log_density(beyond)
-                return np.logaddexp.reduce(logs) - sample.log_evidence > np.log(0.01 * _WITNESSES)
+                return np.logaddexp.reduce(logs) - sample.log_evidence > np.log(0.004 * _SCOUTS)
         return False
 
     def _proposal(self, split: Split, share: float) -> Proposal:
@@ -109,7 +109,7 @@ class Structure:
 def _splits(sways: Floats, linked: Flags, smooth: Flags) -> Iterator[Split]:
     """Ways to leave inner coordinates that sway each other little, the most promising first."""
     sways = np.where(sways > _SWAYED, np.minimum(sways, 2), 0) * smooth * smooth[:, None]
-    totals, earlier = sways.sum(axis=0), None
+    totals, earlier = sways.sum(axis=0), smooth
     for first in np.argsort(-totals, stable=True)[:2]:
         if totals[first] <= 0.7 * totals.max():
             return
