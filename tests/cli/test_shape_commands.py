@@ -29,6 +29,12 @@ def test_a_tps_file_is_fitted_scored_filled_and_sampled(command):
     assert lk.load("m.likely").distribution.mean == pytest.approx(model.distribution.mean)
     assert "12 shapes of 6 landmarks" in command("show", "m.likely").out
     assert command("score", "m.likely", "all.tps").out.splitlines()[1].startswith("s0,")
+    stray = shapes[:1].copy()
+    stray[0, 3] += 30
+    Path("stray.tps").write_text(tps(stray))
+    header, row = command("score", "m.likely", "stray.tps").out.splitlines()
+    assert header.endswith("reason,expected_x,expected_y")
+    assert [float(x) for x in row.split(",")[-2:]] == pytest.approx(2 * shapes[0, 3], abs=8)
     gappy = shapes[:1].copy()
     gappy[0, 3] = -1
     Path("gappy.tps").write_text(tps(gappy))

@@ -58,9 +58,53 @@ def test_unseen_shapes_score_near_uniform_with_few_examples_or_many(count, point
     assert stats.kstest(tails, "uniform").statistic < 0.2
 
 
-def test_far_more_points_than_examples_is_not_overconfident():
-    model = lk.fit(outlines(40, points=300)[0], lk.shapes())
-    assert np.mean(model.score(outlines(100, 1, 300)[0])["tail_probability"] < 0.1) < 0.16
+def ragged(count, seed, points=300):
+    """Outlines with far more modes than a few tens of examples can show."""
+    rng, angles = np.random.default_rng(seed), np.linspace(0, 2 * np.pi, points, endpoint=False)
+    waves = np.arange(2, 42)[:, None]
+    modes = 0.1 * np.r_[np.cos(waves * angles) / waves, np.sin(waves * angles) / waves]
+    z = np.exp(1j * angles) * (1 + rng.normal(size=(count, 80)) @ modes)
+    return np.stack([z.real, z.imag], axis=-1) + rng.normal(0, 0.003, (count, points, 2))
+
+
+@pytest.mark.parametrize("case", ["whole", "half", "noisy"])
+@pytest.mark.parametrize("source", [ragged, lambda count, seed: outlines(count, seed, 300)[0]])
+def test_far_more_points_than_examples_still_score_uniformly(source, case):
+    tails = []
+    for seed in range(12):
+        model, new, noise = lk.fit(source(40, seed), lk.shapes()), source(15, 100 + seed), None
+        if case == "half":
+            new[:, 150:] = np.nan
+        if case == "noisy":
+            new /= new.std(axis=1).mean(axis=1)[:, None, None]
+            new += np.random.default_rng(seed).normal(0, noise := 0.03, new.shape)
+        tails += list(model.score(new, noise=noise)["tail_probability"])
+    assert stats.kstest(tails, "uniform").statistic < 0.15
+    assert np.mean(np.array(tails) < 0.01) < 0.04
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_a_handful_of_examples_do_not_make_every_other_shape_an_outlier(count):
+    models = [lk.fit(outlines(count, seed)[0], lk.shapes()) for seed in range(10)]
+    assert np.mean([own.score(outlines(10, 99)[0])["outlier"] for own in models]) < 0.05
+    assert not models[0].score(outlines(count)[0])["outlier"].any()
+
+
+def test_strays_among_the_examples_are_found_though_the_model_has_learnt_them():
+    shapes = outlines(40, points=100, posed=False)[0]
+    shapes[[3, 17], [20, 70]] += 0.3
+    scores = lk.fit(shapes, lk.shapes()).score(shapes)
+    assert list(np.flatnonzero(scores["outlier"])) == [3, 17]
+    assert list(scores["reason"][[3, 17]]) == [20, 70]
+
+
+def test_an_outlier_says_where_its_landmark_was_expected(model):
+    shapes = 50 * outlines(2, 5, posed=False)[0] @ [[0, 1], [-1, 0]] + 400
+    truth = shapes[0, 7].copy()
+    shapes[0, 7] += 15
+    scores = pd.DataFrame(model.score(shapes))
+    assert scores["expected"][0] == pytest.approx(truth, abs=1.5)
+    assert scores["expected"][1] is None
 
 
 def test_score_ignores_pose_and_names_a_stray_landmark(model):
@@ -205,8 +249,22 @@ def test_what_cannot_work_is_refused(tmp_path, monkeypatch):
         (pd.concat([long(shapes), long(shapes)[:1]]), {}, "Shape 0 has landmark 1 twice"),
         ([shapes[0], 2 * shapes[0] + 1], {}, "same apart from pose"),
         (shapes[:1], {}, "2 or more shapes"),
-        (shapes, {"noise": 0.1}, "takes no noise"),
+        (shapes, {"noise": 0.1}, "takes no noise.*residual"),
+        (shapes, {"by": "group"}, "takes no by.*attributes="),
         (tmp_path, {}, r'pip install "\.\[mesh\]"'),
     ]:
         with pytest.raises(lk.DataError, match=message):
             lk.fit(data, lk.shapes(), **options)
+
+
+def test_calls_for_tables_say_what_to_do_with_shapes(model, tmp_path):
+    shapes = outlines(5)[0]
+    model.write(shapes, path := tmp_path / "a.tps")
+    for given in (shapes, list(shapes), path, model):
+        with pytest.raises(lk.DataError, match="not for whole shapes"):
+            lk.compare(given, long(shapes))
+    for given in [(shapes,), (path,), (long(shapes), [lk.shapes()])]:
+        with pytest.raises(lk.DataError, match="not for whole shapes"):
+            lk.rank(*given)
+    with pytest.raises(lk.DataError, match="no mixture of shapes"):
+        lk.fit(shapes, lk.mixture(lk.shapes()))

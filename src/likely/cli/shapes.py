@@ -1,6 +1,5 @@
 """What the commands do differently for a model of shapes."""
 
-from pathlib import Path
 from typing import Any
 
 from likely.cli import options
@@ -35,9 +34,3 @@ def given_points(given: list[str] | None, model: Any) -> dict[Any, Any]:
         else:
             values[key] = options.number_in(text)
     return values
-
-
-def write_rows(table: dict[str, Any], output: Path | None) -> None:
-    from likely.data.writing import write_table
-
-    write_table([table], output)

@@ -2,13 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from likely.arrays import Floats, Label
+from likely.arrays import Floats, Integers, Label
 from likely.data.labels import label_key
 from likely.data.shapes import files
 from likely.data.table import Table, open_table
@@ -32,6 +32,12 @@ class Landmarks(NamedTuple):
     table: tuple[Table, Sequence[str], Any] | None = None
     lone: bool = False
 
+    def each(self) -> Iterator[tuple[Integers, Floats, str]]:
+        """Each shape's known landmarks, their points, and its name for a message."""
+        for name, shape in zip(self.names, self.points, strict=True):
+            at = np.flatnonzero(~np.isnan(shape).any(axis=1))
+            yield at, shape[at], f"Shape {name!r}"
+
     def long(self) -> dict[str, Any]:
         """A table of shape, landmark, x, y and perhaps z."""
         count, points, size = self.points.shape
@@ -41,7 +47,7 @@ class Landmarks(NamedTuple):
             **dict(zip("xyz", self.points.reshape(-1, size).T, strict=False)),
         }
 
-    def as_given(self) -> Any:
+    def filled(self) -> Any:
         """In the caller's kind, with empty cells filled. A table that lacked rows gains them."""
         if self.table is None:
             return self.points[0] if self.lone else self.points
@@ -61,6 +67,9 @@ class Landmarks(NamedTuple):
             files.write_meshes(self.points, self.names, self.faces, target)
         else:
             write_table([self.long()], target)
+
+    def write_filled(self, path: Path | None) -> None:
+        self.write(path)
 
 
 def as_column(labels: Sequence[Label]) -> Any:

@@ -1,6 +1,6 @@
 """Measures such as age or sex, as linear functions of a shape's coefficients."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,24 +81,3 @@ def given_attribute(
     if not errors.any():
         after[name] = after[name]._replace(mean=seen, root=np.zeros_like(after[name].root))
     return found, after
-
-
-def noise_by_key(noise: Any, keys: Sequence[Any], points: Sequence[Any]) -> dict[Any, Any]:
-    """The noise of each of `keys` that has any. One for all is of the `points`, if any."""
-    if noise is None:
-        return {}
-    if isinstance(noise, Mapping):
-        for key in noise.keys() - set(keys):
-            raise DataError(f"noise is given for {key!r}, which was not measured.")
-        return dict(noise)
-    if isinstance(noise, list | tuple) or getattr(noise, "ndim", 0) > 0:
-        if len(noise) == len(keys):
-            if all(np.shape(row) == (len(keys),) for row in noise):
-                read_noise(noise, keys)  # refuses what could be a covariance
-            return dict(zip(keys, noise, strict=True))
-        if len(points) != 1:
-            raise DataError(
-                f"noise is for {len(noise)} values, but {len(keys)} were measured. For noise by "
-                "direction, give {landmark: [x, y]} or a MultivariateNormal."
-            )
-    return dict.fromkeys(points or keys, noise)

@@ -1,6 +1,5 @@
 """A Gaussian over whole shapes: a few modes, and a residual for each point."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -10,14 +9,13 @@ import numpy as np
 from likely.arrays import Floats, Integers, Label
 from likely.distributions.base import Distribution
 from likely.distributions.covariance import Dense
-from likely.distributions.evidence import read_noise
 from likely.distributions.joint import patterns, shaped
-from likely.distributions.measurement import Measured
 from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.distributions.parameters import FINITE, checked, read_only
-from likely.distributions.shapes.attributes import ShapeAttribute, given_attribute, noise_by_key
-from likely.distributions.shapes.pose import Pose, require_pose
-from likely.distributions.shapes.sighting import Placer, Sighting
+from likely.distributions.shapes.attributes import ShapeAttribute, given_attribute
+from likely.distributions.shapes.conditioning import after, placed, seen
+from likely.distributions.shapes.evidence import noise_by_key, read_points
+from likely.distributions.shapes.sighting import Sighting
 from likely.errors import DataError, listed, unknown
 
 
@@ -173,22 +171,14 @@ class ShapeDistribution(Distribution):
             found, attributes = given_attribute(
                 result.attributes, name, values[name], noises.get(name)
             )
-            result = result._after(found)._with(attributes=attributes)
+            result = after(result, found)._with(attributes=attributes)
         if not (keys or align):
             return result
         at = self._positions(keys) if keys else np.zeros(0, int)
-        points, errors = np.empty((len(at), size)), np.zeros((len(at), size, size))
-        for row, key in enumerate(keys):
-            point = checked(f"Each coordinate of landmark {key!r}", values[key], FINITE)
-            if np.shape(point) != (size,):
-                raise DataError(f"Landmark {key!r} needs {size} coordinates, not {values[key]!r}.")
-            points[row] = point
-            if noises.get(key) is not None:
-                bias, root = read_noise(noises[key], range(size))
-                points[row], errors[row] = point - bias, root @ root.T
+        points, errors = read_points(keys, values, noises, size)
         if align:
-            return result._placed(at, points, errors if errors.any() else None, "The given shape")
-        return result._seen(at, points, Sighting(*result._at(at), errors), ~errors.any(axis=(1, 2)))
+            return placed(result, at, points, errors if errors.any() else None, "The given shape")
+        return seen(result, at, points, Sighting(*result._at(at), errors), ~errors.any(axis=(1, 2)))
 
     def logpdf(self, x: Any) -> Any:
         """Of one shape or many, in this frame. Points with an empty cell are integrated out."""
@@ -197,9 +187,9 @@ class ShapeDistribution(Distribution):
             raise DataError(f"Each shape must be {self.mean.shape}, but these are {shapes.shape}.")
         each = shapes.reshape(-1, *self.mean.shape)
         logs, finite = np.zeros(len(each)), ~np.isinf(each).any(axis=(1, 2))
-        for rows, seen in patterns(np.isfinite(each).all(axis=2)):
-            if seen:
-                at = np.array(seen)
+        for rows, known in patterns(np.isfinite(each).all(axis=2)):
+            if known:
+                at = np.array(known)
                 logs[rows] = Sighting(*self._at(at)).log_densities(each[rows][:, at])
         return shaped(np.where(finite, logs, -np.inf), shapes.shape[:-2])
 
@@ -255,67 +245,3 @@ class ShapeDistribution(Distribution):
         new.__dict__.update(changes)
         read_only(new.mean), read_only(new.residual)
         return new
-
-    def _after(self, found: Measured, moves: Floats | None = None) -> "ShapeDistribution":
-        """With the coefficients as `found`. The first of them are of the pose's `moves`."""
-        if math.isinf(found.squared_distance):
-            raise DataError(
-                "The evidence is impossible: it contradicts what is known exactly. Give it noise."
-            )
-        root, motions = self.root, self.root[:0] if moves is None else moves
-
-        def mixed(weights: Floats, at: Any) -> Floats:
-            total = np.tensordot(weights[..., len(motions) :], root[:, at], 1)
-            if len(motions):
-                total += np.tensordot(weights[..., : len(motions)], motions[:, at], 1)
-            return total
-
-        return self._with(
-            _mean=self.mean + mixed(found.mean, slice(None)),
-            _root_at=partial(mixed, found.root.T),
-            attributes={name: own.after(found) for name, own in self.attributes.items()},
-        )
-
-    def _seen(
-        self, at: Integers, points: Floats, sighting: Sighting, exact: Any
-    ) -> "ShapeDistribution":
-        """Given the coefficients, each seen point's own residual takes a share of what is left."""
-        moves = sighting.motions.of(self.mean) if sighting.motions else None
-        smooth = self._after(sighting.measured(points), moves)
-        left = np.eye(points.shape[1]) - sighting.gain
-        left[exact] = 0
-        mean, residual, root_at = smooth.mean.copy(), self.residual.copy(), smooth._root_at
-        mean[at] = points + np.einsum("pa,pab->pb", mean[at] - points, left)
-        shrunk = residual[at] @ left
-        residual[at] = (shrunk + shrunk.mT) / 2
-        rows = np.full(len(mean), -1)
-        rows[at] = range(len(at))
-
-        def pinned(where: Any) -> Floats:
-            root, own = root_at(where), rows[where]
-            root[:, own >= 0] = np.einsum("kpa,pab->kpb", root[:, own >= 0], left[own[own >= 0]])
-            return root
-
-        return smooth._with(_mean=mean, residual=residual, _root_at=pinned)
-
-    def _placer(self, at: Integers, points: Floats, name: str) -> Placer:
-        require_pose(points, name)
-        require_pose(self.mean[at], f"{name}, as the model expects it,")
-        return Placer(*self._at(at), self.scale)
-
-    def _placed(
-        self, at: Integers, points: Floats, noise: Floats | None, name: str
-    ) -> "ShapeDistribution":
-        """Given points in the caller's frame, and in that frame."""
-        pose, inside, sighting = self._placer(at, points, name).place(points, noise, name)
-        exact = np.ones(len(at), bool) if noise is None else ~noise.any(axis=(1, 2))
-        return self._seen(at, inside, sighting, exact)._moved(pose, at[exact], points[exact])
-
-    def _moved(self, pose: Pose, known: Integers, points: Floats) -> "ShapeDistribution":
-        mean, root_at = pose.outward(self.mean), self._root_at
-        mean[known] = points  # as given, to the last digit
-        both = np.kron(pose.linear, pose.linear)
-        residual = (self.residual.reshape(len(mean), -1) @ both).reshape(self.residual.shape)
-        return self._with(
-            _mean=mean, residual=residual, _root_at=lambda at: root_at(at) @ pose.linear
-        )

@@ -43,6 +43,15 @@ def matching(source: Floats, target: Floats, scale: bool) -> Pose:
     return Pose(linear, there - here @ linear)
 
 
+def superimposed(shapes: Floats, target: Floats, scale: bool) -> Pose:
+    """The poses that bring a stack of shapes nearest `target`, by least squares."""
+    here, there = shapes.mean(axis=-2, keepdims=True), target.mean(axis=0)
+    linear, overlaps = rotations((shapes - here).mT @ (target - there))
+    if scale:
+        linear *= (overlaps / np.square(shapes - here).sum(axis=(-2, -1)))[..., None, None]
+    return Pose(linear, there - here @ linear)
+
+
 def generators(dimensions: int, scale: bool) -> Floats:
     """The matrices by which points start to turn in each plane, and to grow."""
     axes = np.eye(dimensions)
@@ -56,12 +65,15 @@ def freedoms(dimensions: int, scale: bool) -> int:
 
 
 class Motions:
-    """Small changes of pose about some points, each in the points' own units."""
+    """Small changes of pose about some points, each in the points' own units.
 
-    def __init__(self, points: Floats, scale: bool) -> None:
+    Without `turns`, they are only shifts.
+    """
+
+    def __init__(self, points: Floats, scale: bool, turns: bool = True) -> None:
         self._centre = points.mean(axis=0)
         self.radius = float(np.sqrt(((points - self._centre) ** 2).sum(axis=1).mean()))
-        self._generators = generators(points.shape[1], scale) / self.radius
+        self._generators = generators(points.shape[1], scale)[: None if turns else 0] / self.radius
 
     def of(self, points: Floats) -> Floats:
         """(motions, points, dimensions): how each motion moves each point."""

@@ -4,20 +4,14 @@ A shape is mean + coefficients @ root + a residual that is independent from poin
 points can be whitened one by one, and a QR step leaves `measure` a row for each coefficient.
 """
 
-import math
-import warnings
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from likely.arrays import Floats
 from likely.distributions.covariance import EPSILON
 from likely.distributions.measurement import Measured, measure
-from likely.distributions.shapes.pose import Motions, Pose, matching
-from likely.errors import ConvergenceWarning
-
-_MOST_STEPS = 200
+from likely.distributions.shapes.pose import Motions
 
 
 class Sighting:
@@ -58,15 +52,20 @@ class Sighting:
         return ((points - self.mean)[..., None, :] @ self._whitener).reshape(*points.shape[:-2], -1)
 
     @cached_property
-    def _to_motions(self) -> Floats:
+    def _pose_factors(self) -> tuple[Floats, Floats]:
+        """A root of the covariance that is left in the motions, and their map from the points."""
         prior = np.eye(self._free + self._rank)[self._free :]
         basis, triangle = np.linalg.qr(np.vstack([self._triangle, prior]))
-        solved = np.linalg.solve(triangle, basis[: len(self._triangle)].T)
-        return solved[: self._free] @ self._basis.T
+        root = np.linalg.inv(triangle)[: self._free]
+        return root, root @ basis[: len(self._triangle)].T @ self._basis.T
+
+    @property
+    def pose_root(self) -> Floats:
+        return self._pose_factors[0]
 
     def amounts(self, points: Floats) -> Floats:
         """How much of each motion the points call for."""
-        return self._to_motions @ self._whitened(points)
+        return self._pose_factors[1] @ self._whitened(points)
 
     def measured(self, points: Floats) -> Measured:
         """The coefficients given the points, and the density of the points apart from any pose."""
@@ -109,50 +108,8 @@ class Sighting:
     def oddest(self, points: Floats, found: Measured) -> int:
         """Which point is most at odds with the others."""
         misfit = self._whitened(points) - self._design @ found.mean
-        unexplained = np.maximum(1 - ((self._design @ found.root) ** 2).sum(axis=1), 1e-9)
-        return int((misfit**2 / unexplained).reshape(points.shape).sum(axis=1).argmax())
-
-
-class Placed(NamedTuple):
-    """A pose, with the points and their sighting in the model's frame."""
-
-    pose: Pose
-    points: Floats
-    sighting: Sighting
-
-
-class Placer:
-    """Finds the pose of any values of the same landmarks."""
-
-    def __init__(self, mean: Floats, root: Floats, residual: Floats, scale: bool) -> None:
-        self._parts, self._scale = (mean, root, residual), scale
-        self._motions = Motions(mean, scale)
-
-    @cached_property
-    def _exact(self) -> Sighting:
-        return Sighting(*self._parts, 0.0, self._motions)
-
-    def place(self, points: Floats, noise: Floats | None, name: str) -> Placed:
-        """The pose at which the points call for no further motion."""
-        origin = points.mean(axis=0)  # a far origin would leave rounding in every step
-        points = points - origin
-        pose, last, stride = matching(self._parts[0], points, self._scale), math.inf, 1.0
-        for _ in range(_MOST_STEPS):
-            if noise is None:
-                sighting = self._exact
-            else:
-                back = np.linalg.inv(pose.linear)
-                sighting = Sighting(*self._parts, back.T @ noise @ back, self._motions)
-            amounts = sighting.amounts(pose.inward(points))
-            if (size := abs(amounts).max() / self._motions.radius) < 1e-11:
-                break
-            stride, last = (stride / 2 if size >= last else min(1.0, 1.2 * stride)), size
-            pose = pose.after(self._motions.pose(stride * amounts))
-        if size > 1e-3:
-            warnings.warn(
-                f"{name} is so unlike the model that its pose did not settle. Check the order of "
-                "its landmarks, and that it is not mirrored.",
-                ConvergenceWarning,
-                stacklevel=4,
-            )
-        return Placed(Pose(pose.linear, pose.shift + origin), pose.inward(points), sighting)
+        misfit, size = misfit.reshape(points.shape), points.shape[1]
+        reach = (self._design @ found.root).reshape(*points.shape, -1)
+        unexplained = (1 + 1e-9) * np.eye(size) - reach @ reach.mT
+        surprises = np.linalg.solve(unexplained, misfit[..., None])[..., 0] * misfit
+        return int(surprises.sum(axis=1).argmax())

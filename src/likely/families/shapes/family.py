@@ -10,6 +10,7 @@ import numpy as np
 from likely.arrays import Flags, Floats, Label
 from likely.data.rows import Rows
 from likely.distributions.parameters import read_only
+from likely.distributions.shapes.conditioning import placed
 from likely.distributions.shapes.distribution import ShapeDistribution
 from likely.distributions.shapes.pose import freedoms, matching, require_pose
 from likely.errors import DataError
@@ -38,6 +39,7 @@ class shapes(Family):
     scale: bool = True
     attributes: Any = None
     one_column: ClassVar[bool] = False
+    reads = "shapes"
 
     def __post_init__(self) -> None:
         if not isinstance(self.scale, bool | np.bool_):
@@ -200,7 +202,7 @@ def _filled(
         model = _distribution(frame, weights[others], scale, weights @ doubts / weights.sum())
         for at in np.flatnonzero((folds == fold) & gappy):
             seen = np.flatnonzero(~hidden[at])
-            after = model._placed(seen, given[at][seen], None, names[at])
+            after = placed(model, seen, given[at][seen], None, names[at])
             whole[at] = after.mean
             gaps = np.flatnonzero(hidden[at])
             _, root, residual = after._at(gaps[:: 1 + len(gaps) // 100])

@@ -12,7 +12,7 @@ import scipy
 from likely.arrays import Flags, Floats, Integers
 
 _NEGLIGIBLE = 1e-12  # of the largest variance: what rounding leaves in inner products
-_FOLDS = 10
+FOLDS = 10
 
 
 class Spectrum(NamedTuple):
@@ -42,12 +42,12 @@ def spectrum(flat: Floats, weights: Floats, freedom: int, sizes: Floats | None) 
     tall = len(flat) > flat.shape[1]  # then inner products of shapes would be the larger matrix
     gram = None if tall else flat @ flat.T
     groups = copies(flat)
-    folds = groups % _FOLDS
-    variances, mixing, scores, _ = _components(flat, gram, weights, np.ones(len(flat), bool))
+    folds = groups % FOLDS
+    variances, mixing, scores, _ = components(flat, gram, weights, np.ones(len(flat), bool))
     along, energy, reaches = [], np.empty(len(flat)), []
     for fold in np.unique(folds):
         out = folds == fold
-        _, units, projections, energies = _components(flat, gram, weights, ~out)
+        _, units, projections, energies = components(flat, gram, weights, ~out)
         along.append(weights[out] @ projections[out] ** 2)
         energy[out] = energies[out]
         if sizes is not None:
@@ -83,7 +83,7 @@ def copies(flat: Floats) -> Integers:
     return np.unique(first, return_inverse=True)[1]
 
 
-def _components(
+def components(
     flat: Floats, gram: Floats | None, weights: Floats, used: Flags
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """The `used` shapes' principal components.
