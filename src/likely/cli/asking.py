@@ -1,12 +1,11 @@
 """The commands that put a question about each row to a model."""
 
-from pathlib import Path
 from typing import Annotated, Any, cast
 
 import typer
 
 import likely
-from likely.cli import options, shapes
+from likely.cli import options
 
 _SAMPLED_AT_ONCE = 2**17
 
@@ -21,10 +20,7 @@ def score(
 ) -> None:
     """Say how unusual each row is, and why."""
     loaded, side = likely.load(model), {"noise": options.noise_in(noise)}
-    if loaded.family.name == "shapes":
-        shapes.write_rows(loaded.score(data, level, **side), output)
-    else:
-        _write(loaded._asking.score(data, level, side), output)
+    loaded._asking.score(data, level, side).write(output)
 
 
 @options.reads_data
@@ -36,10 +32,8 @@ def assign(
     probabilities: options.Probabilities = False,
 ) -> None:
     """Give each row its likeliest component."""
-    _write(
-        likely.load(model)._asking.assign(data, probabilities, {"noise": options.noise_in(noise)}),
-        output,
-    )
+    loaded, side = likely.load(model), {"noise": options.noise_in(noise)}
+    loaded._asking.assign(data, probabilities, side).write(output)
 
 
 @options.reads_data
@@ -54,10 +48,7 @@ def predict(
 ) -> None:
     """Predict one column from each row's other cells."""
     loaded, side = likely.load(model), {"noise": options.noise_in(noise)}
-    if loaded.family.name == "shapes":
-        shapes.write_rows(loaded.predict(data, column, level, probabilities, **side), output)
-    else:
-        _write(loaded._asking.predict(data, column, level, probabilities, side), output)
+    loaded._asking.predict(data, column, level, probabilities, side).write(output)
 
 
 @options.reads_data
@@ -71,10 +62,7 @@ def impute(
 ) -> None:
     """Fill the empty cells."""
     loaded, side = likely.load(model), {"noise": options.noise_in(noise)}
-    if loaded.family.name == "shapes":
-        cast(Any, loaded)._imputed(data, draw, seed, side).write(output)
-    else:
-        _write(loaded._asking.impute(data, draw, seed, side), output, fill=True)
+    loaded._asking.impute(data, draw, seed, side).write_filled(output)
 
 
 def sample(
@@ -91,16 +79,10 @@ def sample(
 
     loaded, rng = likely.load(model), np.random.default_rng(seed)
     values = options.given_values(given, loaded)
-    if loaded.family.name == "shapes":
+    if loaded.family.reads == "shapes":
         cast(Any, loaded).write(loaded.sample(count, values, rng), output)
         return
     sizes = (
         min(count - first, _SAMPLED_AT_ONCE) for first in range(0, count or 1, _SAMPLED_AT_ONCE)
     )
     write_table((loaded.sample(size, values, rng) for size in sizes), output)
-
-
-def _write(answers: Any, output: Path | None, fill: bool = False) -> None:
-    from likely.data.writing import write_answers
-
-    write_answers(answers.source, answers.chunks, output, fill=fill)

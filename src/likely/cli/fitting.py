@@ -142,7 +142,7 @@ def show(
     if not (values := options.given_values(given, loaded)):
         _finish(loaded, None, as_json)
         return
-    if loaded.family.name == "shapes":
+    if loaded.family.reads == "shapes":
         mean = loaded.distribution.condition(values).mean
         if as_json:
             print(json.dumps(plain(_facts(loaded) | {"given": values, "mean": mean})))

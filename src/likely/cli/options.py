@@ -124,7 +124,7 @@ def noise_in(given: list[str] | None) -> Any:
 
 def given_values(given: list[str] | None, model: Any) -> dict[str, Any]:
     """The values in ["column=value", ...], as numbers where the model's column is one."""
-    if model.family.name == "shapes":
+    if model.family.reads == "shapes":
         from likely.cli.shapes import given_points
 
         return given_points(given, model)

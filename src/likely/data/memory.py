@@ -20,7 +20,7 @@ class ArraySource(Source):
         if array.ndim > 2:
             raise DataError(
                 f"The data has shape {array.shape}, but a table has at most two dimensions."
-                " Reshape it to (rows, columns)."
+                " Reshape it to (rows, columns), or for landmarks use lk.fit(data, lk.shapes())."
             )
         if array.dtype.kind == "c":
             raise DataError("The data holds complex numbers. Give their real and imaginary parts.")

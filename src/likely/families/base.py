@@ -57,7 +57,7 @@ class Family(ABC):
     methods: ClassVar[tuple[Method, ...]] = ("ml",)
     # The optional arguments of `fit` that mean something here, and "censored" for such data.
     takes: ClassVar[frozenset[str]] = frozenset()
-    reads: ClassVar[Literal["numbers", "labels", "both"]] = "numbers"
+    reads: ClassVar[Literal["numbers", "labels", "both", "shapes"]] = "numbers"
     one_column: ClassVar[bool] = True
     mixes_all_rows: ClassVar[bool] = False  # whether a mixture of it cannot start on a subsample
     # Whether summarising raises `OutsideError` at infinity or outside the support, unasked.

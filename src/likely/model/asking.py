@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator, Mapping
 from numbers import Real
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +34,14 @@ class Answers(NamedTuple):
     chunks: Iterator[Columns]
     of_part: Callable[[Source, int], "Answers"] | None = None
     texts: tuple[str, ...] = ()
+
+    def write(self, path: Path | None, fill: bool = False) -> None:
+        from likely.data.writing import write_answers
+
+        write_answers(self.source, self.chunks, path, fill=fill)
+
+    def write_filled(self, path: Path | None) -> None:
+        self.write(path, fill=True)
 
     def table(self) -> Any:
         if self.of_part:

@@ -11,6 +11,7 @@ from likely.errors import DataError, listed, unknown
 from likely.families.base import Family, Settings, checked_family
 from likely.model.model import Model, require_suited, warned
 from likely.model.schema import chosen
+from likely.model.special import own_model
 
 _METHODS = ("ml", "map", "bayes", "bhattacharyya")
 
@@ -60,12 +61,10 @@ def fit(
 
         family = table_model()
     side = checked_family(family).side
-    if family.name == "shapes":
-        from likely.model.shapes import fit_shapes
-
-        unused = {"method": None if method == "ml" else method, "prior": prior, "by": by}
-        unused |= {"noise": noise, "start": start, "max_iterations": max_iterations}
-        return fit_shapes(data, family, columns, weights, tolerance=tolerance, **unused)
+    if own := own_model(family):
+        unused = {"prior": prior, "by": by, "noise": noise, "start": start}
+        unused |= {"max_iterations": max_iterations, "tolerance": tolerance}
+        return own.fitted(data, family, columns, weights, method, **unused)
     with nullcontext() if progress is None else progress_bars.shown(progress):
         table = open_table(data)
         by = None if by is None else table.find([by])[0]

@@ -17,6 +17,7 @@ from likely.inference.components import Sums
 from likely.model.fitting import fit
 from likely.model.model import Model
 from likely.model.schema import chosen
+from likely.model.special import refuse_shapes
 from likely.muting import quietly
 from likely.outlines import Outline, Sheet, as_html, as_text
 
@@ -86,6 +87,7 @@ def rank(
     >>> rank([0, 1, 1, 2, 2, 2, 3, 3, 4, 6]).table["family"][0]
     'poisson'
     """
+    refuse_shapes("rank", data, *(families or ()))
     table = open_table(data)
     if families is not None:
         return _ranked(table, [checked_family(f) for f in families], columns, weights, quiet=False)

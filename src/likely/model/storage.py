@@ -26,6 +26,7 @@ from likely.model.saved.field_types import mistyped
 from likely.model.saved.rules import RULES
 from likely.model.saved.tags import TAGS, NeedsPandasError, tagged
 from likely.model.schema import Schema
+from likely.model.special import own_model
 
 FORMAT_VERSION = 1
 _INDEX = "model.json"
@@ -202,10 +203,8 @@ def _assembled(family: Any, schema: Any, fit: Any) -> Model:
         raise ValueError("its columns do not match its distribution")
     if family.name != fit.family.name or bool(schema.by) != hasattr(fit, "groups"):
         raise ValueError("its family does not match its fit")
-    if family.name == "shapes":
-        from likely.model.shapes import ShapeModel
-
-        return ShapeModel(family, schema, fit)
+    if own := own_model(family):
+        return own.restored(family, schema, fit)
     places = (re.fullmatch(r"x(\d+)", name) for name in schema.names)
     if not (schema.named or all(place and int(place[1]) < schema.width for place in places)):
         raise ValueError("its columns have neither names nor places")

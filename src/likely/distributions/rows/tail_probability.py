@@ -16,6 +16,7 @@ from likely.distributions.elliptical import tail_strata
 from likely.distributions.joint import Joint
 from likely.distributions.mixture import Mixture
 from likely.distributions.rows.answers import RowWise
+from likely.distributions.rows.count_probe import count_probe
 
 _POINTS = 16384
 # Where more patterns than this lack the same number of cells, they share a table, made from a few.
@@ -119,7 +120,7 @@ def probe_variable(distribution: Any, n: int) -> tuple[Floats, Floats]:
         codes = np.arange(len(labelled.labels), dtype=float)
         return codes[:, None], distribution.pdf(list(labelled.labels))
     if distribution.discrete:
-        values, masses = distribution._terms
+        values, masses = count_probe(distribution) or distribution._terms
         return values[:, None], masses
     parts = distribution._live if isinstance(distribution, Mixture) else [(1.0, distribution)]
     many = len(parts) > _MOST_PROBED

@@ -17,6 +17,7 @@ from likely.model.comparing.comparison import JOINT, Comparison, few_rows
 from likely.model.comparing.relations import label_counts, relation_drift
 from likely.model.comparing.sides import Side, paired, side_of
 from likely.model.model import Model
+from likely.model.special import refuse_shapes
 from likely.summaries.ordered import ordered
 from likely.threads import ordered_map
 
@@ -49,6 +50,7 @@ def compare(
     >>> compare({"sky": ["sun"] * 40}, {"sky": ["sun", "fog"] * 20})["note"][0]
     "new labels 'fog'"
     """
+    refuse_shapes("compare", a, b)
     level = checked_level(level)
     if not (isinstance(min_distance, Real) and 0 <= float(min_distance) <= 1):
         raise DataError(f"min_distance must be a number from 0 to 1, not {min_distance!r}.")
