@@ -10,6 +10,8 @@ from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
+import numpy as np
+
 from likely.errors import DataError
 
 Item = TypeVar("Item")
@@ -18,6 +20,7 @@ Result = TypeVar("Result")
 _THREAD_NAME = "likely-worker"
 _QUEUED_PER_THREAD = 8
 _PATIENCE_SECONDS = 0.05
+_RECYCLED_BYTES = 2**24
 
 
 def thread_count() -> int:
@@ -33,6 +36,9 @@ def thread_count() -> int:
 
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
+    # Once glibc has seen an array this large freed, it reuses each block's arrays, and does not
+    # hand them back to the system to be faulted in again.
+    np.empty(_RECYCLED_BYTES, np.uint8)
     return ThreadPoolExecutor(threads, thread_name_prefix=_THREAD_NAME)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats, Label
+from likely.arrays import Floats, Label, taken_rows
 
 _NO_WEIGHTS = np.empty(0)
 
@@ -52,9 +52,10 @@ class Block:
 
     def take(self, rows: Any) -> "Block":
         """The rows chosen by a slice, positions or flags, with all that belongs to them."""
-        quick = not isinstance(rows, slice) and rows.dtype != bool and self.cells.flags.c_contiguous
+        if not isinstance(rows, slice) and rows.dtype == bool:
+            rows = np.flatnonzero(rows)
         return Block(
-            self.cells.take(rows, axis=0) if quick else self.cells[rows],
+            self.cells[rows] if isinstance(rows, slice) else taken_rows(self.cells, rows),
             None if self.weights is None else self.weights[rows],
             self.offset,
             self.labels,

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from likely.arrays import Flags, Floats, Integers
+from likely.arrays import Flags, Floats, Integers, or_else
 from likely.data.spelling import PYTHON, Spelling
 from likely.errors import DataError
 
@@ -144,6 +144,8 @@ def empties(column: Column, answers: Array) -> Flags:
 
 def filled(column: Column, answers: Array) -> Array:
     """A copy of the column with its empty cells taken from `answers`, in its dtype if they fit."""
+    if type(column) is np.ndarray and column.dtype.kind == answers.dtype.kind == "f":
+        return or_else(column, answers.astype(column.dtype, copy=False))
     empty = empties(column, answers)
     new = answers[empty]
     if is_numeric(column):

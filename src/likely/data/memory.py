@@ -38,13 +38,30 @@ class ArraySource(Source):
             exact = np.array(self._listed, object).reshape(cells.shape)  # 1 is not yet 1.0
         yield Chunk(len(cells), [(exact if at in verbatim else cells)[:, at] for at in columns])
 
+    def takes_fills(self, answers: Mapping[str, Array]) -> bool:
+        """Whether these are plain floats for plain floats, as `filled_in_turn` needs."""
+        arrays = [self.matrix, *answers.values()]
+        return bool(answers) and all(own is not None and own.dtype == np.float64 for own in arrays)
+
+    def filled_in_turn(self, chunks: Iterable[Mapping[str, Array]]) -> Array:
+        """As `filled`, taking each block's answers while they are in cache."""
+        from likely.kernels.filling import fill_gaps
+
+        result, done = np.empty_like(self._cells), 0
+        for chunk in chunks:
+            rows = slice(done, done := done + len(next(iter(chunk.values()))))
+            result[rows] = self._cells[rows]
+            for name, values in chunk.items():
+                fill_gaps(values, result[rows], self.names.index(name))
+        return result.reshape(self._shape)
+
     def filled(self, answers: Mapping[int, Array]) -> Array:
         columns = [
             filled(column, answers[at]) if at in answers else column
             for at, column in enumerate(self._cells.T)
         ]
         masked = any(map(np.ma.is_masked, columns))
-        result = (np.ma.stack if masked else np.stack)(columns, axis=1).reshape(self._shape)
+        result = (np.ma.stack if masked else np.stack)(columns).T.reshape(self._shape)
         if self._listed is not None and all(new.dtype.kind == "f" for new in answers.values()):
             retyped = np.array(result.tolist())  # only None had made a list of numbers objects
             return retyped if is_numeric(retyped) else result

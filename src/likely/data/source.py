@@ -57,6 +57,13 @@ class Source(ABC):
     def place(self, row: int) -> str:
         return f"row {row}"
 
+    @property
+    def plainly_numbers(self) -> bool:
+        """Whether the first row alone shows every column to be of numbers."""
+        if self.matrix is None or self.matrix.dtype == bool or not len(self.matrix):
+            return False
+        return not np.count_nonzero(np.isnan(self.matrix[0]))
+
     def kinds(self) -> list[Kind]:
         tallies = [Tally() for _ in self.names]
         for chunk in self.chunks(range(len(tallies))):

@@ -41,7 +41,9 @@ class Table:
 
     def kinds(self) -> dict[str, Kind]:
         """What each column holds. Numbers with a few odd cells are still "number"."""
-        if self._kinds is None:
+        if self._kinds is None and self.source.plainly_numbers:
+            self._kinds = ["number"] * len(self.names)
+        elif self._kinds is None:
             # Whoever asks this goes on to read the columns, often in several steps.
             if self.source.likely_labels() is not None:
                 self._parsed = Parsed(self.source)

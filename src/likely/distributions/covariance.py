@@ -115,6 +115,8 @@ class Diagonal(Covariance):
         return deviations[:, self._varies] / np.sqrt(self._variances[self._varies])
 
     def colour(self, whitened: Floats) -> Floats:
+        if whitened.shape[1] == len(self._variances):
+            return whitened * np.sqrt(self._variances)
         coloured = np.zeros((len(whitened), len(self._variances)))
         coloured[:, self._varies] = whitened * np.sqrt(self._variances[self._varies])
         return coloured
@@ -187,7 +189,7 @@ class Dense(Covariance):
         return deviations @ self._whitener.T
 
     def colour(self, whitened: Floats) -> Floats:
-        return whitened @ self.root.T
+        return (self.root @ whitened.T).T if np.isfortran(whitened) else whitened @ self.root.T
 
 
 def from_root(root: Floats) -> Dense:

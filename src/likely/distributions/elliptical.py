@@ -14,7 +14,7 @@ from likely.arrays import Floats
 from likely.distributions.covariance import Covariance, covariance_of, from_root
 from likely.distributions.evidence import Evidence
 from likely.distributions.joint import NODE_COUNT, Joint, checked_names, patterns, shaped
-from likely.distributions.measurement import Measured, mapped, measure
+from likely.distributions.measurement import Measured, fix, mapped, measure
 from likely.distributions.parameters import FINITE, PROBABILITY, checked, read_only
 from likely.errors import DataError
 
@@ -149,6 +149,9 @@ class Elliptical(Joint):
 
     def _measured(self, evidence: Evidence, stretch: float = 1.0) -> Measured:
         """The evidence's effect on the Gaussian with this centre and `stretch` times this root."""
+        plain = evidence.noise is None and stretch == 1
+        if plain and (quick := fix(self._centre, self._spread.matrix, evidence.numbers)):
+            return quick
         matrix = np.eye(self.dimension)[list(evidence.numbers)]
         noise = np.empty((len(matrix), 0)) if evidence.noise is None else evidence.noise
         values = np.array(list(evidence.numbers.values()))

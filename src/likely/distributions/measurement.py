@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from likely.arrays import Floats
 from likely.distributions.covariance import EPSILON, strays
@@ -58,6 +59,27 @@ def measure(mean: Floats, root: Floats, matrix: Floats, values: Floats, noise: F
         for row in np.flatnonzero(sharp & (np.count_nonzero(matrix, axis=1) == 1)):
             x[matrix[row] != 0] = 0.0 - errors[row] / matrix[row].sum()
     return Measured(x[:, 0], x[:, 1:], distance, float(log_determinant), rank)
+
+
+def fix(mean: Floats, covariance: Floats, values: dict[int, float]) -> Measured | None:
+    """`measure`, for exact values of some variables. None unless well away from singular.
+
+    With those variables first, the Cholesky factor's last block is a root for the others.
+    """
+    count = len(values)
+    order = [*values, *(at for at in range(len(mean)) if at not in values)]
+    arranged = covariance.take(order, 0).take(order, 1)
+    lower, failed = scipy.linalg.lapack.dpotrf(arranged, lower=True)
+    pivots = lower.diagonal()
+    if failed or not count or np.count_nonzero(pivots * pivots <= 1e-6 * arranged.diagonal()):
+        return None
+    surprise = np.subtract(list(values.values()), mean.take(order[:count]))
+    whitened = scipy.linalg.blas.dtrsv(lower[:count, :count], surprise, lower=True)
+    after = np.zeros((len(mean), 1 + len(mean) - count))
+    after[order, 0], after[order, 1:] = lower[:, :count] @ whitened, lower[:, count:]
+    distance = (length := math.hypot(*whitened.tolist())) * length
+    log_determinant = 2 * sum(map(math.log, pivots[:count].tolist()))
+    return Measured(mean + after[:, 0], after[:, 1:], distance, log_determinant, count)
 
 
 def mapped(matrix: Floats, root: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from likely.arrays import Floats
+from likely.arrays import Floats, taken_rows
 from likely.distributions.base import Distribution
 from likely.distributions.categorical import Categorical
 from likely.distributions.joint import Joint
@@ -144,7 +144,7 @@ class Mixture(Distribution):
         order = rng.permutation(n)
         if isinstance(draws[0], dict):
             return {key: np.concatenate([one[key] for one in draws])[order] for key in draws[0]}
-        return np.concatenate(draws).take(order, axis=0)
+        return taken_rows(np.concatenate(draws), order)
 
 
 def flattened(weights: Floats, components: Iterable[Distribution]) -> Mixture:

@@ -1,6 +1,7 @@
 """Finding a column that the others determine, for which no density over all of them exists."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -14,6 +15,9 @@ def determined(covariance: Floats) -> tuple[int, list[int]] | None:
     """The first column that is a linear function of earlier ones, and which those are."""
     scales = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), 1))
     correlations = covariance / scales / scales[:, None]
+    with suppress(np.linalg.LinAlgError):  # the usual case, in one call
+        if np.linalg.cholesky(correlations).diagonal().min() > 1e-4:
+            return None
     left = correlations.copy()
     for at in range(len(left)):
         if not left[at, at] > _DETERMINED * len(left):

@@ -44,7 +44,7 @@ class Questions:
 
     @property
     def block_rows(self) -> int:
-        return min(self.rows.block_rows(len(self.names)), 2**14)
+        return min(self.rows.block_rows(len(self.names)), 2**15)
 
     def rows_for(self, block: Block, usual: RowWise | None = None) -> RowWise:
         """The distribution of these very rows, which may depend on their side values."""
@@ -78,11 +78,18 @@ class Questions:
     def scores(
         self, block: Block, cells: Floats, log_density: Floats, tail: Floats, level: float
     ) -> Columns:
-        """The columns of `score`, with a reason for each row whose tail is below `level`."""
+        """The columns of `score`, with a reason for each row whose tail is below `level`.
+
+        At level 0 there are none, and those columns take no memory.
+        """
         outlier = tail < level
-        reason = np.full(len(block), None)
-        expected = np.full(len(block), None if self.labels else np.nan)
-        if len(odd := np.flatnonzero(outlier & (cells == cells).any(axis=1))):
+        blank = np.full if level else _repeated
+        reason, expected = (
+            blank(len(block), None),
+            blank(len(block), None if self.labels else np.nan),
+        )
+        odd = np.flatnonzero(outlier)
+        if len(odd) and len(odd := odd[(cells[odd] == cells[odd]).any(axis=1)]):
             columns, values = self.rows_for(block.take(odd), self.clusters).oddest(cells[odd])
             reason[odd] = np.array(self.names, dtype=object)[columns]
             for at in np.unique(columns).tolist():
@@ -173,6 +180,10 @@ class Questions:
     def written(self, values: Any, column: int) -> Any:
         """One column's cells as the user sees them."""
         return decoded(values, self.labels[column]) if column in self.labels else values
+
+
+def _repeated(count: int, value: Any) -> Any:
+    return np.broadcast_to(np.array(value), count)
 
 
 def is_soft(value: object) -> bool:

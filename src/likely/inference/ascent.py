@@ -142,9 +142,13 @@ def finished(ascent: Ascent, stepper: Stepper, tolerance: float, most_passes: in
     return _measured(point, stepper, passes)
 
 
-def default_tolerance(rows: int) -> float:
-    """All the digits on small data, where passes are cheap; else 1/1000 of a nat in all."""
-    return min(1e-3 / rows, 1e-17 * rows * rows)
+def default_tolerance(rows: int, parameters: int = 1) -> float:
+    """All the digits on small data, where passes are cheap; else 1/1000 of a nat in all.
+
+    Many parameters share what is left, so it may be more, up to a tenth of a standard error each.
+    """
+    slack = max(min((parameters / 20) ** 2, 5 * parameters), 1)
+    return slack * min(1e-3 / rows, 1e-17 * rows * rows)
 
 
 def _measured(point: Floats, stepper: Stepper, passes: int) -> Peak:

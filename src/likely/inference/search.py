@@ -19,11 +19,13 @@ from likely.kernels.tiles import room_for
 _FEWEST_STARTS, _MOST_STARTS = 4, 32
 _BUDGET = 4e5  # for one pass of all the starts, in about nanoseconds
 _MOST_SPLITS = 24
+_MANY = 32  # components, beyond which a repair makes several changes at once
 
 
 def sample_size(width: int, count: int) -> int:
     """Enough rows to tell a good start from a poor one."""
-    return max(2048, count * max(256, 16 * (width + 1)))
+    each = max(256, 16 * (width + 1))
+    return max(2048, each * min(count, _MANY + (count - _MANY) * 3 // 8))
 
 
 @dataclass(frozen=True)
@@ -114,13 +116,31 @@ class Search:
     def _repairs(self, mixture: Floats) -> list[Floats]:
         """Divisions in which the two that overlap most become one, and another becomes two."""
         shares = self.em.shares(mixture, self.sample)
-        overlap = np.einsum("ar,br->ab", shares / self.sample.row_weights, shares)
+        many = len(shares) > _MANY  # only then is BLAS worth waking
+        overlap = np.einsum("ar,br->ab", shares / self.sample.row_weights, shares, optimize=many)
         sizes = shares.sum(axis=1) + 1e-9 * self.em.weight
         closeness = overlap / np.minimum.outer(sizes, sizes) + 1e-6 * sizes.min() / sizes
         np.fill_diagonal(closeness, -1)
+        if many:
+            moves = sorted({1, len(shares) // 48 + 1, len(shares) // 16})
+            return [self._rearranged(shares, closeness, count) for count in moves]
         kept, gone = divmod(int(closeness.argmax()), len(shares))
         shares[kept] += shares[gone]
         return self._splits(np.delete(shares, gone, axis=0), self._affordable(len(shares)) * 4)
+
+    def _rearranged(self, shares: Floats, closeness: Floats, moves: int) -> Floats:
+        """The division with `moves` merges of the closest, and as many splits of the widest."""
+        divided = np.zeros((len(shares), len(self._weights)))
+        divided[:, : shares.shape[1]] = shares
+        closeness, spreads, freed = closeness.copy(), self._spreads(shares), []
+        for _ in range(moves):
+            kept, gone = pair = list(divmod(int(closeness.argmax()), len(shares)))
+            closeness[pair] = closeness[:, pair] = spreads[pair] = -1
+            divided[kept] += divided[gone]
+            freed.append(gone)
+        for gone, wide in zip(freed, np.argsort(-spreads).tolist(), strict=False):
+            divided[[wide, gone]] = self._divided(self._points[0], divided[wide], (1, 2, 3), 3)
+        return divided
 
     def _splits(self, shares: Floats, most: int) -> list[Floats]:
         """For each of the widest groups, the division with that one cut in two."""

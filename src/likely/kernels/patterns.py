@@ -5,9 +5,19 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Integers
-from likely.kernels.compiling import OutIndices, Strided, inner, kernel
+from likely.kernels.compiling import OutVector, Strided, inner, kernel
 from likely.kernels.lanes import LANES, add_at, counting, load, repeat, store, total, where
-from likely.kernels.tiles import TILE_ROOM, load_tile, padded
+from likely.kernels.tiles import (
+    TILE,
+    TILE_ROOM,
+    load_tile,
+    new_tile,
+    padded,
+    pick_consecutive,
+    room_for,
+)
+
+_ROUNDER = 1.5 * 2.0**52  # adding it leaves no fraction
 
 # What is known of each group of `LANES` rows. See `load_patterns`.
 LEADER, MOST, NEEDED, COLUMNS = range(4)
@@ -16,21 +26,42 @@ EMPTIES, WEIGHTS, GAINS, STDS = range(4)
 
 
 @kernel
-def _pattern_keys(cells: Strided, keys: OutIndices) -> bool:
-    """16 bits for each row: its pattern, or if that is wider, how many it lacks and then a hash.
+def _patterns(cells: Strided, observed: OutVector, keys: OutVector) -> None:
+    """For padded rows: how many cells each has, and a 16-bit key that is 0 if it has all.
 
-    Tell if they are in order.
+    The key is the pattern itself, or if that is wider, how many cells it lacks and then a hash.
     """
-    in_order, width = True, cells.shape[1]
-    for row in range(cells.shape[0]):
-        key = count = 0
-        for column in range(width):
-            empty = cells[row, column] != cells[row, column]
-            key ^= empty * (1 << column if width <= 16 else (column * 40503 + 77) >> 3 & 0x3FF)
-            count += empty
-        keys[row] = key if width <= 16 else key + (min(count, 31 + count * 32 // width) << 10)
-        in_order &= keys[max(row - 1, 0)] <= keys[row]
-    return in_order
+    rows, width = cells.shape
+    picks, tile = np.empty(TILE, np.int64), new_tile(width)
+    for first in range(0, rows, TILE):
+        size = pick_consecutive(first, rows, picks)
+        load_tile(cells, picks, size, tile)
+        for i in range(0, padded(size), LANES):
+            count = key = repeat(0.0)
+            for column in range(width):
+                x = load(tile, (column, i))
+                mark = 1 << column if width <= 16 else (column * 40503 + 77) >> 3 & 0x3FF
+                count, key = count + where(x == x, 0.0, 1.0), key + where(x == x, 0.0, mark)
+                key = where(key > (65535 if width <= 16 else 1023), key - 1024.0, key)
+            if width > 16:  # past 31, counts share their keys
+                steps = (count * (32 / width) + (31 + _ROUNDER)) - _ROUNDER
+                key += 1024.0 * where(count < steps, count, steps)
+            store(observed, (first + i,), width - count)
+            store(keys, (first + i,), key)
+
+
+def patterns_of(cells: Floats) -> tuple[Floats, Floats]:
+    """Each row's number of observed cells, and a key that like rows share. Both are padded."""
+    observed, keys = np.zeros((2, room_for(len(cells))))
+    _patterns(cells, observed, keys)
+    return observed, keys
+
+
+def observed_cells(cells: Floats) -> Floats:
+    """How many cells each row has, padded for a kernel."""
+    if np.isnan(cells.min(initial=0)):
+        return patterns_of(cells)[0]
+    return np.full(room_for(len(cells)), float(cells.shape[1]))
 
 
 def pattern_order(cells: Floats) -> Integers | None:
@@ -38,10 +69,10 @@ def pattern_order(cells: Floats) -> Integers | None:
     # The order only saves time, so a glance at some rows settles whether to look for one.
     if not cells.size or not np.isnan(cells[:: len(cells) // 128 + 1].min()):
         return None
-    keys = np.empty(len(cells), np.int64)
-    if _pattern_keys(cells, keys):
+    keys = patterns_of(cells)[1][: len(cells)].astype(np.uint16)
+    if not np.count_nonzero(keys[1:] < keys[:-1]):
         return None
-    return keys.astype(np.uint16).argsort(kind="stable")  # a radix sort at this width
+    return keys.argsort(kind="stable")  # a radix sort at this width
 
 
 @inner

@@ -56,7 +56,7 @@ def _mills(z: Lanes) -> Lanes:
 
 
 @inline
-def _decay(x: Lanes) -> Lanes:
+def decay(x: Lanes) -> Lanes:
     """e**-x for x of 0 or more, and 0 where that is near the subnormal numbers."""
     return where(x < 700.0, exp(0.0 - where(x < 700.0, x, 700.0)), 0.0)
 
@@ -64,7 +64,7 @@ def _decay(x: Lanes) -> Lanes:
 @inline
 def normal_tail(size: Lanes) -> tuple[Lanes, Lanes]:
     """The probability beyond `size`, which is 0 or more, and the density there."""
-    density = _decay(size * size * 0.5) * (1 / _ROOT_TAU)
+    density = decay(size * size * 0.5) * (1 / _ROOT_TAU)
     return density * _mills(size), density
 
 
@@ -79,7 +79,7 @@ def student_tail(size: Lanes, df: Lanes, peak: Lanes, steps: int) -> tuple[Lanes
     ratio = where(ratio < 1e300, ratio, 1e300)
     x, a = 1.0 / (1.0 + ratio), 0.5 * df
     y = log(1.0 + ratio) + (ratio - ((1.0 + ratio) - 1.0)) * x
-    power, factor, terms = _decay(a * y), peak * root(df), repeat(0.0)
+    power, factor, terms = decay(a * y), peak * root(df), repeat(0.0)
     density = peak * power * root(x)
     for _ in range(steps):
         factor = factor / a
@@ -93,7 +93,7 @@ def student_tail(size: Lanes, df: Lanes, peak: Lanes, steps: int) -> tuple[Lanes
         gamma, edge = gamma * ((n + 0.5) * inverse) + edge, edge * near
         if n % 2:
             series += gamma * spread(_SINH, ((n + 1) // 2,))
-    rest = factor * root(inverse) * series * _decay(fall)
+    rest = factor * root(inverse) * series * decay(fall)
     return 0.5 * (terms * root(ratio * x) + rest), density
 
 
@@ -117,7 +117,7 @@ def chi_square_tails(squares: Vector, degrees: Vector, most: int, out: OutVector
     for i in range(0, len(out) - LANES + 1, LANES):
         x, own = load(squares, (i,)), load(degrees, (i,))
         x = where(x < 2800.0, x, 2800.0)
-        size, fade = root(x), _decay(0.25 * x)
+        size, fade = root(x), decay(0.25 * x)
         # An odd number of degrees starts from one, and an even number from none.
         odd = own - 2.0 * ((own * 0.5 - 0.25 + 1.5 * 2.0**52) - 1.5 * 2.0**52)
         summed = where(odd > 0.0, (2 / _ROOT_TAU) * _mills(size), 0.0)

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Seed
-from likely.data.block import Block
+from likely.data.block import Block, joined
 from likely.data.fold import each
 from likely.data.labels import label_key
+from likely.data.memory import ArraySource
 from likely.data.rows import Rows
 from likely.data.source import Source
 from likely.data.table import Table, open_table
@@ -19,8 +20,11 @@ from likely.distributions.base import checked_draws
 from likely.errors import DataError
 from likely.families.base import Fit
 from likely.model.schema import Schema
+from likely.threads import ordered_map
 
 Columns = dict[str, Any]
+
+_SAMPLED_CELLS = 2**17  # at a time
 
 
 class Answers(NamedTuple):
@@ -34,6 +38,7 @@ class Answers(NamedTuple):
     chunks: Iterator[Columns]
     of_part: Callable[[Source, int], "Answers"] | None = None
     texts: tuple[str, ...] = ()
+    finish: Callable[[Columns], Columns] | None = None  # of the whole table
 
     def write(self, path: Path | None, fill: bool = False) -> None:
         from likely.data.writing import write_answers
@@ -49,7 +54,13 @@ class Answers(NamedTuple):
         return self.source.wrap(self._gathered())
 
     def filled(self) -> Any:
-        return self._lazy(Answers.filled) if self.of_part else self.source.filled(self._gathered())
+        if self.of_part:
+            return self._lazy(Answers.filled)
+        source, first = self.source.source, next(self.chunks)
+        whole = self._replace(chunks=itertools.chain([first], self.chunks))
+        if isinstance(source, ArraySource) and source.takes_fills(first):
+            return source.filled_in_turn(whole.chunks)
+        return self.source.filled(whole._gathered())
 
     def _lazy(self, finish: Callable[["Answers"], Any], texts: tuple[str, ...] = ()) -> Any:
         collection: Any = self.source.source
@@ -57,17 +68,8 @@ class Answers(NamedTuple):
         return collection.mapped(lambda part, index: finish(of_part(part, index)), texts)
 
     def _gathered(self) -> Columns:
-        first = next(self.chunks)
-        count = self.source.source.count
-        if count is None:
-            chunks = [first, *self.chunks]
-            return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in first}
-        gathered, done = {name: np.empty(count, first[name].dtype) for name in first}, 0
-        for chunk in itertools.chain([first], self.chunks):
-            for name, values in chunk.items():
-                gathered[name][done : done + len(values)] = values
-            done += len(values)
-        return gathered
+        gathered = _joined(self.chunks, self.source.source.count)
+        return self.finish(gathered) if self.finish else gathered
 
 
 class Asking:
@@ -84,6 +86,32 @@ class Asking:
     def score(self, data: Any, level: float, side: Columns) -> Answers:
         level = checked_level(level)
         return self._asked(data, side, lambda block: self._questions.score(block, level))
+
+    def scores(self, data: Any, level: float, side: Columns) -> Any:
+        """`score` as a table. Reasons cost much for each block, so outliers are gathered first."""
+        table, level, score = open_table(data), checked_level(level), self._questions.score
+        if not table.in_memory or (table.source.count or 0) <= self._questions.block_rows:
+            return self.score(table, level, side).table()
+        odd: dict[int, Block] = {}
+
+        def plain(block: Block) -> Columns:
+            scores = score(block, 0)
+            outlier = scores["tail_probability"] < level
+            odd[block.offset] = block.take(np.flatnonzero(outlier))
+            return scores | {"outlier": outlier}
+
+        def explained(scores: Columns) -> Columns:
+            rows, outliers = (
+                np.flatnonzero(scores["outlier"]),
+                joined([odd[at] for at in sorted(odd)]),
+            )
+            if len(rows):
+                told = each(outliers, lambda block: score(block, level), self._questions.block_rows)
+                for name, values in _joined(told, len(rows)).items():
+                    scores[name][rows] = values
+            return scores
+
+        return self._asked(table, side, plain)._replace(finish=explained).table()
 
     def assign(self, data: Any, probabilities: bool, side: Columns) -> Answers:
         return self._asked(data, side, lambda block: self._questions.assign(block, probabilities))
@@ -113,8 +141,19 @@ class Asking:
         return self._asked(table, side, answer)
 
     def sample(self, n: int, given: Mapping[Any, Any], seed: Seed) -> Columns:
-        rng = np.random.default_rng(seed)
-        return self._questions.sample(checked_draws(n), self.evidence(given), rng)
+        rng, n, evidence = np.random.default_rng(seed), checked_draws(n), self.evidence(given)
+        size = max(_SAMPLED_CELLS // (len(self._schema.names) + 3), 4096)
+        if n <= size:
+            return self._questions.sample(n, evidence, rng)
+        from likely.kernels.normal_draws import QuickGenerator
+
+        stream = int(rng.integers(2**62))
+
+        def drawn(first: int) -> Columns:
+            own = QuickGenerator(np.random.SFC64([stream, first]))
+            return self._questions.sample(min(size, n - first), evidence, own)
+
+        return _joined(ordered_map(drawn, range(0, n, size)), n)
 
     def named_evidence(self, given: Mapping[Any, Any]) -> dict[Any, Any]:
         return self._questions.named(self.evidence(given))
@@ -160,6 +199,25 @@ class Asking:
         if not answered:  # no rows still have columns, of the usual types
             blank = Block(np.full((1, len(rows.names)), np.nan), labels=rows.labels)
             yield {name: values[:0] for name, values in answer(blank).items()}
+
+
+def _joined(chunks: Iterator[Columns], count: int | None) -> Columns:
+    """One table of `count` rows, if that is known."""
+    first = next(chunks)
+    if count is None or count == len(next(iter(first.values()))):
+        if not (rest := list(chunks)):
+            return {
+                name: np.array(own, copy=not own.flags.owndata or None)
+                for name, own in first.items()
+            }
+        return {name: np.concatenate([own[name] for own in (first, *rest)]) for name in first}
+    table, done = {name: np.empty(count, first[name].dtype) for name in first}, 0
+    for chunk in itertools.chain([first], chunks):
+        for name, values in chunk.items():
+            if values.dtype != object or values.strides != (0,):  # which is None, as the table is
+                table[name][done : done + len(values)] = values
+        done += len(values)
+    return table
 
 
 def read_rows(

@@ -175,7 +175,7 @@ class Model:
         `outlier`, where that is below `level`; and for outliers, the column most at odds with
         the rest as `reason`, with its `expected` value.
         """
-        return self._asking.score(data, level, side).table()
+        return self._asking.scores(data, level, side)
 
     def assign(self, data: Any, probabilities: bool = False, **side: Any) -> Any:
         """Each row's likeliest `component` and its `probability`, or on request, those of all."""

@@ -90,6 +90,9 @@ class ShapeAsking:
         table |= {"outlier": tails < level, "reason": reasons, "expected": expected}
         return ShapeRows(table, "xyz"[: own.mean.shape[1]])
 
+    def scores(self, data: Any, level: float, side: Columns) -> Columns:
+        return self.score(data, level, side).table()
+
     def impute(self, data: Any, draw: bool, seed: Seed, side: Columns) -> Landmarks:
         found, rng, noise = self.read(data), np.random.default_rng(seed), _noise(side)
         filled = found.points.copy()

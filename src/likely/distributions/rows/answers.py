@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats, Integers
+from likely.arrays import Floats, Integers, or_else, taken_rows
 from likely.distributions.base import Distribution
 from likely.distributions.mixture import Mixture
 from likely.distributions.rows.independent import stack_of
 from likely.distributions.rows.stack import Conditionals, Stack, chosen
 from likely.errors import DataError
 from likely.kernels.normalise import UNDERFLOW, normalise
-from likely.kernels.patterns import pattern_order
+from likely.kernels.patterns import pattern_order, patterns_of
 from likely.kernels.tiles import block_rows, scratch
 from likely.threads import ordered_map
 
@@ -29,6 +29,7 @@ class RowWise:
         self.weights = np.array(weights)
         self.varies = stack is not None  # whether the components differ from row to row
         self._stack = stack or stack_of(self.parts)
+        self._usual: Floats | None = None
 
     @property
     def stackable(self) -> bool:
@@ -46,13 +47,14 @@ class RowWise:
 
     def log_density(self, cells: Floats) -> Floats:
         """The log density of each row's observed cells, for any number of rows."""
-        answers, size = np.empty(len(cells)), self.block_rows(cells.shape[1])
-        size = max(len(cells), 1) if self.varies else size
+        size = self.block_rows(cells.shape[1])
+        if self.varies or len(cells) <= size:
+            # NaN comes only from an overflow, in a row that is absurdly far out.
+            return np.fmax(self._grouped(cells, self._log_density), -np.inf)
+        answers = np.empty(len(cells))
 
         def answer(first: int) -> None:
-            rows = slice(first, first + size)
-            # NaN comes only from an overflow, in a row that is absurdly far out.
-            np.fmax(self._grouped(cells[rows], self._log_density), -np.inf, out=answers[rows])
+            answers[first : first + size] = self.log_density(cells[first : first + size])
 
         for _ in ordered_map(answer, range(0, len(cells), size)):
             pass
@@ -82,8 +84,10 @@ class RowWise:
         The answer has a row for each row.
         """
         others = cells.copy(order="K")
+        others[:, column] = 0
+        alike = not np.isnan(others.min(initial=0))
         others[:, column] = np.nan
-        if np.count_nonzero(np.isnan(others)) == len(others):  # all alike already
+        if alike:
             return ask(*self._given(others, column))
         return self._grouped(others, lambda rows: ask(*self._given(rows, column)))
 
@@ -96,9 +100,18 @@ class RowWise:
                 return self.stack.fill(rows, shares)
             return self.stack.draw(rows, chosen(shares, rng), rng)
 
-        lacking = np.flatnonzero(np.isnan(cells).any(axis=1) | self.varies)
+        if self.varies:
+            return fill(cells)
+        if cells.shape[1] == 1 and rng is None:  # with nothing to go on, every fill is the same
+            if self._usual is None:
+                self._usual = fill(np.full((1, 1), np.nan))
+            return or_else(cells, self._usual)
+        observed, keys = (own[: len(cells)] for own in patterns_of(cells))
+        lacking = np.flatnonzero(observed < cells.shape[1])
+        if self.stack.groups_patterns:
+            lacking = lacking[keys[lacking].astype(np.uint16).argsort(kind="stable")]
         filled = cells.copy(order="K")
-        filled[lacking] = self._grouped(cells[lacking], fill)
+        filled[lacking] = fill(taken_rows(cells, lacking))
         return filled
 
     def oddest(self, cells: Floats) -> tuple[Integers, Floats]:
@@ -146,7 +159,7 @@ class RowWise:
         """`answer(cells)`, worked out with like patterns of empty cells side by side."""
         if self.varies or not self.stack.groups_patterns or (order := pattern_order(cells)) is None:
             return answer(cells)
-        grouped = answer(cells.take(order, axis=0))
+        grouped = answer(taken_rows(cells, order))
         answers = np.empty_like(grouped)
         answers[order] = grouped
         return answers

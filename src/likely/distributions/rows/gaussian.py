@@ -3,11 +3,12 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import scipy
 
-from likely.arrays import Floats, Integers
+from likely.arrays import Floats, Integers, or_else
 from likely.distributions.covariance import Covariance, Diagonal
 from likely.distributions.rows.conditionals import Normals
 from likely.distributions.rows.stack import Stack
@@ -15,6 +16,7 @@ from likely.kernels.diagonal import diagonal_terms
 from likely.kernels.factors import factorise
 from likely.kernels.gaussian_conditionals import gaussian_column, gaussian_fill
 from likely.kernels.gaussian_density import gaussian_terms
+from likely.kernels.patterns import observed_cells
 from likely.kernels.tails import MOST_DEGREES, chi_square_tails
 from likely.kernels.tiles import room_for, scratch
 
@@ -61,11 +63,31 @@ class GaussianStack(Stack):
         return draws
 
     def tail_probability(self, cells: Floats) -> Floats:
-        squares, observed = self.padded_distances(cells)[0], observed_cells(cells)
-        if cells.shape[1] > MOST_DEGREES:
-            return scipy.special.chdtrc(np.maximum(observed, 1), squares)[: len(cells)]
-        chi_square_tails(squares, observed, cells.shape[1], squares)
-        return squares[: len(cells)]
+        return _chi_square(self.padded_distances(cells)[0], observed_cells(cells), cells.shape)
+
+    def tail_at(self, cells: Floats, log_density: Floats) -> Floats:
+        """In a whole row, the density tells the distance: well enough, with a few columns."""
+        observed = observed_cells(cells)
+        if cells.shape[1] < 3 or observed[: len(cells)].min(initial=np.inf) < cells.shape[1]:
+            return _chi_square(self.padded_distances(cells)[0], observed, cells.shape)
+        squares = np.zeros(len(observed))
+        np.subtract(self.whole_peaks[0], log_density, out=squares[: len(cells)])
+        return _chi_square(squares + abs(squares), observed, cells.shape)
+
+    @cached_property
+    def whole_peaks(self) -> Floats:
+        """(components, 1): the log density at each mean."""
+        out = np.empty((len(self.means), room_for(1)))
+        self.typical_log_densities(self.means[:1], out)
+        return out[:, :1]
+
+
+def _chi_square(squares: Floats, observed: Floats, shape: tuple[int, ...]) -> Floats:
+    rows, width = shape
+    if width > MOST_DEGREES:
+        return np.fmax(scipy.special.chdtrc(np.maximum(observed, 1), squares)[:rows], 0)
+    chi_square_tails(squares, observed, width, squares)
+    return squares[:rows]
 
 
 class FullStack(GaussianStack):
@@ -101,7 +123,7 @@ class FullStack(GaussianStack):
         # Matheron's rule: draw a whole row, then move it by what the observed cells say.
         deviations = self.deviations(components, rng)
         shares = (components == np.arange(len(self.means))[:, None]).astype(float)
-        return np.where(cells == cells, cells, self.fill(cells - deviations, shares) + deviations)
+        return or_else(cells, self.fill(cells - deviations, shares) + deviations)
 
     @property
     def matrices(self) -> Floats:
@@ -126,13 +148,8 @@ class DiagonalStack(GaussianStack):
         means, variances = self.means[:, [column]], self.variances[:, [column]]
         return Normals(means.repeat(room, axis=1), np.sqrt(variances).repeat(room, axis=1))
 
-
-def observed_cells(cells: Floats) -> Floats:
-    """How many cells each row has, padded for a kernel."""
-    counts = np.full(room_for(len(cells)), float(cells.shape[1]))
-    if np.isnan(cells.min(initial=0)):
-        counts[: len(cells)] = np.einsum("ij->i", cells == cells, dtype=np.int64)
-    return counts
+    def fill(self, cells: Floats, shares: Floats) -> Floats:
+        return or_else(cells, shares.T @ self.means)
 
 
 def gaussian_stack(means: Sequence[Floats], spreads: Sequence[Covariance]) -> GaussianStack | None:

@@ -1,6 +1,6 @@
 """Stacks of one-variable distributions, and of products of independent groups of columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,7 @@ from likely.distributions.univariate import Univariate
 from likely.kernels.labels import add_label_terms
 
 _AS_IMPOSSIBLE = -1e200
+_MOST_TABLED = 2048
 
 
 class NumberStack(Stack):
@@ -31,13 +32,40 @@ class NumberStack(Stack):
 
     def __init__(self, parts: Sequence[Univariate]) -> None:
         self.parts = parts
+        self._plain = not any(part._shape for part in parts)
+        self._counts = self._plain and all(part.discrete for part in parts)
+        self._tables: dict[str, Floats] = {}
 
     def log_densities(self, cells: Floats, out: Floats) -> None:
-        seen = ~np.isnan(cells[:, 0])
-        x, out[:] = cells[seen, 0], 0
-        rows = slice(len(x)) if seen.all() else np.flatnonzero(seen)
-        for row, part in zip(out, self.parts, strict=True):
-            row[rows] = part._take(rows).logpdf(x)
+        x = cells[:, 0]
+        if (tabled := self._by_count("densities", self._log_densities, x)) is not None:
+            out[:, : len(x)] = tabled
+        elif self._plain and not np.isnan(x.min(initial=0)):
+            for row, part in zip(out, self.parts, strict=True):
+                row[: len(x)] = part.logpdf(x)
+        else:
+            out[:], rows = 0, np.flatnonzero(x == x)
+            for row, part in zip(out, self.parts, strict=True):
+                row[rows] = part._take(rows).logpdf(x[rows])
+        out[:, len(x) :] = 0
+
+    def _log_densities(self, x: Floats) -> Floats:
+        return np.array([np.where(x == x, part.logpdf(x), 0) for part in self.parts])
+
+    def _by_count(self, name: str, answer: Callable[[Floats], Floats], x: Floats) -> Floats | None:
+        """`answer(x)` along the last axis, from a table, if all are small counts or empty."""
+        if not self._counts:
+            return None
+        places = np.fmax(x, -1)  # the table's last place is for an empty cell
+        most = places.max(initial=0)
+        if most >= _MOST_TABLED or np.count_nonzero(x < 0):
+            return None
+        if np.count_nonzero((whole := places.astype(np.intp)) != places):
+            return None
+        table = self._tables.get(name)
+        if table is None or table.shape[-1] <= most + 1:
+            table = self._tables[name] = answer(np.r_[: 2 * most + 1, np.nan])
+        return table.take(whole, axis=-1)
 
     def typical_log_densities(self, cells: Floats, out: Floats) -> None:
         _typical(self._entropies, cells, out)
@@ -56,7 +84,21 @@ class NumberStack(Stack):
         return np.where(cells == cells, cells, Numbers(self.parts).draw(components, rng)[:, None])
 
     def tail_probability(self, cells: Floats) -> Floats:
-        x = cells[:, 0]
+        x, part = cells[:, 0], self.parts[0]
+        if (tabled := self._by_count("tails", self._two_sided, x)) is not None:
+            return tabled
+        if part.discrete or part._shape:
+            return self._two_sided(x)
+        # The median tells which tail is the smaller, so only that one is worked out.
+        tails, lower, upper = (
+            np.ones(len(x)),
+            np.flatnonzero(x < part.median),
+            np.flatnonzero(x > part.median),
+        )
+        tails[lower], tails[upper] = 2 * part.cdf(x[lower]), 2 * part.sf(x[upper])
+        return np.minimum(tails, 1)
+
+    def _two_sided(self, x: Floats) -> Floats:
         return np.where(x == x, np.exp(log_two_sided(self.parts[0], x)), 1)
 
 

@@ -46,6 +46,11 @@ class Stack(ABC):
         """For a stack of one, the chance of a row as unusual, if there is a formula for it."""
         return None
 
+    def tail_at(self, cells: Floats, log_density: Floats) -> Floats | None:
+        """`tail_probability`, of rows whose density is known already."""
+        tails = self.tail_probability(cells)
+        return None if tails is None else np.fmax(tails, 0)
+
     def fill(self, cells: Floats, shares: Floats) -> Floats:
         """The rows with each empty cell at its expected value."""
         filled, empty = cells.copy(), np.isnan(cells)

@@ -8,12 +8,13 @@ import scipy
 from likely.arrays import Floats, Integers
 from likely.distributions.multivariate_student_t import stretches
 from likely.distributions.rows.conditionals import Students, student_peak
-from likely.distributions.rows.gaussian import GaussianStack, observed_cells
+from likely.distributions.rows.gaussian import GaussianStack
 from likely.distributions.rows.stack import Stack
 from likely.distributions.saddle_point import log_gamma_ratio
+from likely.kernels.patterns import observed_cells
 from likely.kernels.student import stretch_scales, subtract_falls
 from likely.kernels.tails import student_tails
-from likely.kernels.tiles import room_for, scratch
+from likely.kernels.tiles import scratch
 
 
 class StudentStack(Stack):
@@ -31,17 +32,11 @@ class StudentStack(Stack):
         distances = scratch(len(out), rows, "distances")
         self.gaussians.terms(cells, 0.0, 1.0, distances)
         if observed[:rows].min(initial=cells.shape[1]) == cells.shape[1]:
-            out[:] = self._whole_peaks
+            out[:] = self.gaussians.whole_peaks + self._gains[:, -1:]
         else:
             self.gaussians.terms(cells, 1.0, 0.0, out)
             out += self._gains.take(observed.astype(np.intp), axis=1)
         subtract_falls(distances, rows, observed, self.df[:, 0].copy(), out)
-
-    @cached_property
-    def _whole_peaks(self) -> Floats:
-        out = np.empty((len(self.df), room_for(1)))
-        self.gaussians.typical_log_densities(self.gaussians.means[:1], out)
-        return out[:, :1] + self._gains[:, -1:]
 
     def typical_log_densities(self, cells: Floats, out: Floats) -> None:
         self.gaussians.typical_log_densities(cells, out)
@@ -82,5 +77,5 @@ class StudentStack(Stack):
         return self.df + _observed(cells), self.df + self.gaussians.squared_distances(cells)
 
 
-def _observed(cells: Floats) -> Integers:
-    return np.einsum("ij->i", cells == cells, dtype=np.int64)
+def _observed(cells: Floats) -> Floats:
+    return observed_cells(cells)[: len(cells)]

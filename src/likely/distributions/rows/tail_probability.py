@@ -17,6 +17,9 @@ from likely.distributions.joint import Joint
 from likely.distributions.mixture import Mixture
 from likely.distributions.rows.answers import RowWise
 from likely.distributions.rows.count_probe import count_probe
+from likely.kernels.interpolation import tabled_tails
+from likely.kernels.patterns import observed_cells
+from likely.kernels.tiles import room_for
 
 _POINTS = 16384
 # Where more patterns than this lack the same number of cells, they share a table, made from a few.
@@ -37,16 +40,17 @@ class TailProbability:
 
     def __call__(self, cells: Floats, log_density: Floats) -> Floats:
         if len(self._rows.weights) == 1 or self._rows.stack.bounds_mixtures:
-            exact = self._rows.stack.tail_probability(cells)
+            exact = self._rows.stack.tail_at(cells, log_density)
             if exact is not None:
-                return np.nan_to_num(exact, nan=0.0)
+                return exact
         if self._rows.varies:
             return self._two_sided(cells)
-        observed, width = cells == cells, cells.shape[1]
-        if observed.all():
+        width = cells.shape[1]
+        if not np.isnan(cells.min(initial=0)):
             return self._looked_up(np.ones(width, bool), log_density)
-        tails, counts = np.ones(len(cells)), np.count_nonzero(observed, axis=1)
-        for count in np.unique(counts[counts > 0]).tolist():
+        observed, tails = cells == cells, np.ones(len(cells))
+        counts = observed_cells(cells)[: len(cells)].astype(np.intp)
+        for count in (np.flatnonzero(np.bincount(counts)[1:]) + 1).tolist():
             rows = np.flatnonzero(counts == count)
             if math.comb(width, count) > _MOST_PATTERNS:
                 level = log_density[rows] - self._rows.typical_log_density(cells[rows])
@@ -71,9 +75,10 @@ class TailProbability:
         with self._lock:
             if key not in self._tables:
                 self._tables[key] = self._table(pattern, width)
-        knots, log_tails = self._tables[key]
-        # Beyond the table, the tail falls as the density does.
-        return np.exp(np.interp(levels, knots, log_tails) + np.minimum(levels - knots[0], 0))
+        tails = np.zeros(room_for(len(levels)))
+        tails[: len(levels)] = levels
+        tabled_tails(*self._tables[key], tails)
+        return tails[: len(levels)]
 
     def _table(self, pattern: Flags | int, width: int) -> tuple[Floats, Floats]:
         """Log densities in rising order, and the log of the probability at or below each."""
@@ -130,8 +135,7 @@ def probe_variable(distribution: Any, n: int) -> tuple[Floats, Floats]:
         edges = np.unique(np.concatenate(values))
         edges = edges[np.linspace(0, len(edges) - 1, n // 4).astype(np.intp)]
         middles = edges[:-1] / 2 + edges[1:] / 2
-        return middles[:, None], np.exp(
-            RowWise(distribution).log_density(middles[:, None])
-        ) * np.diff(edges)
+        heights = np.exp(RowWise(distribution).log_density(middles[:, None]))
+        return middles[:, None], heights * np.diff(edges)
     weighted = [weight * masses / 2 for weight, _ in parts for _ in range(2)]
     return np.concatenate(values)[:, None], np.concatenate(weighted)

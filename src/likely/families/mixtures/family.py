@@ -251,7 +251,8 @@ def _tally(block: Block) -> Tally:
 
 
 def _climbed(ascent: Ascent, em: EM, rows: int, settings: Settings) -> Peak:
-    tolerance = default_tolerance(rows) if settings.tolerance is None else settings.tolerance
+    size = em.components.free_parameters(em.table(ascent.next_points).shape[1])
+    tolerance = default_tolerance(rows, size) if settings.tolerance is None else settings.tolerance
     peak = finished(ascent, em, tolerance, settings.max_iterations)
     by_default = settings.tolerance is None and settings.max_iterations is None
     if by_default and not peak.converged and isinstance(em.components, NoisyComponents):

@@ -11,7 +11,6 @@ from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.distributions.multivariate_student_t import AS_NORMAL, MultivariateStudentT
-from likely.distributions.rows.gaussian import observed_cells
 from likely.distributions.rows.student import StudentStack
 from likely.distributions.saddle_point import log_gamma_ratio
 from likely.distributions.student_t import StudentT
@@ -19,6 +18,7 @@ from likely.errors import DataError
 from likely.families.links import BEND, INVERSE
 from likely.families.mixtures.gaussians import FullComponents
 from likely.inference.components import Components, Current, Each, Sums
+from likely.kernels.patterns import observed_cells
 from likely.kernels.student import rescale_shares
 from likely.kernels.tiles import scratch
 

@@ -51,7 +51,9 @@ class TableQuestions(Questions):
             tail = np.where(strange[:, at], np.minimum(tail, chances[at]), tail)
         scores = self.scores(block, cells, scaled + self._extra_log_density(block), tail, level)
         for at in np.flatnonzero(strange.any(axis=0)).tolist():
-            rows = np.flatnonzero(strange[:, at] & (chances[at] < level))
+            if chances[at] >= level:
+                continue
+            rows = np.flatnonzero(strange[:, at])
             scores["reason"][rows] = self.names[at]
             scores["expected"][rows] = self.predict(block.take(rows), at, 0.5, False)["prediction"]
         return scores
