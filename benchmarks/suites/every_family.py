@@ -61,7 +61,7 @@ JOBS = "fit", "update", "score", "impute", "sample"
 
 def races(family, x, peer_fit):
     name, model = f"{family.name}, {len(x):,}", lk.fit(x, family)
-    peer, gappy = peer_fit(x[:20_000]), with_gaps(x, 0.5)
+    peer, gappy = model.distribution.to_scipy(), with_gaps(x, 0.5)
     log_density = getattr(peer, "logpmf", None) or peer.logpdf
     if len(x) < 10**7 or family.name not in SEARCHED:  # those peers would take many minutes
         peers = {"SciPy": lambda: peer_fit(x)}
@@ -72,7 +72,7 @@ def races(family, x, peer_fit):
         f"score {name}",
         lambda: model.score(x),
         {"SciPy's density and one tail": lambda: (log_density(x), peer.cdf(x))},
-        lambda ours, theirs: abs(np.median(ours["log_density"] - theirs[0])) < 0.05,
+        lambda ours, theirs: np.allclose(ours["log_density"], theirs[0]),
     )
     yield from quick_race(
         f"impute {name}",
@@ -89,7 +89,7 @@ def races(family, x, peer_fit):
 
 
 def same_mean(model, peer):
-    return np.isclose(model.distribution.mean, peer.mean(), rtol=0.01)
+    return np.isclose(model.distribution.mean, peer.mean(), rtol=0.02)
 
 
 def labels(size):

@@ -57,9 +57,12 @@ def lines(name, cells, form):
     if len(y) < 10**7:
         yield from quick_race(
             f"fit huber regression, {name}",
-            lambda: lk.fit(data, lk.regression(target, loss="huber")).parameters["intercept"],
-            {"scikit-learn": lambda: HuberRegressor().fit(x, y).intercept_},
-            lambda ours, theirs: close(ours, theirs, 0.5),
+            lambda: lk.fit(data, lk.regression(target, loss="huber")),
+            {"scikit-learn": lambda: HuberRegressor().fit(x, y)},
+            lambda ours, theirs: (
+                abs(ours.predict(cells, target)["prediction"] - y).mean()
+                < 1.1 * abs(theirs.predict(x) - y).mean()
+            ),
         )
     model = lk.fit(data, lk.regression(target))
     inverse, scale = np.linalg.inv(design.T @ design), model.parameters["scale"]

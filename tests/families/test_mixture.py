@@ -280,3 +280,11 @@ def test_rows_that_were_simulated_with_the_fits_own_seed_are_subsampled_fairly()
     flags = np.random.default_rng(0).random((20_000, 1)) < 0.4
     sample = survey(Block(flags * 1.0), 1, 2000, 0).sample(2000)
     assert np.average(sample.cells[:, 0], weights=sample.weights) == pytest.approx(0.4, abs=0.04)
+
+
+def test_a_hundred_clusters_on_a_grid_are_all_found():
+    centres = np.mgrid[:10, :10].reshape(2, -1).T * 8.0
+    rows = centres.repeat(60, axis=0) + np.random.default_rng(0).normal(size=(6000, 2))
+    found = lk.fit(rows, lk.mixture(components=100)).distribution
+    means = np.array([part.mean for part in found.components])
+    assert np.linalg.norm(centres[:, None] - means, axis=2).min(axis=1).max() < 1

@@ -155,3 +155,28 @@ def test_unnamed_columns_go_by_position():
 def test_a_bad_question_is_named(model, call, message):
     with pytest.raises(lk.DataError, match=message):
         call(model)
+
+
+@pytest.mark.parametrize("family", [lk.normal(), lk.mixture(components=2), lk.table()])
+def test_many_rows_at_once_are_scored_as_a_few_at_a_time(family):
+    rows = np.random.default_rng(0).standard_t(4, (70_000, 3))
+    rows[::7, 1] = np.nan
+    model = lk.fit(rows[:500], family)
+    whole, parts = model.score(rows), [model.score(part) for part in np.split(rows, 5)]
+    assert 50 < whole["outlier"].sum() == sum(reason is not None for reason in whole["reason"])
+    for name, values in whole.items():
+        expected = np.concatenate([part[name] for part in parts])
+        same = np.testing.assert_allclose if values.dtype == float else np.testing.assert_equal
+        same(values, expected)
+
+
+def test_a_large_sample_is_normal_and_the_same_on_any_threads(monkeypatch):
+    model = lk.fit(np.random.default_rng(0).normal(size=(50, 2)) @ [[1, 1], [0, 2]], lk.normal())
+    draws = np.column_stack(list(model.sample(400_000, seed=1).values()))
+    standard = model.distribution.whiten(draws)
+    assert stats.kstest(standard.ravel(), "norm").pvalue > 0.01
+    assert stats.kstest((standard**2).sum(axis=1), "chi2", (2,)).pvalue > 0.01
+    assert abs(np.corrcoef(standard[8:, 0] ** 2, standard[:-8, 0] ** 2)[0, 1]) < 0.006
+    assert len(np.unique(draws[:, 0])) == len(draws)
+    monkeypatch.setenv("LIKELY_THREADS", "1")
+    np.testing.assert_array_equal(model.sample(400_000, seed=1)["x1"], draws[:, 1])

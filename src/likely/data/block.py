@@ -11,7 +11,7 @@ from likely.arrays import Floats, Label, taken_rows
 _NO_WEIGHTS = np.empty(0)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # never changed, but a frozen class takes three times as long to make
 class Block:
     """Consecutive rows of the chosen columns. The arrays may be views of the caller's data.
 

@@ -1,6 +1,7 @@
 """pandas, Polars and Arrow tables and columns, through Narwhals."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -12,6 +13,8 @@ from likely.data.source import Chunk, Source, distinct_names, positional_names
 from likely.data.spelling import is_null
 from likely.errors import DataError
 
+_MANY_CELLS = 4000
+
 
 class FrameSource(Source):
     """A data frame, or a series as a frame of one column."""
@@ -20,14 +23,18 @@ class FrameSource(Source):
 
     def __init__(self, data: nw.DataFrame[Any] | nw.Series[Any]) -> None:
         self._data = data
-        self._series = [data] if isinstance(data, nw.Series) else list(data.iter_columns())
         self.lone = isinstance(data, nw.Series)
-        own: list[Any] = [series.name for series in self._series]
+        own: list[Any] = [data.name] if isinstance(data, nw.Series) else list(data.columns)
         # pandas numbers the columns of a frame made from an array.
         self.named = own not in ([None], [""], list(range(len(own)))) or not own
         self.names = distinct_names(own) if self.named else positional_names(len(own))
         self.count = len(data)
         self.matrix = _held_matrix(data.to_native())
+
+    @cached_property
+    def _series(self) -> list[nw.Series[Any]]:
+        data = self._data
+        return [data] if isinstance(data, nw.Series) else list(data.iter_columns())
 
     def chunks(self, columns: Sequence[int], verbatim: Collection[int] = ()) -> Iterator[Chunk]:
         yield Chunk(len(self._data), [_column(self._series[at]) for at in columns])
@@ -42,9 +49,17 @@ class FrameSource(Source):
 
     def wrap(self, columns: dict[str, Array]) -> Any:
         if self._data.implementation.is_pandas_like():
-            frame = nw.get_native_namespace(self._data).DataFrame
-            return frame(columns, index=nw.maybe_get_index(self._data))
+            pandas = nw.get_native_namespace(self._data)
+            typed = {
+                name: pandas.Series(few[0]).array.take(few[1]) if (few := _repeats(own)) else own
+                for name, own in columns.items()
+            }
+            return pandas.DataFrame(typed, index=nw.maybe_get_index(self._data), copy=False)
         series = {name: self._new(name, values) for name, values in columns.items()}
+        if self._data.implementation.is_polars():  # from a dict, it takes four times as long
+            return nw.get_native_namespace(self._data).DataFrame(
+                [s.to_native() for s in series.values()]
+            )
         return nw.from_dict(series, backend=self._data.implementation).to_native()
 
     def wrap_summary(self, columns: dict[str, Array]) -> Any:
@@ -83,9 +98,14 @@ class FrameSource(Source):
     def _new(self, name: str, values: Array) -> nw.Series[Any]:
         """A Polars or Arrow column, in which an empty cell is null."""
         backend = self._data.implementation
+        if values.dtype.kind == "f" and backend.is_polars():
+            native = backend.to_native_namespace().Series(name, values, nan_to_null=True)
+            return nw.from_native(native, series_only=True)
         if values.dtype != object:
             series = nw.new_series(name, values, backend=backend)
             return series.fill_nan(None) if values.dtype.kind == "f" else series
+        if few := _repeats(values):
+            return self._new(name, few[0])[few[1]]
         cells = [None if cell != cell else cell for cell in values.tolist()]
         types = set(map(type, cells)) - {type(None)}
         if types == {int, float}:
@@ -106,8 +126,10 @@ def open_frame(data: Any) -> FrameSource | None:
         data = data.to_series()
     elif hasattr(data, "isna") and hasattr(data, "factorize") and not hasattr(data, "index"):
         data = dependencies.get_pandas().Series(data)  # a Categorical or another extension array
-    if dependencies.is_pandas_dataframe(data) or dependencies.is_pyarrow_table(data):
-        distinct_names(getattr(data, "column_names" if hasattr(data, "num_rows") else "columns"))
+    if dependencies.is_pandas_dataframe(data):
+        distinct_names(data.columns.tolist())
+    elif dependencies.is_pyarrow_table(data):
+        distinct_names(data.column_names)
     frame = nw.from_native(data, allow_series=True, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise DataError(
@@ -116,12 +138,34 @@ def open_frame(data: Any) -> FrameSource | None:
     return FrameSource(frame) if isinstance(frame, nw.DataFrame | nw.Series) else None
 
 
+def _repeats(values: Array) -> tuple[Array, Array] | None:
+    """For a long column of the same few objects, as labels are: those, and each cell's place.
+
+    A frame's library would otherwise look at the type and the text of every cell.
+    """
+    if values.dtype != object or len(values) < _MANY_CELLS:
+        return None
+    addresses = np.frombuffer(values.tobytes(), np.uintp)
+    changes = np.flatnonzero(np.r_[True, addresses[1:] != addresses[:-1]])
+    distinct = np.unique(addresses[changes])
+    if len(distinct) >= _MANY_CELLS:
+        return None
+    places, examples = distinct.searchsorted(addresses[changes]), np.empty(len(distinct), np.intp)
+    examples[places] = changes
+    return values[examples], places.repeat(np.diff(changes, append=len(values)))
+
+
 def _held_matrix(frame: Any) -> Array | None:
-    """The cells of a pandas frame that keeps them all in one array of numbers."""
+    """The cells of a frame of numbers that is small, or keeps them all in one array."""
+    if dependencies.is_polars_dataframe(frame) and frame.height < _MANY_CELLS:
+        plain = set(map(str, frame.dtypes)) == {"Float64"}
+        return frame.to_numpy() if plain else None
     if not dependencies.is_pandas_dataframe(frame) or len(dtypes := set(frame.dtypes)) != 1:
         return None
     if not isinstance(dtype := dtypes.pop(), np.dtype) or dtype.kind not in "iuf":
         return None
+    if len(frame) < _MANY_CELLS:  # a copy costs less than finding out whether it is one
+        return frame.to_numpy()
     head = frame.iloc[:2]
     return frame.to_numpy() if np.may_share_memory(head.to_numpy(), head.to_numpy()) else None
 
@@ -165,8 +209,10 @@ def _kind(series: nw.Series[Any]) -> Kind:
     tally = Tally()
     if series.dtype.is_temporal() or series.dtype.is_nested():
         return "other"
+    if series.dtype.is_float() and len(series) and not is_null(series.item(0)):
+        return "number"
     for start in range(0, len(series), EVIDENCE):
-        tally.add(_column(series[start : start + EVIDENCE]))
+        tally.add(_column(series[start : start + EVIDENCE] if len(series) > EVIDENCE else series))
         if tally.settled:
             break
     # Whoever makes a column categorical means its numbers as labels.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,10 @@ class Vocabulary:
     def __init__(self, known: Iterable[Label]) -> None:
         self.labels = tuple(known)
         self._exact = {label: code for code, label in enumerate(self.labels)}
-        self._codes = {label_key(label): code for label, code in reversed(self._exact.items())}
+
+    @cached_property
+    def _codes(self) -> dict[Hashable, int]:
+        return {label_key(label): code for label, code in reversed(self._exact.items())}
 
     def extend(self, labels: Iterable[Label]) -> None:
         """Add those that are new among another vocabulary's labels."""
@@ -54,6 +58,9 @@ class Vocabulary:
                     for start in range(0, len(column), CHUNK_ROWS)
                 ]
             )
+        only = column[0] if isinstance(column, np.ndarray) and len(column) == 1 else None
+        if type(only) is str and only in self._exact:  # one row, as in a stream of updates
+            return np.array([self._exact[only]], float)
         cells = _distinct_numbers(column) or as_cells(column)
         values, positions = cells.distinct()
         codes = np.full(len(values), np.nan)

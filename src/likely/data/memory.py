@@ -45,7 +45,7 @@ class ArraySource(Source):
 
     def filled_in_turn(self, chunks: Iterable[Mapping[str, Array]]) -> Array:
         """As `filled`, taking each block's answers while they are in cache."""
-        from likely.kernels.filling import fill_gaps
+        from likely.kernels.finishing import fill_gaps
 
         result, done = np.empty_like(self._cells), 0
         for chunk in chunks:

@@ -44,13 +44,22 @@ class Rows:
         self._side = tuple(side)
         extras = [] if weights is None else [("weights", weights)]
         extras += side.items()
-        self._matrix = None if vocabularies or None in positions else source.matrix
-        if self._matrix is not None:  # its rows are taken whole, not a column at a time
-            self._picked = _as_slice(positions)
-            positions = ()
+        # A matrix's rows are taken whole. Then only its labels and absent columns are patched in.
+        self._patched: list[int] = []
+        if source.matrix is not None and (vocabularies or None in positions):
+            self._patched = [k for k, at in enumerate(positions) if at is None or k in vocabularies]
+        self._matrix = source.matrix if 2 * len(self._patched) < len(positions) else None
+        if self._matrix is not None:
+            if self._patched:
+                last = self._matrix.shape[1] - 1
+                picked = [min(at, last) if own is None else own for at, own in enumerate(positions)]
+            self._picked = _as_slice(picked if self._patched else positions)
+            patched = list(enumerate(self._patched))
+            vocabularies = {new: vocabularies[at] for new, at in patched if at in vocabularies}
+            positions = [positions[at] for at in self._patched]
         # Whether a pass must first look for infinity. One that would notice it may clear this.
         self.unchecked = self._matrix is not None
-        self._width, self._whole = len(positions), not extras
+        self._width, self._whole = len(positions), not (extras or positions)
         read = partial(_runs, source, positions, vocabularies, extras, self._weighted)
         self._runs: Iterable[Run] | None = None
         self._read = read
@@ -105,6 +114,11 @@ class Rows:
             step = 1 + _CHECKED_CELLS // self._matrix.shape[1]
             for start in range(0, len(self._matrix), step):
                 cells = self._matrix[start : start + step, self._picked]
+                if self._patched:
+                    if not np.count_nonzero(np.isinf(cells)):
+                        continue
+                    cells = cells.copy()
+                    cells[:, self._patched] = 0
                 refuse_infinity(cells, self.names, shifted(self._source.place, start))
         self.unchecked = False
 
@@ -130,15 +144,18 @@ class Rows:
         cells = None
         if self._matrix is not None:
             cells = self._matrix[offset : offset + count, self._picked]
-            cells = cells if cells.dtype == np.float64 else cells.astype(np.float64, order="F")
+            if cells.dtype != np.float64 or self._patched:
+                cells = cells.astype(np.float64)
             if not pieces[0]:
                 return Block(cells, None, offset)
-        if len(pieces) == len(pieces[0]) == self._width == 1 and self._source.in_memory:
+        elif len(pieces) == len(pieces[0]) == self._width == 1 and self._source.in_memory:
             return Block(pieces[0][0].astype(float, copy=False)[:, None], None, offset, self.labels)
         values = np.empty((len(pieces[0]), count))
         for row, parts in zip(values, zip(*pieces, strict=True), strict=True):
             np.concatenate(parts, out=row)
         width = self._width
+        if cells is not None and width:
+            cells[:, self._patched] = values[:width].T
         return Block(
             values[:width].T if cells is None else cells,
             values[width] if self._weighted else None,

@@ -18,6 +18,8 @@ from likely.inference.newton import Slopes, maximise
 from likely.summaries.gaps import Gaps, gaps_of
 from likely.summaries.moments import column_moments
 
+_PLAIN_STEPS = 12
+
 
 class BothGaps(NamedTuple):
     """The summaries of x and of 1 - x."""
@@ -69,7 +71,18 @@ class beta(ExactNumber):
             require_spread(moments, columns[0], "Fix a parameter, or fit values that differ.")
         total = max(moments.mean * rest / (moments.variance or math.inf) - 1, 0.1)
         total = self.a / moments.mean if self.a else self.b / rest if self.b else total
-        start = self.coordinates(self.build(a=total * moments.mean, b=total * rest))
+        a, b = total * moments.mean, total * rest
+        for _ in range(0 if self.fixed else _PLAIN_STEPS):  # nearly always, no care is needed
+            up_a, up_b, of_a, cross, of_b = _derivatives(seen, a, b)
+            if not (whole := of_a * of_b - cross * cross) > 0:
+                break
+            da, db = (of_b * up_a - cross * up_b) / whole, (of_a * up_b - cross * up_a) / whole
+            if not abs(da) + abs(db) < 1:
+                break
+            a, b = a * (1 + da), b * (1 + db)
+            if abs(da) + abs(db) < 1e-7:
+                return Beta(a, b)
+        start = self.coordinates(self.build(a=a, b=b))
         summit = maximise(lambda u: self._slopes(seen, self.located(u)), start, self.least, 1e-20)
         return self.located(summit.point)
 
@@ -79,20 +92,24 @@ class beta(ExactNumber):
         return seen.weight * at_mean - (at.a - 1) * seen.below.gap - (at.b - 1) * seen.above.gap
 
     def information(self, seen: BothGaps, at: Beta) -> Floats:
-        a, b, total = at.a, at.b, at.a + at.b
-        of_a, of_b, of_total = (digamma_gap(value)[1] for value in (a, b, total))
-        shared = a * b / total
-        own = [shared - a * a * (of_a - of_total), shared - b * b * (of_b - of_total)]
-        cross = a * b * of_total - shared
-        return seen.weight * np.array([[own[0], cross], [cross, own[1]]])
+        of_a, cross, of_b = _derivatives(seen, at.a, at.b)[2:]
+        return seen.weight * np.array([[of_a, cross], [cross, of_b]])
 
     def _slopes(self, seen: BothGaps, at: Any) -> Slopes:
-        total = at.a + at.b
-        gradient = [
-            value * seen.weight * (math.log(side.moments.mean * total / value) + gap)
-            - value * side.gap
-            for value, side in zip((at.a, at.b), seen, strict=True)
-            for gap in [digamma_gap(value)[0] - digamma_gap(total)[0]]
-        ]
-        free = self.of_free(np.array(gradient)), -self.of_free(self.information(seen, at))
+        gradient = seen.weight * np.array(_derivatives(seen, at.a, at.b)[:2])
+        free = self.of_free(gradient), -self.of_free(self.information(seen, at))
         return Slopes(seen.weight, seen.cells, self.log_likelihood(seen, at), *free)
+
+
+def _derivatives(seen: BothGaps, a: float, b: float) -> tuple[float, ...]:
+    """For one row, in log a and log b: the two slopes, and then the information's three entries."""
+    (below, above), weight, total = seen, seen.weight, a + b
+    (gap_a, of_a), (gap_b, of_b), (gap, of_total) = map(digamma_gap, (a, b, total))
+    shared = a * b / total
+    return (
+        a * (math.log(below.moments.mean * total / a) + gap_a - gap - below.gap / weight),
+        b * (math.log(above.moments.mean * total / b) + gap_b - gap - above.gap / weight),
+        shared - a * a * (of_a - of_total),
+        a * b * of_total - shared,
+        shared - b * b * (of_b - of_total),
+    )

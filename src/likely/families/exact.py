@@ -145,11 +145,12 @@ class ExactFit(Fit):
     def __post_init__(self) -> None:
         if not self.seen.weight:
             raise DataError("There are no usable rows: every cell to be fitted is empty.")
-        _ = self.estimate  # so that a fit that cannot be made fails now
+        # So that a fit that cannot be made fails now.
+        self.__dict__["estimate"] = self.family.maximum(self.seen, self.columns)
 
     @cached_property
     def estimate(self) -> Any:
-        """The distribution of a row at the point estimate."""
+        """The distribution of a row at the point estimate. A pickle does not hold it."""
         return self.family.maximum(self.seen, self.columns)
 
     @cached_property

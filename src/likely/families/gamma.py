@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-import scipy
 
 from likely.arrays import Floats
 from likely.data.block import Block
@@ -64,9 +63,14 @@ class gamma(ExactNumber):
 
 
 def digamma_gap(a: float) -> tuple[float, float]:
-    """log a - ψ(a), and its slope. For large `a` the two cancel, and their series is used."""
-    if a < 30:
-        return math.log(a) - float(scipy.special.psi(a)), 1 / a - float(scipy.special.zeta(2, a))
-    s = 1 / (a * a)
-    value = 1 / (2 * a) + s * (1 / 12 - s * (1 / 120 - s * (1 / 252 - s / 240)))
-    return value, -s / 2 - s / a * (1 / 6 - s * (1 / 30 - s * (1 / 42 - s / 30)))
+    """log a - ψ(a), and its slope. The two cancel, so this is their series, taken from 10 up."""
+    value = slope = 0.0
+    b = a
+    while b < 10:
+        value, slope, b = value + 1 / b, slope - 1 / b / b, b + 1
+    s = 1 / (b * b)
+    rest = 1 / 240 - s * (1 / 132 - s * (691 / 32760 - s / 12))
+    value += 0.5 / b + s * (1 / 12 - s * (1 / 120 - s * (1 / 252 - s * rest)))
+    rest = 1 / 30 - s * (5 / 66 - s * (691 / 2730 - s * 7 / 6))
+    slope -= s / 2 + s / b * (1 / 6 - s * (1 / 30 - s * (1 / 42 - s * rest)))
+    return value + math.log(a / b), slope + (1 / a - 1 / b)

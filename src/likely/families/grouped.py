@@ -1,5 +1,6 @@
 """`by=`: a fit for each group of rows, joined into one model that also classifies."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -169,7 +170,8 @@ class GroupedFit(Fit):
             usable |= {
                 code
                 for code, own in pieces.items()
-                if rows.censored or not np.isnan(own.cells).all()
+                if rows.censored
+                or any(not np.isnan(part).all() for part in (own.cells[0], own.cells))
             }
             counts |= {code: counts.get(code, 0) + len(piece) for code, piece in pieces.items()}
             if len(counts) > _MOST_GROUPS:
@@ -230,10 +232,15 @@ class _GroupRows:
 def _parted(block: Block) -> dict[int, Block]:
     """The rows of each label's code. A row with no label belongs to no group."""
     block = block.counted()
-    order = np.argsort(block.cells[:, -1], kind="stable")
-    codes, starts = np.unique(block.cells[order, -1], return_index=True)
-    pieces = zip(codes.tolist(), np.split(order, starts[1:]), strict=False)
-    return {int(code): without_group(block.take(rows)) for code, rows in pieces if code == code}
+    places = (np.fmax(block.cells[:, -1], -1) + 1).astype(np.intp)
+    sizes = np.bincount(places).tolist()
+    order = places.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")  # by radix
+    pieces = zip(sizes, itertools.accumulate(sizes), strict=True)
+    return {
+        code: without_group(block.take(order[stop - size : stop]))
+        for code, (size, stop) in enumerate(pieces, -1)
+        if size and code >= 0
+    }
 
 
 def _bytes(pieces: dict[int, Block]) -> int:

@@ -11,6 +11,8 @@ import scipy
 from likely.arrays import Flags, Floats, Integers
 from likely.data.block import Block
 from likely.distributions.label_codes import encoded
+from likely.distributions.mixture import Mixture
+from likely.distributions.rows.answers import RowWise
 from likely.distributions.rows.stack import chosen
 from likely.errors import unknown
 from likely.families.grouped_blend import blended_fill, blended_interval
@@ -55,6 +57,9 @@ class GroupedQuestions(Questions):
         return scores | {"log_density": self.log_density(block)}
 
     def predict(self, block: Block, column: int, level: float, probabilities: bool) -> Columns:
+        if column == len(self.names) - 1 and self._pooled and not block.side:
+            table = self._pooled.responsibilities(block.cells[:, :-1])
+            return self.predicted_labels(table, column, probabilities)
         block = _blanked(block, column)
         shares = self._shares(block)
         if column == len(self.names) - 1:
@@ -123,6 +128,12 @@ class GroupedQuestions(Questions):
         """Whether the groups' plain distributions answer for them, so that they mix exactly."""
         plain = all(type(own) is Questions and not own.labels for own in self.each)
         return plain and not self.fit.family.side and self.rows.stackable
+
+    @cached_property
+    def _pooled(self) -> RowWise | None:
+        """The groups as one mixture of the other columns, if that is exact."""
+        parts = [fit.distribution for fit in self.fit.groups.values()]
+        return RowWise(Mixture(self.fit.shares, parts)) if self._joint else None
 
     def _log_joint(self, block: Block) -> Floats:
         """(groups, rows)."""

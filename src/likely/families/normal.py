@@ -38,6 +38,8 @@ class normal(Family):
 
     one_column, takes = False, frozenset({"noise"})
 
+    _of_one_column = property(lambda self: self._number)
+
     def __post_init__(self) -> None:
         if self.covariance not in _COVARIANCES:
             raise unknown("covariance", self.covariance, _COVARIANCES)

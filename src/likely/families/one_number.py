@@ -144,6 +144,8 @@ class OneNumber(Family):
 class ExactNumber(OneNumber, Exact):
     """One column of numbers, with sufficient statistics. Censored rows have none."""
 
+    _of_one_column = property(lambda self: self)  # lets `fit` summarise a short array at once
+
     @abstractmethod
     def information(self, seen: Any, at: Any) -> Floats:
         """Minus the Hessian at the maximum `at`, in all the coordinates."""

@@ -16,6 +16,7 @@ from likely.distributions.rows.measured import measured
 from likely.distributions.rows.tail_probability import TailProbability
 from likely.errors import DataError, unknown
 from likely.families.mixtures.noise import noise_of
+from likely.kernels.finishing import likeliest
 
 if TYPE_CHECKING:
     from likely.families.base import Fit
@@ -113,8 +114,8 @@ class Questions:
     def assign(self, block: Block, probabilities: bool) -> Columns:
         shares = self.responsibilities(block)
         numbers = self.fit.component_numbers
-        best = shares.argmax(axis=1)
-        answers = {"component": numbers[best], "probability": shares[np.arange(len(best)), best]}
+        best, share = likeliest(shares)
+        answers = {"component": numbers[best], "probability": share}
         if probabilities:
             answers |= {f"component_{k}": shares[:, at] for at, k in enumerate(numbers.tolist())}
         return answers
@@ -140,10 +141,8 @@ class Questions:
 
     def predicted_labels(self, table: Floats, column: int, probabilities: bool) -> Columns:
         """The columns of `predict`, from (rows, labels) of probabilities."""
-        answers = {
-            "prediction": self.written(table.argmax(axis=1), column),
-            "probability": table.max(axis=1),
-        }
+        best, share = likeliest(table)
+        answers = {"prediction": self.written(best, column), "probability": share}
         if probabilities:
             for label, own in zip(self.labels[column], table.T, strict=True):
                 answers[f"probability_{label}" if str(label) in answers else str(label)] = own

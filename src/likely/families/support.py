@@ -1,5 +1,6 @@
 """Refusing rows that a family cannot fit, with the place named."""
 
+import math
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from likely.summaries.moments import Moments
 Result = TypeVar("Result")
 
 COLUMN_BLOCK = 2**17  # rows at a time, for the light work of summing one column
+_LEAST_VARIANCE = 1e-300
 
 
 class OutsideError(Exception):
@@ -65,11 +67,15 @@ def checked_fold(
 def require_values(moments: Moments, column: str) -> None:
     if not moments.weight:
         raise DataError(f"There are no usable rows: every cell of column {column!r} is empty.")
-    if not np.isfinite(moments.scatter):
+    if not math.isfinite(moments.scatter):
         raise DataError(
             f"The values of column {column!r} are too far apart to square: they reach "
             f"{max(moments.high, -moments.low):.3g}. Change the units, or take logarithms."
         )
+
+
+def has_spread(moments: Moments) -> bool:
+    return moments.low < moments.high and moments.variance >= _LEAST_VARIANCE
 
 
 def require_spread(moments: Moments, column: str, remedy: str) -> None:
@@ -81,7 +87,7 @@ def require_spread(moments: Moments, column: str, remedy: str) -> None:
             f"{cause} in column {column!r} ({moments.low:.10g}), and a constant column has no "
             f"maximum likelihood fit. {remedy}"
         )
-    if moments.variance < 1e-300:
+    if moments.variance < _LEAST_VARIANCE:
         raise DataError(
             f"The values of column {column!r} are too close to square. Change the units."
         )

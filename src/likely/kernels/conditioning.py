@@ -25,13 +25,24 @@ from likely.kernels.lanes import (
     load,
     look_up,
     repeat,
+    rolled,
     root,
     spread,
     store,
     total,
     where,
 )
-from likely.kernels.patterns import COLUMNS, EMPTIES, GAINS, LEADER, MOST, NEEDED, STDS, WEIGHTS
+from likely.kernels.patterns import (
+    ALIKE,
+    COLUMNS,
+    EMPTIES,
+    GAINS,
+    LEADER,
+    MOST,
+    NEEDED,
+    STDS,
+    WEIGHTS,
+)
 from likely.kernels.tiles import TILE, TILE_ROOM, aligned, new_tile, padded, unset
 
 _HALF_LOG_TAU = math.log(math.tau) / 2
@@ -63,7 +74,7 @@ def new_workspace(width: int) -> Workspace:
         np.empty((TILE // LANES, COLUMNS + width + 3), np.int64),
         unset(width, variable(TILE_ROOM)),
         notes,
-        unset(width * width + width, variable(LANES)),
+        unset(width * width + width, variable(LANES)).ravel(),
         aligned(width, variable(LANES)),
         np.empty((0, 0, 0)),
     )
@@ -103,24 +114,38 @@ def condition(work: Workspace, size: int, precisions: Floats, k: int, sums: Floa
             _factorise(work, leader, precisions, k)
             gain = load(notes, (EMPTIES, i)) * _HALF_LOG_TAU
             for a in range(0 if len(sums) else most):
-                std = load(factor, (a * most + a, 0))
+                std = _entry(factor, a * most + a)
                 gain += log(std)
         weight += own
         store(notes, (GAINS, i), gain)
         store(notes, (STDS, i), std)
-        _fill(work, leader, i, precisions, k)
+        if groups[leader, ALIKE]:
+            _fill_alike(work, leader, i, precisions, k)
+        else:
+            _fill(work, leader, i, precisions, k)
     if held >= 0 and len(sums):
         _add_uncertainty(work, held, weight, sums, k)
+
+
+@inline
+def _entry(factor: Floats, at: int) -> Lanes:
+    return load(factor, (at * LANES,))
+
+
+@inline
+def _put(factor: Floats, at: int, value: Lanes) -> None:
+    store(factor, (at * LANES,), value)
 
 
 @inline
 def _dot(factor: Floats, x: int, y: int, length: int) -> Lanes:
     even = odd = repeat(0.0)
     for c in range(0, length - 1, 2):
-        even += load(factor, (x + c, 0)) * load(factor, (y + c, 0))
-        odd += load(factor, (x + c + 1, 0)) * load(factor, (y + c + 1, 0))
+        rolled()
+        even += _entry(factor, x + c) * _entry(factor, y + c)
+        odd += _entry(factor, x + c + 1) * _entry(factor, y + c + 1)
     if length % 2:
-        even += load(factor, (x + length - 1, 0)) * load(factor, (y + length - 1, 0))
+        even += _entry(factor, x + length - 1) * _entry(factor, y + length - 1)
     return even + odd
 
 
@@ -132,7 +157,7 @@ def _slot(work: Workspace, a: int, group: int) -> tuple[Lanes, Lanes]:
     return used, slot - used
 
 
-@inner
+@inline
 def _factorise(work: Workspace, group: int, precisions: Floats, k: int) -> None:
     """The Cholesky factor of P[m, m], with its diagonal inverted. An unused slot has a 1."""
     factor, most, width = work.factor, work.groups[group, MOST], precisions.shape[1]
@@ -144,49 +169,68 @@ def _factorise(work: Workspace, group: int, precisions: Floats, k: int) -> None:
             entry = where(used > 0.0, entry - _dot(factor, a * most, b * most, b), a == b)
             if a == b:
                 scale = 1.0 / root(entry)
-            store(factor, (a * most + b, 0), scale if a == b else entry * scale)
+            _put(factor, a * most + b, scale if a == b else entry * scale)
 
 
-@inner
+@inline
+def _fill_alike(work: Workspace, group: int, i: int, precisions: Floats, k: int) -> None:
+    """As `_fill`, where every lane lacks the same cells, so that no value need change lanes."""
+    factor, centred, most = work.factor, work.centred, work.groups[group, MOST]
+    for a in range(most):
+        column, pull = work.groups[group, COLUMNS + a], repeat(0.0)
+        for b in range(len(centred)):
+            rolled()
+            pull -= spread(precisions, (k, column, b)) * load(centred, (b, i))
+        _put(factor, most * most + a, pull)
+    _solve(factor, most)
+    for a in range(most):
+        rolled()
+        store(centred, (work.groups[group, COLUMNS + a], i), _entry(factor, most * most + a))
+
+
+@inline
 def _fill(work: Workspace, group: int, i: int, precisions: Floats, k: int) -> None:
     """Solve for the rows from `i`, with the factors of `group`."""
-    factor, pulls, centred, groups = work.factor, work.pulls, work.centred, work.groups
-    most = groups[group, MOST]
-    for at in range(COLUMNS, COLUMNS + groups[group, NEEDED], 4):
-        c0, c1, c2, c3 = (
-            groups[group, at],
-            groups[group, at + 1],
-            groups[group, at + 2],
-            groups[group, at + 3],
-        )
+    factor, pulls, centred = work.factor, work.pulls, work.centred
+    listed, most = work.groups[group], work.groups[group, MOST]
+    for at in range(COLUMNS, COLUMNS + listed[NEEDED], 4):
+        c0, c1, c2, c3 = listed[at], listed[at + 1], listed[at + 2], listed[at + 3]
         p0 = p1 = p2 = p3 = repeat(0.0)
         for b in range(len(centred)):
             x = load(centred, (b, i))
-            p0, p1 = (
-                p0 + spread(precisions, (k, c0, b)) * x,
-                p1 + spread(precisions, (k, c1, b)) * x,
-            )
-            p2, p3 = (
-                p2 + spread(precisions, (k, c2, b)) * x,
-                p3 + spread(precisions, (k, c3, b)) * x,
-            )
+            p0 -= spread(precisions, (k, c0, b)) * x
+            p1 -= spread(precisions, (k, c1, b)) * x
+            p2 -= spread(precisions, (k, c2, b)) * x
+            p3 -= spread(precisions, (k, c3, b)) * x
         store(pulls, (c0, 0), p0)
         store(pulls, (c1, 0), p1)
         store(pulls, (c2, 0), p2)
         store(pulls, (c3, 0), p3)
-    last = most * most  # the solution is held as one more row of the factor
     for a in range(most):
         used, column = _slot(work, a, group)
-        pull = where(used > 0.0, look_up(pulls, column * LANES + counting(0)), 0.0)
-        pull = (pull - _dot(factor, a * most, last, a)) * load(factor, (a * most + a, 0))
-        store(factor, (last + a, 0), pull)
-    for a in range(most - 1, -1, -1):
-        mean = load(factor, (last + a, 0)) * load(factor, (a * most + a, 0))
-        for b in range(a):
-            rest = load(factor, (last + b, 0)) - load(factor, (a * most + b, 0)) * mean
-            store(factor, (last + b, 0), rest)
+        pull = look_up(pulls, column * LANES + counting(0))
+        _put(factor, most * most + a, where(used > 0.0, pull, 0.0))
+    _solve(factor, most)
+    for a in range(most):
         used, column = _slot(work, a, group)
-        add_at(centred, column * TILE_ROOM + counting(i), where(used > 0.0, 0.0 - mean, 0.0))
+        mean = where(used > 0.0, _entry(factor, most * most + a), 0.0)
+        add_at(centred, column * TILE_ROOM + counting(i), mean)
+
+
+@inline
+def _solve(factor: Floats, most: int) -> None:
+    """Multiply the row that follows the factor by C."""
+    last = most * most
+    for a in range(most):
+        rest = _entry(factor, last + a) - _dot(factor, a * most, last, a)
+        _put(factor, last + a, rest * _entry(factor, a * most + a))
+    for a in range(most - 1, -1, -1):
+        mean = _entry(factor, last + a) * _entry(factor, a * most + a)
+        _put(factor, last + a, mean)
+        for b in range(a):
+            rolled()
+            rest = _entry(factor, last + b) - _entry(factor, a * most + b) * mean
+            _put(factor, last + b, rest)
 
 
 @inner
@@ -194,10 +238,10 @@ def _add_uncertainty(work: Workspace, group: int, weight: Lanes, sums: Floats, k
     """The factor's inverse goes, transposed, in its upper triangle."""
     factor, most, width = work.factor, work.groups[group, MOST], sums.shape[2]
     for a in range(most):
-        scale = 0.0 - load(factor, (a * most + a, 0))
+        scale = 0.0 - _entry(factor, a * most + a)
         for b in range(a):
             entry = _dot(factor, a * most + b, b * most + b, a - b)
-            store(factor, (b * most + a, 0), entry * scale)
+            _put(factor, b * most + a, entry * scale)
     for a in range(most):
         first = (_slot(work, a, group)[1] + k * sums.shape[1]) * width
         for b in range(a + 1):

@@ -61,7 +61,7 @@ def describe(cells: Strided, weights: Vector, out: OutMatrix) -> None:
 
 
 @kernel
-def describe_plain(x: Vector, out: OutMatrix) -> None:
+def describe_plain(x: Vector) -> tuple[float, ...]:
     """`describe` for one unweighted, contiguous column, at the speed of memory.
 
     The mean is NaN if any cell is empty. Sums are about the mean of the first few values.
@@ -86,6 +86,5 @@ def describe_plain(x: Vector, out: OutMatrix) -> None:
     for i in range(body, len(x)):
         deviation, square = deviation + (x[i] - origin), square + (x[i] - origin) ** 2
         least, most = min(least, x[i]), max(most, x[i])
-    shift = deviation / len(x)
-    out[0, 0], out[0, 1], out[0, 2] = len(x), origin + shift, square - shift * deviation
-    out[0, 3], out[0, 4], out[0, 5] = least, most, len(x)
+    shift, count = deviation / len(x), float(len(x))
+    return count, origin + shift, square - shift * deviation, least, most, count

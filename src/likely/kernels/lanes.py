@@ -213,6 +213,18 @@ def prefetch(typing: Any, cells: Any, row: Any, column: Any) -> Any:
 
 
 @_intrinsic
+def rolled(typing: Any) -> Any:
+    """Keep the loop around this from being unrolled, which slows one of only a few turns."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+        builder.call(nothing, [], attrs=["convergent", "nounwind"])
+        return context.get_dummy_value()
+
+    return types.none(), lower
+
+
+@_intrinsic
 def repeat(typing: Any, number: Any) -> Any:
     """`number` in every lane."""
     return _lanes(number), _lowering(lambda builder, vector: vector)

@@ -20,7 +20,7 @@ from likely.kernels.tiles import (
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves no fraction
 
 # What is known of each group of `LANES` rows. See `load_patterns`.
-LEADER, MOST, NEEDED, COLUMNS = range(4)
+LEADER, MOST, ALIKE, NEEDED, COLUMNS = range(5)
 # Rows of `Workspace.notes`, which has a value for each row of the tile.
 EMPTIES, WEIGHTS, GAINS, STDS = range(4)
 
@@ -80,8 +80,9 @@ def load_patterns(cells: Floats, size: int, last: int, work: Any) -> bool:
     """Load the picked rows into the `Workspace`, and tell whether any cell is empty. If so:
 
     Each group of rows gets a LEADER: the first of a run of groups whose lanes lack the same cells.
-    A leader gets the MOST that any of its rows lacks, and the NEEDED COLUMNS that any lacks. Its
-    rows list their empty columns, plus 1, at the end of `most` slots, with column `last` the last.
+    A leader gets the MOST that any of its rows lacks, and the NEEDED COLUMNS that any lacks, and
+    whether all are ALIKE. Its rows list their empty columns, plus 1, at the end of `most` slots,
+    with column `last` the last.
     """
     tile, groups, slots = work.tile, work.groups, work.slots
     if not load_tile(cells, work.picks, size, tile):
@@ -115,4 +116,5 @@ def load_patterns(cells: Floats, size: int, last: int, work: Any) -> bool:
                     groups[group, COLUMNS + needed + spare] = column
                 needed += 1
         groups[group, MOST], groups[group, NEEDED] = most, needed
+        groups[group, ALIKE] = total(count) == needed * LANES
     return True

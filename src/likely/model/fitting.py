@@ -5,15 +5,22 @@ from contextlib import nullcontext
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from likely import progress as progress_bars
+from likely.arrays import Floats
+from likely.data.block import Block
 from likely.data.table import open_table
 from likely.errors import DataError, listed, unknown
 from likely.families.base import Family, Settings, checked_family
+from likely.families.exact import ExactFit
+from likely.families.support import OutsideError
 from likely.model.model import Model, require_suited, warned
-from likely.model.schema import chosen
+from likely.model.schema import Schema, chosen
 from likely.model.special import own_model
 
 _METHODS = ("ml", "map", "bayes", "bhattacharyya")
+_ONE_COLUMN = Schema(("x0",), False, 1, {})
 
 
 def fit(
@@ -56,6 +63,14 @@ def fit(
     >>> fit([1, 2, 6], normal()).parameters["mean"]
     3.0
     """
+    if (
+        type(data) is np.ndarray
+        and method is prior is columns is by is weights is noise is start is None
+        and max_iterations is tolerance is None
+        and seed == 0
+        and (model := _at_once(data, family))
+    ):
+        return model
     if family is None:
         from likely.families.table.family import table as table_model
 
@@ -95,6 +110,20 @@ def fit(
         rows = table.rows(schema.names, labels=labels, weights=weights, side=side)
         found = worker.fit(require_suited(worker, rows), settings)
     return Model(family, schema, warned(found, expected=tolerance == 0))
+
+
+def _at_once(values: Floats, family: Any) -> Model | None:
+    """The fit of a short column with no options, where opening it would cost more than fitting."""
+    if values.ndim != 1 or values.dtype != np.float64 or not 0 < len(values) <= 4096:
+        return None
+    worker = getattr(family, "_of_one_column", None)
+    if worker is None:
+        return None
+    try:
+        seen = worker.summarise(Block(values[:, None]))
+    except OutsideError:  # the usual way names the row
+        return None
+    return Model(family, _ONE_COLUMN, ExactFit(worker, _ONE_COLUMN.names, seen, False))
 
 
 def _wrapped(given: Family, worker: Family, method: Any, prior: Any, noise: Any) -> Family:
@@ -155,6 +184,6 @@ def _why(family: Family) -> str:
 
 
 def _require(name: str, value: Any, kind: Any, least: int) -> None:
-    if not (isinstance(value, kind) and value >= least):
+    if not ((type(value) is int or isinstance(value, kind)) and value >= least):
         number = "a whole number" if kind is Integral else "a number"
         raise DataError(f"{name} must be {number} of {least} or more, not {value!r}.")

@@ -43,11 +43,15 @@ class Held(NamedTuple):
             gaps = part[0] - centre
             return _weighted_sum(np.abs(gaps, out=gaps), part[1])
 
-        return math.fsum(ordered_map(of_part, self.parts))
+        return math.fsum((ordered_map if self.parts[1:] else map)(of_part, self.parts))
 
     def median(self) -> float:
         """The point with half the weight on either side; the middle of them if there are many."""
-        half = self.weight / 2
+        half, (values, weights) = self.weight / 2, self.parts[0]
+        if len(self.parts) == len(weights) == 1 and len(values) <= _SMALL:
+            values = np.sort(values)
+            low, high = values.item((len(values) - 1) // 2), values.item(len(values) // 2)
+            return low + (high - low) / 2
         stride = int(self.cells // _SMALL)
         if stride > 1:  # a sample brackets the median, so that only a few values need sorting
             sample = np.concatenate([values[::stride] for values, _ in self.parts])

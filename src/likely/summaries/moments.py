@@ -64,10 +64,11 @@ class Columns(NamedTuple):
 
 def column_moments(cells: Floats, weights: Floats) -> tuple[Moments, ...]:
     """The moments of each column. `weights` is empty if all are 1."""
-    described = np.empty((cells.shape[1], len(Moments._fields)))
-    if len(described) == 1 and not len(weights) and cells.flags.c_contiguous and len(cells):
-        describe_plain(cells.ravel(), described)
-        if not math.isnan((found := Moments._make(described[0].tolist())).scatter):
+    rows, width = cells.shape
+    if width == 1 and rows and not len(weights) and cells.flags.c_contiguous:
+        found = Moments._make(describe_plain(cells.ravel()))
+        if found.scatter == found.scatter:
             return (found,)
+    described = np.empty((width, len(Moments._fields)))
     describe(cells, weights, described)
     return tuple(map(Moments._make, described.tolist()))

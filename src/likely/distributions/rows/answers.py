@@ -72,7 +72,7 @@ class RowWise:
 
     def responsibilities(self, cells: Floats) -> Floats:
         """(rows, components): the probability that each component gave each row."""
-        shares = self._grouped(cells, lambda rows: self._shares(rows).T.copy())
+        shares = self._grouped(cells, lambda rows: self._shares(rows).copy().T)
         sizes = [len(leaves(part)) for part in getattr(self.distribution, "components", ())]
         if len(sizes) in (0, len(self.parts)):
             return shares

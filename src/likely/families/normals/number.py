@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from likely.errors import DataError
 from likely.families.exact import Conjugate
 from likely.families.links import IDENTITY, LOG
 from likely.families.one_number import ExactNumber
-from likely.families.support import require_spread, require_values
+from likely.families.support import has_spread, require_spread, require_values
 from likely.summaries.moments import Moments
 
 
@@ -28,7 +29,7 @@ class NormalLike(ExactNumber, Conjugate):
 
     unbiased = False
 
-    @property
+    @cached_property
     def _fixed_pair(self) -> tuple[Any, Any]:
         mean, std = (self.fixed.get(name) for name in self.links)
         return mean, std
@@ -39,7 +40,7 @@ class NormalLike(ExactNumber, Conjugate):
     def maximum(self, seen: Moments, columns: tuple[str, ...]) -> Univariate:
         mean, std = self._fixed_pair
         require_values(seen, columns[0])
-        if std is None and mean in (None, seen.mean):
+        if std is None and mean in (None, seen.mean) and not has_spread(seen):
             remedy = f"Give a prior, such as prior=lk.{self.prior_kind[1]}."
             require_spread(self._as_given(seen), columns[0], remedy)
         divisor = unbiased_divisor(seen.weight, self.unbiased and mean is None)
@@ -101,7 +102,7 @@ class NormalLike(ExactNumber, Conjugate):
         return self._of(mean, math.sqrt(variance))
 
     def _of(self, mean: float, std: float) -> Univariate:
-        return self.kind(**dict(zip(self.links, (mean, std), strict=True)))
+        return self.kind(mean, std)  # type: ignore[call-arg]
 
     def _as_given(self, seen: Moments) -> Moments:
         """The summary with its range in the user's own units, for a message."""

@@ -113,7 +113,8 @@ class Line(Distribution):
     def targets(self, block: Block) -> Targets:
         expanded = self.terms.expanded(block, self.origin)
         columns, spread = expanded[:-1], np.full(len(block), self.scale)
-        if len(lacking := np.flatnonzero(np.isnan(columns).any(axis=0))):
+        if np.isnan(columns.min(initial=0)):
+            lacking = np.flatnonzero(np.isnan(columns).any(axis=0))
             cells = expanded[1:, lacking].T.copy()
             cells[:, -1] = np.nan
             spread[lacking] = self.joint.conditionals(cells, cells.shape[1] - 1).stds[
@@ -128,7 +129,9 @@ class Line(Distribution):
         doubt = self.doubt if doubt is None else doubt
         if doubt is None:
             return found.spread
-        return np.hypot(found.spread, np.hypot.reduce(doubt @ found.columns, axis=0, initial=0))
+        unit = self.scale or 1.0  # so that no square overflows
+        moves = (doubt / unit) @ found.columns
+        return unit * np.sqrt((found.spread / unit) ** 2 + np.einsum("mr,mr->r", moves, moves))
 
     def sizes(self, found: Targets, spreads: Floats) -> Floats:
         """|residual| / spread. It is 0 for an empty target, or for one on an exact fit."""
