@@ -17,7 +17,13 @@ class Row(NamedTuple):
         ratio = min(self.peers.values()) / self.ours
         peers = ", ".join(f"{name} {shown(seconds)}" for name, seconds in self.peers.items())
         verdict = "" if ratio >= self.target else " (short)"
-        cells = self.job, shown(self.ours), peers, f"{ratio:.3g}×", f"{self.target:.3g}×{verdict}"
+        cells = (
+            self.job,
+            shown(self.ours),
+            peers,
+            f"{ratio:.3g}×",
+            f"{self.target:.3g}×{verdict}" * bool(self.target),
+        )
         return f"| {' | '.join(cells)} |"
 
 

@@ -19,7 +19,7 @@ from likely.families.exact import Conjugate
 from likely.families.one_number import observed
 from likely.families.support import OutsideError
 from likely.families.uncertainty import Intervals, Uncertainty, normal_reach
-from likely.kernels.counts import count_sums
+from likely.kernels.counts import count_sums, tally_small
 from likely.summaries.events import Events
 from likely.summaries.tally import tally_of
 
@@ -53,6 +53,11 @@ class Rates(Conjugate):
     def summarise(self, block: Block) -> Events:
         rows, width = block.cells.shape
         if rows > 512 and width == 1 and not block.side:  # a log mass for each distinct count
+            tallies = np.zeros((4, 256))
+            if block.weights is None and tally_small(block.cells[:, 0], tallies):
+                values = np.flatnonzero(totals := tallies.sum(axis=0))
+                seen = self._summed(Block(values[:, None] * 1.0, totals[values]))
+                return seen._replace(cells=seen.weight)
             block = observed(block)
             if not_counts(block.cells).any() or np.isinf(block.cells).any():
                 raise OutsideError

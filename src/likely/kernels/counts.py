@@ -2,7 +2,15 @@
 
 import math
 
-from likely.kernels.compiling import OutVector, Strided, StridedVector, Vector, inner, kernel
+from likely.kernels.compiling import (
+    OutMatrix,
+    OutVector,
+    Strided,
+    StridedVector,
+    Vector,
+    inner,
+    kernel,
+)
 
 
 @inner
@@ -17,6 +25,21 @@ def _log_mass(count: float, mean: float) -> float:
         shortfall = gap - math.log(mean / count)
     stirling = (1 - (1 - 2 / (7 * count * count)) / (30 * count * count)) / (12 * count)
     return -count * shortfall - math.log(math.tau * count) / 2 - stirling
+
+
+@kernel
+def tally_small(values: StridedVector, tallies: OutMatrix) -> bool:
+    """Add to `tallies[:, count]`, unless a value is neither empty nor a count that has a place.
+
+    Neighbours go to different rows, so that equal ones need not wait for each other.
+    """
+    for i in range(len(values)):
+        value = values[i]
+        if 0 <= value < tallies.shape[1] and int(value) == value:
+            tallies[i & 3, int(value)] += 1.0
+        elif value == value:
+            return False
+    return True
 
 
 @kernel

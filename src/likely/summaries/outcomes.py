@@ -44,7 +44,8 @@ def outcomes_of(
     positions = np.fmax(codes + 1, 0).astype(np.intp)
     totals: Any
     if math.prod(shape) < 16 * len(codes) + 1000:
-        totals = np.bincount(np.ravel_multi_index(tuple(positions.T), shape), weights)
+        places = np.ravel_multi_index(tuple(positions.T), shape) if shape[1:] else positions[:, 0]
+        totals = np.bincount(places, weights)
         flat = np.flatnonzero(totals)
         found, totals = np.column_stack(np.unravel_index(flat, shape)), totals[flat]
     else:

@@ -89,14 +89,11 @@ class NumberStack(Stack):
             return tabled
         if part.discrete or part._shape:
             return self._two_sided(x)
-        # The median tells which tail is the smaller, so only that one is worked out.
-        tails, lower, upper = (
-            np.ones(len(x)),
-            np.flatnonzero(x < part.median),
-            np.flatnonzero(x > part.median),
-        )
-        tails[lower], tails[upper] = 2 * part.cdf(x[lower]), 2 * part.sf(x[upper])
-        return np.minimum(tails, 1)
+        below = part.cdf(x)
+        tails, far = np.fmin(2 * np.minimum(below, 1 - below), 1), np.flatnonzero(below > 0.999)
+        if len(far):  # where 1 - cdf has lost its digits
+            tails[far] = 2 * part.sf(x[far])
+        return tails
 
     def _two_sided(self, x: Floats) -> Floats:
         return np.where(x == x, np.exp(log_two_sided(self.parts[0], x)), 1)
