@@ -33,7 +33,9 @@ HEADER = "| job | likely | peers | ratio | target |\n| --- | --- | --- | --- | -
 
 def shown(seconds):
     unit, size = next(
-        (u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if seconds >= s
+        (u, s)
+        for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0))
+        if seconds >= 0.9995 * s
     )
     return f"{seconds / (size or 1e-9):.3g} {unit}"
 

@@ -36,7 +36,7 @@ class Case(NamedTuple):
 
 
 def _normal_rows(data, mean, std):
-    return scipy.stats.norm.logpdf(data["a"] if isinstance(data, dict) else data, mean, std)
+    return -(((data["a"] - mean) / std) ** 2 + np.log(2 * np.pi * std**2)) / 2
 
 
 def _mixed(family, *parts, **options):

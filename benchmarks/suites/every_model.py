@@ -20,7 +20,7 @@ KINDS = {"array": None, "pandas": pd.DataFrame, "Polars": pl.DataFrame}
 SHAPES = [
     *((100, width, "array") for width in (3, 13)),
     *((10**5, width, "array") for width in (3, 13, 50)),
-    *((size, 13, kind) for size in (100, 10**5) for kind in ("pandas", "Polars")),
+    *((size, 3, kind) for size in (100, 10**5) for kind in ("pandas", "Polars")),
     (10**7, 3, "array"),
 ]
 
@@ -33,7 +33,8 @@ def rows():
             columns = {f"x{at}": own for at, own in enumerate(values.T)}
             return KINDS[kind](columns) if KINDS[kind] else values
 
-        for races in (lines, groups, grids) + (tables, others) * (size < 10**7):
+        # On more cells, the peers of the last two would take many minutes.
+        for races in (lines, groups, grids) + (tables, others) * (size * width < 2 * 10**6):
             yield from races(name, cells, form)
 
 
@@ -163,7 +164,7 @@ def tables(name, cells, form):
 
 def others(name, cells, form):
     data = form(cells)
-    if cells.size < 2 * 10**6:
+    if len(cells) * cells.shape[1] < 10**6:
         yield from quick_race(
             f"fit robust, {name}",
             lambda: lk.fit(data, lk.robust()).distribution.covariance.trace(),

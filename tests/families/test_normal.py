@@ -186,3 +186,15 @@ def test_the_posterior_with_empty_cells_is_near_the_sampled_one():
         for name, error in exact.standard_errors.items():
             assert (abs(model.parameters[name] - exact.parameters[name]) < error / 5).all()
             np.testing.assert_allclose(model.posterior.marginal(name).std, error, rtol=0.1)
+
+
+@pytest.mark.parametrize("empty_first", [False, True])
+@pytest.mark.parametrize("by", [None, 2])
+def test_infinity_is_named_wherever_it_lies_among_several_columns(empty_first, by):
+    rows = np.random.default_rng(0).normal(size=(300_000, 3))
+    rows[:, 2] = rows[:, 2] > 0
+    rows[0, 0], rows[-1, 1] = np.nan if empty_first else 0, -np.inf
+    with pytest.raises(lk.DataError, match=r"'x1' is infinite in row 299,?999"):
+        lk.fit(rows, lk.normal(), by=by)
+    with pytest.raises(lk.DataError, match="'x1' is infinite in row 0"):
+        lk.fit(rows[1:50], lk.normal(), by=by).update(rows[-1:])

@@ -55,8 +55,8 @@ class Rates(Conjugate):
         if rows > 512 and width == 1 and not block.side:  # a log mass for each distinct count
             tallies = np.zeros((4, 256))
             if block.weights is None and tally_small(block.cells[:, 0], tallies):
-                values = np.flatnonzero(totals := tallies.sum(axis=0))
-                seen = self._summed(Block(values[:, None] * 1.0, totals[values]))
+                met = np.flatnonzero(totals := tallies.sum(axis=0))
+                seen = self._summed(Block(met[:, None].astype(float), totals[met]))
                 return seen._replace(cells=seen.weight)
             block = observed(block)
             if not_counts(block.cells).any() or np.isinf(block.cells).any():

@@ -117,7 +117,9 @@ class EM:
         """(mixtures, components), with 0 for the background."""
         if not len(self.background):
             return values
-        return values * (np.arange(values.shape[1]) < values.shape[1] - len(self.background))
+        values = values.copy()
+        values[:, -len(self.background) :] = 0
+        return values
 
     def _current(self, table: Floats, weights: Floats) -> tuple[Current, Floats, Any]:
         """The components, what to weigh their densities by, and what to add to the objective."""

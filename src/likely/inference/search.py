@@ -186,11 +186,13 @@ class Search:
         """The rows furthest from some random others, which must not seed a cluster."""
         points, rows = self._points[0], len(self.sample)
         nearest = np.full(rows, np.inf)
-        for other in self.rng.permutation(rows)[:96].tolist():
-            gaps = points[:, :rows] - points[:, other, None]
-            distances = np.einsum("ar,ar->r", gaps, gaps)
-            distances[other] = np.inf
-            np.minimum(nearest, distances, out=nearest)
+        others, step = self.rng.permutation(rows)[:96], 1 + 2**15 // points.size
+        for first in range(0, len(others), step):
+            some = others[first : first + step]
+            gaps = points[:, None, :rows] - points[:, some, None]
+            distances = np.einsum("aor,aor->or", gaps, gaps)
+            distances[np.arange(len(some)), some] = np.inf
+            np.minimum(nearest, distances.min(axis=0), out=nearest)
         return np.argsort(-nearest)[: rows // 8]
 
     @cached_property

@@ -3,17 +3,19 @@
 import numpy as np
 
 from likely.arrays import Floats
-from likely.kernels.compiling import OutMatrix, Strided, Vector, inner, kernel
+from likely.kernels.compiling import OutMatrix, OutVector, Strided, Vector, inner, kernel
 
 
 @kernel
-def select(values: Strided, weights: Vector, level: float, slack: float, out: OutMatrix) -> None:
+def select(
+    values: Strided, weights: Vector, level: float, slack: float, work: OutVector, out: OutMatrix
+) -> None:
     """For each row of `values`, the least at or below which lies `level` of weight, give or take.
 
     `out[0]` is for `level - slack`, and `out[1]` for `level + slack`. Empty weights are all 1.
-    NaN counts as infinite.
+    NaN counts as infinite. `work` has room for one row and the weights.
     """
-    kept, own = np.empty(values.shape[1]), np.empty(len(weights))
+    kept, own = work[: values.shape[1]], work[values.shape[1] :]
     for k in range(len(values)):
         for i in range(len(kept)):
             kept[i] = values[k, i] if values[k, i] < np.inf else np.inf

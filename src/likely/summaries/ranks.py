@@ -52,5 +52,7 @@ def weighted_sum(values: Floats, weights: Floats | None) -> float:
 def _selected(values: Floats, weights: Floats | None, level: float) -> Floats:
     rows = values.reshape(-1, values.shape[-1])
     out, slack = np.empty((2, len(rows))), _SLACK * weight_of(values, weights)
-    select(rows, _UNWEIGHTED if weights is None else weights, level, slack, out)
+    weights = _UNWEIGHTED if weights is None else weights
+    # NumPy asks for huge pages, which fill several times as fast as a kernel's own.
+    select(rows, weights, level, slack, np.empty(rows.shape[1] + len(weights)), out)
     return out

@@ -4,8 +4,10 @@ Each covariance is drawn toward the pooled one within components, and that towar
 How strongly is whatever makes the data likeliest.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -61,6 +63,12 @@ class NormalBeliefs(Components):
     @property
     def gaussians(self) -> FullComponents:
         return self.__dict__["plain"]
+
+    @cached_property
+    def log_normaliser(self) -> float:
+        """Of the prior's inverse-Wishart density, up to a constant."""
+        scale = self.width * np.log(self.strength) + np.linalg.slogdet(self.spread)[1]
+        return self.degrees(0) * scale / 2 - _log_gamma(self.degrees(0), self.width)
 
     def degrees(self, sizes: Any) -> Any:
         """The posterior's degrees of freedom."""
@@ -146,24 +154,23 @@ class _CurrentBeliefs(Current):
         self.gaps = kind.centre - self.stack.means
         pull = kind.worth * np.einsum("ka,kab,kb->k", self.gaps, precisions, self.gaps)
         pull += kind.strength * np.einsum("kab,ab->k", precisions, kind.spread)
-        log_determinants = -2 * self.stack.log_peaks - width * np.log(2 * np.pi)
+        log_determinants = -2 * self.stack.log_peaks - width * math.log(math.tau)
         self.offsets = -np.einsum("kaa,a->k", precisions, kind.blur) / 2
         if not kind.variational:  # the log of the prior, up to a constant
             self.penalties = -(pull + kind.divisors(0) * log_determinants) / 2
             return
         before, after, worth = kind.degrees(0), kind.degrees(sizes), kind.worth + sizes
-        steps = np.arange(width)
-        psi = scipy.special.psi((after[:, None] - steps) / 2).sum(axis=1)
-        self.offsets += (psi - width * np.log(after / 2) - width / worth) / 2
-        shrunk = (
-            log_determinants
-            + width * np.log(after / kind.strength)
-            - np.linalg.slogdet(kind.spread)[1]
+        halves, log_after, kept = (
+            (after[:, None] - np.arange(width)) / 2,
+            np.log(after),
+            kind.worth / worth,
         )
+        psi = np.add.reduce(scipy.special.psi(halves), axis=1)
+        self.offsets += (psi - width * (log_after - math.log(2) + 1 / worth)) / 2
         # Minus the divergence of the posterior from the prior.
-        self.penalties = _log_gamma(after, width) - _log_gamma(before, width) - sizes / 2 * psi
-        self.penalties -= (pull + before * shrunk - after * width) / 2
-        self.penalties -= width * (kind.worth / worth - 1 - np.log(kind.worth / worth)) / 2
+        rest = before * log_after - after + kept - 1 - np.log(kept)
+        self.penalties = np.add.reduce(scipy.special.gammaln(halves), axis=1) + kind.log_normaliser
+        self.penalties -= (sizes * psi + pull + before * log_determinants + width * rest) / 2
 
     def log_densities(self, block: Block, out: Floats) -> None:
         self.stack.log_densities(block.cells, out)

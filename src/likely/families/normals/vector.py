@@ -19,6 +19,7 @@ from likely.families.collinearity import determined, require_independent
 from likely.families.exact import Conjugate, checked
 from likely.families.normals.errors import NormalErrors
 from likely.families.normals.number import improper, unbiased_divisor
+from likely.families.support import OutsideError
 from likely.families.uncertainty import Uncertainty
 from likely.summaries.moments import column_moments
 from likely.summaries.scatter import Scatter, scatter_of
@@ -37,7 +38,7 @@ class NormalVector(Conjugate):
     names: tuple[str, ...] | None
     unbiased: bool = False
 
-    name, one_column = "normal", False
+    name, one_column, vets_itself = "normal", False, True
     takes = frozenset({"start", "max_iterations", "tolerance"})
 
     def fit(self, rows: Rows, settings: Settings) -> Fit:
@@ -55,15 +56,18 @@ class NormalVector(Conjugate):
         except _EmptyCellError:
             from likely.families.normals.gaps import completed
 
+            rows.unchecked = True  # the first pass ended before it had seen every row
             seen, peak = completed(self, earlier, rows, settings)
         fit = self.fit_of(seen, rows.names, method, prior, forgetful)
         return replace(fit, passes=peak.passes, converged=peak.converged)
 
     def summarise(self, block: Block) -> Scatter:
         width = block.cells.shape[1]
-        if len(block) == 1 and not math.isnan(block.cells.sum()):
+        if len(block) == 1 and math.isfinite(sum(block.cells[0].tolist())):
             return Scatter(block.total_weight, 1, block.cells[0].copy(), np.zeros((width,) * 2), {})
         columns = column_moments(block.cells, block.kernel_weights)
+        if any(math.inf in (-moments.low, moments.high) for moments in columns):
+            raise OutsideError
         if any(moments.cells < len(block) for moments in columns):
             block = block.informative()
             if any(moments.cells < len(block) for moments in columns):
