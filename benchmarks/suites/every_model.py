@@ -11,6 +11,7 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from sklearn.linear_model import HuberRegressor, LinearRegression
 from sklearn.mixture import BayesianGaussianMixture
+from statsmodels.regression.linear_model import OLS
 
 import likely as lk
 from benchmarks.tables import clusters, with_gaps
@@ -45,10 +46,9 @@ def close(ours, theirs, tolerance=1e-6):
 def lines(name, cells, form):
     data, x, y = form(cells), form(cells[:, :-1]), cells[:, -1]
     target, design = f"x{cells.shape[1] - 1}", np.c_[np.ones(len(y)), cells[:, :-1]]
-    peers = {
-        "scikit-learn": lambda: LinearRegression().fit(x, y).intercept_,
-        "NumPy": lambda: np.linalg.lstsq(design, y)[0][0],
-    }
+    peers = {"scikit-learn": lambda: LinearRegression().fit(x, y).intercept_}
+    if data is cells:
+        peers["NumPy"] = lambda: np.linalg.lstsq(design, y)[0][0]
     yield from quick_race(
         f"fit regression, {name}",
         lambda: lk.fit(data, lk.regression(target)).parameters["intercept"],
@@ -65,18 +65,11 @@ def lines(name, cells, form):
                 < 1.1 * abs(theirs.predict(x) - y).mean()
             ),
         )
-    model = lk.fit(data, lk.regression(target))
-    inverse, scale = np.linalg.inv(design.T @ design), model.parameters["scale"]
-    slopes = np.linalg.lstsq(design, y)[0]
-
-    def by_hand():
-        widths = scale * np.sqrt(1 + np.einsum("ra,ra->r", design @ inverse, design))
-        return design @ slopes + stats.t.ppf(0.95, len(y) - len(slopes)) * widths
-
+    model, peer = lk.fit(data, lk.regression(target)), OLS(y, design).fit()
     yield from quick_race(
         f"predict regression, {name}",
         lambda: model.predict(data, target)["upper"],
-        {"NumPy": by_hand},
+        {"statsmodels": lambda: peer.get_prediction(design).conf_int(obs=True, alpha=0.1)[:, 1]},
         close,
     )
 
@@ -113,11 +106,13 @@ def grids(name, cells, form):
         lambda ours, theirs: close(ours, theirs, 0.05),
     )
     if len(cells) < 10**7:
+        fresh, cells = np.split(cells, [min(len(cells) // 5, 1000)])
+        data = form(cells)
         yield from quick_race(
-            f"fit kernel_density and 1,000 densities, {name}",
-            lambda: lk.fit(data, lk.kernel_density()).distribution.logpdf(cells[:1000]).mean(),
-            {"SciPy": lambda: np.log(stats.gaussian_kde(cells.T)(cells[:1000].T)).mean()},
-            lambda ours, theirs: close(ours, theirs, 1),
+            f"fit kernel_density and held-out densities, {name}",
+            lambda: lk.fit(data, lk.kernel_density()).distribution.logpdf(fresh).mean(),
+            {"SciPy": lambda: np.log(stats.gaussian_kde(cells.T)(fresh.T)).mean()},
+            lambda ours, theirs: ours > theirs - 0.2,
         )
 
 

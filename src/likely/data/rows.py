@@ -44,19 +44,21 @@ class Rows:
         self._side = tuple(side)
         extras = [] if weights is None else [("weights", weights)]
         extras += side.items()
-        # A matrix's rows are taken whole. Then only its labels and absent columns are patched in.
-        self._patched: list[int] = []
-        if source.matrix is not None and (vocabularies or None in positions):
-            self._patched = [k for k, at in enumerate(positions) if at is None or k in vocabularies]
-        self._matrix = source.matrix if 2 * len(self._patched) < len(positions) else None
-        if self._matrix is not None:
-            if self._patched:
+        # A matrix's rows are taken whole, and only a few labels or absent columns are patched in.
+        self._matrix, self._patched = source.matrix, list[int]()
+        if self._matrix is not None and (vocabularies or None in positions):
+            patched = [k for k, at in enumerate(positions) if at is None or k in vocabularies]
+            if 2 * len(patched) < len(positions):
                 last = self._matrix.shape[1] - 1
-                picked = [min(at, last) if own is None else own for at, own in enumerate(positions)]
-            self._picked = _as_slice(picked if self._patched else positions)
-            patched = list(enumerate(self._patched))
-            vocabularies = {new: vocabularies[at] for new, at in patched if at in vocabularies}
-            positions = [positions[at] for at in self._patched]
+                self._picked = _as_slice(
+                    [min(k, last) if at is None else at for k, at in enumerate(positions)]
+                )
+                self._patched, positions = patched, [positions[k] for k in patched]
+                vocabularies = {patched.index(k): own for k, own in vocabularies.items()}
+            else:
+                self._matrix = None
+        elif self._matrix is not None:
+            self._picked, positions = _as_slice(positions), ()
         # Whether a pass must first look for infinity. One that would notice it may clear this.
         self.unchecked = self._matrix is not None
         self._width, self._whole = len(positions), not (extras or positions)

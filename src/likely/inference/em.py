@@ -6,6 +6,7 @@ Its last few components may be a background for junk, of which only the weights 
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from likely.kernels.tiles import block_rows, scratch
 
 _LEAST_SHARE = 1e-150
 _FIRST_JUNK = 0.02
+_WORTH_A_THREAD = 7e5  # nanoseconds
 NO_BACKGROUND = np.empty((0, 0))
 
 
@@ -64,9 +66,7 @@ class EM:
                 shares.reshape(*weights.shape, -1)[:, -junk:] = 0
             return _Pass(totals, current.summarise(block, shares))
 
-        totals, summary = fold(
-            self.rows, summarise, block_rows(weights.size, self.components.width)
-        )
+        totals, summary = fold(self.rows, summarise, self._block_rows(weights.size))
         counts = totals[:, :-1]
         if self.earlier:
             counts = counts + self.weight * weights
@@ -103,6 +103,24 @@ class EM:
         """The row of numbers for these clusters."""
         weights = np.maximum(mixture.weights, _LEAST_SHARE)[None]
         return self._backed(weights, self.components.parameters(mixture.components))[0]
+
+    def _block_rows(self, components: int) -> int:
+        """A search's subsample may be one block, which is cut up if that is worth a second core."""
+        size = block_rows(components, self.components.width)
+        if not isinstance(self.rows, Block) or components * self._cost < 2 * _WORTH_A_THREAD:
+            return size
+        parts = max(
+            2 if components * self._cost < 16 * _WORTH_A_THREAD else 4, len(self.rows) / size
+        )
+        return -(-len(self.rows) // (2 * math.ceil(parts / 2)))
+
+    @cached_property
+    def _cost(self) -> float:
+        """About how many nanoseconds one component takes over a block of all the rows."""
+        cells = self.rows.cells  # type: ignore[attr-defined]
+        rows, width = cells.shape
+        lacking = np.isnan(cells[:: rows // 64 + 1].min(initial=0))
+        return rows * (3 + width / 4 + width * width / 40) * (1 + width / 2 * lacking)
 
     def _backed(self, weights: Floats, parameters: Floats) -> Floats:
         runs, count = weights.shape

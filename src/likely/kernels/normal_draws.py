@@ -17,14 +17,18 @@ _COSINE = np.array([(-1) ** n / math.factorial(2 * n) for n in range(10, -1, -1)
 class QuickGenerator(np.random.Generator):
     """A generator whose arrays of normal draws come about three times as fast."""
 
-    def standard_normal(self, size: Any) -> Any:  # type: ignore[override]
+    def standard_normal(self, size: Any = None) -> Any:  # type: ignore[override]
+        if size is None:
+            return super().standard_normal()
         count = int(np.prod(size))
         draws = self.random(-(-count // STEP) * STEP)
         _to_normals(draws)
         return draws[:count].reshape(size, order="F")  # so that each column is contiguous
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
-        draws = self.standard_normal(np.broadcast(loc, scale).shape if size is None else size)
+        if size is None:
+            return super().normal(loc, scale)
+        draws = self.standard_normal(size)
         draws *= scale
         draws += loc
         return draws

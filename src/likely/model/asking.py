@@ -1,10 +1,8 @@
-"""Putting a row-wise question to a model: finding the columns, and gathering the answers."""
+"""Putting a row-wise question to a model: finding the columns, and asking each block."""
 
-import itertools
 from collections.abc import Callable, Iterator, Mapping
 from numbers import Real
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,64 +10,17 @@ from likely.arrays import Seed
 from likely.data.block import Block, joined
 from likely.data.fold import each
 from likely.data.labels import label_key
-from likely.data.memory import ArraySource
 from likely.data.rows import Rows
 from likely.data.source import Source
 from likely.data.table import Table, open_table
 from likely.distributions.base import checked_draws
 from likely.errors import DataError
 from likely.families.base import Fit
+from likely.model.answers import Answers, Columns, gathered
 from likely.model.schema import Schema
 from likely.threads import ordered_map
 
-Columns = dict[str, Any]
-
 _SAMPLED_CELLS = 2**17  # at a time
-
-
-class Answers(NamedTuple):
-    """A table, and the answers for its rows a block at a time.
-
-    For Dask data, `of_part` gives the answers for one partition and its position. Since
-    a lazy column's type is fixed beforehand, `texts` names those whose objects become text.
-    """
-
-    source: Table
-    chunks: Iterator[Columns]
-    of_part: Callable[[Source, int], "Answers"] | None = None
-    texts: tuple[str, ...] = ()
-    finish: Callable[[Columns], Columns] | None = None  # of the whole table
-
-    def write(self, path: Path | None, fill: bool = False) -> None:
-        from likely.data.writing import write_answers
-
-        write_answers(self.source, self.chunks, path, fill=fill)
-
-    def write_filled(self, path: Path | None) -> None:
-        self.write(path, fill=True)
-
-    def table(self) -> Any:
-        if self.of_part:
-            return self._lazy(Answers.table, self.texts)
-        return self.source.wrap(self._gathered())
-
-    def filled(self) -> Any:
-        if self.of_part:
-            return self._lazy(Answers.filled)
-        source, first = self.source.source, next(self.chunks)
-        whole = self._replace(chunks=itertools.chain([first], self.chunks))
-        if isinstance(source, ArraySource) and source.takes_fills(first):
-            return source.filled_in_turn(whole.chunks)
-        return self.source.filled(whole._gathered())
-
-    def _lazy(self, finish: Callable[["Answers"], Any], texts: tuple[str, ...] = ()) -> Any:
-        collection: Any = self.source.source
-        of_part: Any = self.of_part
-        return collection.mapped(lambda part, index: finish(of_part(part, index)), texts)
-
-    def _gathered(self) -> Columns:
-        gathered = _joined(self.chunks, self.source.source.count)
-        return self.finish(gathered) if self.finish else gathered
 
 
 class Asking:
@@ -107,7 +58,7 @@ class Asking:
             )
             if len(rows):
                 told = each(outliers, lambda block: score(block, level), self._questions.block_rows)
-                for name, values in _joined(told, len(rows)).items():
+                for name, values in gathered(told, len(rows)).items():
                     scores[name][rows] = values
             return scores
 
@@ -153,7 +104,7 @@ class Asking:
             own = QuickGenerator(np.random.SFC64([stream, first]))
             return self._questions.sample(min(size, n - first), evidence, own)
 
-        return _joined(ordered_map(drawn, range(0, n, size)), n)
+        return gathered(ordered_map(drawn, range(0, n, size)), n)
 
     def named_evidence(self, given: Mapping[Any, Any]) -> dict[Any, Any]:
         return self._questions.named(self.evidence(given))
@@ -199,25 +150,6 @@ class Asking:
         if not answered:  # no rows still have columns, of the usual types
             blank = Block(np.full((1, len(rows.names)), np.nan), labels=rows.labels)
             yield {name: values[:0] for name, values in answer(blank).items()}
-
-
-def _joined(chunks: Iterator[Columns], count: int | None) -> Columns:
-    """One table of `count` rows, if that is known."""
-    first = next(chunks)
-    if count is None or count == len(next(iter(first.values()))):
-        if not (rest := list(chunks)):
-            return {
-                name: np.array(own, copy=not own.flags.owndata or None)
-                for name, own in first.items()
-            }
-        return {name: np.concatenate([own[name] for own in (first, *rest)]) for name in first}
-    table, done = {name: np.empty(count, first[name].dtype) for name in first}, 0
-    for chunk in itertools.chain([first], chunks):
-        for name, values in chunk.items():
-            if values.dtype != object or values.strides != (0,):  # which is None, as the table is
-                table[name][done : done + len(values)] = values
-        done += len(values)
-    return table
 
 
 def read_rows(

@@ -6,7 +6,8 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.data.block import Block
-from likely.data.fold import fold
+from likely.data.fold import Blocks, fold
+from likely.data.holding import held
 from likely.data.rows import Rows
 from likely.data.survey import grouped, survey
 from likely.distributions.covariance import Dense
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from likely.families.normals.vector import NormalVector
 
 _TOLERANCE = 1e-20
+_MOST_HELD = 2**23  # cells
 
 
 def completed(
@@ -34,6 +36,9 @@ def completed(
     """The summary of `earlier` and of the rows, with empty cells expected under the joint fit."""
     width, prior = len(rows.names), settings.prior
     found = survey(rows, width, 0, 0)
+    source: Blocks = rows
+    if not getattr(rows, "remote", False) and rows.count and rows.count * width <= _MOST_HELD:
+        source = grouped(held(rows).informative())  # once, and not on every pass
     if earlier is None and prior is None:
         for moments, column in zip(found.columns.each, rows.names, strict=True):
             require_spread(moments, column, "Leave it out with columns=, or give a prior.")
@@ -46,7 +51,8 @@ def completed(
 
     def expected(at: MultivariateNormal, counting: bool = False) -> tuple[Scatter, float]:
         stack = FullStack(at.mean[None], at.covariance.reshape(1, -1))
-        new = fold(rows, lambda b: _Pass.of(b, stack, counting), block_rows(1, width))
+        size = block_rows(1, width) // 4
+        new = fold(source, lambda b: _Pass.of(b, stack, counting, source is not rows), size)
         offset = new.log_likelihood - family.log_likelihood(new.seen, at)
         seen = new.seen._replace(offset=offset)
         seen = seen if earlier is None else earlier.merge(seen)
@@ -81,7 +87,9 @@ def completed(
         rough = Scatter(found.weight, found.rows, found.columns.array("mean"), variances, {})
         start = estimate(rough if earlier is None else earlier if earlier.weight else rough)
     ascent = Ascent(np.r_[start.mean, start.covariance.ravel()][None], found.weight)
-    tolerance = _TOLERANCE if settings.tolerance is None else settings.tolerance
+    # Every digit of a small fit, and a thousandth of a standard error of a large one.
+    usual = _TOLERANCE if found.rows < 10_000 else 1e-7 / found.rows
+    tolerance = usual if settings.tolerance is None else settings.tolerance
     passes = settings.max_iterations
     # The closing pass, which gathers the summary, is itself one more EM step.
     peak = finished(ascent, stepper, tolerance, passes)
@@ -93,8 +101,8 @@ class _Pass(NamedTuple):
     log_likelihood: float
 
     @classmethod
-    def of(cls, block: Block, stack: FullStack, counting: bool) -> "_Pass":
-        block = grouped(block.informative())
+    def of(cls, block: Block, stack: FullStack, counting: bool, ready: bool) -> "_Pass":
+        block = block if ready else grouped(block.informative())
         weights, out = block.row_weights, scratch(1, len(block), "densities")
         stack.log_densities(block.cells, out)
         seen = scatter_of(block.cells, weights, stack.means[0], stack.precisions[0])

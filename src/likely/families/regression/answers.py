@@ -12,10 +12,11 @@ from likely.distributions.student_t import StudentT
 from likely.errors import DataError
 from likely.families.questions import Columns, Questions
 from likely.families.regression.line import Line, Targets
-from likely.kernels.tiles import block_rows
 
 if TYPE_CHECKING:
     from likely.families.regression.fit import LineFit
+
+_BLOCK_CELLS = 2**18  # so that each step's arrays stay in cache
 
 
 class LineQuestions(Questions):
@@ -29,7 +30,7 @@ class LineQuestions(Questions):
 
     @property
     def block_rows(self) -> int:
-        return block_rows(1, len(self.line.origin))
+        return max(_BLOCK_CELLS // len(self.line.origin), 2048)
 
     def log_density(self, block: Block) -> Floats:
         return self.line.log_densities(self._targets(block))
