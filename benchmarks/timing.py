@@ -51,7 +51,8 @@ def timed(job, budget=1.0, warm_up=True):
     if (first := time.perf_counter() - began) > 5 and not warm_up:
         return first, result
     times, began = [], time.perf_counter()
-    while not times or time.perf_counter() - began < budget:
+    # The second run is the first to find memory that the system has already handed over.
+    while len(times) < 1 + (first < 2) or time.perf_counter() - began < budget:
         before = time.perf_counter()
         job()
         times.append(time.perf_counter() - before)

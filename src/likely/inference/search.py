@@ -18,7 +18,7 @@ from likely.kernels.tiles import room_for
 
 _FEWEST_STARTS, _MOST_STARTS = 4, 32
 _BUDGET = 4e5  # for one pass of all the starts, in about nanoseconds
-_MOST_SPLITS = 24
+_MOST_SPLITS, _MOST_MENDS = 24, 6
 _MANY = 32  # components, beyond which a repair makes several changes at once
 
 
@@ -48,11 +48,12 @@ class Search:
             divisions += self._splits(shares, max(starts // 2, 2))
         best = self._race(divisions, count, 8)
         # With many components, every start leaves two in one cluster, and one across two.
-        for _ in range(count if count > 4 and self.most_starts == _MOST_STARTS else 0):
+        for attempt in range(count if count > 4 and self.most_starts == _MOST_STARTS else 0):
             rival = self._race(self._repairs(best.points[0]), count, 4)
-            if rival.flaws[0] == np.inf or _standing(rival, 0) <= _standing(
-                best, best.remaining[0] + self._noise
-            ):
+            # Among very many, a repair that leaves another collapsed is still a step on the way.
+            mending = count > _MANY and best.flaws[0] == np.inf and attempt < _MOST_MENDS
+            lead = _standing(rival, 0) > _standing(best, best.remaining[0] + self._noise)
+            if not (mending or (lead and rival.flaws[0] < np.inf)):
                 break
             best = rival
         return best
@@ -122,7 +123,10 @@ class Search:
         closeness = overlap / np.minimum.outer(sizes, sizes) + 1e-6 * sizes.min() / sizes
         np.fill_diagonal(closeness, -1)
         if many:
-            moves = sorted({1, len(shares) // 48 + 1, len(shares) // 16})
+            thin = (shares / self.sample.row_weights).sum(axis=1) < self.em.components.least_rows
+            closeness[thin] += 2 * (closeness[thin] >= 0)  # these go first
+            counts = 1, len(shares) // 48 + 1, len(shares) // 16
+            moves = sorted({min(max(own, int(thin.sum())), len(shares) // 4) for own in counts})
             return [self._rearranged(shares, closeness, count) for count in moves]
         kept, gone = divmod(int(closeness.argmax()), len(shares))
         shares[kept] += shares[gone]

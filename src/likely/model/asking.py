@@ -26,13 +26,13 @@ _SAMPLED_CELLS = 2**17  # at a time
 class Asking:
     """The row-wise questions of one model."""
 
-    def __init__(self, schema: Schema, fit: Fit) -> None:
-        self._schema, self._fit = schema, fit
+    def __init__(self, schema: Schema, fit: Fit, draws: bool = False) -> None:
+        self._schema, self._fit, self._draws = schema, fit, draws
         self._questions = fit.questions(schema.names)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A Dask worker makes its own questions, since their caches hold locks."""
-        return Asking, (self._schema, self._fit)
+        return Asking, (self._schema, self._fit, self._draws)
 
     def score(self, data: Any, level: float, side: Columns) -> Answers:
         level = checked_level(level)
@@ -79,7 +79,7 @@ class Asking:
         table, believed, stream = open_table(data), self, 0
         if draw:
             rng = np.random.default_rng(seed)
-            believed = Asking(self._schema, self._fit.one_belief(rng))
+            believed = Asking(self._schema, self._fit.one_belief(rng), draws=True)
             stream = int(rng.integers(2**62))
         own_names, lacking = self._schema.found_in(table)
 
@@ -89,7 +89,7 @@ class Asking:
             named = {own_names[self._schema.position(name)]: new for name, new in filled.items()}
             return {name: new for name, new in named.items() if name not in lacking}
 
-        return self._asked(table, side, answer)
+        return believed._asked(table, side, answer)
 
     def sample(self, n: int, given: Mapping[Any, Any], seed: Seed) -> Columns:
         rng, n, evidence = np.random.default_rng(seed), checked_draws(n), self.evidence(given)
@@ -143,8 +143,11 @@ class Asking:
         return Answers(table, self._chunks(rows, answer), of_part, ("reason", "expected", *worded))
 
     def _chunks(self, rows: Rows, answer: Callable[[Block], Columns]) -> Iterator[Columns]:
-        answered = False
-        for chunk in each(rows, answer, self._questions.block_rows):
+        answered, size = False, self._questions.block_rows
+        # Equal blocks keep both cores busy to the end. Draws must not depend on the rows' number.
+        if not self._draws and rows.count and rows.count > size:
+            size = -(-rows.count // (2 * -(-rows.count // (2 * size))))
+        for chunk in each(rows, answer, size):
             answered = True
             yield chunk
         if not answered:  # no rows still have columns, of the usual types

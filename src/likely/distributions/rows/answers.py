@@ -118,6 +118,8 @@ class RowWise:
         """Each row's column that is most at odds with the rest, and the value expected there."""
         lowest, expected = np.full(len(cells), np.inf), np.full(len(cells), np.nan)
         columns = np.zeros(len(cells), dtype=np.int64)
+        if cells.shape[1] == 1:
+            return columns, self.filled(expected[:, None])[:, 0]
         for column in range(cells.shape[1]):
             rows = np.flatnonzero(~np.isnan(cells[:, column]) | self.varies)
             others = cells[rows]

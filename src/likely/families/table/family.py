@@ -36,6 +36,7 @@ _SEARCHED_ROWS = 8192
 _FEWEST_WITH_JUNK = 20
 _TOLERANCE, _LARGE_TOLERANCE = 1e-4, 3e-3
 _MOST_AVERAGED_SIZE = 4000  # parameters of a component, which is about 60 columns
+_TILING = 20  # so many clusters are no distinct kinds, but tile a shape that is not normal
 _MOST_POOLED = 64  # components, between all the mixtures that are averaged
 
 
@@ -126,7 +127,8 @@ class ReadTable(Family):
         kind = self._first_beliefs(bulk, sample, flat)
         backed = kind.numbers and found.rows >= _FEWEST_WITH_JUNK
         junk = background_of(kind, found, kind.cut[0]) if backed else NO_BACKGROUND
-        best, *others = self._candidates(EM(kind, sample, sample.total_weight, junk), sample, rng)
+        trial, plenty = EM(kind, sample, sample.total_weight, junk), found.rows > 10 * len(sample)
+        best, *others = self._candidates(trial, sample, plenty, rng)
         everything: Blocks = found.sample(found.room) if whole else arranged
         em = replace(best.em, rows=everything, weight=found.weight, regroup=found.has_empty)
         start = Member.of(best.em, best.point).ready_for(found.kept).table.reshape(1, -1)
@@ -141,7 +143,9 @@ class ReadTable(Family):
         record = Record(found.rows, found.weight, peak.passes, peak.converged)
         return TableFit(self, members, 0.0, record).with_rows(rows, 0.0)
 
-    def _candidates(self, em: EM, sample: Block, rng: np.random.Generator) -> list[Candidate]:
+    def _candidates(
+        self, em: EM, sample: Block, plenty: bool, rng: np.random.Generator
+    ) -> list[Candidate]:
         """The best mixture, and then others that are worth averaging with it."""
         most = max(min(len(sample), int(em.weight / 5)), 1)
         if self.components == "auto":
@@ -153,6 +157,8 @@ class ReadTable(Family):
                 candidate(candidate(em, sample, 1, rng).em, sample, self.components, rng, None, 32)
             ]
         best = max(tried, key=lambda one: one.evidence)
+        if plenty and best.clusters >= _TILING:  # all the rows support more than the sample does
+            best = tried[-1]
         count = best.clusters
         chosen = [best, *(one for one in tried if one is not best and 2 * one.clusters >= count)]
         if len(sample) < _SEARCHED_ROWS / 2 and em.components.size < _MOST_AVERAGED_SIZE:
