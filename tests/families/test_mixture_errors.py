@@ -24,3 +24,9 @@ def test_a_mixture_with_empty_cells_says_why_it_has_no_errors():
     rows[0, 0] = np.nan
     with pytest.raises(lk.DataError, match="cannot stand for empty cells"):
         lk.fit(rows, lk.mixture(components=1)).intervals()
+
+
+def test_a_mixture_with_exposure_has_no_errors_from_rows_that_lack_it():
+    model = lk.fit([0, 1, 2, 1, 30, 34, 28], lk.mixture(lk.poisson(exposure=2), 2))
+    with pytest.raises(lk.DataError, match="exposure"):
+        model.intervals()

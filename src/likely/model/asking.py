@@ -52,11 +52,8 @@ class Asking:
             return scores | {"outlier": outlier}
 
         def explained(scores: Columns) -> Columns:
-            rows, outliers = (
-                np.flatnonzero(scores["outlier"]),
-                joined([odd[at] for at in sorted(odd)]),
-            )
-            if len(rows):
+            if len(rows := np.flatnonzero(scores["outlier"])):
+                outliers = joined([odd[at] for at in sorted(odd)])
                 told = each(outliers, lambda block: score(block, level), self._questions.block_rows)
                 for name, values in gathered(told, len(rows)).items():
                     scores[name][rows] = values
@@ -94,6 +91,8 @@ class Asking:
     def sample(self, n: int, given: Mapping[Any, Any], seed: Seed) -> Columns:
         rng, n, evidence = np.random.default_rng(seed), checked_draws(n), self.evidence(given)
         size = max(_SAMPLED_CELLS // (len(self._schema.names) + 3), 4096)
+        if n > size:  # each component costs a few calls in each block
+            size = max(size, 256 * len(getattr(self._fit.distribution, "components", ())))
         if n <= size:
             return self._questions.sample(n, evidence, rng)
         from likely.kernels.normal_draws import QuickGenerator

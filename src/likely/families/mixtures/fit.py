@@ -73,12 +73,13 @@ class MixtureFit(Fit):
     def uncertainty(self) -> Uncertainty:
         if self.lone:
             return self._lone_errors()
-        exact = not (self.has_empty or self.noisy is not False or self.family.side)
-        if not exact:
+        inner = self.family.family
+        sized = inner.side or getattr(inner, "exposure", 1) != 1 or inner.name == "multinomial"
+        if sized or self.has_empty or self.noisy is not False:
             raise DataError(
                 "A mixture's standard errors come from refitting it to rows drawn from itself, "
-                "which cannot stand for empty cells, noise, trials or exposure. Nor does a file "
-                "of an earlier release say whether there were any."
+                "which cannot stand for empty cells, noise, exposure or varying totals. A file "
+                "of an earlier release does not say whether there were any."
             )
         from likely.families.mixtures.errors import MixtureErrors
 
