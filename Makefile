@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Modules are compiled as they are first used, which is much quicker than compiling all at set-up.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test benchmark
 
@@ -15,9 +17,8 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2
+	$(BIN)/mypy & types=$$!; $(BIN)/pytest -q -n 2; tests=$$?; wait $$types && exit $$tests
 
 benchmark: .venv/installed-benchmark
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ONLY)
@@ -26,11 +27,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
-	$(BIN)/python -m compileall -q src
+	$(BIN)/python -m pip install --quiet --no-compile --editable .
 	@touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
-	$(BIN)/python -m compileall -q src
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[$*]"
 	@touch $@

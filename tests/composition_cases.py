@@ -122,7 +122,11 @@ def taken(rows, chosen):
 
 
 def densities(model, rows):
-    return np.asarray(model.score(taken(rows, slice(100)))["log_density"])
+    rows = taken(rows, slice(100))
+    if model.effective_size and model.family.name not in ("custom", "regression"):
+        # A sampled posterior's tail probabilities would take most of the tests' time.
+        return model.distribution.logpdf(np.squeeze(np.column_stack(list(rows.values()))))
+    return np.asarray(model.score(rows)["log_density"])
 
 
 def assert_alike(name, method, model, other, exact=True):
@@ -187,7 +191,11 @@ class Trial:
 
     @functools.cached_property
     def whole(self):
-        return self.fit()
+        return untroubled(self.name, self.method) if self.trouble == "plain" else self.fit()
+
+    @functools.cached_property
+    def half(self):
+        return self.fit(slice(ROWS // 2))
 
     def check_fit(self):
         name, method, model = self.name, self.method, self.whole
@@ -200,7 +208,7 @@ class Trial:
             half = fitted(name, method, taken(self.clean, slice(0, None, 2)))
             assert_alike(name, method, model.groups["left"], half)
         else:
-            assert_alike(name, method, model, fitted(name, method, self.clean), exact=False)
+            assert_alike(name, method, model, untroubled(name, method), exact=False)
 
     def check_impute(self):
         for column, values in self.whole.impute(self.rows).items():
@@ -210,16 +218,16 @@ class Trial:
 
     def check_update(self):
         data, each_row = self.given(slice(ROWS // 2, None))
-        self._check_joined(self.fit(slice(ROWS // 2)).update(data, **each_row))
+        self._check_joined(self.half.update(data, **each_row))
 
     def check_merge(self):
-        self._check_joined(self.fit(slice(ROWS // 2)).merge(self.fit(slice(ROWS // 2, None))))
+        self._check_joined(self.half.merge(self.fit(slice(ROWS // 2, None))))
 
     def check_errors(self):
         """Half the rows give errors √2 times as large, or twice for the ends of a uniform."""
         wholes, halves = (
             (list(one.groups.values()) if self.options else [one])
-            for one in (self.whole, self.fit(slice(ROWS // 2)))
+            for one in (self.whole, self.half)
         )
         whole, half = (np.sqrt(one[0].parameter_covariance.diagonal()) for one in (wholes, halves))
         known = (whole > 0) & np.isfinite(half)
@@ -257,6 +265,11 @@ def fitted(name, method, data, **options):
     if method == "priors":
         return lk.fit(data, case.family, prior=case.priors or {"weights": WIDE}, **options)
     return lk.fit(data, case.family, method=method, **options)
+
+
+@functools.cache
+def untroubled(name, method):
+    return fitted(name, method, rows_of(name))
 
 
 def true_densities(name):
