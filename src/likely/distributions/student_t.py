@@ -55,13 +55,13 @@ class StudentT(Univariate):
         df, digamma = self._df, scipy.special.digamma
         exact = (df + 1) / 2 * (digamma((df + 1) / 2) - digamma(df / 2))
         series = 0.5 + 3 / (4 * df) + 1 / (4 * df**2) - 1 / (8 * df**3)
-        return np.where(df > 1000, series, exact) - _log_peak(df) + np.log(self.scale)
+        return np.where(df > 1000, series, exact) - log_peak(df) + np.log(self.scale)
 
     @pointwise
     def logpdf(self, x: Real) -> Real:
         df = self._df
         fall = _log_fall(df, (x - self.location) / self.scale)
-        return (_log_peak(df) - np.log(self.scale)) - fall
+        return (log_peak(df) - np.log(self.scale)) - fall
 
     def _tail(self, x: Real, upper: bool) -> Real:
         z = (x - self.location) / (-self.scale if upper else self.scale)
@@ -86,7 +86,7 @@ class StudentT(Univariate):
         return stats.t(self.df, self.location, self.scale)
 
 
-def _log_peak(df: Real) -> Real:
+def log_peak(df: Real) -> Real:
     """The log density at 0, at unit scale."""
     gammaln = scipy.special.gammaln
     exact = gammaln((df + 1) / 2) - gammaln(df / 2) - np.log(df * np.pi) / 2
@@ -104,5 +104,5 @@ def _log_beyond(df: Real, z: Real) -> Real:
     """log P(T > |z|)."""
     z = np.abs(z)
     beta = log_incomplete_beta(df / 2, 0.5, df / (df + z * z), z * z / (df + z * z)) - np.log(2)
-    power = _log_peak(df) - _log_fall(df, z) + np.log(z / df)
+    power = log_peak(df) - _log_fall(df, z) + np.log(z / df)
     return np.select([z == np.inf, z > _FAR], [-np.inf, power], beta)

@@ -8,7 +8,7 @@ import scipy
 
 from likely.arrays import Flags, Floats, Integers
 from likely.distributions.rows.stack import chosen
-from likely.distributions.saddle_point import log_gamma_ratio
+from likely.distributions.student_t import log_peak
 from likely.distributions.univariate import Univariate
 from likely.kernels.mixture_quantiles import mixture_interval
 from likely.kernels.tiles import scratch
@@ -77,7 +77,7 @@ class Students:
         own = self.observed[: self.rows]
         least, most = (own.min(), own.max()) if self.rows else (0, 0)
         df = self.first_df + np.arange(least, most + 1)
-        forms = np.array([scipy.special.stdtrit(df, tail), df, student_peak(df)])
+        forms = np.array([scipy.special.stdtrit(df, tail), df, np.exp(log_peak(df))])
         places = _ALIKE if least == most else np.clip(self.observed - least, 0, most - least)
         return _interval(shares, self.padded.means, self.padded.stds, forms, places, tail)
 
@@ -163,11 +163,6 @@ def log_two_sided(distribution: Univariate, x: Floats) -> Floats:
     with np.errstate(all="ignore"):
         smaller = np.minimum(distribution.logcdf(x), distribution._log_at_least(x))
     return np.minimum(smaller + np.log(2), 0)
-
-
-def student_peak(df: Floats) -> Floats:
-    """The density of a standard Student t at 0, to full precision at any df."""
-    return np.exp(log_gamma_ratio(df / 2, 0.5)) / np.sqrt(2 * np.pi)
 
 
 def _interval(

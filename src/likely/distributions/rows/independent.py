@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from likely.arrays import Floats, Integers
+from likely.arrays import Floats, Integers, or_else
 from likely.distributions.bernoulli import Bernoulli
 from likely.distributions.categorical import Categorical
 from likely.distributions.joint import Joint
@@ -78,10 +78,10 @@ class NumberStack(Stack):
         return Numbers(self.parts)
 
     def fill(self, cells: Floats, shares: Floats) -> Floats:
-        return np.where(cells == cells, cells, Numbers(self.parts).expected(shares)[:, None])
+        return or_else(cells, Numbers(self.parts).expected(shares)[:, None])
 
     def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
-        return np.where(cells == cells, cells, Numbers(self.parts).draw(components, rng)[:, None])
+        return or_else(cells, Numbers(self.parts).draw(components, rng)[:, None])
 
     def tail_probability(self, cells: Floats) -> Floats:
         x, part = cells[:, 0], self.parts[0]

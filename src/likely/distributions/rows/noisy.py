@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from likely.arrays import Floats, Integers
+from likely.arrays import Floats, Integers, or_else
 from likely.distributions.rows.conditionals import Normals
 from likely.distributions.rows.gaussian import GaussianStack
 from likely.distributions.rows.stack import Stack
@@ -56,7 +56,7 @@ class NoisyStack(Stack):
         true = self.gaussians.deviations(components, rng)
         shares = (components == np.arange(len(self.weights))[:, None]).astype(float)
         moved = cells - true - self.noise * rng.standard_normal(cells.shape)
-        return np.where(cells == cells, cells, self.fill(moved, shares) + true)
+        return or_else(cells, self.fill(moved, shares) + true)
 
     def _terms(self, cells: Floats, column: int) -> Floats:
         out = np.ones((4, len(self.weights), room_for(len(cells))))

@@ -5,12 +5,13 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from likely.arrays import Floats, Integers
+from likely.arrays import Floats, Integers, or_else
 from likely.distributions.multivariate_student_t import stretches
-from likely.distributions.rows.conditionals import Students, student_peak
+from likely.distributions.rows.conditionals import Students
 from likely.distributions.rows.gaussian import GaussianStack
 from likely.distributions.rows.stack import Stack
 from likely.distributions.saddle_point import log_gamma_ratio
+from likely.distributions.student_t import log_peak
 from likely.kernels.patterns import observed_cells
 from likely.kernels.student import stretch_scales, subtract_falls
 from likely.kernels.tails import student_tails
@@ -58,7 +59,7 @@ class StudentStack(Stack):
 
     @cached_property
     def _peak(self) -> float:
-        return float(student_peak(self.df[0, 0]))
+        return float(np.exp(log_peak(self.df[0, 0])))
 
     def fill(self, cells: Floats, shares: Floats) -> Floats:
         return self.gaussians.fill(cells, shares)
@@ -70,7 +71,7 @@ class StudentStack(Stack):
         deviations = self.gaussians.draw(cells, components, rng) - centres
         df, total = (both[components, np.arange(len(cells))] for both in self._updated(cells))
         drawn = centres + deviations * stretches(df, total, len(cells), rng)[:, None]
-        return np.where(cells == cells, cells, drawn)
+        return or_else(cells, drawn)
 
     def _updated(self, cells: Floats) -> tuple[Floats, Floats]:
         """df plus each row's number of observed cells, and df plus their squared distance."""
