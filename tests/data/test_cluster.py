@@ -97,6 +97,19 @@ class TestWithoutFetchingRows:
         empty = da.from_array(np.full((4, 2), np.nan), 2)
         assert len(np.unique(stepped(CELLS).impute(empty, draw=True, seed=0).compute())) == 8
 
+    @pytest.mark.parametrize("stored", [False, True])
+    def test_one_partition_at_a_time_gets_the_draws_of_the_whole(self, stored, tmp_path):
+        data = dd.from_pandas(FRAME[:12].assign(a=np.nan, b=np.nan), npartitions=4)
+        if stored:  # Dask joins the files of which few columns are read
+            data.to_parquet(tmp_path)
+            data = dd.read_parquet(tmp_path)
+        model = lk.fit(FRAME, lk.normal(), columns=["a", "b"])
+        lazy = model.impute(data[["a", "b"]], draw=True, seed=0)
+        whole = lazy.compute()
+        assert len(np.unique(whole)) == 24
+        pd.testing.assert_frame_equal(pd.concat(part.compute() for part in lazy.partitions), whole)
+        pd.testing.assert_frame_equal(lazy.tail(2), whole.tail(2))
+
 
 def test_a_step_that_reads_in_order_says_that_it_fetches(capsys):
     options = {"columns": "a", "by": "side"}

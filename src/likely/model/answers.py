@@ -26,6 +26,7 @@ class Answers(NamedTuple):
     of_part: Callable[[Source, int], "Answers"] | None = None
     texts: tuple[str, ...] = ()
     finish: Callable[[Columns], Columns] | None = None  # of the whole table
+    random: bool = False  # whether the answers are draws, which a partition's position seeds
 
     def write(self, path: Path | None, fill: bool = False) -> None:
         from likely.data.writing import write_answers
@@ -52,7 +53,9 @@ class Answers(NamedTuple):
     def _lazy(self, finish: Callable[["Answers"], Any], texts: tuple[str, ...] = ()) -> Any:
         collection: Any = self.source.source
         of_part: Any = self.of_part
-        return collection.mapped(lambda part, index: finish(of_part(part, index)), texts)
+        return collection.mapped(
+            lambda part, index: finish(of_part(part, index)), texts, self.random
+        )
 
     def _gathered(self) -> Columns:
         table = gathered(self.chunks, self.source.source.count)

@@ -86,7 +86,7 @@ class Asking:
             named = {own_names[self._schema.position(name)]: new for name, new in filled.items()}
             return {name: new for name, new in named.items() if name not in lacking}
 
-        return believed._asked(table, side, answer)
+        return believed._asked(table, side, answer)._replace(random=draw)
 
     def sample(self, n: int, given: Mapping[Any, Any], seed: Seed) -> Columns:
         rng, n, evidence = np.random.default_rng(seed), checked_draws(n), self.evidence(given)

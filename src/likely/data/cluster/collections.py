@@ -1,7 +1,7 @@
 """Dask arrays and data frames as data, and their row-wise answers as lazy collections."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -32,8 +32,12 @@ class Collection(Partitions):
         self._data, self._empty = data, as_source(empty)
         super().__init__(self._empty, [data])
 
-    def mapped(self, job: Job, texts: Sequence[str]) -> Any:
-        """The job's results for all the rows, as a collection that is not yet computed."""
+    def mapped(self, job: Job, texts: Sequence[str], random: bool) -> Any:
+        """The job's results for all the rows, as a collection that is not yet computed.
+
+        A `random` job is seeded by its partition's position, so that must be fixed now. Dask's
+        optimiser renumbers partitions when only some are computed.
+        """
         like = job(self._empty, 0)
         if self._is_frame:
             types = {
@@ -42,9 +46,14 @@ class Collection(Partitions):
             if types:
                 like, job = like.astype(types), partial(_typed, job, types)
             packed = cloudpickle.dumps(job)
+            if random:
+                from dask.dataframe import from_delayed
+
+                fixed = self._data.optimize()
+                results = _delayed(packed, fixed.to_delayed(optimize_graph=False))
+                return from_delayed(results, like, fixed.divisions, verify_meta=False)
             return self._data.map_partitions(_of_frame, packed, meta=like, enforce_metadata=False)
-        parts, packed = self._data.to_delayed().ravel(), cloudpickle.dumps(job)
-        results = [dask.delayed(partial(run, packed, at))(part) for at, part in enumerate(parts)]
+        results = _delayed(cloudpickle.dumps(job), self._data.to_delayed().ravel())
         if not isinstance(like, dict):
             return self._stacked(results, like)
         picked = dask.delayed(operator.getitem)
@@ -63,6 +72,10 @@ class Collection(Partitions):
                 for result, shape in zip(results, shapes, strict=True)
             ]
         )
+
+
+def _delayed(packed: bytes, parts: Iterable[Any]) -> list[Any]:
+    return [dask.delayed(partial(run, packed, at))(part) for at, part in enumerate(parts)]
 
 
 def _typed(job: Job, types: dict[str, str], part: Source, index: int) -> Any:
