@@ -8,8 +8,10 @@ import numpy as np
 from likely.distributions.counts import CountDistribution
 from likely.distributions.parameters import PROBABILITY, Real, check
 from likely.distributions.pointwise import moment, plain, summary, times_log
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Bernoulli(CountDistribution):
     """One toss: 1 with probability `p`, and otherwise 0.

@@ -12,8 +12,10 @@ from likely.distributions.parameters import POSITIVE, Real, check
 from likely.distributions.pointwise import moment, pointwise, refined, summary, times_log
 from likely.distributions.saddle_point import LARGE, log_binomial
 from likely.distributions.univariate import Univariate
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Beta(Univariate):
     """A proportion: density x^(a - 1) (1 - x)^(b - 1) / B(a, b).

@@ -14,10 +14,12 @@ from likely.distributions.finite import log_cumulative
 from likely.distributions.parameters import COUNT, POSITIVE, Real, check
 from likely.distributions.pointwise import moment, plain, refined
 from likely.distributions.saddle_point import LARGE, log_negative_binomial
+from likely.registry import saveable
 
 _MOST_SUMMED = 2_000_000
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class BetaBinomial(CountDistribution):
     """The successes in `trials` tries that share one unknown chance, drawn from Beta(a, b).

@@ -10,8 +10,10 @@ from likely.distributions.incomplete import log_incomplete_beta
 from likely.distributions.parameters import COUNT, PROBABILITY, Real, check
 from likely.distributions.pointwise import moment, plain
 from likely.distributions.saddle_point import log_binomial
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Binomial(CountDistribution):
     """The successes in `trials` independent tries: mass C(trials, k) p^k (1 - p)^(trials - k).

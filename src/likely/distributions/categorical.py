@@ -12,11 +12,13 @@ from likely.distributions.labelled import Labelled
 from likely.distributions.parameters import Real, checked_probabilities
 from likely.distributions.pointwise import plain
 from likely.errors import DataError, listed
+from likely.registry import saveable
 
 if TYPE_CHECKING:
     from likely.distributions.table import ProbabilityTable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Categorical(Labelled):
     """One label, from a list of probabilities or from {label: probability}.

@@ -15,8 +15,10 @@ from likely.distributions.multivariate_student_t import MultivariateStudentT
 from likely.distributions.parameters import POSITIVE, check_single
 from likely.distributions.pointwise import plain
 from likely.errors import DataError
+from likely.registry import saveable
 
 
+@saveable
 class MultivariateNormalInverseGamma(Distribution):
     """A belief about a regression's coefficients and its "variance".
 

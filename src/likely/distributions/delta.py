@@ -11,8 +11,10 @@ from likely.distributions.parameters import FINITE_OR_INFINITE, Real, checked
 from likely.distributions.pointwise import plain, points
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError, listed, unknown
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Delta(Univariate):
     """A number, an array or a dict of named parameters that is known for certain.

@@ -14,8 +14,10 @@ from likely.distributions.labelled import Labelled, share_covariance
 from likely.distributions.parameters import POSITIVE, Real, checked_list
 from likely.distributions.pointwise import plain
 from likely.distributions.saddle_point import log_gamma_density
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Dirichlet(Labelled):
     """Probabilities that sum to 1: density ∝ Π x_i^(counts_i - 1).

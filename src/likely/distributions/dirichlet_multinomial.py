@@ -12,8 +12,10 @@ from likely.distributions.labelled import share_covariance
 from likely.distributions.multinomial import Tally
 from likely.distributions.parameters import COUNT, Real, check_single
 from likely.distributions.saddle_point import log_negative_binomial
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class DirichletMultinomial(Tally):
     """A multinomial whose probabilities are unknown, and drawn once from Dirichlet(counts).

@@ -8,8 +8,10 @@ import numpy as np
 from likely.distributions.lifetimes import Lifetime
 from likely.distributions.parameters import POSITIVE, Real, check
 from likely.distributions.pointwise import moment, pointwise, summary
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Exponential(Lifetime):
     """The wait for an event that comes at a steady rate: density rate · exp(-rate x).

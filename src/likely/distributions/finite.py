@@ -11,10 +11,12 @@ from likely.distributions.pointwise import pointwise, smaller_side
 from likely.distributions.quantiles import forgiving
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
+from likely.registry import saveable
 
 ROUNDING = 1e-13  # values this close, in proportion, are one value: 0.1 + 0.2 is 0.3
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Finite(Univariate):
     """Increasing `values`, each with its probability. Arithmetic on counts gives one.

@@ -12,8 +12,10 @@ from likely.distributions.parameters import POSITIVE, Real, check
 from likely.distributions.pointwise import moment, pointwise, summary
 from likely.distributions.saddle_point import LARGE, log_gamma_density
 from likely.distributions.univariate import Univariate
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Gamma(Univariate):
     """A positive amount: density rate^shape x^(shape - 1) exp(-rate x) / Γ(shape).

@@ -8,8 +8,10 @@ import numpy as np
 from likely.distributions.lifetimes import Lifetime
 from likely.distributions.parameters import FINITE, POSITIVE, Real, check
 from likely.distributions.pointwise import moment, plain, pointwise, refined, summary
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class GeneralizedPareto(Lifetime):
     """The excess over a high threshold: P(X > x) = (1 + shape x / scale)^(-1 / shape).

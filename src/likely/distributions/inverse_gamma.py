@@ -13,8 +13,10 @@ from likely.distributions.parameters import POSITIVE, Real, check
 from likely.distributions.pointwise import moment, pointwise, summary
 from likely.distributions.saddle_point import log_gamma_ratio, log_poisson
 from likely.distributions.univariate import Univariate
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class InverseGamma(Univariate):
     """`scale` over a Gamma(shape, 1) number: the conjugate prior for a normal's variance.

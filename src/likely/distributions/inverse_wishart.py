@@ -17,11 +17,13 @@ from likely.distributions.parameters import FINITE, POSITIVE, Real, check_single
 from likely.distributions.pointwise import plain, points
 from likely.distributions.student_t import StudentT
 from likely.errors import DataError, unknown
+from likely.registry import saveable
 
 _EXPECTATION_DRAWS = 20_000
 _LATTICE = 17_711, 10_946  # Fibonacci numbers, which spread points evenly over a square
 
 
+@saveable
 class InverseWishart(Distribution):
     """Covariance matrices Σ: density ∝ det(Σ)^-((df + dimension + 1) / 2) exp(-tr(scale Σ⁻¹) / 2).
 
@@ -149,6 +151,7 @@ class InverseWishart(Distribution):
         return float(self._log_half_scale - digammas.sum())
 
 
+@saveable
 class NormalInverseWishart(Distribution):
     """A belief about a multivariate normal. Points are dicts of its "mean" and "covariance".
 

@@ -8,8 +8,10 @@ import numpy as np
 from likely.distributions.parameters import FINITE, POSITIVE, Real, check
 from likely.distributions.pointwise import moment, pointwise, summary
 from likely.distributions.univariate import Univariate
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Laplace(Univariate):
     """Two exponentials back to back: density exp(-|x - location| / scale) / (2 scale).

@@ -10,8 +10,10 @@ from likely.distributions.normal import Normal
 from likely.distributions.parameters import FINITE, POSITIVE, Real, check
 from likely.distributions.pointwise import moment, pointwise, summary
 from likely.distributions.univariate import Univariate
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class LogNormal(Univariate):
     """A positive number whose logarithm is Normal(log_mean, log_std).

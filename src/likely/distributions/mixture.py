@@ -16,11 +16,13 @@ from likely.distributions.parameters import PROBABILITY, checked, read_only
 from likely.distributions.pointwise import plain
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
+from likely.registry import saveable
 
 if TYPE_CHECKING:
     from likely.distributions.rows.answers import RowWise
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Mixture(Distribution):
     """The density Σ weights[k] * components[k].pdf(x).

@@ -14,6 +14,7 @@ from likely.distributions.parameters import COUNT, Real, check_single, checked_p
 from likely.distributions.pointwise import plain
 from likely.distributions.saddle_point import log_poisson
 from likely.distributions.univariate import Univariate
+from likely.registry import saveable
 
 
 class Tally(Labelled):
@@ -82,6 +83,7 @@ class Tally(Labelled):
         return counts
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Multinomial(Tally):
     """How often each label comes up in `trials` independent draws.

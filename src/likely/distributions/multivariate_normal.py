@@ -20,11 +20,13 @@ from likely.distributions.measurement import Measured, measure
 from likely.distributions.normal import Normal
 from likely.distributions.parameters import FINITE, checked
 from likely.errors import DataError
+from likely.registry import saveable
 
 if TYPE_CHECKING:
     from likely.distributions.rows.stack import Stack
 
 
+@saveable
 class MultivariateNormal(Elliptical, Linear):
     """The Gaussian: density exp(-d² / 2) / √det(2π covariance), at Mahalanobis distance d.
 

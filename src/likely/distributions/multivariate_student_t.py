@@ -20,6 +20,7 @@ from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.distributions.parameters import POSITIVE_OR_INFINITE, Real, check_single
 from likely.distributions.saddle_point import log_gamma_density, log_gamma_ratio
 from likely.distributions.student_t import StudentT
+from likely.registry import saveable
 
 if TYPE_CHECKING:
     from likely.distributions.rows.stack import Stack
@@ -28,6 +29,7 @@ AS_NORMAL = 1e15  # degrees of freedom beyond which no digit differs from the no
 _NEGLIGIBLE = 36.0  # a node this far below the best, in logs, is left out
 
 
+@saveable
 class MultivariateStudentT(Elliptical):
     """Heavy tails in several variables: density ∝ (1 + d² / df)^-((df + dimension) / 2).
 

@@ -11,10 +11,12 @@ from likely.distributions.parameters import NOT_NEGATIVE, POSITIVE_OR_INFINITE, 
 from likely.distributions.pointwise import moment, plain, refined
 from likely.distributions.poisson import poisson_draws
 from likely.distributions.saddle_point import log_negative_binomial
+from likely.registry import saveable
 
 _AS_POISSON = 1e50  # stands in for an infinite size
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class NegativeBinomial(CountDistribution):
     """A Poisson count whose rate is itself gamma, so that its variance is mean + mean² / size.

@@ -10,10 +10,12 @@ import scipy
 from likely.distributions.number_algebra import NumberAlgebra
 from likely.distributions.parameters import FINITE, POSITIVE, Real, check
 from likely.distributions.pointwise import moment, pointwise, summary
+from likely.registry import saveable
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Normal(NumberAlgebra):
     """The bell curve: density exp(-z² / 2) / (std √(2π)), where z = (x - mean) / std.

@@ -19,8 +19,10 @@ from likely.distributions.product import Product
 from likely.distributions.student_t import StudentT
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class NormalInverseGamma(Joint):
     """A belief about a normal's "mean" and "variance". `marginal` also takes "std".

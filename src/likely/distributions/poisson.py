@@ -10,8 +10,10 @@ from likely.distributions.incomplete import log_incomplete_gamma
 from likely.distributions.parameters import NOT_NEGATIVE, Real, check
 from likely.distributions.pointwise import moment, plain
 from likely.distributions.saddle_point import log_poisson
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Poisson(CountDistribution):
     """A count of independent events: mass rate^k e^-rate / k!.

@@ -17,11 +17,13 @@ from likely.distributions.joint import IMPOSSIBLE, NODE_COUNT, Conditioned, Join
 from likely.distributions.lone import Lone, LoneLabel, LoneNumber
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
+from likely.registry import saveable
 
 if TYPE_CHECKING:
     from likely.distributions.rows.stack import Stack
 
 
+@saveable
 class Product(Joint):
     """Independent parts: one-number distributions, Categoricals, or joint distributions.
 

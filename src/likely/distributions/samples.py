@@ -14,8 +14,10 @@ from likely.distributions.finite import Finite
 from likely.distributions.parameters import FINITE, NOT_NEGATIVE, Real, checked, read_only
 from likely.distributions.pointwise import plain, points
 from likely.errors import DataError, listed, unknown
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Samples(Distribution):
     """Draws along the first axis of an array, or of each array in {name: array}.

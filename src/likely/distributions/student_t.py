@@ -11,11 +11,13 @@ from likely.distributions.normal import LOG_ROOT_TWO_PI
 from likely.distributions.parameters import FINITE, POSITIVE, POSITIVE_OR_INFINITE, Real, check
 from likely.distributions.pointwise import moment, pointwise, refined, summary
 from likely.distributions.univariate import Univariate
+from likely.registry import saveable
 
 _AS_NORMAL = 1e100  # stands in for infinite degrees of freedom
 _FAR = 1e140  # beyond it, a square is near overflow and a tail is a pure power
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class StudentT(Univariate):
     """A bell with heavy tails: density ∝ (1 + z² / df)^-((df + 1) / 2), z = (x - location) / scale.

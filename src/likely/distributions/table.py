@@ -16,6 +16,7 @@ from likely.distributions.evidence import Evidence
 from likely.distributions.joint import IMPOSSIBLE, Conditioned, Joint, checked_names, patterns
 from likely.distributions.parameters import PROBABILITY, checked, checked_probabilities
 from likely.errors import DataError, listed
+from likely.registry import saveable
 
 if TYPE_CHECKING:
     from likely.distributions.rows.stack import Stack
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 MOST_CELLS = 100_000_000
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class ProbabilityTable(Joint):
     """A probability for each combination of labels, with one axis for each of {name: labels}.

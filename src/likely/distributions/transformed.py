@@ -15,6 +15,7 @@ from likely.distributions.pointwise import moment, plain, pointwise, summary
 from likely.distributions.quantiles import forgiving, highest_point
 from likely.distributions.univariate import Univariate, check_operand
 from likely.errors import DataError, unknown
+from likely.registry import saveable
 
 
 class _Function(NamedTuple):
@@ -30,6 +31,7 @@ _FUNCTIONS = {
 }
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Transformed(Univariate):
     """factor · f(X) + shift, where X is `base` and f is "exp", "log" or "identity".

@@ -9,8 +9,10 @@ from likely.distributions.parameters import FINITE_OR_INFINITE, Real, check_sing
 from likely.distributions.pointwise import pointwise, smaller_side
 from likely.distributions.univariate import Univariate, check_operand
 from likely.errors import DataError
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Truncated(Univariate):
     """`base`, given that low ≤ X ≤ high. It stays accurate however unlikely that is.

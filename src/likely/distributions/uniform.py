@@ -9,8 +9,10 @@ from likely.distributions.parameters import FINITE, Real, check
 from likely.distributions.pointwise import moment, pointwise, smaller_side, summary
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Uniform(Univariate):
     """Every value from `low` to `high` alike, both ends included. Its `mode` is the middle.

@@ -9,8 +9,10 @@ import scipy
 from likely.distributions.lifetimes import Lifetime
 from likely.distributions.parameters import POSITIVE, Real, check
 from likely.distributions.pointwise import moment, pointwise, refined, summary, times_log
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Weibull(Lifetime):
     """A time to failure: P(X > x) = exp(-(x / scale)^shape). A shape above 1 means wear.

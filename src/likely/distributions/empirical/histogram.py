@@ -23,9 +23,11 @@ from likely.distributions.parameters import (
 from likely.distributions.pointwise import moment, pointwise, smaller_side
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
+from likely.registry import saveable
 from likely.summaries.bins import overlaps
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class Histogram(Distribution):
     """The probability of each bin, spread evenly over it. Counts may stand for the probabilities.

@@ -18,10 +18,12 @@ from likely.distributions.parameters import FINITE, POSITIVE, Real, checked, rea
 from likely.distributions.pointwise import log_complement, moment, pointwise, smaller_side
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
+from likely.registry import saveable
 
 _MOST_LANDMARKS = 2000
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class KernelDensity(Distribution):
     """The weighted average of a normal about each point.

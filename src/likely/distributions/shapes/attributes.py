@@ -13,8 +13,10 @@ from likely.distributions.measurement import Measured, measure
 from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.distributions.parameters import FINITE, checked
 from likely.errors import DataError, unknown
+from likely.registry import saveable
 
 
+@saveable
 class ShapeAttribute(NamedTuple):
     """One measure. A label is held as an indicator of each label but the first.
 

@@ -17,8 +17,10 @@ from likely.distributions.shapes.conditioning import after, placed, seen
 from likely.distributions.shapes.evidence import noise_by_key, read_points
 from likely.distributions.shapes.sighting import Sighting
 from likely.errors import DataError, listed, unknown
+from likely.registry import saveable
 
 
+@saveable
 class ShapeDistribution(Distribution):
     """Shapes `mean + sum(z[k] * root[k]) + residual`, for standard normal `z`.
 
