@@ -164,7 +164,7 @@ def test_a_saved_or_pickled_model_does_all_that_it_did(family, truth, prior, tmp
     for given, method in {(None, "ml"), (prior, "map" if prior else "ml"), (prior, None)}:
         model = lk.fit(rows[:50], family, prior=given, method=method)
         model.score(rows)
-        model.save(tmp_path / "model")
+        model.save(tmp_path / "model", rows=True)
         for copy in (lk.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
             assert (copy.distribution, str(copy)) == (model.distribution, str(model))
             assert_same(copy.update(rows[50:]), model.update(rows[50:]), 1e-14)

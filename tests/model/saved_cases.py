@@ -5,6 +5,7 @@ Each fixture keeps the answers of the release that wrote it, which later ones mu
 
 import datetime
 import json
+import re
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -182,6 +183,13 @@ def answers(name, model):
     except lk.DataError:
         found["updated"] = None
     return plain(found)
+
+
+def found_in(path, values):
+    """How many of these numbers are among the file's bytes, as doubles or as text."""
+    content = path.read_bytes()
+    written = set(re.findall(rb"\d+\.\d+", content))
+    return sum(x.tobytes() in content or str(abs(x)).encode() in written for x in values)
 
 
 def opened(name):

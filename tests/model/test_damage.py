@@ -27,9 +27,9 @@ def npy(array):
 
 
 class Fixture:
-    def __init__(self, name, folder):
+    def __init__(self, name, folder, source=SAVED["FOLDER"]):
         self.path = folder / "damaged.likely"
-        with zipfile.ZipFile(SAVED["FOLDER"] / f"{name}.likely") as archive:
+        with zipfile.ZipFile(source / f"{name}.likely") as archive:
             self.members = {name: archive.read(name) for name in archive.namelist()}
         self.index = json.loads(self.members.pop("model.json"))
         self.places = list(self._places(self.index["schema"])) + list(
@@ -126,6 +126,27 @@ def test_an_array_of_any_other_shape_is_refused(name, tmp_path):
 )
 def test_codes_and_counts_that_disagree_are_refused(name, field, change, tmp_path):
     file = Fixture(name, tmp_path)
+    place = file.first(field)
+    assert not is_refused(file.written(place, file.value(place)))
+    assert is_refused(file.written(place, change(file.value(place))))
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "change"),
+    [
+        ("custom", "LogDensityRanks.knots", lambda knots: knots[::-1]),
+        ("custom", "LogDensityRanks.weights", lambda weights: weights[1:]),
+        ("custom", "RowDigest.count", lambda _: 0),
+        ("scipy", "Block.cells", lambda _: np.empty((0, 2))),
+        ("rate_priors", "RowDigest.summary", lambda _: None),
+        ("regression_priors", "Triangle.keys", lambda keys: keys[::-1]),
+        ("vector_priors", "Block.cells", lambda _: np.empty((0, 3))),
+        ("laplace", "Laplace.location", lambda _: np.zeros(2)),
+    ],
+)
+def test_what_stands_for_the_rows_must_agree_too(name, field, change, tmp_path):
+    SAVED["opened"](name).save(tmp_path / f"{name}.likely")
+    file = Fixture(name, tmp_path, source=tmp_path)
     place = file.first(field)
     assert not is_refused(file.written(place, file.value(place)))
     assert is_refused(file.written(place, change(file.value(place))))

@@ -13,6 +13,7 @@ import pytest
 import likely as lk
 from likely.model.kinds import KINDS, constructor
 from likely.model.saved.field_types import mistyped
+from likely.model.saved.migrations import migrated
 
 SAVED = runpy.run_path(Path(__file__).with_name("saved_cases.py"))
 
@@ -27,26 +28,21 @@ def test_a_released_file_gives_its_old_answers(name):
 
 def kinds_in(path):
     with zipfile.ZipFile(path) as archive:
-        return set(re.findall(r'{"kind": "(\w+)"', archive.read("model.json").decode()))
+        index = json.loads(archive.read("model.json"))
+    return set(re.findall(r'{"kind": "(\w+)"', json.dumps(migrated(index, index["version"]))))
 
 
 def test_every_kind_that_a_model_can_hold_is_in_a_fixture():
     found = set().union(*map(kinds_in, SAVED["FOLDER"].glob("*.likely")))
-    assert KINDS.keys() - found == {"Samples"}  # which is no prior, and a posterior is rebuilt
+    unreleased = {"LaplaceFit", "LogDensityRanks", "RowDigest"}  # new in the present version
+    # Samples are no prior, and a posterior is rebuilt.
+    assert KINDS.keys() - found == {"Samples"} | unreleased
 
 
 def test_the_fields_of_every_kind_can_be_checked():
     parts = (constructor(kind) for kind in KINDS if kind not in lk.FAMILIES)
     for part in (part for part in parts if not issubclass(part, lk.Distribution)):
         assert mistyped(part, {"no_such_field": 1}) == ["no_such_field"]
-
-
-def numbers_in(path):
-    with zipfile.ZipFile(path) as archive:
-        found = []
-        json.loads(archive.read("model.json"), parse_float=lambda text: found.append(float(text)))
-        arrays = [np.load(archive.open(n)).ravel() for n in archive.namelist() if "npy" in n]
-    return np.concatenate([found, *arrays])
 
 
 @pytest.fixture(scope="module", params=[name for name in SAVED["CASES"] if name != "custom_priors"])
@@ -75,12 +71,12 @@ def test_a_saved_or_pickled_model_answers_alike(fresh):
 
 def test_a_file_holds_no_rows_unless_the_model_is_made_of_them(fresh):
     name, _, path = fresh
-    rows, numbers = SAVED["exact"](name), numbers_in(path)
-    cells = map(np.ravel, rows.values() if isinstance(rows, dict) else [rows])
-    # A whole number could be in the file by chance, and tallies of counts and labels are there.
-    columns = [np.unique(own[own % 1 > 0]) for own in cells if own.dtype == float]
-    kept = [np.isin(own, numbers) for own in columns if len(own)]
-    if kinds_in(path) & {"Held", "KernelFit", "Block"}:
-        assert all(own.all() for own in kept)
-    else:  # a column's least, greatest and middle value
-        assert all(own.sum() <= 3 for own in kept)
+    rows = SAVED["exact"](name)
+    for cells in map(np.ravel, rows.values() if isinstance(rows, dict) else [rows]):
+        # A whole number could be in the file by chance, and tallies of counts and labels are there.
+        values = np.unique(cells[cells % 1 > 0]) if cells.dtype == float else []
+        found = SAVED["found_in"](path, values)
+        if name.startswith("kernel_density"):
+            assert found == len(values)
+        else:  # a column's least, greatest and middle value
+            assert found <= 3

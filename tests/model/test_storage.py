@@ -2,6 +2,7 @@ import datetime
 import enum
 import json
 import sys
+import typing
 import zipfile
 
 import numpy as np
@@ -9,6 +10,9 @@ import pandas as pd
 import pytest
 
 import likely as lk
+from likely.model import storage
+from likely.model.saved import field_types, migrations
+from likely.model.saved.rules import RULES
 
 
 @pytest.fixture
@@ -99,6 +103,7 @@ def test_any_damage_is_refused_or_harmless(saved):
     ("change", "message"),
     [
         (lambda index, members: index.update(version=99), "version 99.*Upgrade"),
+        (lambda index, members: index.update(version=0), "damaged"),
         (lambda index, members: index["fit"].update(kind="eval"), "damaged"),
         (lambda index, members: index["schema"]["fields"]["names"].pop(), "columns do not match"),
         (lambda index, members: members.pop("1.npy"), "damaged"),
@@ -109,6 +114,73 @@ def test_any_damage_is_refused_or_harmless(saved):
 def test_an_altered_file_is_refused(saved, change, message):
     with pytest.raises(lk.DataError, match=message):
         lk.load(rewritten(saved, change))
+
+
+def failing(error):
+    def fail(*_):
+        raise error
+
+    return fail
+
+
+@pytest.mark.parametrize("error", [TypeError, AttributeError, ValueError, KeyError])
+def test_a_fault_of_ours_is_not_blamed_on_a_file_that_is_as_saved(saved, error, monkeypatch):
+    monkeypatch.setitem(RULES, "Member", failing(error("our own")))
+    with pytest.raises(lk.DataError, match=r"just as it was saved.*our own") as caught:
+        lk.load(saved)
+    assert "damaged" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("step", "error", "raised"),
+    [
+        ("mistyped", TypeError, RuntimeError),
+        ("constructor", AttributeError, RuntimeError),
+        ("constructor", ImportError, ImportError),
+        ("_assembled", MemoryError, MemoryError),
+        ("_assembled", NameError, NameError),
+        ("_members", MemoryError, MemoryError),
+    ],
+)
+def test_a_fault_of_the_installation_is_not_blamed_on_any_file(
+    saved, step, error, raised, monkeypatch
+):
+    monkeypatch.setattr(storage, step, failing(error()))
+    with pytest.raises(raised):
+        lk.load(rewritten(saved, lambda index, members: None))
+
+
+def test_a_failing_disk_is_named(saved, monkeypatch):
+    monkeypatch.setattr(zipfile.ZipExtFile, "read", failing(OSError(5, "Input/output error")))
+    with pytest.raises(lk.DataError, match=r"Cannot read.*Input/output error"):
+        lk.load(saved)
+
+
+def test_a_fields_type_may_be_an_alias():
+    from typing_extensions import TypeAliasType
+
+    item = typing.TypeVar("item")
+    count = TypeAliasType("count", int)
+    several = TypeAliasType("several", tuple[item, ...], type_params=(item,))
+    kind = typing.NamedTuple("kind", [("one", count | None), ("many", several[count])])  # noqa: UP014
+    assert field_types.mistyped(kind, {"one": 1, "many": (1, 2)}) == []
+    assert field_types.mistyped(kind, {"one": "1", "many": (1, 0.5)}) == ["one", "many"]
+
+
+def test_only_an_earlier_versions_names_are_migrated(tmp_path, monkeypatch):
+    def aged(index, members):
+        fit = index["fit"]
+        fit["kind"], fit["fields"]["sums"] = "Old", fit["fields"].pop("seen")
+        fit["fields"]["sums"]["kind"] = "Older"
+
+    model = lk.fit(["Old", "kind", "sums", "Old"], lk.categorical())
+    model.save(path := tmp_path / "model")
+    renames = {"Old": "ExactFit", "Older": "Outcomes"}, {"Old": {"sums": "seen"}}
+    monkeypatch.setattr(migrations, "MIGRATIONS", [migrations.Migration(*renames)])
+    with pytest.raises(lk.DataError, match="damaged"):
+        lk.load(rewritten(path, aged))
+    loaded = lk.load(rewritten(path, lambda index, members: index.update(version=1)))
+    assert loaded.distribution == model.distribution
 
 
 def test_a_failed_save_leaves_the_old_file_whole(saved, monkeypatch):

@@ -244,6 +244,10 @@ class Fit(ABC):
             f"A model of lk.{self.family.name}() is whole as saved, and takes no family."
         )
 
+    def without_rows(self) -> "Fit":
+        """The fit that gives the same answers, without any rows that it holds only to update."""
+        return self
+
     def faded(self, forget: float) -> "Fit":
         """The fit after an update with no rows, in which the earlier ones still lose weight."""
         raise DataError("There are no rows to update with.")
@@ -283,6 +287,14 @@ class Fit(ABC):
                 "Allow more with max_iterations, or fit a simpler family."
             )
         return found
+
+
+def saved_without_rows(family: Family) -> DataError:
+    return DataError(
+        f"This model of lk.{family.name}() was saved without its rows, and needs them to be "
+        "updated or merged. Fit all the rows together, and save with rows=True (--keep-rows on "
+        "the command line) to update it later."
+    )
 
 
 def checked_family(family: object) -> Family:

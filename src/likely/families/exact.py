@@ -67,6 +67,10 @@ class Exact(Family):
             return ExactFit(self, columns, seen, forgetful)
         return ConjugateFit(self, columns, seen, forgetful, method, prior)
 
+    def without_rows(self, fit: "ExactFit") -> Fit:
+        """For a family whose summary is the values themselves."""
+        return fit
+
     def labels_in(self, seen: Any) -> tuple[tuple[Any, ...], ...]:
         """Each column's labels, if the columns are of labels."""
         return ()
@@ -188,6 +192,9 @@ class ExactFit(Fit):
         earlier = self.seen if forget == 1 else self.seen.scaled(forget)
         forgetful = self.forgetful or forget < 1
         return self.family.extended(earlier, rows, self.method, self.prior, forgetful)
+
+    def without_rows(self) -> Fit:
+        return self.family.without_rows(self)
 
     def faded(self, forget: float) -> Fit:
         return self.family.fit_of(

@@ -145,6 +145,11 @@ class GroupedFit(Fit):
             self, groups={label: fit.one_belief(rng) for label, fit in self.groups.items()}
         )
 
+    def without_rows(self) -> Fit:
+        return replace(
+            self, groups={label: fit.without_rows() for label, fit in self.groups.items()}
+        )
+
     def faded(self, forget: float) -> Fit:
         return replace(
             self, groups={label: fit.faded(forget) for label, fit in self.groups.items()}

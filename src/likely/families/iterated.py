@@ -95,7 +95,8 @@ class ParabolaFit(Fit):
         )
 
     def merge(self, other: Any) -> Fit:
-        other = as_parabola(other)
+        if not isinstance(other := as_parabola(other), ParabolaFit):
+            return other.merge(self)
         mine, theirs = self._anywhere(1), other._anywhere(1)
         extent = self.extent.merge(other.extent)
         return _climbed(self.family, lambda u: mine(u).merge(theirs(u)), [self, other], extent)

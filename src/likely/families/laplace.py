@@ -1,23 +1,28 @@
 """The Laplace family."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 
 from likely.arrays import Floats
 from likely.data.block import Block
+from likely.data.rows import Rows
 from likely.distributions.laplace import Laplace
 from likely.distributions.univariate import Univariate
+from likely.families.base import Fit, Record, saved_without_rows
+from likely.families.exact import ExactFit
 from likely.families.links import IDENTITY, LOG
 from likely.families.one_number import ExactNumber, observed
 from likely.families.support import require_spread, require_values
+from likely.families.uncertainty import Uncertainty
 from likely.summaries.held import Held
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class laplace(ExactNumber):
-    """A `Laplace`. Its location is the median, so the model keeps the values.
+    """A `Laplace`. Its location is the median, so the model holds the values to update.
 
     A keyword fixes that parameter.
 
@@ -53,5 +58,35 @@ class laplace(ExactNumber):
             seen.weight * at.logpdf(at.location) - seen.absolute_deviation(at.location) / at.scale
         )
 
-    def information(self, seen: Held, at: Laplace) -> Floats:
+    def information(self, seen: Held | Record, at: Laplace) -> Floats:
         return seen.weight * np.diag([1 / at.scale / at.scale, 1])
+
+    def without_rows(self, fit: ExactFit) -> Fit:
+        return LaplaceFit(self, fit.estimate, fit.log_likelihood, fit.record)
+
+
+@dataclass(frozen=True)
+class LaplaceFit(Fit):
+    """The estimate alone. No sums can say where new rows would move a median to."""
+
+    family: laplace
+    distribution: Laplace
+    log_likelihood: float
+    record: Record
+
+    @property
+    def free_parameters(self) -> int:
+        return len(self.family.free)
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        return self.family.curvature(self.record, self.distribution)
+
+    def faded(self, forget: float) -> Fit:
+        raise saved_without_rows(self.family)
+
+    def update(self, rows: Rows, forget: float) -> Fit:
+        raise saved_without_rows(self.family)
+
+    def merge(self, other: Any) -> Fit:
+        raise saved_without_rows(self.family)

@@ -244,11 +244,16 @@ class Model:
 
         write_model_page(self, path, data, title, checked_level(level), weights, side)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a file that `lk.load` reads. A failure leaves any old file whole."""
+    def save(self, path: str | os.PathLike[str], rows: bool = False) -> None:
+        """Write the model to a file that `lk.load` reads. A failure leaves any old file whole.
+
+        Args:
+            rows: whether to keep any fitted rows that the model holds in order to be updated.
+                A kernel density or a model of shapes is made of its rows, and always keeps them.
+        """
         from likely.model.storage import save
 
-        save(self, path)
+        save(self, path, rows)
 
     @cached_property
     def _asking(self) -> Asking:

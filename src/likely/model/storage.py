@@ -1,6 +1,7 @@
 """The model file: a zip of JSON and NumPy arrays, which holds no code."""
 
 import dataclasses
+import errno
 import io
 import json
 import math
@@ -8,6 +9,7 @@ import os
 import re
 import stat
 import zipfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from types import SimpleNamespace
@@ -23,22 +25,25 @@ from likely.files import replacing
 from likely.model.kinds import KINDS, constructor
 from likely.model.model import Model
 from likely.model.saved.field_types import mistyped
+from likely.model.saved.migrations import FORMAT_VERSION, migrated
 from likely.model.saved.rules import RULES
 from likely.model.saved.tags import TAGS, NeedsPandasError, tagged
 from likely.model.schema import Schema
 from likely.model.special import own_model
 
-FORMAT_VERSION = 1
 _INDEX = "model.json"
 _UNKNOWN = "it holds a {!r:.40}, which this release of likely does not know"
 _PARTS = {"family": Family, "schema": Schema, "fit": Fit}
 # How far the zip's members may outgrow the file. A saved model is not compressed at all.
 _MOST_EXPANSION, _MOST_GROWTH = 200, 2**23
+# What parts that do not belong together set off.
+_MISFITS = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
+def save(model: Model, path: str | os.PathLike[str], rows: bool) -> None:
     arrays: list[Any] = []
-    parts = {"family": model.family, "schema": model._schema, "fit": model._fit}
+    fit = model._fit if rows else model._fit.without_rows()
+    parts = {"family": model.family, "schema": model._schema, "fit": fit}
     index = {"format": "likely", "version": FORMAT_VERSION}
     index |= {name: _encoded(part, arrays) for name, part in parts.items()}
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
@@ -47,6 +52,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         for number, array in enumerate(arrays):
             with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, (1, 0), allow_pickle=False)
+        archive.comment = _seal(archive)
 
 
 def load(path: str | os.PathLike[str], family: Family | None = None) -> Model:
@@ -60,35 +66,83 @@ def load(path: str | os.PathLike[str], family: Family | None = None) -> Model:
 
 
 def _read(path: str | os.PathLike[str]) -> Model:
+    members, sealed = _unpacked(path)
     try:
-        found = Path(path).expanduser().stat()
-    except OSError as error:
-        raise DataError(f"Cannot read the model {path}: {error.strerror}.") from None
-    if not stat.S_ISREG(found.st_mode):  # a pipe or a device may never end
-        raise DataError(f"Cannot read the model {path}: it is not a file.")
-    try:
-        with zipfile.ZipFile(Path(path).expanduser()) as archive, np.errstate(all="ignore"):
-            reader = _Reader(archive, found.st_size)
+        with np.errstate(all="ignore"):
+            reader = _Reader(members)
             index = json.loads(reader.member(_INDEX))
-            if index["format"] != "likely" or type(index["version"]) is not int:
+            version = index["version"]
+            if index["format"] != "likely" or type(version) is not int or version < 1:
                 raise ValueError("it is of another format")
-            if index["version"] <= FORMAT_VERSION:
-                return _assembled(*(reader.decoded(index[name]) for name in _PARTS))
-    except PermissionError as error:
-        raise DataError(f"Cannot read the model {path}: {error.strerror}.") from None
+            if version <= FORMAT_VERSION:
+                parts = (migrated(index[name], version) for name in _PARTS)
+                return _assembled(*map(reader.decoded, parts))
     except NeedsPandasError:
         raise DataError(
             f"The labels in {path} are of a pandas type. Get pandas with: pip install pandas"
         ) from None
-    except Exception as error:  # whatever a damaged file sets off, the cause is the same
+    except _MISFITS as error:
+        if not sealed:
+            raise _damaged(path, error) from error
         raise DataError(
-            f"{path} is damaged, or is not a model file: {str(error).rstrip('.'):.200}. "
-            "Restore it from a copy, or fit the model again."
+            f"{path} is just as it was saved, but this installation cannot open it: "
+            f"{_cause(error)}. Upgrade likely, or use the versions of it and of its libraries "
+            "that saved the file."
         ) from error
     raise DataError(
-        f"{path} has format version {index['version']!s:.20}, and this likely reads up to "
+        f"{path} has format version {version!s:.20}, and this likely reads up to "
         f"{FORMAT_VERSION}. Upgrade likely to open it."
     )
+
+
+def _unpacked(path: str | os.PathLike[str]) -> tuple[dict[str, bytes], bool]:
+    """The zip's members, which have passed its checksums, and whether they are those saved."""
+    file = Path(path).expanduser()
+    try:
+        if stat.S_ISREG((found := file.stat()).st_mode):  # a pipe or a device may never end
+            with zipfile.ZipFile(file) as archive:
+                return _members(archive, found.st_size), archive.comment == _seal(archive)
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # a seek to before the file's start
+            raise _damaged(path, error) from error
+        raise DataError(f"Cannot read the model {path}: {error.strerror}.") from None
+    # The zip module raises RuntimeError for encryption, and for features that it lacks.
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError) as error:
+        raise _damaged(path, error) from error
+    raise DataError(f"Cannot read the model {path}: it is not a file.")
+
+
+def _members(archive: zipfile.ZipFile, size: int) -> dict[str, bytes]:
+    """Each is read no further than its stated size."""
+    infos, members = archive.infolist(), {}
+    if sum(info.file_size for info in infos) > min(_MOST_EXPANSION * size, size + _MOST_GROWTH):
+        raise ValueError("it would unpack to far more than its size")
+    if _INDEX not in archive.namelist():
+        raise ValueError(f"it lacks {_INDEX}")
+    for info in infos:
+        # The zip module unpacks the other methods without any limit.
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError(f"{info.filename} is packed in another way")
+        with archive.open(info) as member:
+            members[info.filename] = member.read(info.file_size + 1)
+    return members
+
+
+def _seal(archive: zipfile.ZipFile) -> bytes:
+    """A checksum of the members' checksums, which a tool that edits the zip does not renew."""
+    listing = json.dumps([(info.filename, info.CRC) for info in archive.infolist()])
+    return b"%08x" % zlib.crc32(listing.encode())
+
+
+def _damaged(path: str | os.PathLike[str], error: Exception) -> DataError:
+    return DataError(
+        f"{path} is damaged, or is not a model file: {_cause(error)}. "
+        "Restore it from a copy, or fit the model again."
+    )
+
+
+def _cause(error: Exception) -> str:
+    return f"{str(error).rstrip('.'):.200}"
 
 
 def _encoded(value: Any, arrays: list[Any]) -> Any:
@@ -129,21 +183,14 @@ def _fields(value: Any) -> Mapping[str, Any]:
 
 
 class _Reader:
-    def __init__(self, archive: zipfile.ZipFile, size: int) -> None:
-        self._archive, self._unread = archive, {own.filename: own for own in archive.infolist()}
-        self._size = sum(member.file_size for member in self._unread.values())
-        if self._size > min(_MOST_EXPANSION * size, size + _MOST_GROWTH):
-            raise ValueError("it would unpack to far more than its size")
+    def __init__(self, members: dict[str, bytes]) -> None:
+        self._unread, self._size = members, sum(map(len, members.values()))
 
     def member(self, name: str) -> bytes:
-        """Each is read once, and no further than its stated size."""
-        if (info := self._unread.pop(name, None)) is None:
+        """Each is given once, so that no file can ask for many copies of an array."""
+        if name not in self._unread:
             raise ValueError(f"it lacks {name}")
-        # The zip module unpacks the other methods without any limit.
-        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise ValueError(f"{name} is packed in another way")
-        with self._archive.open(info) as member:
-            return member.read(info.file_size + 1)
+        return self._unread.pop(name)
 
     def decoded(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -181,9 +228,12 @@ def _built(kind: str, fields: dict[str, Any]) -> Any:
     """A part, once its fields are known to belong together."""
     if kind not in KINDS:
         raise ValueError(_UNKNOWN.format(kind))
-    make = constructor(kind)
-    checks_itself = kind in likely.FAMILIES or issubclass(make, Distribution)
-    wrong = [] if checks_itself else mistyped(make, fields)
+    try:
+        make = constructor(kind)
+        checks_itself = kind in likely.FAMILIES or issubclass(make, Distribution)
+        wrong = [] if checks_itself else mistyped(make, fields)
+    except _MISFITS as error:  # no value in a file can make these fail
+        raise RuntimeError(f"likely cannot read a {kind} with the installed libraries.") from error
     if not wrong and kind in RULES:
         # A field that was added after a release has a default, and that release's files lack it.
         declared = getattr(make, "__dataclass_fields__", {})

@@ -119,8 +119,8 @@ def _exact(model: Model, names: list[str], rows: Block | None) -> Surface | None
 
     if isinstance(fit, HeldFit):
         try:
-            likelihood = fit.family.likelihood(fit.held, fit.space)
-        except DataError:  # a file holds no user's function
+            likelihood = fit.likelihood
+        except DataError:  # a file holds no user's function, and may hold no rows
             return None
 
         def of_held(points: Floats) -> Floats:

@@ -223,7 +223,7 @@ def test_forgetting_and_merging_match_the_conjugate_model():
 
 
 def test_a_file_holds_the_posterior_and_no_code(model, tmp_path):
-    model.save(path := tmp_path / "decay.likely")
+    model.save(path := tmp_path / "decay.likely", rows=True)
     assert b"logpdf" not in path.read_bytes()
     assert all(name.endswith((".npy", ".json")) for name in zipfile.ZipFile(path).namelist())
     bare = lk.load(path)

@@ -100,7 +100,7 @@ def test_features_compose_on_a_censored_weibull(tmp_path, monkeypatch):
     assert again.posterior == model.posterior
     pieces = lk.batches(lambda: iter([copies[copies < 5], [None]]))
     first = lk.fit(pieces, lk.weibull(), prior=WEIBULL)
-    first.save(tmp_path / "m")
+    first.save(tmp_path / "m", rows=True)
     late = copies[copies == 5]
     updated = lk.load(tmp_path / "m").update(lk.censored(late, np.full(len(late), np.inf)))
     assert updated.log_evidence == pytest.approx(model.log_evidence, abs=0.03)
@@ -206,7 +206,7 @@ def test_a_scipy_family_is_its_built_in_twin(tmp_path):
     family = lk.from_scipy("weibull_min", loc=0)
     model, twin = lk.fit(rows, family), lk.fit(rows, lk.weibull())
     assert model.standard_errors["c"] == pytest.approx(twin.standard_errors["shape"], rel=1e-3)
-    model.save(tmp_path / "m")
+    model.save(tmp_path / "m", rows=True)
     loaded = pickle.loads(pickle.dumps(lk.load(tmp_path / "m")))
     assert loaded.update(rows).bic == pytest.approx(twin.update(rows).bic, abs=0.01)
     np.testing.assert_allclose(
@@ -232,7 +232,7 @@ def test_a_users_own_scipy_family_is_given_again_on_loading(tmp_path):
             return k * np.exp(-k * x)
 
     family = lk.from_scipy(Falling(a=0, name="falling"), loc=0, scale=1)
-    lk.fit([1, 2, 6], family).save(tmp_path / "m")
+    lk.fit([1, 2, 6], family).save(tmp_path / "m", rows=True)
     assert "falling" in str(lk.load(tmp_path / "m"))
     assert lk.load(tmp_path / "m", family=family).update([7]).parameters["k"] == pytest.approx(0.25)
 

@@ -22,6 +22,11 @@ class _UnusableError(Exception):
     """An answer that no other parameters would mend. It passes the guards for numerical faults."""
 
 
+class OnlySumsError(DataError):
+    def __str__(self) -> str:
+        return "To score rows, the function must return each one's log-likelihood."
+
+
 class Caller:
     """A function, with its rows in the form that it takes them."""
 
@@ -49,7 +54,7 @@ class Caller:
         """Each row's log-likelihood at one parameter set."""
         logs = np.ravel(self._guarded(self._raw, values))
         if len(logs) != len(self._rows):
-            raise DataError("To score rows, the function must return each one's log-likelihood.")
+            raise OnlySumsError
         return logs
 
     def answers(self, values: Values) -> bool:

@@ -14,7 +14,8 @@ from likely.data.table import Table
 from likely.distributions.joint import patterns
 from likely.errors import DataError, listed
 from likely.families.base import Family, Fit, Method, Settings
-from likely.families.general.calling import Caller
+from likely.families.general.calling import Caller, OnlySumsError
+from likely.families.general.digest import LogDensityRanks, ranks_of
 from likely.families.general.protocol import General, Point, Priors, taken
 from likely.inference.general.space import LogLikelihood, Space, names_in
 
@@ -74,6 +75,7 @@ class OwnFunction(General):
     labelled: tuple[int, ...]
 
     name, one_column, reads = "custom", False, "both"
+    has_users_code = True
     takes = General.takes | {"ml_prior"}
 
     def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
@@ -124,14 +126,20 @@ class OwnFunction(General):
             kept[which] = kept[which][0] or works(np.r_[beside, which[:100]])
         return rows.take(kept) if kept.any() else rows
 
-    def at(self, point: Point, rows: Block) -> Point:
+    def at(self, point: Point, summary: None) -> Point:
         return point
 
-    def predictive(self, weights: Floats, points: list[Point], rows: Block) -> NoReturn:
+    def predictive(self, weights: Floats, points: list[Point], summary: None) -> NoReturn:
         raise _no_distribution("distribution")
 
     def questions(self, fit: "HeldFit", names: tuple[str, ...]) -> Any:
         return _Scores(self, fit)
+
+    def ranks(self, fit: "HeldFit", rows: Block) -> LogDensityRanks | None:
+        try:
+            return ranks_of(_Scores(self, fit).log_density(rows), rows.row_weights)
+        except OnlySumsError:
+            return None
 
     def restored(self, family: Family) -> "General | None":
         if not isinstance(family, custom):
@@ -164,11 +172,10 @@ class _Scores:
         return np.where(logs == logs, logs, 0)
 
     def score(self, block: Block, level: float) -> dict[str, Any]:
-        """The tail is the share of the fitted rows with as low a density, counting the row too."""
-        held, logs = self._fit.held, self._log_densities(block)
-        order = (known := self._log_densities(held)).argsort()
-        reached = np.r_[0, held.row_weights[order].cumsum()] + 1
-        tail = reached[known[order].searchsorted(logs, side="right")] / reached[-1]
+        logs, ranks = self._log_densities(block), self._fit.ranks
+        if ranks is None:
+            raise OnlySumsError
+        tail = ranks.tail_probability(logs)
         tail[logs == -np.inf], tail[np.isnan(logs)] = 0, 1
         logs[np.isnan(logs)] = 0
         return {"log_density": logs, "tail_probability": tail, "outlier": tail < level}

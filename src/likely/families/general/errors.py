@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats
-from likely.data.block import Block
 from likely.distributions.pointwise import plain
 from likely.distributions.samples import Samples
 from likely.errors import DataError
@@ -23,6 +22,7 @@ from likely.families.uncertainty import (
     normal_reach,
 )
 from likely.inference.general.space import Space, Values
+from likely.summaries.summary import Summary
 
 _NUDGE = 1e-3  # of a standard error
 
@@ -32,7 +32,7 @@ class PeakErrors(Curvature):
     """The delta method, from the coordinates to the parameters. Whole numbers are held fixed."""
 
     family: General
-    rows: Block
+    summary: Summary | None
     space: Space
     values: Values
     root: Floats
@@ -48,7 +48,7 @@ class PeakErrors(Curvature):
         return self.root
 
     def moved(self, move: Floats) -> Any:
-        return self.family.at(points_of(self._reported(move[None]), {})[0], self.rows)
+        return self.family.at(points_of(self._reported(move[None]), {})[0], self.summary)
 
     def covariance(self) -> Floats:
         return self._slopes.T @ self._slopes
@@ -87,7 +87,7 @@ class DrawnErrors(Uncertainty):
     """From the draws of a posterior, of which `parameters` are the means."""
 
     family: General
-    rows: Block
+    summary: Summary | None
     parameters: Mapping[str, Any]
     posterior: Samples
 
@@ -106,7 +106,8 @@ class DrawnErrors(Uncertainty):
     def interval_of(self, function: Callable[[Any], Any], level: float) -> tuple[Any, Any]:
         draws = self._draws
         points = map(draws._one, range(len(draws.weights)))
-        values = np.array([function(self.family.at(own, self.rows)) for own in points], dtype=float)
+        drawn = (self.family.at(point, self.summary) for point in points)
+        values = np.array([*map(function, drawn)], dtype=float)
         tails = [(1 - level) / 2, (1 + level) / 2]
         low, high = np.quantile(values, tails, axis=0, weights=draws.weights, method="inverted_cdf")
         return plain(low), plain(high)

@@ -1,11 +1,11 @@
-"""Fits through the likelihood alone. They hold their rows, since no summary can stand for them."""
+"""Fits through the likelihood alone. They hold their rows, or once saved, a digest of them."""
 
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,10 +16,14 @@ from likely.data.fold import NoRowsError
 from likely.data.holding import require_local
 from likely.data.rows import Rows
 from likely.errors import DataError
-from likely.families.base import Family, Fit, Record
+from likely.families.base import Family, Fit, Record, saved_without_rows
+from likely.families.general.digest import LogDensityRanks, RowDigest, layout_of, middle_row
 from likely.families.general.protocol import General, Priors, taken
 from likely.families.support import COLUMN_BLOCK, checked_fold
-from likely.inference.general.space import Space, Values
+from likely.inference.general.space import LogLikelihood, Space, Values
+from likely.summaries.summary import Summary
+
+_Rows = TypeVar("_Rows", Block, RowDigest)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +32,7 @@ class HeldFit(Fit):
 
     family: General
     prior: Priors
-    held: Block
+    held: Block | RowDigest
     seed: int
     left_out: int
     forgetful: bool
@@ -45,11 +49,24 @@ class HeldFit(Fit):
         """A few weighted parameter sets that stand for the posterior."""
 
     @abstractmethod
-    def _refitted(self, held: Block, left_out: int, forget: float) -> "HeldFit": ...
+    def _refitted(self, held: Block | RowDigest, left_out: int, forget: float) -> "HeldFit": ...
 
     @cached_property
     def space(self) -> Space:
         return Space(self.prior)
+
+    @property
+    def likelihood(self) -> LogLikelihood:
+        return self.family.likelihood_of(self.held, self.space)
+
+    @property
+    def summary(self) -> Summary | None:
+        return self._digest.summary
+
+    @cached_property
+    def ranks(self) -> LogDensityRanks | None:
+        held = self.held
+        return held.ranks if isinstance(held, RowDigest) else self.family.ranks(self, held)
 
     @property
     def record(self) -> Record:
@@ -63,11 +80,11 @@ class HeldFit(Fit):
 
     @property
     def width(self) -> int:
-        return self.held.cells.shape[1]
+        return layout_of(self.held).cells.shape[1]
 
     @property
     def labels(self) -> Mapping[int, Any]:
-        return self.held.labels
+        return layout_of(self.held).labels
 
     def questions(self, names: tuple[str, ...]) -> Any:
         return self.family.questions(self, names)
@@ -78,8 +95,16 @@ class HeldFit(Fit):
             raise NoRowsError
         return self._extended(new, forget)
 
+    def without_rows(self) -> Fit:
+        if isinstance(self.held, RowDigest) or not self.family.has_users_code:
+            return replace(self, held=self._digest)
+        probe = middle_row(self.held)
+        found = self._on_probe(self.family, probe)
+        digest = replace(self._digest, probe=probe, probe_log_likelihood=found, ranks=self.ranks)
+        return replace(self, held=digest)
+
     def faded(self, forget: float) -> Fit:
-        return self._extended(self.held.take(slice(0)), forget)
+        return self._extended(layout_of(self.held).take(slice(0)), forget)
 
     def merge(self, other: Any) -> Fit:
         if not isinstance(other, HeldFit) or (
@@ -100,6 +125,10 @@ class HeldFit(Fit):
             left_out=self.left_out + other.left_out,
             forgetful=self.forgetful or other.forgetful,
         )
+        if isinstance(other.held, RowDigest):
+            if self.labels != other.labels and self.summary is not None:
+                raise DataError("The models have different labels. Fit all the rows together.")
+            return both._summed(other.held, 0, 1)
         return both._extended(relabelled(other.held, labels), 1)
 
     def with_family(self, family: Family) -> Fit:
@@ -117,18 +146,52 @@ class HeldFit(Fit):
         """The parameter set that `log_likelihood` is at."""
         return taken(self.values, [0])
 
+    @cached_property
+    def _digest(self) -> RowDigest:
+        held = self.held
+        return held if isinstance(held, RowDigest) else _digest_of(self.family, held)
+
+    def _on_probe(self, family: General, probe: Block) -> float:
+        likelihood = family.likelihood(probe, self.space)
+        try:
+            with np.errstate(all="ignore"):
+                return float(likelihood.at(self._central)[0])
+        except Exception:  # a user's function need not work on a lone row, as of a time series
+            return math.nan
+
     def _require_made_by(self, family: General, cause: str) -> None:
-        family.priors(self.prior, self.held, self.method)
-        with np.errstate(all="ignore"):
-            found = family.likelihood(self.held, self.space).at(self._central)[0]
-        if not math.isclose(found, self.log_likelihood, rel_tol=1e-7, abs_tol=1e-7):
+        if isinstance(held := self.held, Block):
+            family.priors(self.prior, held, self.method)
+            with np.errstate(all="ignore"):
+                found = family.likelihood(held, self.space).at(self._central)[0]
+            expected = self.log_likelihood
+        elif family.has_users_code:
+            found, expected = self._on_probe(family, held.probe), held.probe_log_likelihood
+        else:
+            return
+        if not np.isclose(found, expected, rtol=1e-7, atol=1e-7, equal_nan=True):
             raise DataError(
                 f"{cause}: the same rows and parameters have a log-likelihood of {found:.8g}, and "
-                f"not {self.log_likelihood:.8g}. Use the same function, or fit afresh."
+                f"not {expected:.8g}. Use the same function, or fit afresh."
             )
 
+    def _summed(self, new: RowDigest | None, left_out: int, forget: float) -> "HeldFit":
+        """The fit to the earlier rows' sums and these."""
+        both = self._digest
+        if both.summary is None or (new is not None and new.summary is None):
+            raise saved_without_rows(self.family)
+        if new is None and forget == 1:
+            return replace(self, left_out=self.left_out + left_out)
+        both = both.scaled(forget) if new is None else both.scaled(forget).merge(new)
+        return self._refitted(require_rows(both), self.left_out + left_out, forget)
+
     def _extended(self, new: Block, forget: float) -> "HeldFit":
-        old = self.held
+        if isinstance(old := self.held, RowDigest):
+            if old.summary is None:
+                raise saved_without_rows(self.family)
+            usable = self.family.usable(new, self.space) if len(new) else new
+            digest = _digest_of(self.family, usable) if len(usable) else None
+            return self._summed(digest, len(new) - len(usable), forget)
         if forget != 1:
             old = old.weighted(old.row_weights * forget).counted()
         both = _appended(old, new)
@@ -137,6 +200,11 @@ class HeldFit(Fit):
             return replace(self, left_out=self.left_out + len(new))
         require_rows(held)
         return self._refitted(held, self.left_out + len(both) - len(held), forget)
+
+
+def _digest_of(family: General, rows: Block) -> RowDigest:
+    layout = Block(np.empty((0, rows.cells.shape[1])), labels=rows.labels)
+    return RowDigest(len(rows), rows.total_weight, layout, family.summarise(rows))
 
 
 class _Blocks(NamedTuple):
@@ -187,7 +255,7 @@ def _appended(old: Block, new: Block) -> Block:
     return joined(parts)
 
 
-def require_rows(block: Block) -> Block:
+def require_rows(block: _Rows) -> _Rows:
     if not len(block):
         raise DataError("There are no usable rows: every one is empty, or has been forgotten.")
     return block

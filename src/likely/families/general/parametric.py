@@ -41,6 +41,10 @@ from likely.families.normals.vector import NormalVector
 from likely.families.one_number import OneNumber
 from likely.families.poisson import poisson
 from likely.inference.general.space import LogLikelihood, Space, Values, names_in
+from likely.summaries.events import Events
+from likely.summaries.held import Held
+from likely.summaries.scatter import Scatter
+from likely.summaries.summary import Summary
 from likely.summaries.tally import tally_of
 
 _MANY_ROWS = 1000  # beyond which a summary or a kernel for each draw beats arrays of all draws
@@ -110,26 +114,47 @@ class NumberPriors(Wrapping):
     def usable(self, rows: Block, space: Space) -> Block:
         return censoring._bounded(rows)
 
-    def at(self, point: Point, rows: Block) -> Any:
+    def at(self, point: Point, summary: Summary | None) -> Any:
         return self.inner.kind(**point)
+
+    def summarise(self, rows: Block) -> Summary | None:
+        if rows.side or not isinstance(self.inner, Exact):
+            return None
+        summary = self.inner.summarise(rows)
+        return None if isinstance(summary, Held) else summary
+
+    def summed_likelihood(self, summary: Summary) -> LogLikelihood:
+        return self._one_by_one(lambda at: self.inner.log_likelihood(summary, at), 0)
 
     def likelihood(self, rows: Block, space: Space) -> LogLikelihood:
         if self.inner.whole:  # counts repeat
             _, counts, weights = tally_of(rows.cells[:, 0], rows.weights)
             rows = Block(counts[:, None], weights)
-        family, one = self.inner, self._of_one(rows)
+        family = self.inner
+        if not rows.side and len(rows) >= _MANY_ROWS:  # the family's own quick ways pay
+            if isinstance(family, Iterated):
+                return self._one_by_one(lambda at: family.summarise_at(rows, at).value, len(rows))
+            seen = family.summarise(rows)
+            cost = 0 if family.smooth else len(rows)
+            return self._one_by_one(lambda at: family.log_likelihood(seen, at), cost)
 
         def total(values: Values) -> Floats:
-            if one is not None:
-                sets = zip(*(own.tolist() for own in values.values()), strict=True)
-                return np.array([one(family.kind(*own)) for own in sets])
             at = family.kind(**{name: own[:, None] for name, own in values.items()})
             logs = censoring.row_log_likelihoods(at, rows) if rows.side else at.logpdf(rows.cells.T)
             return weighted_totals(logs, rows)
 
-        summed = one is not None and family.smooth and isinstance(family, Exact)
-        totals = in_chunks(total, 0 if summed else len(rows))
+        return self._where_ordered(in_chunks(total, len(rows)))
 
+    def _one_by_one(self, of_one: Callable[[Any], float], rows: int) -> LogLikelihood:
+        """From the log-likelihood at one distribution, which visits this many rows."""
+
+        def total(values: Values) -> Floats:
+            sets = zip(*(own.tolist() for own in values.values()), strict=True)
+            return np.array([of_one(self.inner.kind(*own)) for own in sets])
+
+        return self._where_ordered(in_chunks(total, rows))
+
+    def _where_ordered(self, totals: Callable[[Values], Floats]) -> LogLikelihood:
         def at(values: Values) -> Floats:
             values = self.reported(values)
             logs = np.full(draw_count(values), -np.inf)
@@ -140,16 +165,6 @@ class NumberPriors(Wrapping):
 
         return LogLikelihood(at)
 
-    def _of_one(self, rows: Block) -> Callable[[Any], float] | None:
-        """The family's own quick log-likelihood at one distribution, where that pays."""
-        family = self.inner
-        if rows.side or len(rows) < _MANY_ROWS:
-            return None
-        if isinstance(family, Iterated):
-            return lambda at: family.summarise_at(rows, at).value
-        seen = family.summarise(rows)
-        return lambda at: family.log_likelihood(seen, at)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RatePriors(Wrapping):
@@ -159,18 +174,21 @@ class RatePriors(Wrapping):
         bounds = SHARE if self.inner.shares else POSITIVE
         return within_ranges(self, given, {self.inner.prior_names[0]: bounds})
 
-    def at(self, point: Point, rows: Block) -> Any:
-        trials = (
-            np.average(rows.side["trials"], weights=rows.weights) if "trials" in rows.side else 1
-        )
-        return self.inner.of_rates(list(point.values()), trials)
+    def at(self, point: Point, summary: Events) -> Any:
+        return self.inner.of_rates(list(point.values()), summary.exposure / summary.weight)
+
+    def summarise(self, rows: Block) -> Events:
+        return self.inner.summarise(rows)
 
     def likelihood(self, rows: Block, space: Space) -> LogLikelihood:
-        seen, shares = self.inner.summarise(rows), self.inner.shares
+        return self.summed_likelihood(self.summarise(rows))
+
+    def summed_likelihood(self, summary: Events) -> LogLikelihood:
+        count = 1 + self.inner.shares
 
         def total(values: Values) -> Floats:
             (rates,) = values.values()
-            return np.array([seen.log_likelihood([r, 1 - r][: 1 + shares]) for r in rates.tolist()])
+            return np.array([summary.log_likelihood([r, 1 - r][:count]) for r in rates.tolist()])
 
         return LogLikelihood(in_chunks(total, 0))
 
@@ -202,20 +220,31 @@ class VectorPriors(Wrapping):
             spreads = spreads.reshape(len(means), -1, 1) * np.eye(means.shape[1])
         return {"mean": means, "covariance": spreads}
 
-    def at(self, point: Point, rows: Block) -> Any:
+    def at(self, point: Point, summary: Scatter | None) -> Any:
         return MultivariateNormal(point["mean"], point["covariance"], self.inner.names)
 
+    def summarise(self, rows: Block) -> Scatter | None:
+        """None with empty cells, since the sums of a rare pattern of them would be its rows."""
+        return None if np.isnan(rows.cells).any() else _scatter(rows.cells, rows.row_weights)
+
+    def summed_likelihood(self, summary: Scatter) -> LogLikelihood:
+        width = len(summary.mean)
+        return self._of_patterns([(np.arange(width), summary)], width)
+
     def likelihood(self, rows: Block, space: Space) -> LogLikelihood:
-        groups = []  # rows that have the same cells share their sums
-        for which, columns in patterns(rows.cells == rows.cells):
-            cells, weights = rows.cells[which][:, columns], rows.row_weights[which]
-            gaps = cells - (centre := np.average(cells, axis=0, weights=weights))
-            groups.append((columns, weights.sum(), centre, gaps.T * weights @ gaps))
+        groups = [
+            (columns, _scatter(rows.cells[which][:, columns], rows.row_weights[which]))
+            for which, columns in patterns(rows.cells == rows.cells)
+        ]
+        return self._of_patterns(groups, rows.cells.shape[1])
+
+    def _of_patterns(self, groups: list[tuple[Any, Scatter]], width: int) -> LogLikelihood:
+        """From each set of columns, and the sums of the rows that have just those cells."""
 
         def total(values: Values) -> Floats:
             means, spreads = self.reported(values).values()
             logs = np.zeros(len(means))
-            for columns, weight, centre, scatter in groups:
+            for columns, (weight, _, centre, scatter, *_) in groups:
                 lower = np.linalg.cholesky(spreads[:, columns][:, :, columns])
                 whitener, gaps = np.linalg.inv(lower), means[:, columns] - centre
                 squares = (whitener @ scatter * whitener).sum(axis=(1, 2))
@@ -224,4 +253,9 @@ class VectorPriors(Wrapping):
                 logs -= squares / 2 + weight * volume
             return logs
 
-        return LogLikelihood(in_chunks(total, rows.cells.shape[1] ** 2))
+        return LogLikelihood(in_chunks(total, width**2))
+
+
+def _scatter(cells: Floats, weights: Floats) -> Scatter:
+    gaps = cells - (centre := np.average(cells, axis=0, weights=weights))
+    return Scatter(float(weights.sum()), len(cells), centre, gaps.T * weights @ gaps, {})

@@ -12,6 +12,7 @@ from likely.distributions.base import Distribution
 from likely.distributions.delta import Delta
 from likely.errors import DataError, listed
 from likely.families.base import Method, Record, Settings
+from likely.families.general.digest import RowDigest, layout_of
 from likely.families.general.errors import PeakErrors
 from likely.families.general.held import HeldFit
 from likely.families.general.protocol import General, Priors
@@ -40,7 +41,7 @@ class PeakFit(HeldFit):
 
     @cached_property
     def distribution(self) -> Any:
-        return self.family.predictive(np.ones(1), [self.parameters], self.held)
+        return self.family.predictive(np.ones(1), [self.parameters], self.summary)
 
     @property
     def record(self) -> Record:
@@ -51,7 +52,7 @@ class PeakFit(HeldFit):
     def uncertainty(self) -> Uncertainty:
         if self.root is None:
             raise DataError(f"{_NO_ERRORS} Use method='bayes'.")
-        return PeakErrors(self.family, self.held, self.space, self.values, self.root)
+        return PeakErrors(self.family, self.summary, self.space, self.values, self.root)
 
     def warnings(self, unconverged_by_choice: bool) -> list[str]:
         message = (
@@ -60,23 +61,23 @@ class PeakFit(HeldFit):
         )
         return [] if self.converged or unconverged_by_choice else [message]
 
-    def _refitted(self, held: Block, left_out: int, forget: float) -> HeldFit:
+    def _refitted(self, held: Block | RowDigest, left_out: int, forget: float) -> HeldFit:
         settings = Settings(self.method, self.prior, self.seed)
-        prior = self.family.priors(self.prior, held, self.method)
+        prior = self.family.priors(self.prior, layout_of(held), self.method)
         return fit_peak(self.family, prior, held, settings, left_out, self.values)
 
 
 def fit_peak(
     family: General,
     prior: Priors,
-    held: Block,
+    held: Block | RowDigest,
     settings: Settings,
     left_out: int,
     earlier: Values | None,
 ) -> PeakFit:
     space = Space(prior)
-    target = Target(space, family.likelihood(held, space))
-    known = [earlier, family.hint(held) if settings.method == "ml" else None]
+    target = Target(space, family.likelihood_of(held, space))
+    known = [earlier, family.hint(layout_of(held)) if settings.method == "ml" else None]
     hints = [space.locate(values) for values in known if values is not None]
     found = optimum(
         target,

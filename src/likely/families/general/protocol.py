@@ -15,9 +15,11 @@ from likely.distributions.joint import Joint
 from likely.distributions.mixture import Mixture
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError, listed, unknown
-from likely.families.base import Family, Fit, Method, Settings
+from likely.families.base import Family, Fit, Method, Settings, saved_without_rows
+from likely.families.general.digest import LogDensityRanks, RowDigest
 from likely.families.questions import Questions
 from likely.inference.general.space import LogLikelihood, Space, Values, names_in
+from likely.summaries.summary import Summary
 from likely.threads import ordered_map
 
 if TYPE_CHECKING:
@@ -46,8 +48,31 @@ class General(Family):
         """The weighted total over `rows`. See `in_chunks`."""
 
     @abstractmethod
-    def at(self, point: Point, rows: Block) -> Any:
+    def at(self, point: Point, summary: Any) -> Any:
         """The distribution of a row, at one set of `reported` parameters."""
+
+    def summarise(self, rows: Block) -> Summary | None:
+        """Any sums of these rows that `at` or `summed_likelihood` needs."""
+        return None
+
+    def summed_likelihood(self, summary: Any) -> LogLikelihood | None:
+        """As `likelihood`, if the summary is a sufficient statistic."""
+        return None
+
+    def likelihood_of(self, held: Block | RowDigest, space: Space) -> LogLikelihood:
+        if isinstance(held, Block):
+            return self.likelihood(held, space)
+        if held.summary is None or (summed := self.summed_likelihood(held.summary)) is None:
+            raise saved_without_rows(self)
+        return summed
+
+    def ranks(self, fit: "HeldFit", rows: Block) -> LogDensityRanks | None:
+        """For a family whose tail probabilities are found among the fitted rows."""
+        return None
+
+    @property
+    def has_users_code(self) -> bool:
+        return False
 
     def on(self, rows: Block) -> "General":
         """This family, if it must see the first rows to know its parameters."""
@@ -65,9 +90,9 @@ class General(Family):
         """A rough estimate to climb from, if there is one."""
         return None
 
-    def predictive(self, weights: Floats, points: list[Point], rows: Block) -> Any:
+    def predictive(self, weights: Floats, points: list[Point], summary: Any) -> Any:
         """The distribution of a row, averaged over these parameter sets."""
-        parts = [self.at(point, rows) for point in points]
+        parts = [self.at(point, summary) for point in points]
         return Mixture(weights, parts) if len(parts) > 1 else parts[0]
 
     def questions(self, fit: "HeldFit", names: tuple[str, ...]) -> Any:

@@ -10,6 +10,7 @@ from likely.arrays import Floats
 from likely.data.block import Block
 from likely.distributions.samples import Samples
 from likely.families.base import Fit, Record, Settings
+from likely.families.general.digest import RowDigest
 from likely.families.general.errors import DrawnErrors
 from likely.families.general.held import HeldFit
 from likely.families.general.peak_fit import PeakFit
@@ -50,7 +51,7 @@ class SampledFit(HeldFit):
     def distribution(self) -> Any:
         weights, values = self.representatives
         points = points_of(self.family.reported(values), self.space.labels)
-        return self.family.predictive(weights, points, self.held)
+        return self.family.predictive(weights, points, self.summary)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -80,21 +81,22 @@ class SampledFit(HeldFit):
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
-        return DrawnErrors(self.family, self.held, self.parameters, self.posterior)
+        return DrawnErrors(self.family, self.summary, self.parameters, self.posterior)
 
     def warnings(self, unconverged_by_choice: bool) -> list[str]:
         return [self.failure] * bool(self.failure)
 
     def one_belief(self, rng: np.random.Generator) -> Fit:
         drawn = taken(self.values, [rng.choice(len(self.weights), p=self.weights)])
-        return PeakFit(self.family, self.prior, self.held, 0, 0, True, drawn, 0.0, 1, True, "map")
+        shared = self.family, self.prior, self._digest
+        return PeakFit(*shared, 0, 0, True, drawn, 0.0, 1, True, "map")
 
-    def _refitted(self, held: Block, left_out: int, forget: float) -> HeldFit:
+    def _refitted(self, held: Block | RowDigest, left_out: int, forget: float) -> HeldFit:
         rng, earlier = np.random.default_rng([self.seed, len(held)]), None
         if forget == 1:  # forgetting broadens the posterior, which old draws cannot follow
             points = self.space.locate(self.values, rng)
             sample = Sampled(points, self.weights, self.evidence, 0.0, 0.0, 0, self.failure)
-            earlier = Target(self.space, self.family.likelihood(self.held, self.space)), sample
+            earlier = Target(self.space, self.likelihood), sample
         settings = Settings("bayes", self.prior, self.seed)
         found = fit_sampled(self.family, held, settings, left_out, rng, earlier)
         return replace(found, forgetful=self.forgetful or forget < 1)
@@ -102,14 +104,14 @@ class SampledFit(HeldFit):
 
 def fit_sampled(
     family: General,
-    held: Block,
+    held: Block | RowDigest,
     settings: Settings,
     left_out: int,
     rng: np.random.Generator,
     earlier: tuple[Target, Sampled] | None,
 ) -> SampledFit:
     space = Space(settings.prior)
-    target = Target(space, family.likelihood(held, space))
+    target = Target(space, family.likelihood_of(held, space))
     found = sampled(target, rng, earlier)
     # The log-likelihood is reported at the mean, unless that lies off a ridge or between modes.
     mean = {

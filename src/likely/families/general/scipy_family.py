@@ -147,13 +147,15 @@ class ScipyFamily(General):
     def usable(self, rows: Block, space: Space) -> Block:
         return censoring._bounded(rows)
 
-    def at(self, point: Point, rows: Block) -> Any:
+    def at(self, point: Point, summary: None) -> Any:
         return ScipyNumber(self._source, point)
 
     def likelihood(self, rows: Block, space: Space) -> LogLikelihood:
+        source = self._source
+
         def total(values: Values) -> Floats:
             columns = {name: own[:, None] for name, own in self.reported(values).items()}
-            at = ScipyNumber.unchecked(self._source, columns, (draw_count(values), 1))
+            at = ScipyNumber.unchecked(source, columns, (draw_count(values), 1))
             logs = censoring.row_log_likelihoods(at, rows) if rows.side else at.logpdf(rows.cells.T)
             return weighted_totals(logs, rows)
 
@@ -164,6 +166,10 @@ class ScipyFamily(General):
                 return chunked(values)
 
         return LogLikelihood(at)
+
+    @property
+    def has_users_code(self) -> bool:
+        return bool(self.own)
 
     def restored(self, family: Family) -> "General | None":
         if not (self.own and isinstance(family, ScipyFamily)):

@@ -105,8 +105,8 @@ class NoisyPriors(Wrapping):
     def usable(self, rows: Block, space: Space) -> Block:
         return rows.informative()
 
-    def at(self, point: Point, rows: Block) -> Normal | MultivariateNormal:
-        return self.inner.at(point, rows)
+    def at(self, point: Point, summary: None) -> Normal | MultivariateNormal:
+        return self.inner.at(point, summary)
 
     def likelihood(self, rows: Block, space: Space) -> LogLikelihood:
         noise, width = noise_of(rows), rows.cells.shape[1]

@@ -55,7 +55,7 @@ class AveragedQuestions(LineQuestions):
     @cached_property
     def line(self) -> Line:
         """At the posterior mean."""
-        return self.fit.family.at(self.fit.parameters, self.fit.held)
+        return self.fit.family.at(self.fit.parameters, self.fit.summary)
 
     def log_density(self, block: Block) -> Floats:
         return self.score(block, 0.5)["log_density"]

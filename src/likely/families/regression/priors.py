@@ -28,7 +28,7 @@ from likely.families.regression.family import _OnTerms
 from likely.families.regression.line import Line
 from likely.families.regression.terms import complete, require_finite
 from likely.inference.general.space import LogLikelihood, Space, Values
-from likely.summaries.triangle import factor_of
+from likely.summaries.triangle import Triangle, factor_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,28 +64,35 @@ class LinePriors(_OnTerms, General):
             )
         return relabelled(rows, self.terms.labels)
 
+    def summarise(self, rows: Block) -> Triangle:
+        origin = self.terms.origin_in(rows)
+        columns = self.terms.expanded(rows, origin)
+        factor = require_finite(factor_of(columns[:-1], columns[-1], rows.weights))
+        return Triangle(rows.total_weight, len(rows), 0, self.terms.keys(), origin, factor)
+
+    def summed_likelihood(self, summary: Triangle) -> LogLikelihood | None:
+        return None if self.heavy else self._normal_likelihood(summary)
+
     def likelihood(self, rows: Block, space: Space) -> LogLikelihood:
-        origin, columns, factor = self._expanded(rows)
+        summary = self.summarise(rows)
+        if not self.heavy:
+            return self._normal_likelihood(summary)
+        columns = self.terms.expanded(rows, summary.origin)
 
         def total(values: Values) -> Floats:
             values = self.reported(values)
-            lines = np.stack([values[name] for name in self.terms.names], axis=1)
-            lines = np.c_[lines, -np.ones(len(lines))]
-            lines[:, 0] += lines @ origin
-            scale = values["scale"][:, None]
-            if self.heavy:
-                noise = StudentT(values["df"][:, None], 0, scale)
-                return weighted_totals(noise.logpdf(lines @ columns), rows)
-            squares = np.square(lines @ factor.T / scale).sum(axis=1)
-            return -squares / 2 - rows.total_weight * (np.log(scale[:, 0]) + LOG_ROOT_TWO_PI)
+            noise = StudentT(values["df"][:, None], 0, values["scale"][:, None])
+            residuals = self._lines(values, summary.origin) @ columns
+            return weighted_totals(noise.logpdf(residuals), rows)
 
-        return LogLikelihood(in_chunks(total, len(rows) if self.heavy else len(factor)))
+        return LogLikelihood(in_chunks(total, len(rows)))
 
-    def at(self, point: Point, rows: Block) -> Line:
-        return self._blank(rows).at(point)
+    def at(self, point: Point, summary: Triangle) -> Line:
+        usual, df = summary.factor[:-1, :-1], 1.0 if self.heavy else None
+        return Line(self.terms, summary.origin, np.zeros(len(usual)), 1.0, df, usual).at(point)
 
-    def predictive(self, weights: Floats, points: list[Point], rows: Block) -> Any:
-        lines = list(map(self._blank(rows).at, points))
+    def predictive(self, weights: Floats, points: list[Point], summary: Triangle) -> Any:
+        lines = [self.at(point, summary) for point in points]
         return AveragedLine(weights, lines) if len(lines) > 1 else lines[0]
 
     def questions(self, fit: HeldFit, names: tuple[str, ...]) -> Any:
@@ -95,17 +102,18 @@ class LinePriors(_OnTerms, General):
     def _names(self) -> list[str]:
         return [*self.terms.names, "scale", *["df"] * self.heavy]
 
-    def _expanded(self, rows: Block) -> tuple[Floats, Floats, Floats]:
-        """The origin, the terms and the target measured from it, and their triangle."""
-        origin = self.terms.origin_in(rows)
-        columns = self.terms.expanded(rows, origin)
-        return origin, columns, require_finite(factor_of(columns[:-1], columns[-1], rows.weights))
+    def _normal_likelihood(self, summary: Triangle) -> LogLikelihood:
+        def total(values: Values) -> Floats:
+            scale = values["scale"]
+            residuals = self._lines(values, summary.origin) @ summary.factor.T / scale[:, None]
+            squares = np.square(residuals).sum(axis=1)
+            return -squares / 2 - summary.weight * (np.log(scale) + LOG_ROOT_TWO_PI)
 
-    def _blank(self, rows: Block) -> Line:
-        """A line on these rows, whose parameters are yet to be set."""
-        if self.__dict__.get("_line", (None,))[0] is not rows:
-            origin, _, factor = self._expanded(rows)
-            df = 1.0 if self.heavy else None
-            line = Line(self.terms, origin, np.zeros(len(factor) - 1), 1.0, df, factor[:-1, :-1])
-            self.__dict__["_line"] = rows, line
-        return self.__dict__["_line"][1]
+        return LogLikelihood(in_chunks(total, len(summary.factor)))
+
+    def _lines(self, values: Values, origin: Floats) -> Floats:
+        """For each draw, what takes the terms and target, less `origin`, to minus the residual."""
+        lines = np.stack([values[name] for name in self.terms.names], axis=1)
+        lines = np.c_[lines, -np.ones(len(lines))]
+        lines[:, 0] += lines @ origin
+        return lines

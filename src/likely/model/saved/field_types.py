@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import KW_ONLY
 from functools import cache
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -29,11 +30,18 @@ def mistyped(kind: type, fields: Mapping[str, Any]) -> list[str]:
 
 @cache
 def _tests(kind: type) -> dict[str, Test]:
-    return {name: _test(hint) for name, hint in get_type_hints(kind).items()}
+    hints = get_type_hints(kind).items()
+    return {
+        name: _test(hint)
+        for name, hint in hints
+        if hint is not KW_ONLY and ClassVar not in (hint, get_origin(hint))
+    }
 
 
 def _test(hint: Any) -> Test:
     origin, arguments = get_origin(hint) or hint, get_args(hint)
+    if type(origin).__name__ == "TypeAliasType":  # a class that Python 3.11 lacks
+        return _test(origin.__value__[arguments] if arguments else origin.__value__)
     if origin is Literal:
         return lambda value: isinstance(value, str) and value in arguments
     if origin in _PLAIN:
@@ -53,4 +61,6 @@ def _test(hint: Any) -> Test:
             and len(value) == len(tests)
             and all(test(item) for test, item in zip(tests, value, strict=True))
         )
+    if not isinstance(origin, type):
+        raise TypeError(f"There is no test for a field of type {hint!r}.")
     return lambda value: isinstance(value, origin)

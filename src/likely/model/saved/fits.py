@@ -1,6 +1,6 @@
 """The rules for saved fits, other than mixtures."""
 
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
 
@@ -134,17 +134,54 @@ def _noisy_priors(own: Any) -> Verdicts:
     return {"inner": is_a(own.inner, "NumberPriors VectorPriors")}
 
 
+@rule("LaplaceFit")
+def _laplace_fit(own: Any) -> Verdicts:
+    return {"distribution": not own.distribution._shape}
+
+
+@rule("LogDensityRanks")
+def _log_density_ranks(own: Any) -> Verdicts:
+    count = len(own.knots)
+    return {
+        "knots": count and finite(own.knots, count) and (np.diff(own.knots) > 0).all(),
+        "weights": are_amounts(own.weights, count),
+    }
+
+
+@rule("RowDigest")
+def _row_digest(own: Any) -> Verdicts:
+    return {"total_weight": is_amount(own.total_weight), "probe": len(own.probe) <= 1}
+
+
+def _suits(summary: Any, family: Any, width: int) -> bool:
+    """Whether a family with general priors could have made this summary."""
+    if is_a(family, "LinePriors"):
+        return is_a(summary, "Triangle") and summary.keys == family.terms.keys()
+    if is_a(family, "RatePriors"):
+        counts = 1 + family.inner.shares
+        return is_a(summary, "Events") and len(summary.counts) == counts and summary.weight > 0
+    if summary is None:
+        return True
+    if is_a(family, "VectorPriors"):
+        return is_a(summary, "Scatter") and len(summary.mean) == width
+    if not (is_a(family, "NumberPriors") and is_a(family.inner, "Exact")):
+        return False
+    return type(summary) is get_type_hints(family.inner.summarise)["return"]
+
+
 @rule("PeakFit SampledFit")
 def _held_fit(own: Any) -> Verdicts:
+    from likely.families.general.digest import layout_of
     from likely.inference.general.space import Space
 
-    space, family, held = Space(own.prior), own.family, own.held
+    space, family, held = Space(own.prior), own.family, layout_of(own.held)
+    has_rows = held is own.held
     weights, root = getattr(own, "weights", np.ones(1)), getattr(own, "root", None)
     family.reported(own.values)  # every parameter is either fixed or has values
     usual = space.values(space.draw(1, np.random.default_rng(0)))
     width = held.cells.shape[1]
     if is_a(family, "NoisyPriors"):
-        if set(held.side) != {f"noise {at}" for at in range(width)}:
+        if has_rows and set(held.side) != {f"noise {at}" for at in range(width)}:
             return {"held": False}
         family = family.inner
     names = getattr(getattr(family, "inner", family), "names", None)
@@ -153,7 +190,8 @@ def _held_fit(own: Any) -> Verdicts:
     elif is_a(family, "NumberPriors RatePriors ScipyFamily"):
         names = ("",)
     return {
-        "held": len(held)
+        "held": len(own.held)
+        and (has_rows or _suits(own.held.summary, own.family, width))
         and are_names(names, width)
         and set(getattr(family, "labelled", held.labels)) == set(held.labels),
         "values": own.values.keys() == usual.keys()
