@@ -1,6 +1,6 @@
 """Each family with each feature is right by an invariant, or is refused with a reason.
 
-The table in docs/what-works.md must say which. `python tests/test_composition.py` rewrites it.
+The tables in docs/what-works.md must say which. `python tests/test_composition.py` rewrites them.
 """
 
 import runpy
@@ -36,30 +36,37 @@ def passes(trial, step):
 
 
 def works(name, method, usual):
-    """The columns that work by this method. Only the `usual` method meets every source."""
+    """The columns that work by this method, and the pairs of them that are refused together.
+
+    Only the `usual` method meets every source.
+    """
     plain = Trial(name, method, "plain")
     if not passes(plain, "fit"):
         return None
-    found = {step for step in STEPS + READERS * usual if passes(plain, step)}
+    found, refused = {step for step in STEPS + READERS * usual if passes(plain, step)}, []
     # A mixture's errors take hundreds of refits.
     costly = ["errors"] * (CASES[name].family.name == "mixture")
+    steps = [] if method in SLOW else [step for step in STEPS if step not in costly]
     first, *others = rows_of(name).values()
     for trouble in TROUBLES:
         if trouble == "censored" and (others or first.dtype.kind not in "fi"):
             continue
         if passes(trial := Trial(name, method, trouble), "fit"):
             found.add(trouble)
-            steps = [] if method in SLOW else [step for step in STEPS if step not in costly]
             for step in steps + ["impute"] * (trouble == "empty cells"):
-                passes(trial, step)
-    return found
+                if not passes(trial, step) and step in (*found, "impute"):
+                    refused.append((trouble, step))
+    return found, refused
 
 
-def row_of(name):
-    by_method = {}
+def lines_of(name):
+    """The family's row of the first table, and then its rows of the table of refused pairs."""
+    by_method, pairs = {}, {}
     for method in METHODS:
-        if (found := works(name, method, usual=not by_method)) is not None:
-            by_method[method] = found
+        if result := works(name, method, usual=not by_method):
+            by_method[method], refused = result
+            for pair in refused:
+                pairs.setdefault(pair, []).append(method)
 
     def cell(column):
         methods = [method for method, found in by_method.items() if column in found]
@@ -70,13 +77,17 @@ def row_of(name):
             return "✓"
         return f"not {lacking[0]}" if len(lacking) == 1 < len(methods) else ", ".join(methods)
 
-    cells = name, ", ".join(by_method), *map(cell, COLUMNS)
-    return f"| {' | '.join(cells)} |".replace("bhattacharyya", "B")
+    rows = [(name, ", ".join(by_method), *map(cell, COLUMNS))]
+    for (trouble, step), methods in pairs.items():
+        lacking = "standard errors" if step == "errors" else f"`{step}`"
+        rows.append((name, ", ".join(methods), trouble, lacking))
+    return [f"| {' | '.join(cells)} |".replace("bhattacharyya", "B") for cells in rows]
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_every_feature_is_right_or_refused_as_the_docs_say(name):
-    assert row_of(name) in PAGE.read_text(encoding="utf-8").splitlines()
+def test_every_feature_and_every_pair_is_right_or_refused_as_the_docs_say(name):
+    page = PAGE.read_text(encoding="utf-8").splitlines()
+    assert lines_of(name) == [line for line in page if line.startswith(f"| {name} |")]
 
 
 def test_every_family_is_among_the_cases():
@@ -85,6 +96,9 @@ def test_every_family_is_among_the_cases():
 
 if __name__ == "__main__":
     lines = PAGE.read_text(encoding="utf-8").splitlines()
-    first = next(at for at, line in enumerate(lines) if line.startswith("| --- |")) + 1
-    lines[first : lines.index("", first)] = map(row_of, CASES)
+    every = list(map(lines_of, CASES))
+    tables = [own[0] for own in every], [line for own in every for line in own[1:]]
+    starts = [at + 1 for at, line in enumerate(lines) if line.startswith("| --- |")]
+    for start, table in reversed(list(zip(starts, tables, strict=False))):
+        lines[start : lines.index("", start)] = table
     PAGE.write_text("\n".join(lines) + "\n", encoding="utf-8")
