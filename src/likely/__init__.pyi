@@ -40,6 +40,7 @@ from likely.distributions.normal import Normal as Normal
 from likely.distributions.normal_inverse_gamma import NormalInverseGamma as NormalInverseGamma
 from likely.distributions.poisson import Poisson as Poisson
 from likely.distributions.product import Product as Product
+from likely.distributions.rayleigh import Rayleigh as Rayleigh
 from likely.distributions.samples import Samples as Samples
 from likely.distributions.shapes.distribution import ShapeDistribution as ShapeDistribution
 from likely.distributions.student_t import StudentT as StudentT

@@ -1,15 +1,19 @@
-"""What holds for every distribution. To cover a new one, add it to a list below."""
+"""What holds for every distribution. A new one is found by the example in its docstring."""
 
+import ast
+import doctest
 import itertools
 import math
 import pickle
-from dataclasses import FrozenInstanceError
+import sys
+from dataclasses import FrozenInstanceError, dataclass
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate
 
+import likely as lk
 from likely.distributions.bernoulli import Bernoulli
 from likely.distributions.beta import Beta
 from likely.distributions.beta_binomial import BetaBinomial
@@ -40,6 +44,30 @@ from likely.distributions.table import ProbabilityTable
 from likely.distributions.transformed import Transformed
 from likely.distributions.uniform import Uniform
 from likely.distributions.weibull import Weibull
+
+
+@dataclass(frozen=True)
+class Gumbel(lk.Univariate):
+    """As little as a distribution from outside the package may define."""
+
+    location: float
+    scale: float
+    support = (-np.inf, np.inf)
+
+    def logpdf(self, x):
+        z = (x - self.location) / self.scale
+        return -z - np.exp(-z) - np.log(self.scale)
+
+
+@dataclass(frozen=True)
+class Geometric(lk.Univariate):
+    p: float
+    support = (1, np.inf)
+    discrete = True
+
+    def logpdf(self, x):
+        return np.log(self.p) + (x - 1) * np.log1p(-self.p)
+
 
 WITH_A_SCIPY_TWIN = [
     Normal(1, 2),
@@ -73,6 +101,8 @@ WITH_A_SCIPY_TWIN = [
 # Four finite moments each, and the discrete ones on multiples of one half.
 ONE_NUMBER = [
     *WITH_A_SCIPY_TWIN,
+    Gumbel(1, 2),
+    Geometric(0.3),
     Normal(0, 1).truncate(-1, 2),
     Normal(0, 1).truncate(45),
     Poisson(4).truncate(1, 7.5),
@@ -118,6 +148,33 @@ OTHERS = [
     Samples([1.5, 2, 2]),
 ]
 
+
+def example_of(kind):
+    """The first of this kind that its docstring makes."""
+    names = vars(sys.modules[kind.__module__]) | {n: getattr(lk, n) for n in lk.DISTRIBUTIONS}
+    for example in doctest.DocTestParser().get_examples(kind.__doc__):
+        for node in ast.walk(ast.parse(example.source)):
+            if isinstance(node, ast.Call) and ast.unparse(node.func) == kind.__name__:
+                return eval(ast.unparse(node), names)
+    raise AssertionError(f"The docstring of {kind.__name__} needs an example that makes one.")
+
+
+def has_twin(d):
+    plain = isinstance(d, lk.Univariate) and all(map(np.isscalar, d.parameters.values()))
+    return plain and d._defines("_twin")
+
+
+# The lists above hold chosen cases. Each public kind that they lack joins by its own example.
+for kind in (getattr(lk, name) for name in lk.DISTRIBUTIONS):
+    if not any(isinstance(d, kind) for d in ONE_NUMBER + JOINT + OTHERS):
+        found = example_of(kind)
+        if has_twin(found):
+            WITH_A_SCIPY_TWIN.append(found)
+        if isinstance(found, lk.Univariate):
+            ONE_NUMBER.append(found)
+        else:
+            (JOINT if isinstance(found, lk.Joint) else OTHERS).append(found)
+
 LEVELS = np.array([1e-6, 0.013, 0.21, 0.5, 0.77, 0.99])
 MOMENTS = ["mean", "variance", "skewness", "kurtosis"]
 
@@ -126,13 +183,18 @@ def over(cases):
     return pytest.mark.parametrize("d", cases, ids=lambda d: repr(d)[:70])
 
 
+def corners(d):
+    """Where the density may bend or jump."""
+    return np.r_[d.median, d.parameters.get("edges", [])]
+
+
 def nodes_and_masses(d):
     """A rule for expected values that uses nothing but the density and a rough range."""
     if d.discrete:
         x = np.arange(-100, 3000, 0.5)
         return x, d.pdf(x)
     tails = np.array([1e-30, 1e-22, *np.logspace(-16, -1, 16), 0.3])
-    edges = np.r_[d.quantile(tails), d.median, d.isf(tails[::-1])]
+    edges = np.sort(np.r_[d.quantile(tails), corners(d), d.isf(tails)])
     nodes, weights = np.polynomial.legendre.leggauss(24)
     half = np.diff(edges)[:, None] / 2
     x = (edges[:-1, None] + half * (nodes + 1)).ravel()
@@ -162,8 +224,8 @@ def test_cdf_accumulates_the_density(d):
     if d.discrete:
         between = d.pdf(np.arange(low + 0.5, high + 0.25, 0.5)).sum()
     else:
-        halves = integrate.tanhsinh(d.pdf, [low, d.median], [d.median, high], rtol=1e-9)
-        between = halves.integral.sum()
+        edges = np.unique(np.r_[low, corners(d), high].clip(low, high))
+        between = integrate.tanhsinh(d.pdf, edges[:-1], edges[1:], rtol=1e-9).integral.sum()
     assert d.cdf(high) - d.cdf(low) == pytest.approx(between, abs=1e-8)
     assert d.sf(low) + d.cdf(low) == pytest.approx(1, abs=1e-9)
     assert_allclose(np.exp([d.logcdf(low), d.logsf(low)]), [d.cdf(low), d.sf(low)])
@@ -218,7 +280,7 @@ def test_scipy_agrees(d):
     assert_allclose(d.quantile(LEVELS), x, rtol=1e-9, atol=1e-14)
 
 
-@over(WITH_A_SCIPY_TWIN)
+@over([*WITH_A_SCIPY_TWIN, Gumbel(1, 2), Geometric(0.3)])
 def test_array_parameters_act_as_one_distribution_each(d):
     for name, value in d.parameters.items():
         values = [value, value + 2 if name == "trials" else value * 1.05]

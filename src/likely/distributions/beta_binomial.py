@@ -10,9 +10,8 @@ import scipy
 from likely.arrays import Floats
 from likely.distributions.beta import Beta
 from likely.distributions.counts import CountDistribution
-from likely.distributions.finite import log_cumulative
 from likely.distributions.parameters import COUNT, POSITIVE, Real, check
-from likely.distributions.pointwise import moment, plain, refined
+from likely.distributions.pointwise import log_cumulative, moment, plain, refined
 from likely.distributions.saddle_point import LARGE, log_negative_binomial
 from likely.registry import saveable
 

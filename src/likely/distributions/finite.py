@@ -7,7 +7,7 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.distributions.parameters import FINITE, Real, checked, checked_probabilities
-from likely.distributions.pointwise import pointwise, smaller_side
+from likely.distributions.pointwise import log_cumulative, pointwise
 from likely.distributions.quantiles import forgiving
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
@@ -70,10 +70,3 @@ class Finite(Univariate):
     def _reached(self, x: Real) -> Real:
         """How many of the values are at most `x`."""
         return np.searchsorted(self.values, x * (1 + np.copysign(ROUNDING, x)), side="right")
-
-
-def log_cumulative(log_masses: Floats) -> tuple[Floats, Floats]:
-    """For each i from 0 to their number, the log total of the first i masses, and of the others."""
-    first = np.r_[-np.inf, np.logaddexp.accumulate(log_masses)]
-    others = np.r_[np.logaddexp.accumulate(log_masses[::-1])[::-1], -np.inf]
-    return smaller_side(first, others), smaller_side(others, first)

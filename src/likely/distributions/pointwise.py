@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from likely.arrays import Floats
 from likely.distributions.parameters import Real
 from likely.errors import DataError
 
@@ -75,3 +76,10 @@ def log_complement(log_p: Real) -> Real:
 def smaller_side(log_p: Real, log_q: Real) -> Real:
     """log p, from whichever of p and q = 1 - p is the smaller and so the more exact."""
     return np.where(log_p < log_q, log_p, log_complement(log_q))
+
+
+def log_cumulative(log_masses: Floats) -> tuple[Floats, Floats]:
+    """For each i from 0 to their number, the log total of the first i masses, and of the others."""
+    first = np.r_[-np.inf, np.logaddexp.accumulate(log_masses)]
+    others = np.r_[np.logaddexp.accumulate(log_masses[::-1])[::-1], -np.inf]
+    return smaller_side(first, others), smaller_side(others, first)

@@ -18,7 +18,7 @@ def first_reached(function: Rising, low: Floats, high: Floats) -> Floats:
     every = np.arange(len(low))
     high = np.where(function(low, every) >= 0, low, high)
     for _ in range(64):
-        middle = _halfway(low, high)
+        middle = halfway(low, high)
         reached = function(middle, every) >= 0
         low, high = np.where(reached, low, middle), np.where(reached, middle, high)
     return high + 0.0
@@ -51,7 +51,7 @@ def crossing(function: Rising, low: Floats, high: Floats, tolerance: float) -> F
         share += (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
         x = a + np.where(smooth, np.clip(share, least, 1 - least), 0.5) * (b - a)
         by_rank = ~np.isfinite(x) | (~smooth & (step % 3 > 0)) | (step >= _INTERPOLATED_STEPS)
-        x = np.where(by_rank, _halfway(a, b), x)
+        x = np.where(by_rank, halfway(a, b), x)
         fx = function(x, active)
         same = (fx < 0) == (fa < 0)
         c, fc = np.where(same, a, b), np.where(same, fa, fb)
@@ -60,7 +60,7 @@ def crossing(function: Rising, low: Floats, high: Floats, tolerance: float) -> F
     return roots
 
 
-def _halfway(a: Floats, b: Floats) -> Floats:
+def halfway(a: Floats, b: Floats) -> Floats:
     """The float midway in rank, so that 64 halvings resolve any bracket, even (-inf, inf)."""
     first, second = (np.where(x < 0, -1, 1) * np.abs(x).view(np.int64) for x in (a, b))
     rank = (first >> 1) + (second >> 1) + (first & second & 1)

@@ -1,17 +1,21 @@
 """What every distribution of one number can do."""
 
+import inspect
 import math
 from abc import abstractmethod
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import field, replace
 from functools import cached_property
+from numbers import Number
 from typing import Any, Self
 
 import numpy as np
 
 from likely.arrays import Floats
 from likely.distributions import quadrature, quantiles
+from likely.distributions.accumulation import Accumulated
 from likely.distributions.base import Distribution
+from likely.distributions.formulas import GUARDS, guarded
 from likely.distributions.parameters import PROBABILITY, Real, checked
 from likely.distributions.pointwise import (
     log_complement,
@@ -31,13 +35,37 @@ _LANDMARK_TAILS = np.array([math.erfc(z / 2**0.5) / 2 for z in (*range(1, 9), 10
 class Univariate(Distribution):
     """A distribution of one number.
 
-    A subclass gives `logpdf`, `support`, and either `_log_tail` or both `logcdf` and `logsf`.
-    The rest follows by search and quadrature, until it is overridden by a formula.
+    A subclass is a frozen dataclass of its parameters, with `support` and `logpdf`. One of whole
+    numbers also sets `discrete`. The rest follows by quadrature and search, and is quicker for any
+    of `cdf`, `sf`, `logcdf`, `logsf`, `quantile`, `isf` and the moments that it defines too.
+    Formulas take NumPy floats, need hold only within the support, and must broadcast over
+    parameters that are arrays.
+
+    >>> from dataclasses import dataclass
+    >>> @dataclass(frozen=True)
+    ... class HalfNormal(Univariate):
+    ...     scale: float
+    ...     support = (0, np.inf)
+    ...
+    ...     def logpdf(self, x):
+    ...         return np.log(np.sqrt(2 / np.pi) / self.scale) - (x / self.scale) ** 2 / 2
+    >>> round(HalfNormal(10).quantile(0.95), 4)
+    19.5996
     """
 
     _shape: tuple[int, ...] = ()  # of the parameters, broadcast together
     _accuracy = 1e-15  # of the log tails, beyond which a search for a quantile gains nothing
     __array_ufunc__ = None  # so that NumPy leaves `array * distribution` to the methods here
+
+    def __init_subclass__(cls) -> None:
+        """Fit out a subclass that is written with public names alone."""
+        if cls._log_tail is not Univariate._log_tail or cls.logpdf is Univariate.logpdf:
+            return
+        cls._shape = property(lambda self: np.broadcast(0, *_numbers_in(self)).shape)  # type: ignore[assignment]
+        for name in GUARDS.keys() & vars(cls).keys():
+            setattr(cls, name, guarded(name, vars(cls)[name]))
+        for name in inspect.get_annotations(cls).keys() & (vars(Univariate).keys() - vars(cls)):
+            setattr(cls, name, field())  # or a parameter called `mean` has the moment as a default
 
     @property
     def discrete(self) -> bool:
@@ -189,11 +217,18 @@ class Univariate(Distribution):
 
     __radd__, __rmul__ = __add__, __mul__
 
-    # What subclasses override. Each takes NumPy floats, and runs with NumPy's warnings off.
+    # What the package's own subclasses override. Each takes NumPy floats, and runs with NumPy's
+    # warnings off.
 
     def _log_tail(self, x: Real, upper: bool) -> Real:
         """log P(X > x) if `upper`, else log P(X ≤ x)."""
-        return self.logsf(x) if upper else self.logcdf(x)
+        if (logs := self._defined_log_tail(x, upper)) is not None:
+            return logs
+        if (other := self._defined_log_tail(x, not upper)) is None:
+            return self._accumulated_log_tail(x, upper)
+        if np.any(lost := other > -1e-5):  # 1 - p keeps too few digits
+            return np.where(lost, self._accumulated_log_tail(x, upper), log_complement(other))
+        return log_complement(other)
 
     def _tail(self, x: Real, upper: bool) -> Real:
         return np.exp(self._log_tail(x, upper))
@@ -204,7 +239,13 @@ class Univariate(Distribution):
 
     def _invert(self, p: Real, upper: bool) -> Real:
         """The inverse of `_tail` by formula, with NaN wherever it must be searched for."""
-        return np.full(np.broadcast_shapes(np.shape(p), self._shape), np.nan)
+        unknown = np.full(np.broadcast_shapes(np.shape(p), self._shape), np.nan)
+        same, other = ("isf", "quantile") if upper else ("quantile", "isf")
+        if self._defines(same):
+            return getattr(self, same)(p) + np.zeros_like(unknown)
+        if self._defines(other) and not self.discrete:
+            return np.where(p > 1e-5, getattr(self, other)(1 - p), unknown)
+        return unknown
 
     def _bracket(self, p: Floats) -> tuple[Real, Real]:
         """Two points with at most `p` of the probability beyond each."""
@@ -231,6 +272,34 @@ class Univariate(Distribution):
         return quadrature.whole_terms(self)
 
     # Shared steps.
+
+    def _defines(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Univariate, method)
+
+    def _defined_log_tail(self, x: Real, upper: bool) -> Real | None:
+        name = "sf" if upper else "cdf"
+        if self._defines(f"log{name}"):
+            return getattr(self, f"log{name}")(x)
+        return np.log(getattr(self, name)(x)) if self._defines(name) else None
+
+    def _accumulated_log_tail(self, x: Real, upper: bool) -> Real:
+        """From a table for each different set of parameters."""
+        numbers = np.stack(np.broadcast_arrays(0.0, *_numbers_in(self)), axis=-1)
+        keys, firsts, which = np.unique(
+            numbers.reshape(-1, numbers.shape[-1]), return_index=True, return_inverse=True, axis=0
+        )
+        x, which = np.broadcast_arrays(x, which.reshape(self._shape))
+        logs = np.empty(x.shape)
+        for at, key in enumerate(map(tuple, keys.tolist())):
+            if key not in self._tables:
+                one = self._take(np.unravel_index(firsts[at], self._shape))
+                self._tables[key] = Accumulated(one.logpdf, *one.support, one.discrete, repr(one))
+            logs[which == at] = self._tables[key].log_tail(x[which == at], upper)
+        return logs
+
+    @cached_property
+    def _tables(self) -> dict[tuple[float, ...], Accumulated]:
+        return {}
 
     def _quantile(self, p: Real, upper: bool) -> Real:
         if at_edge := np.count_nonzero(~((p > 0) & (p < 1))):
@@ -282,13 +351,25 @@ class Univariate(Distribution):
                 chosen[name] = value._take(index, shape)
             elif isinstance(value, np.ndarray):
                 chosen[name] = np.broadcast_to(value, shape)[index]
-        return replace(self, **chosen)
+        taken = replace(self, **chosen)
+        if not self._defines("_log_tail"):  # a search takes elements at every step
+            taken.__dict__["_tables"] = self._tables
+        return taken
 
     def _each(self, compute: Callable[[Self], float]) -> Real:
         """A number from the distribution of each element of array parameters."""
         if not self._shape:
             return compute(self)
         return np.reshape([compute(self._take(at)) for at in np.ndindex(self._shape)], self._shape)
+
+
+def _numbers_in(distribution: Univariate) -> Iterator[Real]:
+    """Each parameter that is a number or an array, at any depth."""
+    for value in distribution.parameters.values():
+        if isinstance(value, Univariate):
+            yield from _numbers_in(value)
+        elif isinstance(value, Number | np.ndarray):
+            yield value
 
 
 def check_operand(name: str, value: object, arrays: bool = False) -> None:
