@@ -1,13 +1,18 @@
 import csv
 import json
-from datetime import datetime
+import os
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import likely as lk
+from likely.data import grid
+from likely.data.reading import read
 from likely.data.table import open_table
 from likely.data.writing import write_answers, write_table
 from likely.errors import DataError
@@ -112,3 +117,174 @@ def test_no_rows_still_give_the_columns(tmp_path, name):
 def test_an_unknown_extension_is_refused_before_any_work(tmp_path):
     with pytest.raises(DataError, match=r"\.csv, \.tsv"):
         write_answers(open_table([1]), iter(pytest.fail, None), tmp_path / "a.xlsx")
+
+
+def copied(path, name, fill=None, **options):
+    """Where `path` is written with one more column, or with the answers in `fill`."""
+    table = read(path, **options)
+    count = sum(chunk.rows for chunk in table.source.chunks([0]))
+    new = fill or {"p": np.zeros(count)}
+    write_answers(table, [new], out := path.with_name(name), fill=bool(fill))
+    return out
+
+
+def records(path):
+    if path.suffix == ".parquet":
+        return pq.read_table(path).to_pylist()
+    lines = path.read_text("utf-8").splitlines()
+    if path.suffix == ".csv":
+        return list(csv.DictReader(lines))
+    return [json.loads(line) for line in lines]
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.parquet"])
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["12E3", "A17", "5"], None),
+        (["12E3", "1234", "5"], None),
+        (["12E3", "1.5", "1e-05"], [12000, 1.5, 1e-5]),
+        (["1", "NA", ""], [1, None, None]),
+        ([" 1.5", "-.5", "null"], [1.5, -0.5, None]),
+        (["1.5", "inf", "-Inf"], [1.5, np.inf, -np.inf]),
+        (["true", "false", "NA"], [True, False, None]),
+        (["1", "007", "NA"], None),
+        (["NA", "NA", "None"], None),
+        (["1", "+44", "#DIV/0!"], None),
+        (["1.5", "12345678901234567", "2"], None),
+        (["1.5", "0.12345678901234567891", "2"], None),
+        (["1.5", "0.30000000000000004", "2.50000000000000000000"], [1.5, 0.1 + 0.2, 2.5]),
+    ],
+)
+def test_a_text_files_column_has_one_type_that_holds_every_cell(
+    saved, monkeypatch, name, cells, expected
+):
+    monkeypatch.setattr(grid, "CHUNK_ROWS", 1)  # the deciding cell may come on any page
+    path = saved("k,x\n" + "".join(f"a,{cell}\n" for cell in cells))
+    found = [row["x"] for row in records(copied(path, name, header=True))]
+    assert found == (expected or cells)
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.parquet"])
+def test_decimal_commas_and_declared_gaps_become_numbers_and_nulls(saved, name):
+    out = copied(saved("k;x\na;1,5\nb;?\nc;2\n"), name, missing="?")
+    assert [row["x"] for row in records(out)] == [1.5, None, 2]
+
+
+def test_json_lines_keep_their_types_and_their_digits(saved):
+    line = '{"s": "12", "e": "", "d": 0.12345678901234567891, "n": [1, {"a": null}], "h": "\\ud800"'
+    path = saved(line + "}\n", "a.jsonl")
+    assert copied(path, "b.jsonl").read_text() == line + ', "p": 0.0}\n'
+    texts = {"s": "12", "e": "", "d": "0.12345678901234567891", "n": '[1, {"a": null}]'}
+    for name in ("b.csv", "b.parquet"):
+        assert records(copied(path, name))[0].items() > texts.items()
+
+
+TYPED = {  # a cell, its type, and its text
+    "T": (1.5, pa.float32(), "1.5"),
+    "t": (2**63 + 1, pa.uint64(), str(2**63 + 1)),
+    "span": (-1500, pa.duration("ms"), "-PT1.5S"),
+    "cost": (Decimal("1.10"), pa.decimal128(9, 2), "1.10"),
+    "huge": (Decimal("1" * 45), pa.decimal256(50, 0), "1" * 45),
+    "when": (10, pa.timestamp("ns", "Asia/Kolkata"), "1970-01-01 05:30:00.00000001+05:30"),
+    "local": (10_000, pa.timestamp("ms"), "1970-01-01 00:00:10"),
+    "day": (1, pa.date32(), "1970-01-02"),
+    "kind": ("b", pa.dictionary(pa.int8(), pa.string(), ordered=True), "b"),
+    "bytes": (b"a\xff", pa.binary(), "a\\xff"),
+    "deep": ({"a": 1, "A": 2}, pa.struct({"a": pa.int8(), "A": pa.int8()}), '{"a": 1, "A": 2}'),
+}
+
+
+@pytest.fixture
+def typed(tmp_path):
+    columns = {name: pa.array([cell, None], kind) for name, (cell, kind, _) in TYPED.items()}
+    pq.write_table(pa.table(columns, metadata={"by": "me"}), path := tmp_path / "in.parquet")
+    return path
+
+
+def test_parquet_keeps_its_schema_in_parquet(typed):
+    after = pq.read_table(copied(typed, "out.parquet")).drop_columns("p")
+    assert after.equals(pq.read_table(typed), check_metadata=True)
+
+
+def test_parquet_cells_are_spelled_exactly_in_text(typed):
+    texts = {name: text for name, (_, _, text) in TYPED.items()} | {"p": "0.0"}
+    guarded = texts | {"span": "'-PT1.5S"}
+    assert records(copied(typed, "a.csv")) == [guarded, dict.fromkeys(TYPED, "") | {"p": "0.0"}]
+    line = copied(typed, "a.jsonl").read_text().splitlines()[0]
+    assert json.loads(line, parse_float=str, parse_int=str) == texts | {
+        "deep": {"a": "1", "A": "2"}
+    }
+    assert '"cost": 1.10,' in line
+
+
+def test_a_filled_parquet_column_keeps_its_type_if_it_can(typed):
+    numbers = {"T": 2.5, "span": 20.4, "cost": 3.14159, "t": 7.0}
+    fill = {name: np.full(2, number) for name, number in numbers.items()}
+    after = pq.read_table(copied(typed, "a.parquet", fill | {"kind": np.full(2, "a", object)}))
+    assert after.schema == pq.read_schema(typed)
+    new = {"span": timedelta(milliseconds=20), "cost": Decimal("3.14"), "kind": "a"}
+    assert after.to_pylist()[1].items() > (numbers | new).items()
+    wider = pq.read_table(copied(typed, "b.parquet", {"cost": np.full(2, 1e9)}))
+    assert wider["cost"].to_pylist() == [Decimal("1.10"), 10**9]
+
+
+@pytest.mark.parametrize("index", [pd.RangeIndex(5, 9, 2), pd.Index([9, 4]), pd.Index(["a", "b"])])
+def test_a_named_index_is_kept(tmp_path, index):
+    before = pd.DataFrame({"n": pd.array([1, None], "Int64")}, index.rename("id"))
+    before.to_parquet(path := tmp_path / "a.parquet")
+    after = pd.read_parquet(copied(path, "b.parquet"))
+    pd.testing.assert_frame_equal(after, before.assign(p=0.0))
+    assert [row["id"] for row in records(copied(path, "b.jsonl"))] == list(index)
+    filled = pd.read_parquet(copied(path, "c.parquet", {"n": np.full(2, 0.5)}))
+    pd.testing.assert_frame_equal(filled, before.assign(n=[1, 0.5]))
+
+
+def test_files_of_several_types_share_the_narrowest_that_holds_them(saved, tmp_path):
+    pq.write_table(pa.table({"x": [1], "id": [7]}), tmp_path / "in1.parquet")
+    saved("id,x\n007,1.5\n", "in2.csv")
+    found = records(copied(tmp_path / "in*", "out.parquet"))
+    assert found == [{"x": 1, "id": "7", "p": 0}, {"x": 1.5, "id": "007", "p": 0}]
+
+
+@pytest.mark.parametrize("first", ["a.csv", "a.jsonl", "a.parquet"])
+@pytest.mark.parametrize("second", ["b.csv", "b.jsonl", "b.parquet"])
+def test_names_that_differ_only_by_case_stay_apart(contents, tmp_path, first, second):
+    cells = {"T": [300.0, 310.0], "t": [1.0, 2.0]}
+    write_table([{name: np.array(own) for name, own in cells.items()}], tmp_path / first)
+    assert contents(copied(tmp_path / first, second)) == cells | {"p": [0, 0]}
+    assert lk.fit(tmp_path / first, lk.normal(), columns="t").parameters["mean"] == 1.5
+
+
+@pytest.mark.usefixtures("either_size")
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.npy"])
+@pytest.mark.parametrize("renamed", [False, True])
+def test_rows_never_get_the_answers_of_another_version(tmp_path, name, renamed):
+    def save(path, numbers):
+        np.save(path, numbers) if name == "a.npy" else write_table([{"x": numbers}], path)
+        return path
+
+    path = save(tmp_path / name, np.array([1.0, 2.0]))
+    other = save(tmp_path / f"other-{name}", np.array([2.0, 1.0]))
+    os.utime(path, ns=(0, 0))
+
+    table = open_table(path)
+
+    def answers():
+        if renamed:  # of the same size and age
+            os.utime(other, ns=(0, 0))
+            other.replace(path)
+        else:
+            path.write_bytes(other.read_bytes())
+        yield from ({"p": block.cells[:, 0]} for block in table.rows(table.names).blocks(9))
+
+    with pytest.raises(DataError, match=f"{name} changed after it was opened"):
+        write_answers(table, answers(), tmp_path / "out.csv")
+    assert not (tmp_path / "out.csv").exists()
+
+
+def test_json_lines_are_not_copied_from_a_later_version(saved):
+    table = open_table(saved('{"x": 1}', "a.jsonl"))
+    saved('{"x": 22}', "a.jsonl")
+    with pytest.raises(DataError, match="changed after it was opened"):
+        write_answers(table, [{"p": np.ones(1)}], None)

@@ -80,7 +80,7 @@ class DelimitedSource(GridSource):
         if self._quick:
             from likely.data import duck
 
-            with suppress(duck.Error), duck.connection() as opened:
+            with self.origin.unchanged(), suppress(duck.Error), duck.connection() as opened:
                 for batch in duck.batches(opened, self._query(columns, verbatim)):
                     start += len(batch[0])
                     yield Chunk(len(batch[0]), list(self._paired(columns, verbatim, iter(batch))))

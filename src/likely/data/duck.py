@@ -1,7 +1,7 @@
 """DuckDB with its guessing, its extensions and its spilling turned off."""
 
 import glob
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -40,10 +40,6 @@ def connection() -> Iterator[duckdb.DuckDBPyConnection]:
 def literal(text: str) -> str:
     """Text as an SQL constant. A query with bound parameters would not stream its rows."""
     return "'" + text.replace("'", "''") + "'"
-
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def one_file(path: Path) -> str:
@@ -85,28 +81,3 @@ def _decoded(array: Any, start: int, stop: int) -> Array | list[str]:
 def _bits(buffer: Any, start: int, stop: int) -> Array:
     packed = np.frombuffer(buffer, np.uint8)[start // 8 :]
     return np.unpackbits(packed, count=stop - start, bitorder="little").view(bool)
-
-
-def relation(opened: duckdb.DuckDBPyConnection, columns: Mapping[str, Any]) -> Any:
-    """The inverse of `batches`, in which NaN and "" become null."""
-    arrays = {name: _encoded(values) for name, values in columns.items()}
-    schema = nanoarrow.struct({name: array.schema for name, array in arrays.items()})
-    count = len(next(iter(columns.values())))
-    table = nanoarrow.c_array_from_buffers(schema, count, [None], children=arrays.values())
-    return opened.from_arrow(nanoarrow.Array(table))
-
-
-def _encoded(values: Array | list[str]) -> Any:
-    if isinstance(values, list):
-        encoded = list(map(str.encode, values))
-        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-        schema, valid = nanoarrow.large_string(), lengths > 0
-        buffers = [np.append(0, lengths.cumsum()), b"".join(encoded)]
-    else:
-        data = np.ascontiguousarray(np.ma.getdata(values), values.dtype.newbyteorder("="))
-        data = data.astype(np.float32) if data.dtype == np.float16 else data
-        valid = ~(np.ma.getmaskarray(values) | np.isnan(data))
-        schema = getattr(nanoarrow, "bool_" if data.dtype == bool else data.dtype.name)()
-        buffers = [np.packbits(data, bitorder="little") if data.dtype == bool else data]
-    validity = np.packbits(valid, bitorder="little")
-    return nanoarrow.c_array_from_buffers(schema, len(values), [validity, *buffers])

@@ -2,16 +2,18 @@
 
 import glob
 import os
+from collections.abc import Iterator
 
 import numpy as np
 
+from likely.data.columns import Array
 from likely.data.delimited import DelimitedSource
 from likely.data.jsonlines import JsonLinesSource
-from likely.data.memory import open_array
+from likely.data.memory import ArraySource, open_array
 from likely.data.options import Options
 from likely.data.origin import Origin
 from likely.data.parts import FilesSource
-from likely.data.source import Source
+from likely.data.source import Source, StoredChunk
 from likely.data.workbook import SheetSource
 from likely.errors import DataError
 
@@ -57,11 +59,24 @@ def _open_file(name: str, options: Options) -> Source:
     return DelimitedSource(origin, options)
 
 
+class _Mapped(ArraySource):
+    """An npy file, whose cells change if it is written to."""
+
+    def __init__(self, array: Array, origin: Origin) -> None:
+        super().__init__(array)
+        self._origin = origin
+
+    def stored(self) -> Iterator[StoredChunk]:
+        with self._origin.unchanged():
+            yield from super().stored()
+
+
 def _open_npy(origin: Origin, options: Options) -> Source:
     options.allow("An npy file")
     path = origin.unzipped()
     try:
-        return open_array(np.lib.format.open_memmap(path, "r"))
+        array = np.lib.format.open_memmap(path, "r")
+        return open_array(array) if array.dtype.names else _Mapped(np.asarray(array), origin)
     except DataError:
         raise
     except (ValueError, SyntaxError) as error:

@@ -2,7 +2,9 @@
 
 import itertools
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from likely.data.columns import Cells
@@ -14,6 +16,7 @@ from likely.data.spool import Spool
 from likely.errors import DataError
 
 _BYTES_PER_CELL = 80  # a Python string and the pointer to it
+_Run = tuple[int, dict[str, list[Any]]]
 
 
 class JsonLinesSource(Source):
@@ -39,14 +42,15 @@ class JsonLinesSource(Source):
         with self._origin.text(self._encoding) as text:
             yield from ((number, line) for number, line in enumerate(text, 1) if line.strip())
 
-    def _parse(self) -> Iterator[tuple[int, dict[str, list[Any]]]]:
-        records = itertools.starmap(self._record, self._lines())
+    def _parse(self, fraction: Callable[[str], Any] = float) -> Iterator[_Run]:
+        decode = json.JSONDecoder(parse_float=fraction).decode
+        records = itertools.starmap(partial(self._record, decode), self._lines())
         while some := list(itertools.islice(records, CHUNK_ROWS)):
             yield len(some), gathered(some)
 
-    def _record(self, number: int, line: str) -> dict[str, Any]:
+    def _record(self, decode: Callable[[str], Any], number: int, line: str) -> dict[str, Any]:
         try:
-            record = json.loads(line)
+            record = decode(line)
         except (ValueError, RecursionError) as error:
             fault = f"is not valid JSON ({getattr(error, 'msg', error)})"
         else:
@@ -59,10 +63,23 @@ class JsonLinesSource(Source):
         )
 
     def chunks(self, columns: Sequence[int], verbatim: Collection[int] = ()) -> Iterator[Chunk]:
-        for rows, parsed in self._parsed:
+        return self._chunks(self._parsed, columns)
+
+    def stored(self) -> Iterator[Chunk]:
+        return self._chunks(self._parse(_exact), range(len(self.names)))
+
+    def _chunks(self, runs: Iterable[_Run], columns: Sequence[int]) -> Iterator[Chunk]:
+        for rows, parsed in runs:
             values = [parsed.get(self.names[at]) or [None] * rows for at in columns]
             yield Chunk(rows, [Cells(cells, self._spelling) for cells in values])
 
     def place(self, row: int) -> str:
         number, _ = next(itertools.islice(self._lines(), row, None))
         return f"line {number} of {self._origin.name}"
+
+
+def _exact(text: str) -> float | Decimal:
+    """A fraction as a float, unless that would lose some of its digits."""
+    number = float(text)
+    kept = len(text) <= 16 or repr(number) == text or "e" in text.lower()
+    return number if kept else Decimal(text)

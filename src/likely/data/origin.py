@@ -29,6 +29,7 @@ class Origin:
         self.path = Path(name).absolute()
         self.suffix = Path(name.lower().removesuffix(".gz")).suffix
         self.gzipped = False
+        self._version = _version(self.path)
         if name == "-":
             self._copy(sys.stdin.buffer)
         elif not self.path.is_file():
@@ -42,6 +43,32 @@ class Origin:
             weakref.finalize(self, Path(copy.name).unlink, missing_ok=True)
             shutil.copyfileobj(stream, copy)
         self.path = Path(copy.name)
+        self._version = _version(self.path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """On another machine, the same file may have another inode."""
+        return self.__dict__ | {"_version": self._version[:2]}
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Fail unless the file is the one that was opened, before the block and after it.
+
+        A file is read several times, and each reading must be of the same rows.
+        """
+        self._require_unchanged()
+        try:
+            yield
+        except Exception:
+            self._require_unchanged()  # which is then the true cause
+            raise
+        self._require_unchanged()
+
+    def _require_unchanged(self) -> None:
+        if _version(self.path)[: len(self._version)] != self._version:
+            raise DataError(
+                f"{self.name} changed after it was opened. Read it again once it is complete, or"
+                " read a copy."
+            )
 
     def unzipped(self) -> Path:
         """The path, for formats that need to seek."""
@@ -54,7 +81,7 @@ class Origin:
     @contextmanager
     def binary(self) -> Iterator[Any]:
         try:
-            with (gzip.open if self.gzipped else open)(self.path, "rb") as file:
+            with self.unchanged(), (gzip.open if self.gzipped else open)(self.path, "rb") as file:
                 yield file
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise DataError(f"{self.name} is damaged: {error}. Copy it again.") from None
@@ -83,3 +110,11 @@ class Origin:
                 return next((f" in line {n}" for n, line in enumerate(text, 1) if "�" in line), "")
             except UnicodeError:  # UTF-16 with no byte-order mark
                 return ""
+
+
+def _version(path: Path) -> tuple[int, ...]:
+    """What changes when a file is written to or replaced. A pipe has none, and is read once."""
+    if not path.is_file():
+        return ()
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ino

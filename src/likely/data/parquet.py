@@ -1,78 +1,104 @@
-"""Parquet files, through DuckDB."""
+"""Parquet files, through Arrow."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from likely.data import duck
-from likely.data.columns import Cells, Column, Kind, as_cells
+from likely.data.arrow import ArrowColumn, is_number, is_text, value_type
+from likely.data.columns import Kind
 from likely.data.options import CELL_OPTIONS, Options
 from likely.data.origin import Origin
-from likely.data.source import Chunk, Source, distinct_names
+from likely.data.source import CHUNK_ROWS, Chunk, Source, StoredChunk, distinct_names
 from likely.errors import DataError
-
-_INTEGERS = ("tinyint", "smallint", "integer", "bigint")
-_NATIVE = {"boolean", "float", "double", *_INTEGERS, *(f"u{name}" for name in _INTEGERS)}
+from likely.threads import thread_count
 
 
 class ParquetSource(Source):
+    """A file's columns, and last any named index that pandas stored only as a range."""
+
     replayed = True
 
     def __init__(self, origin: Origin, options: Options) -> None:
         options.allow("A Parquet file", *CELL_OPTIONS)
         self._origin, self._spelling = origin, options.spelling()
-        self.path = origin.unzipped()
-        with self._opened() as opened:
-            relation = opened.sql(f"FROM {scan([self.path])}")
-            self.names = distinct_names(relation.columns, origin.name)
-            self._types = [kind.id for kind in relation.types]
-            self.count = relation.count("*").fetchall()[0][0]
+        origin.unzipped()
+        with self._opened() as file:
+            self.schema, self.count = file.schema_arrow, file.metadata.num_rows
+        self.ranges = _named_ranges(self.schema, self.count)
+        self.names = distinct_names([*self.schema.names, *self.ranges], origin.name)
 
     @contextmanager
-    def _opened(self) -> Iterator[Any]:
-        try:
-            with duck.connection() as opened:
-                yield opened
-        except duck.Error as error:
-            raise DataError(
-                f"Cannot read {self._origin.name} as Parquet: {str(error).splitlines()[0]}."
-                " Write or copy it again."
-            ) from None
+    def _opened(self) -> Iterator[pq.ParquetFile]:
+        with self._origin.unchanged():
+            try:
+                with (
+                    pa.OSFile(str(self._origin.path)) as stream,
+                    pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False) as file,
+                ):
+                    yield file
+            except MemoryError:
+                raise
+            except (pa.ArrowException, OSError, UnicodeError) as error:
+                raise DataError(
+                    f"Cannot read {self._origin.name} as Parquet: "
+                    f"{str(error).splitlines()[0].rstrip('.')}. Write or copy it again."
+                ) from None
+
+    def _batches(self, columns: Sequence[int]) -> Iterator[tuple[int, list[ArrowColumn]]]:
+        names, start = [self.names[at] for at in columns], 0
+        held = [name for name in names if name not in self.ranges]
+        with self._opened() as file:
+            batches = file.iter_batches(CHUNK_ROWS, columns=held, use_threads=thread_count() > 1)
+            for batch in batches if self.count else [pa.RecordBatch.from_pylist([], self.schema)]:
+                rows = slice(start, start := start + len(batch))
+                arrays = [
+                    batch[name] if name in held else _counted(self.ranges[name][rows])
+                    for name in names
+                ]
+                yield len(batch), [ArrowColumn(array, self._spelling) for array in arrays]
 
     def chunks(self, columns: Sequence[int], verbatim: Collection[int] = ()) -> Iterator[Chunk]:
-        chosen = ", ".join(self._selected(at, at in verbatim) for at in columns) or "true"
-        with self._opened() as opened:
-            for batch in duck.batches(opened, f"SELECT {chosen} FROM {scan([self.path])}"):
-                yield Chunk(len(batch[0]), list(map(self._column, batch[: len(columns)])))
+        for rows, found in self._batches(columns) if self.count else ():
+            yield Chunk(
+                rows, [c.read(at in verbatim) for at, c in zip(columns, found, strict=True)]
+            )
 
-    def _selected(self, at: int, verbatim: bool) -> str:
-        if self._types[at] in _NATIVE:
-            return f"#{at + 1}"
-        as_number = self._types[at] == "decimal" and not verbatim
-        return f"#{at + 1}::{'DOUBLE' if as_number else 'VARCHAR'}"
-
-    def _column(self, values: Any) -> Column:
-        if not isinstance(values, np.ndarray):
-            return Cells(values, self._spelling)
-        return (
-            Cells(as_cells(values).values, self._spelling) if self._spelling.sentinels else values
-        )
+    def stored(self) -> Iterator[StoredChunk]:
+        return self._batches(range(len(self.names)))
 
     def declared(self, kinds: list[Kind]) -> list[Kind]:
-        usable = {*_NATIVE, "decimal", "varchar", "enum", "null", '"null"'}
-        return [
-            kind if stored in usable and not name.startswith("__index_level_") else "other"
-            for name, stored, kind in zip(self.names, self._types, kinds, strict=True)
-        ]
+        usable = set(map(_name_if_usable, self.schema))
+        return [k if name in usable else "other" for name, k in zip(self.names, kinds, strict=True)]
 
     def place(self, row: int) -> str:
         return f"row {row} of {self._origin.name}"
 
 
-def scan(paths: Sequence[Path]) -> str:
-    """The SQL that reads these files, and takes no columns from their folders' names."""
-    files = ", ".join(map(duck.one_file, paths))
-    return f"read_parquet([{files}], hive_partitioning = false, union_by_name = true)"
+def _name_if_usable(field: pa.Field) -> str | None:
+    tests = is_number, is_text, pa.types.is_decimal, pa.types.is_duration, pa.types.is_null
+    usable = any(test(value_type(field.type)) for test in tests)
+    return field.name if usable and not field.name.startswith("__index_level_") else None
+
+
+def _counted(numbers: range) -> pa.Array:
+    return pa.array(np.arange(numbers.start, numbers.stop, numbers.step))
+
+
+def pandas_notes(schema: pa.Schema) -> dict[str, Any]:
+    """What pandas recorded of its index and its types, if it wrote the file."""
+    return json.loads((schema.metadata or {}).get(b"pandas", "{}"))
+
+
+def _named_ranges(schema: pa.Schema, count: int) -> dict[str, range]:
+    ranges = {
+        str(index["name"]): range(index["start"], index["stop"], index["step"])
+        for index in pandas_notes(schema).get("index_columns", ())
+        if isinstance(index, dict) and index["name"] is not None
+    }
+    # Other programs pass these notes on unchanged, even if they drop rows.
+    return {n: own for n, own in ranges.items() if len(own) == count and n not in schema.names}

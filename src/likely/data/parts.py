@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 
 from likely.data.columns import Kind
-from likely.data.source import Chunk, Source, position_of
+from likely.data.source import Chunk, Source, StoredChunk, position_of
 from likely.errors import DataError, listed
 
 
@@ -68,6 +68,12 @@ class FilesSource(PartsSource):
 
     def parts(self) -> Iterator[Source]:
         return iter(self.files)
+
+    def stored(self) -> Iterator[StoredChunk]:
+        for index, file in enumerate(self.files):
+            own = self._positions(file, index)
+            for rows, columns in file.stored():
+                yield rows, [columns[at] for at in own]
 
     def part_name(self, index: int) -> str:
         return self._file_names[index]

@@ -2,18 +2,20 @@
 
 import json
 import math
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from likely.data.columns import Array, Cells, Column, as_list, is_numeric
 from likely.data.formulas import guarded
-from likely.data.spelling import PYTHON, is_null
+from likely.data.source import Stored
+from likely.data.spelling import is_null
 
-_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+_JSON_WORDS = {"": "null", "inf": "1e999", "-inf": "-1e999"}  # JSON has no word for infinity
+_JSON_WORDS |= {"Inf": "1e999", "-Inf": "-1e999"}
 
 
 @dataclass(frozen=True)
@@ -23,27 +25,21 @@ class Page:
     Attributes:
         names: each column's name, none blank or repeated.
         headings: the names as the input spelled them.
-        fresh: the positions of the columns that the input does not already hold.
     """
 
     names: Sequence[str]
     headings: Sequence[str]
-    columns: Sequence[Column]
-    fresh: Sequence[int] = ()
+    columns: Sequence[Column | Stored]
 
-    def split(self, size: int) -> Iterator["Page"]:
-        whole = [c if isinstance(c, np.ndarray) else as_list(c) for c in self.columns]
-        for start in range(0, len(whole[0]) or 1, size):
-            columns = [
-                values[start : start + size]
-                if isinstance(values, np.ndarray)
-                else Cells(values[start : start + size], getattr(column, "spelling", PYTHON))
-                for column, values in zip(self.columns, whole, strict=True)
-            ]
-            yield replace(self, columns=columns)
+    def cells(self) -> list[Column]:
+        return [own.cells() if isinstance(own, Stored) else own for own in self.columns]
 
 
-def is_typeless(column: Column) -> bool:
+class Literals(Cells):
+    """Text that JSON takes without quotes: numbers, true and false."""
+
+
+def is_typeless(column: Column | Stored) -> bool:
     """Whether the column came from a format in which text may stand for a number."""
     return isinstance(column, Cells) and column.spelling.typeless
 
@@ -63,7 +59,11 @@ def _printed(cell: Any) -> str:
         return "true" if cell else "false"
     if isinstance(cell, list | dict):
         return _json(cell)
-    return "" if is_null(cell) else str(cell)
+    if is_null(cell):
+        return ""
+    if isinstance(cell, bytes):
+        return cell.replace(b"\\", b"\\\\").decode(errors="backslashreplace")
+    return f"{cell:f}" if isinstance(cell, Decimal) else str(cell)
 
 
 def _printed_numbers(column: Array) -> list[str]:
@@ -84,7 +84,7 @@ def delimited(pages: Iterable[Page], separator: str) -> Iterator[str]:
     for number, page in enumerate(pages):
         columns = [
             printed(column) if is_numeric(column) else _quoted(printed(column), separator)
-            for column in page.columns
+            for column in page.cells()
         ]
         if not number:
             yield separator.join(_quoted(list(page.headings), separator)) + "\n"
@@ -106,20 +106,16 @@ def _quoted(cells: list[str], separator: str) -> list[str]:
 def json_lines(pages: Iterable[Page]) -> Iterator[str]:
     for page in pages:
         fields = ", ".join(_json(name).replace("%", "%%") + ": %s" for name in page.names)
-        rows = zip(*map(_json_cells, page.columns), strict=True)
+        rows = zip(*map(_json_cells, page.cells()), strict=True)
         yield "".join(map(f"{{{fields}}}\n".__mod__, rows))
 
 
 def _json_cells(column: Column) -> list[str]:
-    if is_numeric(column):
-        spelled = {"": "null", "inf": "1e999", "-inf": "-1e999"}  # JSON has no word for infinity
+    if is_numeric(column) or isinstance(column, Literals):
         texts = printed(column)
-        return list(map(spelled.get, texts, texts))
-    cells, typeless = as_list(column), is_typeless(column)
-    known: dict[str, str] = {}
-    for text in {cell for cell in cells if type(cell) is str}:
-        bare = typeless and _JSON_NUMBER.fullmatch(text)
-        known[text] = text if bare else "null" if typeless and not text else _json(text)
+        return list(map(_JSON_WORDS.get, texts, texts))
+    cells = as_list(column)
+    known = {text: _json(text) for text in {cell for cell in cells if type(cell) is str}}
     return [known[cell] if type(cell) is str else _json(cell) for cell in cells]
 
 
@@ -130,4 +126,10 @@ def _json(cell: Any) -> str:
         cell = cell.item()
     if isinstance(cell, float):
         return repr(cell) if math.isfinite(cell) else f"{math.copysign(1, cell):.0f}e999"
-    return json.dumps(cell, ensure_ascii=False, default=str)
+    if isinstance(cell, int | Decimal):
+        return _printed(cell)
+    if isinstance(cell, list | tuple):
+        return f"[{', '.join(map(_json, cell))}]"
+    if isinstance(cell, dict):
+        return "{" + ", ".join(f"{_json(str(k))}: {_json(v)}" for k, v in cell.items()) + "}"
+    return json.dumps(_printed(cell), ensure_ascii=False)

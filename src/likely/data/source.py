@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -31,6 +31,21 @@ class Chunk(NamedTuple):
     columns: Sequence[Column]
 
 
+class Stored(ABC):
+    """A run of cells in a file format's own type, which output keeps."""
+
+    @abstractmethod
+    def cells(self) -> Column:
+        """The cells, in forms that print exactly."""
+
+    @abstractmethod
+    def filled(self, answers: Array) -> "Stored | None":
+        """With its empty cells taken from `answers`, if its type can hold them."""
+
+
+StoredChunk: TypeAlias = tuple[int, Sequence[Column | Stored]]
+
+
 class Source(ABC):
     """Rows in their own form. A source in memory gives them all in one chunk."""
 
@@ -48,6 +63,11 @@ class Source(ABC):
     @abstractmethod
     def chunks(self, columns: Sequence[int], verbatim: Collection[int] = ()) -> Iterator[Chunk]:
         """Every row of `columns`. Those in `verbatim` keep each cell's own type and spelling."""
+
+    def stored(self) -> Iterator[StoredChunk]:
+        """Every cell, with all that is needed to write it out as it was."""
+        every = range(len(self.names))
+        return self.chunks(every, every)
 
     @property
     def headings(self) -> Sequence[str]:

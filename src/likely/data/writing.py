@@ -1,22 +1,23 @@
 """Writing rows to a file or to standard output, a chunk at a time."""
 
 import gzip
+import io
 import itertools
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from likely.data.columns import Array, Cells, Column, as_list, empties, filled, objects
-from likely.data.printing import Page, delimited, json_lines
-from likely.data.source import CHUNK_ROWS, Chunk, Source, position_of
+from likely.data.printing import Page, delimited, is_typeless, json_lines
+from likely.data.source import CHUNK_ROWS, Source, Stored, StoredChunk, position_of
 from likely.data.spelling import folded
 from likely.data.table import Table
-from likely.errors import DataError
+from likely.errors import DataError, printable
 from likely.files import replacing
 
 Target = str | os.PathLike[str] | None
@@ -39,7 +40,11 @@ def output_format(target: Target) -> str:
 
 def write_table(chunks: Iterable[dict[str, Array]], target: Target) -> None:
     """Write rows, given as chunks of named columns. No target means CSV on standard output."""
-    pages = (Page(list(chunk), list(chunk), list(chunk.values())) for chunk in chunks)
+    pages = (
+        Page(list(chunk), list(chunk), columns)
+        for chunk in chunks
+        for _, columns in _short([(_length(chunk), list(chunk.values()))])
+    )
     _write(pages, target)
 
 
@@ -80,40 +85,39 @@ def _length(chunk: dict[str, Array]) -> int:
 
 
 def _answered(source: Source, queue: _Queue, fill: bool) -> Iterator[Page]:
-    every = range(len(source.names))
     changed = DataError("The data changed while it was being read. Run it again.")
-    for rows, columns in _short(source.chunks(every, every)):
+    for rows, columns in _short(source.stored()):
         answers = queue.take(max(rows, 1))
         if answers and _length(answers) != rows:
             raise changed
         cells, names = list(columns), list(source.names)
-        fresh = []
         for name, values in answers.items():
             if fill:
-                fresh.append(at := position_of(name, source.names))
+                at = position_of(name, source.names)
                 cells[at] = _completed(cells[at], values)
             else:
-                fresh.append(len(names))
                 names.append(_unused(name, names))
                 cells.append(values)
-        yield Page(names, [*source.headings, *names[len(every) :]], cells, fresh)
+        yield Page(names, [*source.headings, *names[len(source.names) :]], cells)
     if _length(queue.take(1)):
         raise changed
 
 
-def _short(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+def _short(chunks: Iterable[StoredChunk]) -> Iterator[StoredChunk]:
     """A mapped array is one chunk, and the answers for all of it might not fit in memory."""
     for rows, columns in chunks:
         arrays = [column for column in columns if isinstance(column, np.ndarray)]
         if len(arrays) < len(columns) or not rows:
-            yield Chunk(rows, columns)
+            yield rows, columns
             continue
         for start in range(0, rows, CHUNK_ROWS):
             some = [array[start : start + CHUNK_ROWS] for array in arrays]
-            yield Chunk(len(some[0]), some)
+            yield len(some[0]), some
 
 
-def _completed(column: Column, answers: Array) -> Column:
+def _completed(column: Column | Stored, answers: Array) -> Column | Stored:
+    if isinstance(column, Stored):
+        return column.filled(answers) or _completed(column.cells(), answers)
     if not isinstance(column, Cells):
         return filled(column, answers)
     cells, empty = objects(as_list(column)), empties(column, answers)
@@ -130,27 +134,52 @@ def _unused(name: str, taken: Sequence[str]) -> str:
     return next(choice for choice in choices if folded(choice) not in clashes)
 
 
-def _write(pages: Iterable[Page], target: Target, source: Source | None = None) -> None:
+def _write(pages: Iterator[Page], target: Target, source: Source | None = None) -> None:
     suffix = output_format(target)
-    pages = (part for page in pages for part in page.split(CHUNK_ROWS))
-    if suffix == ".parquet":
-        from likely.data.parquet_writing import parquet_bytes
+    if target is None or str(target) == "-":
+        _print(delimited(pages, ","))
+        return
+    with _created(target) as file:
+        if suffix == ".parquet":
+            from likely.data.parquet_writing import write_parquet
 
-        pieces = parquet_bytes(pages, source)
-    else:
-        separator = _FORMATS[suffix]
-        pieces = map(str.encode, delimited(pages, separator) if separator else json_lines(pages))
-    with ExitStack() as stack:
-        if target is None or str(target) == "-":
-            sys.stdout.flush()
-            if not hasattr(sys.stdout, "buffer"):  # a notebook's
-                sys.stdout.writelines(piece.decode() for piece in pieces)
-                return
-            file: Any = sys.stdout.buffer
+            write_parquet(pages, file, source)
         else:
-            file = stack.enter_context(stack.enter_context(replacing(target)).open("wb"))
-            if str(target).lower().endswith(".gz"):
-                file = stack.enter_context(gzip.GzipFile("", "wb", 3, file, mtime=0))
-        for piece in pieces:
-            file.write(piece)
-        file.flush()
+            separator = _FORMATS[suffix]
+            texts = delimited(pages, separator) if separator else json_lines(_typed(pages))
+            file.writelines(map(_encoded, texts))
+
+
+def _typed(pages: Iterator[Page]) -> Iterator[Page]:
+    """The pages for JSON. They are held back only from the first with a text file's cells."""
+    for page in pages:
+        if any(map(is_typeless, page.columns)):
+            from likely.data.typed import json_pages
+
+            yield from json_pages(itertools.chain([page], pages))
+        else:
+            yield page
+
+
+@contextmanager
+def _created(path: str | os.PathLike[str]) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        if str(path).lower().endswith(".gz"):
+            with gzip.GzipFile("", "wb", 3, file, mtime=0) as zipped:
+                yield zipped
+        else:
+            yield file
+
+
+def _print(texts: Iterable[str]) -> None:
+    """A file or a pipe gets the cells as they are. A terminal would obey their escape codes."""
+    sys.stdout.flush()
+    if sys.stdout.isatty() or not isinstance(sys.stdout, io.TextIOWrapper):  # or a notebook
+        sys.stdout.writelines("\n".join(map(printable, text.split("\n"))) for text in texts)
+    else:
+        sys.stdout.buffer.writelines(map(_encoded, texts))
+    sys.stdout.flush()
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")  # JSON can spell half of a character

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from likely.data.columns import Kind
 from likely.data.delimited import DelimitedSource
+from likely.data.origin import Origin
 from likely.data.source import Chunk, Source
 from likely.errors import DataError
 
@@ -57,9 +58,9 @@ class _Piece(Source):
             )
         with tempfile.TemporaryDirectory(prefix="likely-") as folder:
             own = copy.copy(self._file)
-            own.origin = copy.copy(own.origin)
-            own.origin.path = Path(folder, "piece")
-            own.origin.path.write_bytes(text)
+            (path := Path(folder, "piece")).write_bytes(text)
+            own.origin = Origin(str(path))
+            own.origin.name = self._file.name
             if self._start:
                 own.first_line, own.options = 1, replace(own.options, skip=None)
             yield own
