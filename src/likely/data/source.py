@@ -8,16 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from likely.data.columns import (
-    Array,
-    Column,
-    Kind,
-    Tally,
-    as_cells,
-    as_numbers,
-    empties,
-    filled,
-)
+from likely.data.columns import Array, Column, Kind, Tally, as_cells, as_numbers, empties, filled
 from likely.data.spelling import folded
 from likely.errors import DataError, listed, unknown
 

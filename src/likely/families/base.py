@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from likely.arrays import Flags, Integers, Label
+from likely.arrays import Flags, Label
 from likely.data.block import Block
 from likely.data.rows import Rows
 from likely.data.table import Table
 from likely.distributions.base import Distribution
 from likely.distributions.delta import Delta
 from likely.errors import DataError, listed
+from likely.families.distribution_predictor import DistributionPredictor
+from likely.families.predictor import Predictor
 
 if TYPE_CHECKING:
     from likely.data.survey import Survey
-    from likely.families.questions import Questions
     from likely.families.uncertainty import Uncertainty
     from likely.inference.components import Components
 
@@ -76,6 +77,11 @@ class Family(ABC):
     def side(self) -> dict[str, Any]:
         """The values that each row needs beside its cells: numbers, arrays or columns' names."""
         return {}
+
+    @property
+    def per_row(self) -> bool:
+        """Whether a row's distribution is not the fit's own, but what `for_rows` makes of it."""
+        return bool(self.side)
 
     def with_side(self, **side: Any) -> "Family":
         return replace(self, **side)
@@ -262,21 +268,15 @@ class Fit(ABC):
         """A fit at one draw from the posterior, so that imputations carry its uncertainty."""
         return self
 
-    def questions(self, names: tuple[str, ...]) -> "Questions":
+    def predictor(self, names: tuple[str, ...]) -> Predictor:
         """What answers for rows of the columns with these names."""
-        from likely.families.questions import Questions
-
-        return Questions(self, names)
+        for_rows = self.family.for_rows if self.family.per_row else None
+        return DistributionPredictor(self.distribution, names, self.labels, for_rows)
 
     @property
     def clusters(self) -> Any:
         """The distribution without its background, if it has one."""
         return None
-
-    @property
-    def component_numbers(self) -> Integers:
-        """What `assign` calls each of a mixture's components."""
-        return np.arange(len(self.distribution.components))
 
     def warnings(self, unconverged_by_choice: bool) -> list[str]:
         record = self.record

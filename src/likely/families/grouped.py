@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats, Integers, Label
+from likely.arrays import Floats, Label
 from likely.data.block import Block, joined
 from likely.data.rows import Rows
 from likely.data.spool import Spool
@@ -19,7 +19,7 @@ from likely.distributions.rows.answers import leaves
 from likely.errors import DataError
 from likely.families.base import Family, Fit, Record, Settings
 from likely.families.categorical import in_order
-from likely.families.grouped_questions import GroupedQuestions, without_group
+from likely.families.grouped_predictor import ExactGroups, GroupedPredictor, without_group
 from likely.families.support import COLUMN_BLOCK
 
 _MOST_GROUPS = 10_000
@@ -87,10 +87,6 @@ class GroupedFit(Fit):
         return part
 
     @property
-    def component_numbers(self) -> Integers:
-        return np.arange(len(self.groups))
-
-    @property
     def parameters(self) -> dict[Any, Any]:
         return {label: fit.parameters for label, fit in self.groups.items()}
 
@@ -137,8 +133,15 @@ class GroupedFit(Fit):
         (width,) = {fit.width for fit in self.groups.values()}
         return width + 1
 
-    def questions(self, names: tuple[str, ...]) -> GroupedQuestions:
-        return GroupedQuestions(self, names)
+    def predictor(self, names: tuple[str, ...]) -> GroupedPredictor:
+        groups = [fit.predictor(names[:-1]) for fit in self.groups.values()]
+        if all(group.mixes_exactly for group in groups):
+            return ExactGroups(groups, self.shares, names, self.labels, self._distributions)
+        return GroupedPredictor(groups, self.shares, names, self.labels)
+
+    def _distributions(self) -> tuple[Mixture, Mixture]:
+        parts = [fit.distribution for fit in self.groups.values()]
+        return self.distribution, Mixture(self.shares, parts)
 
     def one_belief(self, rng: np.random.Generator) -> Fit:
         return replace(

@@ -1,19 +1,18 @@
 """Blending the answers of several groups, for rows that may belong to any of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import scipy
 
 from likely.arrays import Floats
+from likely.families.predictor import Conditional
 
 _STEPS = np.r_[0.02, np.linspace(0.3, 3, 10), 4, 5]
 
 
-def blended_interval(
-    intervals: Sequence[Callable[[float], Floats]], shares: Floats, level: float
-) -> Floats:
-    """(2, rows): a mixture's interval, from each part's (2, rows) interval at any level.
+def blended_interval(parts: Iterable[Conditional], shares: Floats, level: float) -> Floats:
+    """(2, rows): a mixture's interval, from each part's intervals at many levels.
 
     Between a part's known quantiles, its normal score is taken to be linear.
     """
@@ -23,7 +22,7 @@ def blended_interval(
         np.minimum(scipy.special.erf(steps / 2**0.5), 1 - 1e-15),
         np.r_[-steps[::-1], steps],
     )
-    ends = np.array([[interval(one) for one in levels.tolist()] for interval in intervals])
+    ends = np.array([[part.interval(one) for one in levels.tolist()] for part in parts])
     knots = np.concatenate([ends[:, ::-1, 0], ends[:, :, 1]], axis=1)  # (parts, knots, rows)
 
     def below(x: Floats) -> Floats:

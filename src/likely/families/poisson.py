@@ -46,6 +46,10 @@ class poisson(Rates):
     def side(self) -> dict[str, Any]:
         return per_row("exposure", self.exposure)
 
+    @property
+    def per_row(self) -> bool:
+        return bool(self.side) or self.exposure != 1
+
     def outside(self, block: Block) -> Flags:
         refused = not_counts(block.cells)
         if "exposure" in block.side:
@@ -67,8 +71,6 @@ class poisson(Rates):
         return [distribution.rate]
 
     def for_rows(self, distribution: Any, block: Block) -> Distribution | None:
-        if not block.side and self.exposure == 1:
-            return None
         mean = distribution.mean * np.nan_to_num(self.sizes(block), nan=1)
         bayesian = isinstance(distribution, NegativeBinomial)
         return NegativeBinomial(distribution.size, mean) if bayesian else Poisson(mean)

@@ -90,7 +90,7 @@ class Rates(Conjugate):
 
     def for_mixture(self, table: Table, names: tuple[str, ...]) -> Family:
         """Several columns can be mixed, where a row's distribution needs no side value."""
-        alike = self.one_column and not self.side and getattr(self, "exposure", 1) == 1
+        alike = self.one_column and not self.per_row
         return self if alike else self.for_columns(names, table.named)
 
     def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":

@@ -3,15 +3,7 @@
 import numpy as np
 
 from likely.arrays import Floats
-from likely.kernels.compiling import (
-    Indices,
-    OutMatrix,
-    OutVector,
-    Strided,
-    Vector,
-    inner,
-    kernel,
-)
+from likely.kernels.compiling import Indices, OutMatrix, OutVector, Strided, Vector, inner, kernel
 
 _RUN = 1024
 

@@ -1,6 +1,7 @@
 """Putting a row-wise question to a model: finding the columns, and asking each block."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -10,12 +11,15 @@ from likely.arrays import Seed
 from likely.data.block import Block, joined
 from likely.data.fold import each
 from likely.data.labels import label_key
+from likely.data.noise import noise_side
 from likely.data.rows import Rows
 from likely.data.source import Source
 from likely.data.table import Table, open_table
 from likely.distributions.base import checked_draws
 from likely.errors import DataError
 from likely.families.base import Fit
+from likely.families.predictor import by_name, is_soft
+from likely.model import questions
 from likely.model.answers import Answers, Columns, gathered
 from likely.model.schema import Schema
 from likely.threads import ordered_map
@@ -28,33 +32,40 @@ class Asking:
 
     def __init__(self, schema: Schema, fit: Fit, draws: bool = False) -> None:
         self._schema, self._fit, self._draws = schema, fit, draws
-        self._questions = fit.questions(schema.names)
+        self.predictor = fit.predictor(schema.names)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A Dask worker makes its own questions, since their caches hold locks."""
+        """A Dask worker makes its own predictor, since its caches hold locks."""
         return Asking, (self._schema, self._fit, self._draws)
 
     def score(self, data: Any, level: float, side: Columns) -> Answers:
         level = checked_level(level)
-        return self._asked(data, side, lambda block: self._questions.score(block, level))
+        return self._asked(data, side, partial(questions.score, self.predictor, level=level))
 
     def scores(self, data: Any, level: float, side: Columns) -> Any:
         """`score` as a table. Reasons cost much for each block, so outliers are gathered first."""
-        table, level, score = open_table(data), checked_level(level), self._questions.score
-        if not table.in_memory or (table.source.count or 0) <= self._questions.block_rows:
+        table, level, predictor = open_table(data), checked_level(level), self.predictor
+        if (
+            not table.in_memory
+            or (table.source.count or 0) <= predictor.block_rows
+            or not predictor.reasons
+        ):
             return self.score(table, level, side).table()
         odd: dict[int, Block] = {}
 
         def plain(block: Block) -> Columns:
-            scores = score(block, 0)
-            outlier = scores["tail_probability"] < level
-            odd[block.offset] = block.take(np.flatnonzero(outlier))
-            return scores | {"outlier": outlier}
+            scores = questions.score(predictor, block, level, explain=False)
+            odd[block.offset] = block.take(scores["outlier"])
+            return scores
 
         def explained(scores: Columns) -> Columns:
             if len(rows := np.flatnonzero(scores["outlier"])):
                 outliers = joined([odd[at] for at in sorted(odd)])
-                told = each(outliers, lambda block: score(block, level), self._questions.block_rows)
+                told = each(
+                    outliers,
+                    partial(questions.reasons, predictor, level=level),
+                    predictor.block_rows,
+                )
                 for name, values in gathered(told, len(rows)).items():
                     scores[name][rows] = values
             return scores
@@ -62,13 +73,17 @@ class Asking:
         return self._asked(table, side, plain)._replace(finish=explained).table()
 
     def assign(self, data: Any, probabilities: bool, side: Columns) -> Answers:
-        return self._asked(data, side, lambda block: self._questions.assign(block, probabilities))
+        return self._asked(
+            data, side, lambda block: questions.assign(self.predictor, block, probabilities)
+        )
 
     def predict(
         self, data: Any, column: str | int, level: float, probabilities: bool, side: Columns
     ) -> Answers:
         asked = self._schema.position(column), checked_level(level), probabilities
-        return self._asked(data, side, lambda b: self._questions.predict(b, *asked), asked[0])
+        return self._asked(
+            data, side, lambda b: questions.predict(self.predictor, b, *asked), asked[0]
+        )
 
     def impute(self, data: Any, draw: bool, seed: Seed, side: Columns) -> Answers:
         if seed is not None and not draw:
@@ -82,7 +97,7 @@ class Asking:
 
         def answer(block: Block) -> Columns:
             rng = np.random.default_rng([stream, block.offset]) if draw else None
-            filled = believed._questions.impute(block, rng)
+            filled = questions.impute(believed.predictor, block, rng)
             named = {own_names[self._schema.position(name)]: new for name, new in filled.items()}
             return {name: new for name, new in named.items() if name not in lacking}
 
@@ -90,23 +105,21 @@ class Asking:
 
     def sample(self, n: int, given: Mapping[Any, Any], seed: Seed) -> Columns:
         rng, n, evidence = np.random.default_rng(seed), checked_draws(n), self.evidence(given)
-        size = max(_SAMPLED_CELLS // (len(self._schema.names) + 3), 4096)
-        if n > size:  # each component costs a few calls in each block
-            size = max(size, 256 * len(getattr(self._fit.distribution, "components", ())))
+        size = max(_SAMPLED_CELLS // (len(self._schema.names) + 3), 4096, self.predictor.draw_rows)
         if n <= size:
-            return self._questions.sample(n, evidence, rng)
+            return self.predictor.draw(n, evidence, rng)
         from likely.kernels.normal_draws import QuickGenerator
 
         stream = int(rng.integers(2**62))
 
         def drawn(first: int) -> Columns:
             own = QuickGenerator(np.random.SFC64([stream, first]))
-            return self._questions.sample(min(size, n - first), evidence, own)
+            return self.predictor.draw(min(size, n - first), evidence, own)
 
         return gathered(ordered_map(drawn, range(0, n, size)), n)
 
     def named_evidence(self, given: Mapping[Any, Any]) -> dict[Any, Any]:
-        return self._questions.named(self.evidence(given))
+        return by_name(self.evidence(given), self._fit.distribution)
 
     def evidence(self, given: Mapping[Any, Any]) -> dict[int, Any]:
         """Values by position, with names and labels matched as they are in data."""
@@ -114,7 +127,7 @@ class Asking:
             raise DataError(f"given must be a dict such as {{'x': 1.5}}, not {given!r}.")
         values = {self._schema.position(column): value for column, value in given.items()}
         for at in values.keys() & self._fit.labels.keys():
-            if not isinstance(values[at], dict | list | set):
+            if not is_soft(values[at]):
                 known = {label_key(label): label for label in self._fit.labels[at]}
                 values[at] = known.get(label_key(values[at]), values[at])
         return values
@@ -142,7 +155,7 @@ class Asking:
         return Answers(table, self._chunks(rows, answer), of_part, ("reason", "expected", *worded))
 
     def _chunks(self, rows: Rows, answer: Callable[[Block], Columns]) -> Iterator[Columns]:
-        answered, size = False, self._questions.block_rows
+        answered, size = False, self.predictor.block_rows
         # Equal blocks keep both cores busy to the end. Draws must not depend on the rows' number.
         if not self._draws and rows.count and rows.count > size:
             size = -(-rows.count // (2 * -(-rows.count // (2 * size))))
@@ -173,8 +186,6 @@ def read_rows(
     names, absent = schema.found_in(table, unread)
     labels = {names[at]: known for at, known in fit.labels.items()}
     if noise is not None:
-        from likely.families.mixtures.noise import noise_side
-
         side |= noise_side(noise, schema.names[: -1 if schema.by else None])
     absent += [] if unread is None else [names[unread]]
     return table.rows(names, labels=labels, weights=weights, side=needed | side, absent=absent)

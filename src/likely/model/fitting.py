@@ -10,6 +10,7 @@ import numpy as np
 from likely import progress as progress_bars
 from likely.arrays import Floats
 from likely.data.block import Block
+from likely.data.noise import noise_side
 from likely.data.table import open_table
 from likely.errors import DataError, listed, unknown
 from likely.families.base import Family, Settings, checked_family
@@ -99,8 +100,6 @@ def fit(
             worker, prior = worker.given(prior)
             settings = settings._replace(prior=prior)
         if noise is not None:
-            from likely.families.mixtures.noise import noise_side
-
             side = side | noise_side(noise, schema.names)
         if by is not None:
             from likely.families.grouped import ByGroup

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from likely.arrays import Floats, Seed
 from likely.data.fold import NoRowsError
+from likely.data.noise import is_noisy
 from likely.data.rows import Rows
 from likely.data.table import open_table
 from likely.errors import ConvergenceWarning, DataError, listed
@@ -275,7 +276,7 @@ class Model:
 
 
 def require_suited(family: Family, rows: Rows) -> Rows:
-    if "noise 0" in rows.side_names and "noise" not in family.takes:
+    if is_noisy(rows.side_names) and "noise" not in family.takes:
         raise DataError(
             f"This fit of lk.{family.name}() cannot take noise. That needs lk.normal() or a "
             "mixture of it. To update lk.normal() with noise, first fit it with noise too."

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from likely.data.block import Block
-from likely.families.grouped_questions import without_group
+from likely.families.grouped_predictor import without_group
 from likely.model.model import Model
 from likely.plots.beliefs import MOST_PANELS, posterior_panels, scalar_panel, scalars
 from likely.plots.canvas import Panel
@@ -43,8 +43,8 @@ class Views:
         for code, (label, group) in sorted(largest, key=lambda entry: entry[0]):
             own = rows and (rows.take(rows.cells[:, -1] == code) or None)
             if own is not None and row_distribution(group) is not None:
-                questions = model._asking._questions
-                own = questions._for(questions.each[code], own)[0]  # type: ignore[attr-defined]
+                predictor = model._asking.predictor
+                own = predictor.seen_by(predictor.groups[code], own)[0]  # type: ignore[attr-defined]
             elif own is not None:
                 own = without_group(own)
             found[f"{model._schema.by} = {label}"] = Views(group, own, self.level)
@@ -121,7 +121,7 @@ class Views:
     @cached_property
     def _lines(self) -> Lines:
         rows = self.rows and with_outliers(self.rows, self.model, self.level)
-        return Lines(self.model._asking._questions, rows)
+        return Lines(self.model._asking.predictor, rows)
 
 
 def subject_panels(subject: Subject, kind: str, columns: Sequence[int] | None) -> list[Panel]:

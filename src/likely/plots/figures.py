@@ -19,7 +19,7 @@ from likely.model.schema import Schema
 from likely.plots.beliefs import MOST_PANELS, scalar_panel, scalars
 from likely.plots.canvas import Panel, figure_of
 from likely.plots.choosing import KINDS, Views, subject_panels
-from likely.plots.lines import LINES, Lines, line_questions
+from likely.plots.lines import LINES, Lines, line_predictor
 from likely.plots.reading import (
     distribution_subject,
     listed_columns,
@@ -63,12 +63,12 @@ def distribution_figure(distribution: Any, data: Any, ax: Any, columns: Any, wei
     if data is None:
         refuse_without_data(weights=weights)
     if isinstance(distribution, LINES):
-        questions, rows = line_questions(distribution), None
-        schema = Schema(questions.names, True, len(questions.names), {})
+        predictor, rows = line_predictor(distribution), None
+        schema = Schema(predictor.names, True, len(predictor.names), {})
         if data is not None:
             table = open_table(data)
-            rows = read_sample(table, schema.found_in(table)[0], questions.labels, weights)
-        lines = Lines(questions, rows)
+            rows = read_sample(table, schema.found_in(table)[0], predictor.labels, weights)
+        lines = Lines(predictor, rows)
         return _figure(lines.panels(_positions(schema, columns)) + lines.residual_panel(), ax)
     if isinstance(distribution, Samples) and np.ndim(distribution.values) == 1:
         distribution = next(scalars(distribution))[1]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,9 @@ from likely.arrays import Floats
 from likely.data.block import Block
 from likely.data.holding import subsample
 from likely.distributions.student_t import StudentT
-from likely.families.regression.answers import LineQuestions
-from likely.families.regression.averaged import AveragedLine, AveragedQuestions
+from likely.families.regression.averaged import AveragedLine, AveragedPredictor
 from likely.families.regression.line import Line
+from likely.families.regression.predictor import LinePredictor
 from likely.plots.canvas import BLUE, GREY, Key, Panel, name_axes, name_ticks, remark, whole_ticks
 from likely.plots.columns import commonest, label_shares, quantile_panel
 from likely.plots.pairs import dots, outliers, rings
@@ -29,9 +28,9 @@ _LINE, _BAND = Key("prediction", BLUE), Key(f"{_LEVEL:.0%} of new rows", _BAND_C
 class Lines:
     """The panels of one regression. `rows` may have the side value "outlier"."""
 
-    def __init__(self, questions: Any, rows: Block | None) -> None:
-        self.questions, self.rows, self.terms = questions, rows, questions.line.terms
-        self.names, self.target = questions.names, self.terms.target
+    def __init__(self, predictor: Any, rows: Block | None) -> None:
+        self.predictor, self.rows, self.terms = predictor, rows, predictor.line.terms
+        self.names, self.target = predictor.names, self.terms.target
 
     def panels(self, columns: Sequence[int] | None = None) -> list[Panel]:
         """With several predictors, each panel holds the others at their usual values."""
@@ -45,7 +44,7 @@ class Lines:
         return panels
 
     def residual_panel(self) -> list[Panel]:
-        line = self.questions.line
+        line = self.predictor.line
         if self.rows is None or not line.scale:
             return []
         seen = ordered(self._residuals(self.rows), self.rows.weights)
@@ -59,7 +58,7 @@ class Lines:
         rng = np.random.default_rng(0)
         if self.rows is not None and len(rows := self.rows.take(self._whole(self.rows))):
             return subsample(rows, _DOTS, rng)
-        cells = self.questions._with_predictors(np.full((1000, len(self.names)), np.nan), rng)
+        cells = self.predictor._with_predictors(np.full((1000, len(self.names)), np.nan), rng)
         return Block(cells, labels=self.terms.labels)
 
     @cached_property
@@ -76,10 +75,13 @@ class Lines:
     def _predicted(self, cells: Floats) -> Floats:
         """The centre, and the lower and upper end."""
         block = Block(cells, labels=self._examples.labels)
-        return np.array([*self.questions.predict(block, self.target, _LEVEL, False).values()])
+        target = self.predictor.conditional(block, self.target)
+        return np.array([target.mean(), *target.interval(_LEVEL)])
 
     def _residuals(self, rows: Block) -> Floats:
-        residuals = self.questions.line.targets(replace(rows, cells=self.questions.cells(rows)))
+        residuals = self.predictor.line.targets(
+            replace(rows, cells=self.predictor.known_cells(rows))
+        )
         return np.where(self._whole(rows), residuals.residual, np.nan)
 
     def _varied(self, at: int, values: Any) -> Floats:
@@ -109,7 +111,7 @@ class Lines:
 
         def points(rows: Block) -> tuple[Floats, Floats]:
             """Each row's target, less what its other predictors add."""
-            rows, line = rows.take(self._whole(rows)), self.questions.line
+            rows, line = rows.take(self._whole(rows)), self.predictor.line
             moved = line.targets(replace(rows, cells=self._varied(at, x := rows.cells[:, at])))
             if labels:  # the shake depends on the row alone, so that a ring stays on its dot
                 x = places[x.astype(int)] + 0.25 * np.sin(
@@ -125,7 +127,7 @@ class Lines:
 
     def _overall(self, ax: Any) -> Iterator[Key]:
         def points(rows: Block) -> tuple[Floats, Floats]:
-            line = self.questions.line
+            line = self.predictor.line
             return line.targets(rows).centre + line.origin[-1], rows.cells[:, self.target]
 
         centre, low, high = self._predicted(self._examples.cells[:200])
@@ -152,17 +154,15 @@ class Lines:
         name_axes(ax, name, self.names[self.target])
 
 
-def line_questions(distribution: Any) -> Any:
-    """The answers of a line that is known, and has no fit behind it."""
-    lines = getattr(distribution, "lines", [distribution])
-    line, fit = lines[0], SimpleNamespace(distribution=distribution, labels=lines[0].terms.labels)
+def line_predictor(distribution: Line | AveragedLine) -> LinePredictor:
+    """That of a line that is known, and has no fit behind it."""
     if isinstance(distribution, Line):
-        fit.new_noise, fit.errors = StudentT(line.df or np.inf), SimpleNamespace(moves=None)
-        return LineQuestions(fit, line.terms.columns)  # type: ignore[arg-type]
-    questions = AveragedQuestions(fit, line.terms.columns)  # type: ignore[arg-type]
-    means = distribution.weights @ [list(own.parameters.values()) for own in lines]
-    questions.line = line.at(dict(zip(line.parameters, means, strict=True)))
-    return questions
+        return LinePredictor(distribution, StudentT(distribution.df or np.inf))
+    first = distribution.lines[0]
+    means = distribution.weights @ [list(line.parameters.values()) for line in distribution.lines]
+    return AveragedPredictor(
+        first.at(dict(zip(first.parameters, means, strict=True))), distribution
+    )
 
 
 def _band(ax: Any, x: Floats, band: Floats) -> None:

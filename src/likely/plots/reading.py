@@ -107,7 +107,7 @@ def model_subject(model: Model, rows: Block | None, level: float) -> Subject:
         if isinstance(fit, TableFit):
             parts, averaged = _components(_best_groups(fit), "group"), whole
         if rows and given and len(parts) > 1 and not is_censored(rows):
-            rows = _with_side(rows, model._asking._questions.responsibilities(given).argmax(axis=1))
+            rows = _with_side(rows, model._asking.predictor.responsibilities(given).argmax(axis=1))
     else:
         parts = [] if whole is None else [Part(1.0, whole)]
     if rows is not None and fit.family.side:
@@ -117,8 +117,8 @@ def model_subject(model: Model, rows: Block | None, level: float) -> Subject:
 
 
 def with_outliers(rows: Block, model: Model, level: float) -> Block:
-    questions = model._asking._questions
-    flags = [questions.score(own, level)["outlier"] for own in rows.blocks(questions.block_rows)]
+    predictor = model._asking.predictor
+    flags = [predictor.tail(own).probability < level for own in rows.blocks(predictor.block_rows)]
     return replace(rows, side={**rows.side, "outlier": np.concatenate(flags).astype(float)})
 
 

@@ -81,10 +81,10 @@ def test_intervals_and_label_probabilities_equal_those_of_single_rows(d):
     for column in range(d.dimension):
         alone = [given(d, row, column) for row in cells]
         if column in d._labels:
-            found = RowWise(d).about(cells, column, lambda c, shares: c.probabilities(shares))
+            found = RowWise(d).conditional(cells, column).probabilities()
             assert_allclose(found, [list(one.probabilities.values()) for one in alone])
         else:
-            found = RowWise(d).about(cells, column, lambda c, s: np.transpose(c.interval(s, 0.05)))
+            found = np.transpose(RowWise(d).conditional(cells, column).interval(0.9))
             assert_allclose(found, [one.interval(0.9) for one in alone], rtol=1e-6, atol=1e-6)
 
 

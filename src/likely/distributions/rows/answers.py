@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,18 +78,15 @@ class RowWise:
             return shares
         return np.add.reduceat(shares, np.cumsum([0, *sizes[:-1]]), axis=1)
 
-    def about(self, cells: Floats, column: int, ask: Callable[[Any, Floats], Floats]) -> Floats:
-        """`ask(conditionals, shares)` about `column`, given each row's other cells.
-
-        The answer has a row for each row.
-        """
-        others = cells.copy(order="K")
+    def conditional(self, cells: Floats, column: int) -> "MixedConditional":
+        """The distribution of `column`, given each row's other cells."""
+        others, order = cells.copy(order="K"), None
         others[:, column] = 0
         alike = not np.isnan(others.min(initial=0))
         others[:, column] = np.nan
-        if alike:
-            return ask(*self._given(others, column))
-        return self._grouped(others, lambda rows: ask(*self._given(rows, column)))
+        if not alike and (order := self._order(others)) is not None:
+            others = taken_rows(others, order)
+        return MixedConditional(*self._given(others, column), order)
 
     def filled(self, cells: Floats, rng: np.random.Generator | None = None) -> Floats:
         """The rows with their empty cells at their expected values, or drawn if there is `rng`."""
@@ -157,14 +154,43 @@ class RowWise:
         normalise(shares, rows, self.weights[None], _UNWEIGHTED, UNDERFLOW, log_density, totals)
         return shares[:, :rows], log_density[0, :rows]
 
+    def _order(self, cells: Floats) -> Integers | None:
+        """The rows with like patterns of empty cells side by side, if that is quicker."""
+        return None if self.varies or not self.stack.groups_patterns else pattern_order(cells)
+
     def _grouped(self, cells: Floats, answer: Callable[[Floats], Floats]) -> Floats:
-        """`answer(cells)`, worked out with like patterns of empty cells side by side."""
-        if self.varies or not self.stack.groups_patterns or (order := pattern_order(cells)) is None:
-            return answer(cells)
-        grouped = answer(taken_rows(cells, order))
-        answers = np.empty_like(grouped)
-        answers[order] = grouped
+        order = self._order(cells)
+        return _put_back(answer(cells if order is None else taken_rows(cells, order)), order)
+
+
+class MixedConditional(NamedTuple):
+    """One column's distribution for each row: each component's, by its responsibility for the row.
+
+    The rows are held in `order`, and in this thread's scratch space.
+    """
+
+    components: Any
+    responsibilities: Floats
+    order: Integers | None
+
+    def mean(self) -> Floats:
+        return _put_back(self.components.expected(self.responsibilities), self.order)
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        lower, upper = self.components.interval(self.responsibilities, (1 - level) / 2)
+        return _put_back(lower, self.order), _put_back(upper, self.order)
+
+    def probabilities(self) -> Floats:
+        """(rows, labels), for a column of labels."""
+        return _put_back(self.components.probabilities(self.responsibilities), self.order)
+
+
+def _put_back(answers: Floats, order: Integers | None) -> Floats:
+    if order is None:
         return answers
+    restored = np.empty_like(answers)
+    restored[order] = answers
+    return restored
 
 
 def leaves(distribution: Any) -> list[tuple[float, Any]]:

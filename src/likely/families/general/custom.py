@@ -17,6 +17,7 @@ from likely.families.base import Family, Fit, Method, Settings
 from likely.families.general.calling import Caller, OnlySumsError
 from likely.families.general.digest import LogDensityRanks, ranks_of
 from likely.families.general.protocol import General, Point, Priors, taken
+from likely.families.predictor import Predictor, Tail
 from likely.inference.general.space import LogLikelihood, Space, names_in
 
 if TYPE_CHECKING:
@@ -132,12 +133,12 @@ class OwnFunction(General):
     def predictive(self, weights: Floats, points: list[Point], summary: None) -> NoReturn:
         raise _no_distribution("distribution")
 
-    def questions(self, fit: "HeldFit", names: tuple[str, ...]) -> Any:
-        return _Scores(self, fit)
+    def predictor(self, fit: "HeldFit", names: tuple[str, ...]) -> Predictor:
+        return _Scores(self, fit, names)
 
     def ranks(self, fit: "HeldFit", rows: Block) -> LogDensityRanks | None:
         try:
-            return ranks_of(_Scores(self, fit).log_density(rows), rows.row_weights)
+            return ranks_of(_Scores(self, fit, ()).log_density(rows), rows.row_weights)
         except OnlySumsError:
             return None
 
@@ -159,26 +160,28 @@ class OwnFunction(General):
         return repr(self.given_as)
 
 
-class _Scores:
+class _Scores(Predictor):
     """A likelihood can weigh rows, but it cannot make or complete them."""
 
     block_rows = 2**62  # one block, so that the function is called from one thread
+    scores_new_labels, reasons = True, ()
 
-    def __init__(self, family: OwnFunction, fit: "HeldFit") -> None:
-        self._family, self._fit, self.labels = family, fit, fit.labels
+    def __init__(self, family: OwnFunction, fit: "HeldFit", names: tuple[str, ...]) -> None:
+        super().__init__(names, fit.labels)
+        self._family, self._fit = family, fit
 
     def log_density(self, block: Block) -> Floats:
         logs = self._log_densities(block)
         return np.where(logs == logs, logs, 0)
 
-    def score(self, block: Block, level: float) -> dict[str, Any]:
+    def tail(self, block: Block) -> Tail:
         logs, ranks = self._log_densities(block), self._fit.ranks
         if ranks is None:
             raise OnlySumsError
         tail = ranks.tail_probability(logs)
         tail[logs == -np.inf], tail[np.isnan(logs)] = 0, 1
         logs[np.isnan(logs)] = 0
-        return {"log_density": logs, "tail_probability": tail, "outlier": tail < level}
+        return Tail(logs, tail)
 
     def _log_densities(self, block: Block) -> Floats:
         """NaN for a row that the function cannot use."""
@@ -195,16 +198,22 @@ class _Scores:
             logs[rows.side["row"].astype(np.intp)] = total
         return logs
 
-    def assign(self, *_: Any) -> NoReturn:
+    def responsibilities(self, *_: Any) -> NoReturn:
         raise _no_distribution("assign")
 
-    def predict(self, *_: Any) -> NoReturn:
+    def conditional(self, *_: Any) -> NoReturn:
         raise _no_distribution("predict")
 
-    def impute(self, *_: Any) -> NoReturn:
+    def probabilities(self, *_: Any) -> NoReturn:
+        raise _no_distribution("predict")
+
+    def oddest(self, *_: Any) -> NoReturn:
+        raise _no_distribution("reasons")
+
+    def fill(self, *_: Any) -> NoReturn:
         raise _no_distribution("impute")
 
-    def sample(self, *_: Any) -> NoReturn:
+    def draw(self, *_: Any) -> NoReturn:
         raise _no_distribution("sample")
 
 

@@ -14,11 +14,13 @@ from likely.data.block import Block, joined
 from likely.data.censored import limits
 from likely.data.fold import NoRowsError
 from likely.data.holding import require_local
+from likely.data.noise import is_noisy
 from likely.data.rows import Rows
 from likely.errors import DataError
 from likely.families.base import Family, Fit, Record, saved_without_rows
 from likely.families.general.digest import LogDensityRanks, RowDigest, layout_of, middle_row
 from likely.families.general.protocol import General, Priors, taken
+from likely.families.predictor import Predictor
 from likely.families.support import COLUMN_BLOCK, checked_fold
 from likely.inference.general.space import LogLikelihood, Space, Values
 from likely.summaries.summary import Summary
@@ -86,8 +88,8 @@ class HeldFit(Fit):
     def labels(self) -> Mapping[int, Any]:
         return layout_of(self.held).labels
 
-    def questions(self, names: tuple[str, ...]) -> Any:
-        return self.family.questions(self, names)
+    def predictor(self, names: tuple[str, ...]) -> Predictor:
+        return self.family.predictor(self, names)
 
     def update(self, rows: Rows, forget: float) -> Fit:
         new = held_rows(self.family, rows)
@@ -247,7 +249,7 @@ def _with_limits(block: Block) -> Block:
 
 
 def _appended(old: Block, new: Block) -> Block:
-    if "noise 0" in old.side and not new.side:  # rows that come without noise are exact
+    if is_noisy(old.side) and not new.side:  # rows that come without noise are exact
         new = replace(new, side={name: np.zeros(len(new)) for name in old.side})
     parts = [old, new] if old.side.keys() == new.side.keys() else [*map(_with_limits, (old, new))]
     if old.weights is not None or new.weights is not None:

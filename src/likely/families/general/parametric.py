@@ -78,6 +78,7 @@ class Wrapping(General):
 
     name = property(lambda self: self.inner.name)
     side = property(lambda self: self.inner.side)
+    per_row = property(lambda self: self.inner.per_row)
     needs = property(lambda self: self.inner.needs)
     unbiased = property(lambda self: getattr(self.inner, "unbiased", False))
     takes = property(lambda self: General.takes | self.inner.takes)

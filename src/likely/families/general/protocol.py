@@ -17,7 +17,7 @@ from likely.distributions.univariate import Univariate
 from likely.errors import DataError, listed, unknown
 from likely.families.base import Family, Fit, Method, Settings, saved_without_rows
 from likely.families.general.digest import LogDensityRanks, RowDigest
-from likely.families.questions import Questions
+from likely.families.predictor import Predictor
 from likely.inference.general.space import LogLikelihood, Space, Values, names_in
 from likely.summaries.summary import Summary
 from likely.threads import ordered_map
@@ -95,8 +95,8 @@ class General(Family):
         parts = [self.at(point, summary) for point in points]
         return Mixture(weights, parts) if len(parts) > 1 else parts[0]
 
-    def questions(self, fit: "HeldFit", names: tuple[str, ...]) -> Any:
-        return Questions(fit, names)
+    def predictor(self, fit: "HeldFit", names: tuple[str, ...]) -> Predictor:
+        return Fit.predictor(fit, names)
 
     def restored(self, family: Family) -> "General | None":
         """This family with the code of `family`, if a file cannot hold all of it."""

@@ -10,6 +10,7 @@ import numpy as np
 from likely.arrays import Flags, Label
 from likely.data.block import Block
 from likely.data.fold import Blocks, fold
+from likely.data.noise import is_noisy
 from likely.data.rows import Rows
 from likely.data.survey import Survey, survey
 from likely.data.table import Table
@@ -17,7 +18,7 @@ from likely.distributions.mixture import Mixture
 from likely.errors import DataError
 from likely.families.base import Family, Fit, Record, Settings, checked_family
 from likely.families.mixtures.background import background_of
-from likely.families.mixtures.fit import MixtureFit, log_likelihood
+from likely.families.mixtures.fit import MixtureFit
 from likely.families.mixtures.member import Member
 from likely.families.mixtures.noise import NoisyComponents
 from likely.families.mixtures.normal_beliefs import NormalBeliefs
@@ -84,6 +85,10 @@ class mixture(Family):
     def side(self) -> dict[str, Any]:
         return self.family.side
 
+    @property
+    def per_row(self) -> bool:
+        return self.family.per_row
+
     def for_table(self, table: Table, names: tuple[str, ...]) -> Family:
         return replace(self, family=self.family.for_mixture(table, names))
 
@@ -142,10 +147,10 @@ class mixture(Family):
         )
         if settings.method == "ml":
             return fit
-        return replace(fit, log_likelihood=log_likelihood(fit.questions(rows.names), everything))
+        return replace(fit, log_likelihood=fit.predictor(rows.names).log_likelihood(everything))
 
     def _kind(self, found: Survey, rows: Rows, settings: Settings) -> Components:
-        noisy = "noise 0" in rows.side_names
+        noisy = is_noisy(rows.side_names)
         if settings.method == "ml":
             kind = self.family.as_components(found, rows, self.shared_covariance)
             return NoisyComponents(kind) if noisy else kind
@@ -155,7 +160,7 @@ class mixture(Family):
 
     def _bulk(self, found: Survey, seed: int) -> Survey:
         """The rows that set the scales and the start: no wild ones, if the model expects such."""
-        if not (self.background or self.family.name == "student_t" or "noise 0" in found.kept.side):
+        if not (self.background or self.family.name == "student_t" or is_noisy(found.kept.side)):
             return found
         return tamed(found, len(found.columns.each), seed)
 

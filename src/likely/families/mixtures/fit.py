@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats, Integers, Label
-from likely.data.block import Block
-from likely.data.fold import Blocks, NoRowsError, fold
+from likely.arrays import Floats, Label
+from likely.data.fold import NoRowsError
+from likely.data.noise import is_noisy
 from likely.data.rows import Rows
 from likely.distributions.mixture import Mixture
 from likely.errors import DataError
 from likely.families.base import Family, Fit, Method, Record
 from likely.families.mixtures.member import Member
 from likely.families.mixtures.noise import NoisyComponents
-from likely.families.questions import Columns, Questions
+from likely.families.mixtures.predictor import BackgroundPredictor
+from likely.families.predictor import Predictor
 from likely.families.support import COLUMN_BLOCK, guard, placing_errors
 from likely.families.uncertainty import Uncertainty
-from likely.inference.components import Sums
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,6 @@ class MixtureFit(Fit):
         return self.member.mixture(slice(self.member.count)) if self.member.junk else None
 
     @property
-    def component_numbers(self) -> Integers:
-        return np.r_[: self.member.count, [-1][: self.member.junk]].astype(np.int64)
-
-    @property
     def free_parameters(self) -> int:
         member = self.member
         return member.kind.free_parameters(member.count) + len(member.table) - 1
@@ -74,7 +70,7 @@ class MixtureFit(Fit):
         if self.lone:
             return self._lone_errors()
         inner = self.family.family
-        sized = inner.side or getattr(inner, "exposure", 1) != 1 or inner.name == "multinomial"
+        sized = inner.per_row or inner.name == "multinomial"
         if sized or self.has_empty or self.noisy is not False:
             raise DataError(
                 "A mixture's standard errors come from refitting it to rows drawn from itself, "
@@ -123,8 +119,10 @@ class MixtureFit(Fit):
     def labels(self) -> Mapping[int, tuple[Label, ...]]:
         return dict(enumerate(getattr(self.member.kind, "labels", ())))
 
-    def questions(self, names: tuple[str, ...]) -> Questions:
-        return (_BesideJunk if self.member.junk else Questions)(self, names)
+    def predictor(self, names: tuple[str, ...]) -> Predictor:
+        if self.member.junk:
+            return BackgroundPredictor(self.distribution, self.clusters, names)
+        return super().predictor(names)
 
     def one_belief(self, rng: np.random.Generator) -> Fit:
         if self.method != "bayes":
@@ -143,7 +141,7 @@ class MixtureFit(Fit):
         family: Family = self.family
         earlier = self.faded(forget)
         member, count, has_empty = earlier.member, 0, self.has_empty
-        if noisy := "noise 0" in rows.side_names:
+        if noisy := is_noisy(rows.side_names):
             member = replace(member, kind=NoisyComponents(member.kind))
         for block in rows.blocks(COLUMN_BLOCK):
             block = block.counted().informative()
@@ -156,30 +154,5 @@ class MixtureFit(Fit):
         member = replace(member, kind=member.kind.gaussians) if noisy else member
         fit = replace(self, member=member, record=record, has_empty=has_empty)
         fit = replace(fit, noisy=noisy or self.noisy).informed(rows, earlier.information)
-        likelihood = earlier.log_likelihood + log_likelihood(fit.questions(rows.names), rows)
+        likelihood = earlier.log_likelihood + fit.predictor(rows.names).log_likelihood(rows)
         return replace(fit, log_likelihood=likelihood)
-
-
-class _BesideJunk(Questions):
-    """Predictions and fills come from the clusters alone, since junk may be arbitrarily far."""
-
-    @cached_property
-    def _clean(self) -> Questions:
-        clean = Questions(self.fit, self.names)
-        clean.rows = self.clusters
-        return clean
-
-    def predict(self, block: Block, column: int, level: float, probabilities: bool) -> Columns:
-        return self._clean.predict(block, column, level, probabilities)
-
-    def impute(self, block: Block, rng: np.random.Generator | None) -> Columns:
-        return self._clean.impute(block, rng)
-
-
-def log_likelihood(questions: Questions, rows: Blocks) -> float:
-    """The total log density of the rows."""
-
-    def of_block(block: Block) -> Sums:
-        return Sums(np.sum(questions.log_density(block) * block.row_weights, keepdims=True))
-
-    return float(fold(rows, of_block, questions.block_rows).values[0])

@@ -6,6 +6,7 @@ import numpy as np
 
 from likely.arrays import Flags, Floats
 from likely.data.block import Block
+from likely.data.noise import noise_names
 from likely.data.survey import Survey, survey
 
 _REACH = 5  # beyond the central 80% of a column, in widths of it
@@ -15,11 +16,11 @@ _LEAST_CLUSTER = 0.02
 def wild_rows(block: Block) -> Flags:
     """The rows with a cell that is far out and in no cluster there, or whose noise is as large."""
     wild = np.zeros(len(block), dtype=bool)
-    for at, column in enumerate(block.cells.T):
+    for name, column in zip(noise_names(block.cells.shape[1]), block.cells.T, strict=True):
         order = column.argsort()[: np.count_nonzero(column == column)]
         if len(order):
             wild[order[_wild(column[order], block.row_weights[order])]] = True
-            if (noise := block.side.get(f"noise {at}")) is not None:
+            if (noise := block.side.get(name)) is not None:
                 low, high = column[order[[len(order) // 4, len(order) * 3 // 4]]]
                 wild |= (noise > _REACH * (high - low)) & (high > low) & (column == column)
     return wild

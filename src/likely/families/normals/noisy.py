@@ -9,6 +9,7 @@ import numpy as np
 from likely.arrays import Floats
 from likely.data.block import Block
 from likely.data.fold import Blocks, fold
+from likely.data.noise import noise_of
 from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.distributions.normal import Normal
 from likely.distributions.rows.gaussian import FullStack
@@ -18,7 +19,6 @@ from likely.families.base import Method
 from likely.families.general.parametric import Wrapping, named_prior, with_priors
 from likely.families.general.protocol import Point, Priors, in_chunks, weighted_totals
 from likely.families.links import IDENTITY, Link
-from likely.families.mixtures.noise import noise_of
 from likely.families.normals.errors import NormalErrors
 from likely.families.uncertainty import Linked, Uncertainty
 from likely.inference.components import Sums

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,9 +16,9 @@ from likely.distributions.rows.answers import RowWise
 from likely.distributions.rows.independent import NumberStack
 from likely.distributions.rows.tail_probability import TailProbability
 from likely.distributions.student_t import StudentT
-from likely.families.questions import Columns
-from likely.families.regression.answers import LineQuestions
+from likely.families.predictor import Conditional, Given, Tail
 from likely.families.regression.line import Line
+from likely.families.regression.predictor import LinePredictor
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,56 +45,50 @@ class AveragedLine(Distribution):
         return f"<the average of {len(self.lines)} lines>"
 
 
-class AveragedQuestions(LineQuestions):
-    """Each row's target has a mixture of its own."""
+class AveragedPredictor(LinePredictor):
+    """Each row's target has a mixture of its own, over the lines. `line` is at their mean."""
 
-    fit: Any
-    block_rows = 2048
-
-    @cached_property
-    def line(self) -> Line:
-        """At the posterior mean."""
-        return self.fit.family.at(self.fit.parameters, self.fit.summary)
+    def __init__(self, line: Line, whole: Line | AveragedLine) -> None:
+        super().__init__(line, StudentT(line.df or np.inf))
+        self.whole = whole if isinstance(whole, AveragedLine) else AveragedLine(np.ones(1), [whole])
+        self.block_rows = 2048
 
     def log_density(self, block: Block) -> Floats:
-        return self.score(block, 0.5)["log_density"]
+        return self._mixtures(block).log_density(block.cells[:, self.reasons])
 
-    def score(self, block: Block, level: float) -> Columns:
-        at, rows = self.line.terms.target, self._mixtures(block)
-        cells = block.cells[:, [at]]
+    def tail(self, block: Block) -> Tail:
+        rows, cells = self._mixtures(block), block.cells[:, self.reasons]
         log_density = rows.log_density(cells)
-        tail = TailProbability(rows)(cells, log_density)
-        outlier, expected = tail < level, self._targets(block).centre + self.line.origin[-1]
-        return {
-            "log_density": log_density,
-            "tail_probability": tail,
-            "outlier": outlier,
-            "reason": np.array([None, self.names[at]], object)[outlier.astype(int)],
-            "expected": np.where(outlier, expected, np.nan),
-        }
+        return Tail(log_density, TailProbability(rows)(cells, log_density))
 
-    def sample(self, n: int, given: dict[int, Any], rng: np.random.Generator) -> Columns:
-        drawn, at = super().sample(n, given, rng), self.line.terms.target
-        columns = [
-            np.array([*map(self.labels[k].index, own)], float) if k in self.labels else own
-            for k, own in enumerate(drawn.values())
-        ]
-        rows = self._mixtures(Block(np.column_stack(columns), labels=self.labels))
-        return drawn | {self.names[at]: rows.filled(np.full((n, 1), np.nan), rng)[:, 0]}
+    def conditional(self, block: Block, column: int) -> Conditional:
+        centre = super().conditional(block, column).mean()
+        return _Centred(centre, self._mixtures(block).conditional(np.zeros((len(block), 1)), 0))
 
-    def _predicted(self, block: Block, level: float) -> tuple[Floats, Floats, Floats]:
-        def ask(given: Any, shares: Floats) -> Floats:
-            return np.array(given.interval(shares, (1 - level) / 2)).T
-
-        lower, upper = self._mixtures(block).about(np.zeros((len(block), 1)), 0, ask).T
-        return self._targets(block).centre + self.line.origin[-1], lower, upper
+    def _drawn_cells(self, n: int, given: Given, rng: np.random.Generator) -> Floats:
+        cells = super()._drawn_cells(n, given, rng)
+        rows = self._mixtures(Block(cells, labels=self.labels))
+        cells[:, self.reasons] = rows.filled(np.full((n, 1), np.nan), rng)
+        return cells
 
     def _mixtures(self, block: Block) -> RowWise:
-        whole, block = self.fit.distribution, replace(block, cells=self.cells(block))
-        weights, lines = getattr(whole, "weights", [1.0]), getattr(whole, "lines", [whole])
+        block = replace(block, cells=self.known_cells(block))
         parts: list[Any] = []
-        for line in lines:
+        for line in self.whole.lines:
             found = line.targets(block)
             shown = found.centre + line.origin[-1], found.spread
             parts.append(StudentT(line.df, *shown) if line.df else Normal(*shown))
-        return RowWise(Mixture(weights, [Normal(0, 1)] * len(parts)), NumberStack(parts))
+        return RowWise(Mixture(self.whole.weights, [Normal(0, 1)] * len(parts)), NumberStack(parts))
+
+
+class _Centred(NamedTuple):
+    """A mixture whose mean is known more exactly than its few components give it."""
+
+    centre: Floats
+    mixture: Conditional
+
+    def mean(self) -> Floats:
+        return self.centre
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        return self.mixture.interval(level)

@@ -10,10 +10,10 @@ from likely.arrays import Floats
 from likely.data.block import Block
 from likely.distributions.student_t import StudentT
 from likely.families.base import Fit
-from likely.families.questions import Questions
-from likely.families.regression.answers import LineQuestions
+from likely.families.predictor import Predictor
 from likely.families.regression.errors import Errors, LineErrors
 from likely.families.regression.line import Line
+from likely.families.regression.predictor import LinePredictor
 from likely.families.regression.terms import Terms
 from likely.families.uncertainty import Uncertainty
 
@@ -72,8 +72,9 @@ class LineFit(Fit):
         df = max(self.errors.scale_df, self.errors.df / 3)
         return StudentT(self.distribution.df or df)
 
-    def questions(self, names: tuple[str, ...]) -> Questions:
-        return LineQuestions(self, names)
+    def predictor(self, names: tuple[str, ...]) -> Predictor:
+        line, doubt = self.distribution, self.errors.moves
+        return LinePredictor(line, self.new_noise, doubt, self.resists, self.weights)
 
 
 def reading_notes(terms: Terms, skipped: int) -> list[str]:

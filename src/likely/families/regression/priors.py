@@ -23,7 +23,8 @@ from likely.families.general.protocol import (
     with_fixed,
     within_ranges,
 )
-from likely.families.regression.averaged import AveragedLine, AveragedQuestions
+from likely.families.predictor import Predictor
+from likely.families.regression.averaged import AveragedLine, AveragedPredictor
 from likely.families.regression.family import _OnTerms
 from likely.families.regression.line import Line
 from likely.families.regression.terms import complete, require_finite
@@ -95,8 +96,9 @@ class LinePriors(_OnTerms, General):
         lines = [self.at(point, summary) for point in points]
         return AveragedLine(weights, lines) if len(lines) > 1 else lines[0]
 
-    def questions(self, fit: HeldFit, names: tuple[str, ...]) -> Any:
-        return AveragedQuestions(fit, names)
+    def predictor(self, fit: HeldFit, names: tuple[str, ...]) -> Predictor:
+        line = fit.family.at(fit.parameters, fit.summary)
+        return AveragedPredictor(line, fit.distribution)
 
     @property
     def _names(self) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats
+from likely.arrays import Floats, Integers
 from likely.data.block import Block
 from likely.data.rows import Rows
 from likely.distributions.covariance import from_root
@@ -17,7 +17,15 @@ from likely.distributions.normal import Normal
 from likely.errors import DataError, unknown
 from likely.families.base import Family, Fit, Record, Settings
 from likely.families.options import require_option
-from likely.families.questions import Columns, Questions
+from likely.families.predictor import (
+    ONE_COLUMN_GIVEN,
+    Conditional,
+    Given,
+    NamedArrays,
+    Predictor,
+    Symmetric,
+    Tail,
+)
 from likely.families.uncertainty import Uncertainty
 
 _METHODS = {"mcd": "reweighted MCD", "huber": "M-estimation", "tukey": "M-estimation"}
@@ -100,34 +108,34 @@ class RobustFit(Fit):
             raise DataError(f"A robust fit {cause} has no standard errors.")
         return robust_errors(self.family, self.distribution, self.record.weight)
 
-    def questions(self, names: tuple[str, ...]) -> Questions:
-        return (Questions if self.root.any() else _TiedQuestions)(self, names)
+    def predictor(self, names: tuple[str, ...]) -> Predictor:
+        return super().predictor(names) if self.root.any() else _Tied(float(self.mean[0]), names)
 
 
-class _TiedQuestions(Questions):
+class _Tied(Predictor):
     """Where the scale is 0, every other value is an outlier."""
 
-    block_rows = 2**16
+    def __init__(self, value: float, names: tuple[str, ...]) -> None:
+        super().__init__(names, {})
+        self.value = value
 
     def log_density(self, block: Block) -> Floats:
-        return self.score(block, 0.5)["log_density"]
+        return self.tail(block).log_density
 
-    def score(self, block: Block, level: float) -> Columns:
-        value = self.fit.distribution.value
-        other = abs(block.cells[:, 0] - value) > 0
-        return {
-            "log_density": np.where(other, -math.inf, 0),
-            "tail_probability": 1.0 - other,
-            "outlier": other,
-            "reason": np.array([None, self.names[0]])[1 * other],
-            "expected": np.where(other, value, np.nan),
-        }
+    def tail(self, block: Block) -> Tail:
+        other = abs(block.cells[:, 0] - self.value) > 0
+        return Tail(np.where(other, -math.inf, 0), np.where(other, 0.0, 1.0))
 
-    def predict(self, block: Block, column: int, level: float, probabilities: bool) -> Columns:
-        if probabilities:
-            raise DataError(f"probabilities is for labels, and {self.names[0]!r} is a number.")
-        value = self.fit.distribution.value
-        return {name: np.full(len(block), value) for name in ("prediction", "lower", "upper")}
+    def oddest(self, block: Block, level: float) -> tuple[Integers, Floats]:
+        return np.zeros(len(block), np.int64), np.full(len(block), self.value)
 
-    def impute(self, block: Block, rng: np.random.Generator | None) -> Columns:
-        return self.columns(np.nan_to_num(block.cells, nan=self.fit.distribution.value))
+    def conditional(self, block: Block, column: int) -> Conditional:
+        return Symmetric(np.full(len(block), self.value), np.zeros(len(block)), Normal(0, 1))
+
+    def fill(self, block: Block, rng: np.random.Generator | None) -> Floats:
+        return np.nan_to_num(block.cells, nan=self.value)
+
+    def draw(self, n: int, given: Given, rng: np.random.Generator) -> NamedArrays:
+        if given:
+            raise DataError(ONE_COLUMN_GIVEN)
+        return {self.names[0]: np.full(n, self.value)}

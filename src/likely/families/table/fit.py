@@ -18,12 +18,11 @@ from likely.distributions.product import Product
 from likely.distributions.rows.answers import RowWise
 from likely.errors import DataError
 from likely.families.base import Fit, Record
-from likely.families.mixtures.fit import log_likelihood
 from likely.families.mixtures.member import Member
 from likely.families.mixtures.posterior import MixturePosterior, drawn_table
 from likely.families.support import COLUMN_BLOCK
 from likely.families.table import description
-from likely.families.table.questions import TableQuestions
+from likely.families.table.predictor import TablePredictor
 from likely.families.uncertainty import Uncertainty
 from likely.inference.em import EM
 from likely.inference.search import Search
@@ -127,8 +126,8 @@ class TableFit(Fit):
     def width(self) -> int:
         return self.scaled.dimension
 
-    def questions(self, names: tuple[str, ...]) -> TableQuestions:
-        return TableQuestions(self, names)
+    def predictor(self, names: tuple[str, ...]) -> TablePredictor:
+        return TablePredictor(self, names)
 
     def described(self, names: tuple[str, ...]) -> list[list[str]]:
         return description.described(self)
@@ -168,7 +167,7 @@ class TableFit(Fit):
 
     def with_rows(self, rows: Rows, earlier: float) -> "TableFit":
         """The fit with the log-likelihood of these rows, on top of `earlier`."""
-        self.__dict__["log_likelihood"] = earlier + log_likelihood(self.questions(rows.names), rows)
+        self.__dict__["log_likelihood"] = earlier + self.predictor(rows.names).log_likelihood(rows)
         return self
 
     def _products(self, member: Member) -> list[Product]:

@@ -8,6 +8,7 @@ import numpy as np
 from likely.data.block import Block, joined
 from likely.data.fold import each
 from likely.data.rows import Rows
+from likely.model import questions
 from likely.model.model import Model
 from likely.plots.report.page import number
 
@@ -35,21 +36,21 @@ class Oddest(NamedTuple):
 
 
 def oddest_rows(model: Model, rows: Rows, level: float) -> Oddest:
-    questions = model._asking._questions
+    predictor = model._asking.predictor
 
     def judged(block: Block) -> tuple[Block, float, float] | None:
         places = np.arange(len(block), dtype=float) + block.offset + 1
         block = replace(block, side={**block.side, "place": places}).counted().informative()
         if not len(block):
             return None
-        scores = questions.score(_plain(block), level)
+        scores = questions.score(predictor, _plain(block), level)
         side = {**block.side, "tail": scores["tail_probability"], "log": scores["log_density"]}
         flagged = float(block.row_weights @ scores["outlier"])
         return _least(replace(block, side=side)), flagged, block.total_weight
 
     kept: list[Block] = []
     outliers = total = 0.0
-    for block, flagged, weight in filter(None, each(rows, judged, questions.block_rows)):
+    for block, flagged, weight in filter(None, each(rows, judged, predictor.block_rows)):
         kept, outliers, total = [_least(joined([*kept, block]))], outliers + flagged, total + weight
     count = shown_count(kept[0].side["tail"], level)
     told = [_explained(model, kept[0].take(slice(at, at + 1)), level) for at in range(count)]
@@ -73,7 +74,9 @@ def _plain(block: Block) -> Block:
 def _explained(model: Model, row: Block, level: float) -> OddRow:
     tail, names = float(row.side["tail"][0]), model.columns
     # Only an outlier is given a reason, so a row that is none is asked about as if it were.
-    scores = model._asking._questions.score(_plain(row), level if tail < level else 1.05 * tail)
+    scores = questions.score(
+        model._asking.predictor, _plain(row), level if tail < level else 1.05 * tail
+    )
     cells = {
         name: "empty" if x != x else number(row.labels[at][int(x)] if at in row.labels else x)
         for at, (name, x) in enumerate(zip(names, row.cells[0].tolist(), strict=True))

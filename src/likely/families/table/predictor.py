@@ -1,37 +1,46 @@
 """The table model's answers: worked out on each column's own scale, and valid in the user's."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from likely.arrays import Floats
+from likely.arrays import Floats, Integers
 from likely.data.block import Block
 from likely.distributions.label_codes import encoded
 from likely.distributions.log_scaled import logged
-from likely.distributions.rows.answers import RowWise
+from likely.distributions.rows.answers import MixedConditional, RowWise
+from likely.distributions.rows.tail_probability import TailProbability
 from likely.errors import DataError
-from likely.families.questions import Columns, Questions, is_soft
+from likely.families.predictor import (
+    ONE_COLUMN_GIVEN,
+    Conditional,
+    Given,
+    NamedArrays,
+    Predictor,
+    Tail,
+    by_name,
+    is_soft,
+)
 
 _WIDEST_LOG_VARIANCE = 2.0
 
 
-class TableQuestions(Questions):
+class TablePredictor(Predictor):
     """For a fit with `scaled` and `grouping`, whose family has `columns` and `shifts`."""
 
-    fit: Any
+    scores_new_labels = True
 
-    @cached_property
-    def rows(self) -> RowWise:
-        return RowWise(self.fit.scaled)
+    def __init__(self, fit: Any, names: tuple[str, ...]) -> None:
+        super().__init__(names, fit.labels)
+        self.fit, self.rows = fit, RowWise(fit.scaled)
+        self.block_rows = min(self.rows.block_rows(len(names)), 2**15)
+        self._tails = TailProbability(self.rows)
 
-    def rows_for(self, block: Block, usual: RowWise | None = None) -> RowWise:
+    def cells(self, block: Block) -> Floats:
+        """The cells on their scales. A new label, or a value that has no log, becomes empty."""
         if block.side:
             raise DataError("noise= needs a normal, or a mixture of them, and not the table model.")
-        return usual or self.rows
-
-    def cells(self, block: Block, ignored: int | None = None) -> Floats:
-        """The cells on their scales. A new label, or a value that has no log, becomes empty."""
         cells = logged(block.cells, self.fit.family.shifts)[0]
         for at, new in self._new_labels(block).items():
             cells = cells.copy(order="F")
@@ -39,24 +48,44 @@ class TableQuestions(Questions):
         return cells
 
     def log_density(self, block: Block) -> Floats:
-        return self.rows_for(block).log_density(self.cells(block)) + self._extra_log_density(block)
+        return self.rows.log_density(self.cells(block)) + self._extra_log_density(block)
 
-    def score(self, block: Block, level: float) -> Columns:
-        cells, columns = self.cells(block), self.fit.family.columns
-        scaled = self.rows_for(block).log_density(cells)
-        tail = self.tail(cells, scaled)
-        chances = [own.novelty * bool(own.labels) for own in columns]
+    def tail(self, block: Block) -> Tail:
+        cells = self.cells(block)
+        scaled = self.rows.log_density(cells)
+        tail, strange = self._tails(cells, scaled), np.isnan(cells) & ~np.isnan(block.cells)
+        for at in np.flatnonzero(strange.any(axis=0)).tolist():
+            tail = np.where(strange[:, at], np.minimum(tail, self._chance(at)), tail)
+        return Tail(scaled + self._extra_log_density(block), tail)
+
+    def oddest(self, block: Block, level: float) -> tuple[Integers, Floats]:
+        cells = self.cells(block)
+        columns, expected = self.rows.oddest(cells)
+        for at in np.unique(columns).tolist():
+            expected[columns == at] = self._restored(expected[columns == at], at)
         strange = np.isnan(cells) & ~np.isnan(block.cells)
         for at in np.flatnonzero(strange.any(axis=0)).tolist():
-            tail = np.where(strange[:, at], np.minimum(tail, chances[at]), tail)
-        scores = self.scores(block, cells, scaled + self._extra_log_density(block), tail, level)
-        for at in np.flatnonzero(strange.any(axis=0)).tolist():
-            if chances[at] >= level:
-                continue
-            rows = np.flatnonzero(strange[:, at])
-            scores["reason"][rows] = self.names[at]
-            scores["expected"][rows] = self.predict(block.take(rows), at, 0.5, False)["prediction"]
-        return scores
+            if self._chance(at) < level:
+                rows = block.take(strange[:, at])
+                columns[strange[:, at]] = at
+                expected[strange[:, at]] = (
+                    self.probabilities(rows, at).argmax(axis=1)
+                    if at in self.labels
+                    else self.conditional(rows, at).mean()
+                )
+        return columns, expected
+
+    def _chance(self, column: int) -> float:
+        """Of a cell that the model has no place for."""
+        return self.fit.family.columns[column].novelty * (column in self.labels)
+
+    @property
+    def component_numbers(self) -> Integers:
+        return self.fit.component_numbers
+
+    @property
+    def draw_rows(self) -> int:
+        return 256 * self.fit.members[0].count
 
     def responsibilities(self, block: Block) -> Floats:
         shares, count = (
@@ -65,54 +94,57 @@ class TableQuestions(Questions):
         )
         return np.add.reduceat(shares, np.arange(count), axis=1)
 
-    def predict(self, block: Block, column: int, level: float, probabilities: bool) -> Columns:
-        answers = super().predict(block, column, level, probabilities)
-        if column not in self.labels:
-            answers["lower"] = self._valid(self._unscaled(answers["lower"], column), column)
-            answers["upper"] = self._valid(self._unscaled(answers["upper"], column), column)
-            answers["prediction"] = self._valid(answers["prediction"], column)
-        return answers
+    def conditional(self, block: Block, column: int) -> Conditional:
+        return _Unscaled(self, self.rows.conditional(self.cells(block), column), column)
 
-    def expected(self, given: Any, shares: Floats, column: int) -> Floats:
+    def probabilities(self, block: Block, column: int) -> Floats:
+        return self.rows.conditional(self.cells(block), column).probabilities()
+
+    def expected(self, scaled: MixedConditional, column: int) -> Floats:
         """On a log scale a Student t has no mean, so each component is taken as log-normal."""
         shift = self.fit.family.shifts.get(column)
         if shift is None:
-            return given.expected(shares)
+            return scaled.mean()
+        given, shares, order = scaled
         logs = given.locations + np.minimum(given.scales**2, _WIDEST_LOG_VARIANCE) / 2
         most = np.log(self._reach(column)[1] + shift)
-        return np.einsum("kr,kr->r", shares, np.exp(np.minimum(logs, most))) - shift
+        means = np.einsum("kr,kr->r", shares, np.exp(np.minimum(logs, most))) - shift
+        return means if order is None else means[order.argsort()]
 
-    def impute(self, block: Block, rng: np.random.Generator | None) -> Columns:
-        rows, cells, empty = self.rows_for(block), self.cells(block), np.isnan(block.cells)
+    def fill(self, block: Block, rng: np.random.Generator | None) -> Floats:
+        rows, cells, empty = self.rows, self.cells(block), np.isnan(block.cells)
         filled = rows.filled(cells, rng)
         for at in self.fit.family.shifts if rng is None else ():
             if len(lacking := np.flatnonzero(empty[:, at])):
-                means = rows.about(cells[lacking], at, lambda g, s, at=at: self.expected(g, s, at))  # type: ignore[misc]
+                means = self.expected(rows.conditional(cells[lacking], at), at)
                 filled[lacking, at] = np.log(means + self.fit.family.shifts[at])
-        return self.columns(filled if rng is None else self._with_zeros(filled))
+        return self._all_restored(filled if rng is None else self._with_zeros(filled))
 
-    def sample(self, n: int, given: dict[int, Any], rng: np.random.Generator) -> Columns:
+    def draw(self, n: int, given: Given, rng: np.random.Generator) -> NamedArrays:
         shifts, whole = self.fit.family.shifts, self.fit.scaled
         if given and len(self.names) == 1:
-            raise DataError("given= needs a model of several columns, which depend on each other.")
-        if given:
-            self.fit.distribution.condition(
-                self.named(given)
-            )  # for its errors, which are in the user's units
+            raise DataError(ONE_COLUMN_GIVEN)
+        if given:  # for its errors, which are in the user's units
+            self.fit.distribution.condition(by_name(given, self.fit.distribution))
         scaled = {at: np.log(x + shifts[at]) if at in shifts else x for at, x in given.items()}
         free = [at for at in range(len(self.names)) if at not in given or is_soft(given[at])]
         cells = np.zeros((n, len(self.names)))
         cells[:, free] = whole.condition(scaled)._draw_cells(n, rng)
-        drawn = self.columns(self._with_zeros(cells))
+        drawn = self.columns(self._all_restored(self._with_zeros(cells)))
         for at in given.keys() - free:
             labels, name = self.labels.get(at), self.names[at]
             value = np.full(n, encoded(given[at], labels, name) if labels else float(given[at]))
-            drawn[name] = super().written(value, at)
+            drawn[name] = self.written(value, at)
         return drawn
 
-    def written(self, values: Any, column: int) -> Any:
+    def _all_restored(self, cells: Floats) -> Floats:
+        for at in range(cells.shape[1]):
+            cells[:, at] = self._restored(cells[:, at], at)
+        return cells
+
+    def _restored(self, values: Floats, column: int) -> Floats:
         if column in self.labels:
-            return super().written(values, column)
+            return values
         valid = self._valid(self._unscaled(values, column), column)
         return np.rint(valid) if self.fit.family.columns[column].whole else valid
 
@@ -162,3 +194,19 @@ class TableQuestions(Questions):
         for at, new in self._new_labels(block).items():
             extra[new] += np.log(self.fit.family.columns[at].novelty)
         return extra
+
+
+class _Unscaled(NamedTuple):
+    predictor: TablePredictor
+    scaled: MixedConditional
+    column: int
+
+    def mean(self) -> Floats:
+        return self.predictor._valid(self.predictor.expected(self.scaled, self.column), self.column)
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        lower, upper = (
+            self.predictor._valid(self.predictor._unscaled(end, self.column), self.column)
+            for end in self.scaled.interval(level)
+        )
+        return lower, upper
