@@ -5,19 +5,34 @@ import importlib
 from collections.abc import Iterable
 from typing import Any
 
+_LONGEST = 700
 
-class DataError(ValueError):
+
+class _Brief(Exception):
+    """However long a value that it quotes, a message keeps only its start and its remedy."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(shortened(message, _LONGEST))
+
+
+class DataError(_Brief, ValueError):
     """The input cannot be used. The message names the cause, the place and the remedy."""
 
 
-class ConvergenceWarning(UserWarning):
+class ConvergenceWarning(_Brief, UserWarning):
     """A fit stopped short of convergence, or could only end on a degenerate answer."""
+
+
+def shortened(text: str, most: int) -> str:
+    """`text` without its middle, if it has over `most` characters."""
+    kept = (most - 5) // 2
+    return text if len(text) <= most else f"{text[:kept]} ... {text[-kept:]}"
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:
     """The first few items, quoted, for a message."""
     every = list(items)
-    shown = ", ".join(repr(item) for item in every[:most])
+    shown = ", ".join(shortened(repr(item), 60) for item in every[:most])
     return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
 
 
