@@ -180,3 +180,23 @@ def test_a_large_sample_is_normal_and_the_same_on_any_threads(monkeypatch):
     assert len(np.unique(draws[:, 0])) == len(draws)
     monkeypatch.setenv("LIKELY_THREADS", "1")
     np.testing.assert_array_equal(model.sample(400_000, seed=1)["x1"], draws[:, 1])
+
+
+@pytest.mark.parametrize(
+    ("values", "family"),
+    [
+        (np.arange(1, 60) ** 1.5, None),
+        (np.arange(1, 60) ** 1.5, lk.normal()),
+        (np.arange(1, 60) ** 1.5, lk.kernel_density()),
+        (list("aab") * 20, None),
+        (list("aab") * 20, lk.categorical()),
+    ],
+)
+def test_the_marginal_of_a_models_only_column_is_its_distribution(values, family):
+    whole = lk.fit({"size": values}, family).distribution
+    assert whole.marginal("size") == whole.marginal(0) == whole
+    joint = whole.marginal(["size"])
+    assert joint.names == ("size",)
+    assert joint.logpdf([values[0]]) == pytest.approx(whole.logpdf(values[0]))
+    with pytest.raises(lk.DataError, match=r"no variable 'sise'\. Did you mean 'size'"):
+        whole.marginal("sise")

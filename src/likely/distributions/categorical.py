@@ -9,6 +9,7 @@ import numpy as np
 from likely.arrays import Floats, Label
 from likely.distributions.label_codes import is_missing
 from likely.distributions.labelled import Labelled
+from likely.distributions.named import lone_marginal
 from likely.distributions.parameters import Real, checked_probabilities
 from likely.distributions.pointwise import plain
 from likely.errors import DataError, listed
@@ -47,6 +48,8 @@ class Categorical(Labelled):
     def mode(self) -> Label:
         """The likeliest label, or the first of those that tie."""
         return self.labels[int(self._values.argmax())]
+
+    marginal = lone_marginal
 
     def entropy(self) -> float:
         p = self._values[self._values > 0]

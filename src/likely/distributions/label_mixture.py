@@ -8,6 +8,7 @@ from likely.arrays import Floats, Label
 from likely.distributions.categorical import Categorical
 from likely.distributions.labelled import EXPECTATION_DRAWS
 from likely.distributions.mixture import Mixture
+from likely.distributions.named import lone_marginal, over_parameter
 
 
 class LabelMixture(Mixture):
@@ -26,6 +27,13 @@ class LabelMixture(Mixture):
     @property
     def mode(self) -> Label:
         return Categorical(self.probabilities).mode
+
+    def marginal(self, name: Any) -> Any:
+        """As for a `Categorical`. A joint distribution has no part like this, so it is pooled."""
+        if not isinstance(name, list | tuple):
+            return lone_marginal(self, name)
+        pooled = Categorical(self.probabilities)
+        return lone_marginal(over_parameter(pooled, *self._over) if self._over else pooled, name)
 
 
 class VectorMixture(Mixture):

@@ -16,6 +16,7 @@ from likely.distributions import quadrature, quantiles
 from likely.distributions.accumulation import Accumulated
 from likely.distributions.base import Distribution
 from likely.distributions.formulas import GUARDS, guarded
+from likely.distributions.named import lone_marginal
 from likely.distributions.parameters import PROBABILITY, Real, checked
 from likely.distributions.pointwise import (
     log_complement,
@@ -26,7 +27,7 @@ from likely.distributions.pointwise import (
     smaller_side,
     summary,
 )
-from likely.errors import DataError, unknown
+from likely.errors import DataError
 
 # The tails of a normal at these many standard deviations, from 0.16 down to 3e-98.
 _LANDMARK_TAILS = np.array([math.erfc(z / 2**0.5) / 2 for z in (*range(1, 9), 10, 13, 17, 21)])
@@ -174,13 +175,7 @@ class Univariate(Distribution):
             centre = np.where(np.isinf(reach), 0, self.mean)
         return plain(centre - reach), plain(centre + reach)
 
-    def marginal(self, name: Any) -> Any:
-        """For a posterior over one parameter, the distribution of the parameter `name`."""
-        if self._over is None:
-            raise DataError(f"{self} is of one number already, so it has no marginal.")
-        if (found := self._parameter(name)) is None:
-            raise unknown("parameter", name, [self._over[0], *self._over[1]])
-        return found
+    marginal = lone_marginal
 
     def truncate(self, low: float | None = None, high: float | None = None) -> "Univariate":
         """This distribution, given that low ≤ X ≤ high. None leaves that end open."""

@@ -13,6 +13,10 @@ from likely.data.fold import NoRowsError
 from likely.data.noise import is_noisy
 from likely.data.rows import Rows
 from likely.data.table import open_table
+from likely.distributions.categorical import Categorical
+from likely.distributions.mixture import Mixture
+from likely.distributions.named import over_parameter
+from likely.distributions.univariate import Univariate
 from likely.errors import ConvergenceWarning, DataError, listed
 from likely.families.base import Family, Fit
 from likely.model.asking import Asking, checked_level, read_rows
@@ -34,10 +38,12 @@ class Model:
     _schema: Schema
     _fit: Fit
 
-    @property
+    @cached_property
     def distribution(self) -> Any:
         """Of one new row: at the estimate, or for Bayes, averaged over the posterior."""
-        return self._fit.distribution
+        found = self._fit.distribution
+        lone = len(self.columns) == 1 and isinstance(found, Univariate | Categorical | Mixture)
+        return over_parameter(found, self._schema.names[0]) if lone else found  # for `marginal`
 
     @property
     def method(self) -> str:
@@ -261,7 +267,11 @@ class Model:
         return Asking(self._schema, self._fit)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_asking"}
+        return {
+            name: value
+            for name, value in self.__dict__.items()
+            if name not in ("_asking", "distribution")
+        }
 
     def _outline(self) -> Outline:
         from likely.model.summary import summary
