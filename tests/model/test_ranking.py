@@ -75,3 +75,29 @@ def test_weights_are_copies():
 def test_a_density_is_never_ranked_beside_a_mass():
     with pytest.raises(lk.DataError, match="beside a mass"):
         lk.rank([1, 2, 2, 5], [lk.poisson(), lk.normal()])
+
+
+@pytest.mark.parametrize("zeros", [10, 30, 200])
+def test_a_fit_that_collapses_onto_zeros_is_not_ranked_and_they_are_named(zeros):
+    values = np.r_[np.zeros(zeros), lk.LogNormal(0, 1).sample(100, seed=0)]
+    ranking = lk.rank(values)
+    assert all(model.converged for model in ranking)
+    assert max(model.distribution.pdf(0) for model in ranking) < 100
+    assert f"zeros: {zeros} of the {zeros + 100} values" in ranking.notes[0]
+
+
+def test_a_fit_that_did_not_converge_is_left_out_with_a_note():
+    class hasty(lk.weibull):
+        def fit(self, rows, settings):
+            return super().fit(rows, settings._replace(max_iterations=1))
+
+    ranking = lk.rank(lk.Gamma(9, 1).sample(200, seed=0), [hasty(), lk.normal()])
+    assert ranking.table["family"].tolist() == ["normal"]
+    assert "did not converge" in ranking.notes[0]
+
+
+def test_a_collapsed_mixture_is_left_out():
+    values = np.r_[np.zeros(50), np.ones(50)]
+    ranking = lk.rank(values, [lk.mixture(components=2), lk.normal()])
+    assert ranking.table["family"].tolist() == ["normal"]
+    assert "collapsed" in ranking.notes[0]

@@ -10,6 +10,7 @@ from likely.arrays import Floats
 from likely.data.block import Block
 from likely.distributions.generalized_pareto import GeneralizedPareto
 from likely.distributions.univariate import Univariate
+from likely.errors import DataError
 from likely.families.iterated import Iterated
 from likely.families.links import IDENTITY, LOG
 from likely.inference.newton import Slopes, Summit
@@ -63,6 +64,11 @@ class generalized_pareto(Iterated):
     def settled(self, summit: Summit, exact: Moments, column: str) -> tuple[Univariate, Summit]:
         """At the least shape the distribution is uniform, and ends at the greatest value."""
         slopes = summit.slopes
+        if self.scale is None and exact.low == 0 and self._collapsed(summit, exact):
+            raise DataError(
+                f"The fit collapses onto the zeros in column {column!r}, where the likelihood has "
+                "no maximum. Leave out the zeros, or fix the shape."
+            )
         if (
             self.fixed.keys() - {"shape"}
             or self.shape not in (None, -1)
@@ -74,6 +80,10 @@ class generalized_pareto(Iterated):
             return super().settled(summit, exact, column)
         slopes = slopes._replace(value=edge, hessian=np.zeros_like(slopes.hessian))
         return self.kind(-1, exact.high), summit._replace(slopes=slopes, converged=True)
+
+    def _collapsed(self, summit: Summit, exact: Moments) -> bool:
+        """A zero has density 1 / scale, which outgrows what a large shape costs the other rows."""
+        return self.located(summit.point).parameters["scale"] < 1e-12 * exact.high
 
     def remarks(self, at: Univariate) -> tuple[str, ...]:
         limit = self.shape is None and at.parameters["shape"] == -1

@@ -6,6 +6,7 @@ from typing import Any, overload
 import numpy as np
 
 import likely
+from likely.data.block import Block
 from likely.data.fold import fold
 from likely.data.table import Table, open_table
 from likely.errors import ConvergenceWarning, DataError
@@ -26,6 +27,10 @@ _DENSITIES = (
 )
 _MASSES = "bernoulli poisson negative_binomial"
 _POOR = 0.01
+_ZEROS = (
+    "There are zeros: {:,} of the {:,} values. They rule out lognormal, gamma, weibull and beta. "
+    "If zero is a case of its own, rank the other values alone."
+)
 
 
 class Ranking(Sequence[Model]):
@@ -95,12 +100,16 @@ def rank(
     if len(names) > 1:
         raise DataError(f"rank takes one column, but there are {len(names)}. Choose with columns=.")
     rows = table.rows(names, weights=weights)
-    others = fold(rows, lambda block: Sums(not_counts(block.cells).sum(axis=0)), COLUMN_BLOCK)
+    others, negatives, zeros, values = fold(rows, _counted, COLUMN_BLOCK).values.tolist()
 
     def among(kinds: str) -> Ranking:
-        return _ranked(table, [getattr(likely, name)() for name in kinds.split()], names, weights)
+        families = [getattr(likely, name)() for name in kinds.split()]
+        ranking = _ranked(table, families, names, weights)
+        if kinds == _DENSITIES and zeros and not (negatives or rows.censored):
+            ranking.notes.insert(0, _ZEROS.format(zeros, values))
+        return ranking
 
-    if rows.censored or others.values.any():
+    if rows.censored or others:
         return among(_DENSITIES)
     counts = among(_MASSES)
     # Small counts stay counts even when nothing fits, since a density is no model for them.
@@ -112,6 +121,24 @@ def rank(
     return among(_DENSITIES)
 
 
+def _counted(block: Block) -> Sums:
+    """How many cells are not counts, are negative, are zero, and are filled."""
+    cells = block.cells
+    kinds = not_counts(cells), cells < 0, cells == 0, cells == cells
+    return Sums(np.array([np.count_nonzero(kind) for kind in kinds]))
+
+
+def _sound(model: Model) -> Model:
+    """The model, unless its likelihood is no maximum, and so says nothing of its family."""
+    if not model.converged:
+        raise DataError(f"The fit of lk.{model.family} did not converge, so it cannot be ranked.")
+    if warning := model._fit.record.warning:
+        raise DataError(warning)
+    if not np.isfinite(model.bic):
+        raise DataError(f"Some values are impossible under lk.{model.family}.")
+    return model
+
+
 def _ranked(
     table: Table, families: list[Family], columns: Any, weights: Any, quiet: bool = True
 ) -> Ranking:
@@ -120,7 +147,7 @@ def _ranked(
     for family in families:
         try:
             with quietly(ConvergenceWarning):
-                models.append(fit(table, family, columns=columns, weights=weights))
+                models.append(_sound(fit(table, family, columns=columns, weights=weights)))
         except DataError as error:
             refusals[family] = error
     if not models:
