@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from scipy import stats
 
 import likely as lk
+from likely.cli.main import run
 
 RNG = np.random.default_rng(0)
 CODES = RNG.choice(3, 900, p=[0.2, 0.5, 0.3])
@@ -280,3 +282,19 @@ def test_a_likelihood_of_ones_own_scores_by_group():
     model = lk.fit(rows, family, by="g", prior={"centre": lk.Uniform(-50, 50)}, method="map")
     expected = np.log(0.5) - 0.5 - np.log(2 * np.pi) / 2  # each is 1 from its group's mean
     assert model.score(rows)["log_density"] == pytest.approx([expected] * 4, abs=1e-4)
+
+
+def test_censored_rows_are_fitted_updated_and_merged_in_groups(tmp_path, capsys):
+    """An exponential's rate is its events over its time at risk."""
+    rows = {"arm": list("aaabb"), "time": [2, 3, 5, 1, 3], "died": [1, 1, 0, 1, 0]}
+    data = lk.censored("time", observed="died", data=rows)
+    model = lk.fit(data, lk.exponential(), by="arm")
+    for joined, count in ((model, 5), (model.update(data), 10), (model.merge(model), 10)):
+        rates = [own["rate"] for own in joined.parameters.values()]
+        assert (joined.rows, rates) == (count, pytest.approx([2 / 10, 1 / 4], rel=1e-5))
+    assert model.plot(data).axes
+    pd.DataFrame(rows).to_csv(path := tmp_path / "trial.csv", index=False)
+    options = "--family exponential --columns time --observed died --by arm --json"
+    with pytest.raises(SystemExit, match="0"):
+        run(["fit", str(path), *options.split()])
+    assert json.loads(capsys.readouterr().out)["parameters"]["b"]["rate"] == pytest.approx(1 / 4)

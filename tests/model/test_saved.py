@@ -35,6 +35,7 @@ def kinds_in(path):
 def test_every_kind_that_a_model_can_hold_is_in_a_fixture():
     found = set().union(*map(kinds_in, SAVED["FOLDER"].glob("*.likely")))
     unreleased = {"LaplaceFit", "LogDensityRanks", "RowDigest"}  # new in the present version
+    unreleased |= {"TwoLabels", "TwoLabelsFit"}
     # Samples are no prior, and a posterior is rebuilt.
     assert KINDS.keys() - found == {"Samples"} | unreleased
 

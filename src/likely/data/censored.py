@@ -35,7 +35,10 @@ class Censored(Table):
         side: Mapping[str, Any] = {},
         absent: Collection[str] = (),
     ) -> Rows:
-        rows = Table(self.source).rows(self.names, weights=weights, side={**side, **self._side})
+        """Any of `columns` after the first are labels to group by."""
+        rows = Table(self.source).rows(
+            columns, labels=labels, weights=weights, side={**side, **self._side}, absent=absent
+        )
         for block in rows.blocks(2**16):
             _check(block, rows)
         return rows
@@ -103,7 +106,7 @@ def _opened(name: str, values: Any) -> Any:
         return values
     try:
         numbers = np.array(values, dtype=float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return values  # the door names the cell at fault
     if numbers.ndim > 1:
         raise DataError(f"lk.censored takes one column of bounds, not the shape {numbers.shape}.")

@@ -17,6 +17,7 @@ from likely.distributions.base import Distribution
 from likely.distributions.delta import Delta
 from likely.errors import DataError, listed
 from likely.families.distribution_predictor import DistributionPredictor
+from likely.families.equality import is_array, same
 from likely.families.predictor import Predictor
 
 if TYPE_CHECKING:
@@ -151,20 +152,27 @@ class Family(ABC):
         raise DataError(f"There is no mixture of lk.{self.name}().")
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and repr(other) == repr(self)
+        if type(other) is not type(self):
+            return False
+        for field in fields(self):
+            mine, theirs = getattr(self, field.name), getattr(other, field.name)
+            unsaved = not field.metadata.get("saved", True) and (mine is None or theirs is None)
+            if not (unsaved or same(mine, theirs)):  # a loaded family lacks its function
+                return False
+        return True
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), **{f.name: getattr(self, f.name) for f in fields(self)}), ()
 
     def __hash__(self) -> int:
-        return hash(repr(self))
+        return hash(type(self))
 
     def __repr__(self) -> str:
         given = [(field, getattr(self, field.name)) for field in fields(self)]
         arguments = [
-            f"{field.name}={'<array>' if hasattr(value, '__array__') else repr(value)}"
+            f"{field.name}={'<array>' if is_array(value) else repr(value)}"
             for field, value in given
-            if field.default is MISSING or hasattr(value, "__array__") or value != field.default
+            if field.default is MISSING or is_array(value) or value != field.default
         ]
         return f"{self.name}({', '.join(arguments)})"
 

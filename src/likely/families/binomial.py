@@ -1,13 +1,14 @@
 """The binomial and Bernoulli families."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from likely.arrays import Flags, Floats
+from likely.arrays import Flags, Floats, Label
 from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.distributions.bernoulli import Bernoulli
@@ -16,6 +17,7 @@ from likely.distributions.beta_binomial import BetaBinomial
 from likely.distributions.binomial import Binomial
 from likely.distributions.named import over_parameter
 from likely.distributions.parameters import COUNT, checked
+from likely.errors import DataError, listed
 from likely.families.rates import OneRate, Rates, not_counts, per_row, wilson
 from likely.families.uncertainty import Uncertainty
 from likely.summaries.events import Events
@@ -57,14 +59,39 @@ class Successes(Rates):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class bernoulli(Successes):
-    """A `Bernoulli`, for a column of 0 and 1, or of false and true.
+    """A `Bernoulli`, for a column of 0 and 1, of false and true, or of any two labels.
+
+    With labels, the model's `distribution` and answers are of those labels.
+
+    Args:
+        event: the label whose probability is `p`. By default, the one that means yes, or else
+            the last in alphabetical order.
+        other: the other label, if the rows may lack it.
 
     >>> from likely import fit
     >>> fit([1, 1, 1], bernoulli(), prior=Beta(2, 2)).posterior
     Beta(a=5, b=2)
+    >>> fit(["dead", "alive", "alive", "alive"], bernoulli(event="dead")).parameters
+    {'p': 0.25}
     """
 
-    needs = "0 or 1"
+    event: Label = None
+    other: Label = None
+
+    needs = "0 or 1, or two labels"
+
+    def __post_init__(self) -> None:
+        if self.event is None and self.other is None:
+            return
+        labels = self.event, self.other
+        hashable = all(isinstance(label, Hashable) for label in labels)
+        if not hashable or self.event is None or self.event == self.other:
+            raise DataError(
+                f"event must be a label, and other a different one if it is given, not "
+                f"{listed(labels)}."
+            )
+        needs = " or ".join(repr(label) for label in labels if label is not None)
+        self.__dict__.update(reads="labels", needs=needs)
 
     def outside(self, block: Block) -> Flags:
         return abs(block.cells - block.cells * block.cells) > 0

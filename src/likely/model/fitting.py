@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from likely import progress as progress_bars
-from likely.arrays import Floats
+from likely.arrays import Floats, Label
 from likely.data.block import Block
 from likely.data.noise import noise_side
-from likely.data.table import open_table
+from likely.data.table import Table, open_table
 from likely.errors import DataError, listed, unknown
 from likely.families.base import Family, Settings, checked_family
 from likely.families.exact import ExactFit
+from likely.families.options import require_computable
 from likely.families.support import OutsideError
 from likely.model.model import Model, require_suited, warned
 from likely.model.schema import Schema, chosen
@@ -77,19 +78,27 @@ def fit(
 
         family = table_model()
     side = checked_family(family).side
+    require_computable(family)
     if own := own_model(family):
         unused = {"prior": prior, "by": by, "noise": noise, "start": start}
         unused |= {"max_iterations": max_iterations, "tolerance": tolerance}
         return own.fitted(data, family, columns, weights, method, **unused)
     with nullcontext() if progress is None else progress_bars.shown(progress):
         table = open_table(data)
-        by = None if by is None else table.find([by])[0]
+        by = None if by is None else Table(table.source).find([by])[0]  # censored or not
         schema = chosen(table, family, columns, [weights, by, *side.values(), *_named(noise)])
         if side:  # arrays belong to these rows alone, so later calls look for columns instead
             names = {key: value if isinstance(value, str) else key for key, value in side.items()}
             family = family.with_side(**names)
         if by in schema.names:
             schema = schema._replace(names=tuple(name for name in schema.names if name != by))
+            if not schema.names:
+                raise DataError(f"by={by!r} is the only column to fit. Group by another one.")
+        outcomes: dict[int, tuple[Label, Label]] = {}
+        if family.name in ("bernoulli", "mixture"):
+            from likely.families.two_labels import TwoLabels, with_outcomes
+
+            family, outcomes = with_outcomes(family, table, schema.names, weights)
         worker, left_out = family.reading(table, schema.names, weights)
         schema = schema.without(left_out, family)
         worker = _wrapped(family, worker, method, prior, noise)
@@ -99,6 +108,8 @@ def fit(
         if settings.method != "ml":
             worker, prior = worker.given(prior)
             settings = settings._replace(prior=prior)
+        if outcomes:
+            worker = TwoLabels(worker, outcomes)
         if noise is not None:
             side = side | noise_side(noise, schema.names)
         if by is not None:
@@ -118,6 +129,8 @@ def _at_once(values: Floats, family: Any) -> Model | None:
     worker = getattr(family, "_of_one_column", None)
     if worker is None:
         return None
+    if worker.fixed:
+        require_computable(family)
     try:
         seen = worker.summarise(Block(values[:, None]))
     except OutsideError:  # the usual way names the row

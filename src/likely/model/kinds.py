@@ -100,6 +100,7 @@ _MODULES = {
     "families.shapes.attributes": "ShapeMeasure",
     "families.shapes.family": "shapes ShapesFit",
     "families.student_t": "student_t",
+    "families.two_labels": "TwoLabels TwoLabelsFit",
     "families.uniform": "uniform",
     "families.weibull": "weibull",
     "inference.newton": "Slopes",

@@ -45,8 +45,11 @@ class Schema(NamedTuple):
         """The table's name for each of the model's columns, and those of them that it lacks."""
         names, count = self.names, len(table.names)
         if table.named and (self.named or set(names) <= set(table.names)):
+            whole = Table(table.source)  # censored values have their groups beside them
             found = [
-                _found(table, name, at == optional or name == self.by)
+                _found(whole, name, True)
+                if name == self.by
+                else _found(table, name, at == optional)
                 for at, name in enumerate(names)
             ]
             lacking = [name for name, own in zip(names, found, strict=True) if own is None]

@@ -8,6 +8,7 @@ import numpy as np
 
 from likely.data.block import Block
 from likely.families.grouped_predictor import without_group
+from likely.families.two_labels import TwoLabelsFit
 from likely.model.model import Model
 from likely.plots.beliefs import MOST_PANELS, posterior_panels, scalar_panel, scalars
 from likely.plots.canvas import Panel
@@ -80,9 +81,9 @@ class Views:
                 for panel in own.panels(kind, columns)[:most]
             ]
         if kind == "posterior":
-            return posterior_panels(self.model)
+            return posterior_panels(_coded(self.model))
         if kind == "likelihood":
-            return likelihood_panel(self.model, self.rows)
+            return likelihood_panel(_coded(self.model), self.rows)
         if self.is_line:
             return self._lines.panels(columns) if kind == "fit" else self._lines.residual_panel()
         if self.is_likelihood and self.rows is None:
@@ -157,3 +158,9 @@ def telling_pairs(subject: Subject, related: Relations, count: int) -> list[tupl
         found.append(best[:2])
         uses[list(best[:2])] += 1
     return found
+
+
+def _coded(model: Model) -> Model:
+    """The model of 0 and 1 behind one of two labels, which has its prior and its likelihood."""
+    fit = model._fit
+    return Model(model.family, model._schema, fit.coded) if isinstance(fit, TwoLabelsFit) else model

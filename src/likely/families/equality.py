@@ -1,0 +1,40 @@
+"""Whether two families were given the same options."""
+
+from collections.abc import Mapping
+from functools import partial
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+
+def same(a: Any, b: Any) -> bool:
+    """Equality by value, in which a list equals its array, and an empty cell equals another."""
+    if a is b:
+        return True
+    if isinstance(a, Mapping) and isinstance(b, Mapping):
+        return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(map(same, a, b))
+    if isinstance(a, FunctionType | partial) and isinstance(b, FunctionType | partial):
+        return same(_definition(a), _definition(b))
+    if is_array(a) or is_array(b):
+        a, b = np.asarray(a), np.asarray(b)
+        return np.array_equal(a, b, equal_nan=a.dtype.kind == b.dtype.kind == "f")
+    return bool(a == b or (a != a and b != b))
+
+
+def is_array(value: object) -> bool:
+    """Whether this is an array or a data frame's column. A NumPy scalar is neither."""
+    return hasattr(value, "__array__") and not isinstance(value, np.generic)
+
+
+def _definition(function: FunctionType | partial[Any]) -> tuple[Any, ...]:
+    """What a function computes, which is the same each time that its `def` is run."""
+    if isinstance(function, partial):
+        return function.func, function.args, function.keywords
+    captured = [cell.cell_contents for cell in function.__closure__ or ()]
+    captured = [value for value in captured if value is not function]
+    code = function.__code__
+    defaults = function.__defaults__, function.__kwdefaults__
+    return code.co_code, code.co_consts, code.co_names, code.co_varnames, defaults, captured
