@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Modules are compiled as they are first used, which is much quicker than compiling all at set-up.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test benchmark
+.PHONY: demo test test-newest test-oldest benchmark
 
 demo: .venv/installed
 	@mkdir -p build
@@ -19,6 +19,9 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy & types=$$!; $(BIN)/pytest -q -n 2; tests=$$?; wait $$types && exit $$tests
+
+test-newest test-oldest: test-%:
+	$(PYTHON) .ci/installed.py $*
 
 benchmark: .venv/installed-benchmark
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ONLY)

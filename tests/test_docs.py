@@ -2,13 +2,14 @@
 
 import itertools
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
-import textwrap
 import tomllib
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -17,35 +18,15 @@ import pytest
 import likely as lk
 from likely.cli.main import run
 
-ROOT = Path(__file__).parent.parent
+EXAMPLES = SimpleNamespace(**runpy.run_path(Path(__file__).with_name("doc_examples.py")))
+ROOT, FENCE, SHELL = EXAMPLES.ROOT, EXAMPLES.FENCE, EXAMPLES.SHELL
+examples, text_of = EXAMPLES.examples, EXAMPLES.text_of
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FENCE = re.compile(r"^( *)(```+|~~~+)(\w*)[^\n]*\n(.*?)^\1\2$", re.MULTILINE | re.DOTALL)
-SHELL = ("sh", "")
-
-
-def text_of(page):
-    return page.read_text(encoding="utf-8")
-
-
-def examples(page, *languages):
-    """Each block of code, with its output: the text block that comes next, if one does."""
-    blocks = [(kind, textwrap.dedent(code)) for *_, kind, code in FENCE.findall(text_of(page))]
-    pairs = itertools.pairwise([*blocks, ("end", "")])
-    return [
-        (code, shown if after == "text" else None)
-        for (kind, code), (after, shown) in pairs
-        if kind in languages
-    ]
 
 
 def pages_with(*languages):
     pages = [page for page in PAGES if examples(page, *languages)]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
-
-
-def assert_shown(printed, shown):
-    # The number of passes can differ with a processor's rounding.
-    assert shown is None or re.sub(r"\d+ passes", "", printed) == re.sub(r"\d+ passes", "", shown)
 
 
 @pytest.fixture
@@ -56,22 +37,18 @@ def _folder(tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("_folder")
 @pages_with("python")
-def test_python_examples_run(page, capsys):
-    names = {}
-    for code, shown in examples(page, "python"):
-        exec(compile(code, page.name, "exec"), names)
-        assert_shown(capsys.readouterr().out, shown)
+def test_python_examples_run(page):
+    EXAMPLES.run_python(page)
 
 
 @pytest.mark.usefixtures("_folder")
 @pages_with(*SHELL)
 def test_shell_examples_run(page, capfd):
     for code, shown in examples(page, *SHELL):
-        for line in code.replace("\\\n", " ").splitlines():
-            if words := shlex.split(line, comments=True):
-                assert words[0] in PROGRAMS, f"Nothing checks this line: {line}"
-                PROGRAMS[words[0]](words[1:])
-        assert_shown(capfd.readouterr().out, shown)
+        for words in EXAMPLES.commands_in(code):
+            assert words[0] in PROGRAMS, f"Nothing checks this line: {shlex.join(words)}"
+            PROGRAMS[words[0]](words[1:])
+        EXAMPLES.assert_shown(capfd.readouterr().out, shown)
 
 
 def likely_command(words):
