@@ -51,6 +51,7 @@ from likely.distributions.univariate import Univariate as Univariate
 from likely.distributions.weibull import Weibull as Weibull
 from likely.errors import ConvergenceWarning as ConvergenceWarning
 from likely.errors import DataError as DataError
+from likely.errors import DataWarning as DataWarning
 from likely.families.base import Family as Family
 from likely.families.beta import beta as beta
 from likely.families.binomial import bernoulli as bernoulli

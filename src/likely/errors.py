@@ -23,6 +23,10 @@ class ConvergenceWarning(_Brief, UserWarning):
     """A fit stopped short of convergence, or could only end on a degenerate answer."""
 
 
+class DataWarning(_Brief, UserWarning):
+    """A few cells could not be read, and count as unknown. The message names them."""
+
+
 def shortened(text: str, most: int) -> str:
     """`text` without its middle, if it has over `most` characters."""
     kept = (most - 5) // 2

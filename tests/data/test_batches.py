@@ -36,8 +36,8 @@ def test_a_reader_may_refill_one_buffer():
 
 
 def test_batches_are_matched_by_name_and_share_their_labels(contents, saved):
-    parts = [{"n": [1], "s": ["a"]}, saved("s,n\nb,2\nA,3\n")]
-    assert contents(batches(lambda: parts)) == {"n": [1, 2, 3], "s": ["a", "b", "a"]}
+    parts = [{"n": [1], "s": ["ant"]}, saved("s,n\nb,2\nAnt,3\n")]
+    assert contents(batches(lambda: parts)) == {"n": [1, 2, 3], "s": ["ant", "b", "ant"]}
 
 
 @pytest.mark.parametrize("whole_first_pass", [True, False])

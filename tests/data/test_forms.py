@@ -14,7 +14,7 @@ from likely.cli.main import run
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(
     {
-        "kind": np.tile(["a", "None", "b"], 12),
+        "kind": np.tile(["ant", "None", "b"], 12),
         "size": np.where(np.arange(36) % 9 == 4, np.nan, RNG.normal(5, 1, 36).round(2)),
         "mass": RNG.normal(50, 9, 36).round(1),
     }
@@ -35,15 +35,15 @@ TEXTS = {
     "empty columns": re.sub(r"(.+)", r",\1,,", CLEAN),
     "title": "Survey of 2020\n\n" + CLEAN,
     "no header": BODY,
-    "case of labels": CLEAN[:99] + CLEAN[99:].replace("\na,", "\n A ,"),
+    "case of labels": CLEAN[:99] + CLEAN[99:].replace("\nant,", "\n ANT ,"),
     "case of names": f"{HEADER.upper()}\n{BODY}",
     "full width": CLEAN[:99] + CLEAN[99:].translate(WIDE),
     **{mark: CLEAN.replace(",,", f",{mark},") for mark in ("NA", "N/A", "NaN", "null", "#N/A")},
 }
 AMBIGUOUS = [
     (CLEAN + 'a,1,"1,234"\n', "'mass'.*line 38.*thousands"),
-    (CLEAN + "a,<0.5,1\n", "'size'.*line 38.*missing"),
-    (CLEAN + "a,1,12 kg\n", "'mass'.*line 38.*units"),
+    (CLEAN + "a,<0.5,1\n" * 12, "'size'.*line 4.*missing"),
+    (CLEAN + "a,1,12 kg\n" * 12, "'mass'.*line 4.*units"),
     (CLEAN + "Total,1,2\n", "'kind'.*line 38.*drop"),
     (f"{HEADER}\n,mm,g\n{BODY}", "'size'.*line 2.*drop"),
     (CLEAN + "a,1\n", "line 38.*ragged"),
@@ -75,7 +75,7 @@ def check(clean, tmp_path):
         before()
         assert likely("score", model, *data, "-o", tmp_path / "out.tsv") == 0
         found = pd.read_csv(tmp_path / "out.tsv", sep="\t")["log_density"]
-        np.testing.assert_allclose(found[: len(scores)], scores)
+        np.testing.assert_allclose(found, scores)
 
     return fit_and_score
 

@@ -41,6 +41,9 @@ RESAVED = {
     "padded title": "Survey,,\n,,\n" + CLEAN,
     "title over two lines": '"Survey\nof 2020"\n' + CLEAN,
     "comment": "# made, by a script\n" + CLEAN,
+    "comment as wide as the table": "# made, by, me\n" + CLEAN,
+    "rows of bare separators": CLEAN.replace("\nNone", "\n, ,\nNone") + ",,\n,,\n",
+    "lone points": CLEAN.replace(",,", ",.,"),
     "row numbers": f",{HEADER}0,a,1.5,3750\n1,None,,400\n2,,2.25,5\n",
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     **{
@@ -93,7 +96,17 @@ class TestText:
             ("1,5;2,5\n3,5;4\n", {}, {"x0": [1.5, 3.5], "x1": [2.5, 4]}),
             ("# x y\n1.5  2\n3 4.0\n", {}, {"x0": [1.5, 3], "x1": [2, 4]}),
             ("x\n1,5\n\n2\n", {}, {"x": [1.5, None, 2]}),
-            ("x,y\n1,2\n,\n", {}, {"x": [1, None], "y": [2, None]}),
+            ("x\n1\n\n2\n\n\n", {}, {"x": [1, None, 2]}),
+            ('x\n1\n""\n', {}, {"x": [1, None]}),
+            ("a,b,a,a_2\n1,2,3,4\n", {}, {"a": [1], "b": [2], "a_3": [3], "a_2": [4]}),
+            ("# of kids,town\n2,York\n", {}, {"# of kids": [2], "town": ["York"]}),
+            ("# of kids,sex\none,F\ntwo,M\n", {}, {"# of kids": ["one", "two"], "sex": ["F", "M"]}),
+            ("# kids,n\n3+,1\n1,2\n", {}, {"# kids": ["3+", "1"], "n": [1, 2]}),
+            ("#id,a,b\nu,v,\nw,x,\n", {}, {"#id": ["u", "w"], "a": ["v", "x"]}),
+            ("# by me, today\na,b\nu,v\n", {}, {"a": ["u"], "b": ["v"]}),
+            ("# note\nx\n1\n", {}, {"x": [1]}),
+            ('n,to\n1,"2 Elm St\nYork, UK"\n', {}, {"n": [1], "to": ["2 Elm St\nYork, UK"]}),
+            ('n,to\n1,"a\nb,c"\n', {"quotes": True}, {"n": [1], "to": ["a\nb,c"]}),
             ("x,y\n1,2\n3\n", {"ragged": True}, {"x": [1, 3], "y": [2, None]}),
             ("x\n-999.0\n1\n", {"missing": -999}, {"x": [None, 1]}),
             ("x\nNA\nTotal\n", {"keep": ["NA", "total"]}, {"x": ["NA", "Total"]}),
@@ -104,6 +117,26 @@ class TestText:
     )
     def test_a_small_file_reads_as_meant(self, contents, saved, text, options, expected):
         assert contents(read(saved(text), **options)) == expected
+
+    @pytest.mark.parametrize("separator", "\t,")
+    @pytest.mark.parametrize(
+        "quoted",
+        [
+            {100: '"Great phone', 900: 'the 5" screen'},
+            {100: '"Great phone', 900: 'a screen of 5"'},
+            {600: '"Great phone', 601: 'the 5" screen'},
+            {600: '"', 601: '"'},
+            {600: '"', 900: '"'},
+            {600: '"'},
+        ],
+    )
+    def test_a_stray_quote_swallows_no_rows(self, contents, saved, separator, quoted):
+        notes = [quoted.get(row, "fine") for row in range(1000)]
+        rows = [("n", "note", "m"), *((n, note, -n) for n, note in enumerate(notes))]
+        path = saved("".join(separator.join(map(str, row)) + "\n" for row in rows))
+        with pytest.raises(DataError, match=f"line {min(quoted) + 2} .*quotes=False"):
+            list(read(path).rows(["n"]).blocks(4096))
+        assert contents(read(path, quotes=False))["note"] == notes
 
     def test_a_path_is_a_name_before_it_is_a_pattern_or_a_partition(self, contents, saved):
         saved("x\n1\n", "year=2020/it's1.csv")
@@ -124,7 +157,6 @@ class TestText:
         ("", "a.csv", {}, "is empty"),
         ("", "a.jsonl", {}, "is empty"),
         (HEADER, "a.csv", {}, "header but no rows"),
-        ("a,b,a\n1,2,3\n", "a.csv", {}, "duplicate column names: 'a'"),
         ("x,y\n1,2\n3\n", "a.csv", {}, "line 3 .*ragged=True"),
         ("land,2019,2020\na,1,2\n", "a.csv", {}, "header=True or header=False"),
         ("0,1\n0.5,0.25\n", "a.csv", {}, "header=True or header=False"),

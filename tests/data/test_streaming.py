@@ -68,9 +68,9 @@ def test_a_streamed_mixture_equals_the_one_in_memory(frame, large, monkeypatch):
 
 
 def test_numbers_asked_for_as_labels_keep_their_spelling(saved):
-    table = lk.read(saved("zip\n" + "".join(f"{n:03}\n" for n in range(40))))
+    table = lk.read(saved("zip\n" + "".join(f"{n}.10\n" for n in range(40))))
     assert table.kinds() == {"zip": "number"}
-    assert table.rows(["zip"], labels={"zip": ()}).glance(2).labels[0][:2] == ("000", "001")
+    assert table.rows(["zip"], labels={"zip": ()}).glance(2).labels[0][:2] == ("0.10", "1.10")
 
 
 def test_scoring_keeps_no_rows(frame, large, model, monkeypatch):

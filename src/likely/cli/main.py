@@ -44,6 +44,7 @@ def run(arguments: list[str] | None = None) -> None:
     try:
         with progress.shown(True), warnings.catch_warnings():
             warnings.simplefilter("always", likely.ConvergenceWarning)
+            warnings.simplefilter("always", likely.DataWarning)
             warnings.showwarning = _show_warning
             try:
                 app(arguments, prog_name="likely")

@@ -44,6 +44,7 @@ _READING: dict[str, tuple[Any, str]] = {
     "skip": (int, "How many lines come above the table."),
     "drop": (list[str], "A line to leave out, by number or first cell. Repeatable."),
     "ragged": (bool, "Whether a row with too few cells ends in empty ones."),
+    "quotes": (bool, "Whether quotes enclose cells, or are only text."),
     "encoding": (str, "The text's encoding, if it is not UTF-8."),
     "missing": (list[str], "Another way that an empty cell is written. Repeatable."),
     "keep": (list[str], "A label to take as it stands, such as NA. Repeatable."),

@@ -1,5 +1,6 @@
 """A run of one column's cells, as sources hand it over, and its reading as numbers."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -9,15 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likely.arrays import Flags, Floats, Integers, or_else
-from likely.data.spelling import PYTHON, Spelling
-from likely.errors import DataError
+from likely.data.leniency import STRICT, Leniency
+from likely.data.numerals import Amount, unit_of, written_like
+from likely.data.spelling import PYTHON, Spelling, folded, is_padded
+from likely.errors import DataError, listed
 
 Kind = Literal["number", "label", "other", "empty"]
 Array: TypeAlias = NDArray[Any]
 Place: TypeAlias = Callable[[int], str]
 
-# A column's kind follows from this many filled cells. Any later cell is checked as it is read.
-EVIDENCE = 200_000
+_NAMED_STRAYS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,15 @@ class Cells:
             return self.values, np.arange(len(self.values))
         codes = np.fromiter(map(places.__getitem__, self.values), np.int64, len(self.values))
         return list(places), codes
+
+    def at(self, rows: Integers) -> list[Any]:
+        """The cells of these rows."""
+        values, codes = self.distinct()
+        if self.parsed is None:
+            return [values[code] for code in codes[rows].tolist()]
+        cells = self.parsed.astype(object)
+        cells[np.isnan(self.parsed)] = objects(values)[codes]
+        return cells[rows].tolist()
 
 
 # An array may be masked, and of any dtype.
@@ -82,42 +93,138 @@ def is_numeric(column: Column) -> TypeGuard[Array]:
 
 def as_numbers(column: Column, name: str, place: Place) -> Array:
     """The column in a numeric dtype with NaN for empty cells; without a copy where possible."""
-    if not is_numeric(column):
-        numbers = _cast(as_cells(column), name, place)
-    elif type(column) is np.ndarray:
-        numbers = column.astype(np.float64) if column.dtype.char == "g" else column
-    else:
-        numbers = np.where(np.ma.getmaskarray(column), np.nan, np.ma.getdata(column))
-    if numbers.dtype.kind == "f":
-        refuse_infinity(numbers[:, None], (name,), place)
-    return numbers
+    return Numbers().read(column, name, place)
 
 
-def _cast(cells: Cells, name: str, place: Place) -> Floats:
-    spelling = cells.spelling
+@dataclass
+class Numbers:
+    """One pass over a column of numbers, which must all have one currency or other unit, or none.
+
+    A stray is a cell that is neither empty nor such a number.
+    """
+
+    leniency: Leniency = STRICT
+    _unit: str | None = None
+    _rows: int = 0
+    _strays: Counter[str] = field(default_factory=Counter)
+    _numerals: int = 0  # among the strays
+    _first: tuple[str, Place, int] | None = None  # the first stray's column and place
+
+    def read(self, column: Column, name: str, place: Place) -> Array:
+        """As `as_numbers`, for the next run of cells."""
+        if not is_numeric(column):
+            numbers = self._checked(as_cells(column), name, place)
+        elif type(column) is np.ndarray:
+            numbers = column.astype(np.float64) if column.dtype.char == "g" else column
+        else:
+            numbers = np.where(np.ma.getmaskarray(column), np.nan, np.ma.getdata(column))
+        if numbers.dtype.kind == "f":
+            refuse_infinity(numbers[:, None], (name,), place)
+        return numbers
+
+    def warn(self) -> None:
+        """Name the strays that the pass read as unknown, if there were any."""
+        if self._first:
+            (name, place, row), count = self._first, self._strays.total()
+            self.leniency.warn(
+                name,
+                f"Column {name!r} holds numbers, but for {count:,} cell{'s' * (count > 1)} read as"
+                f" unknown: {listed(self._strays, _NAMED_STRAYS)}, first in {place(row)}.",
+            )
+
+    def _checked(self, cells: Cells, name: str, place: Place) -> Floats:
+        numbers, units, strays = _cast(cells)
+        self._rows += len(numbers)
+        if units is None and self._unit:
+            units = np.full(len(numbers), "")
+        if units is not None:
+            sized = abs(numbers) > 0  # 0 is 0 in any unit
+            if self._unit is None and sized.any():
+                self._unit = Counter(units[sized].tolist()).most_common(1)[0][0]
+            strays = np.union1d(strays, np.flatnonzero(sized & (units != (self._unit or ""))))
+        elif self._unit is None and (abs(numbers) > 0).any():
+            self._unit = ""
+        if len(strays):
+            self._set_aside(cells, strays, name, place)
+            numbers = numbers.copy()
+            numbers[strays] = np.nan
+        return numbers
+
+    def _set_aside(self, cells: Cells, rows: Integers, name: str, place: Place) -> None:
+        spelling, strays = cells.spelling, cells.at(rows[: None if self.leniency.strays else 1])
+        for row, cell in zip(rows.tolist(), strays, strict=False):
+            self._numerals += spelling.sort(cell) == "number"
+            # Leaving out many cells such as <0.5, or any such as 1,250, would bias the rest.
+            biasing = self._numerals > 2 + self._rows / 10 or spelling.needs_marks(cell)
+            if biasing or not self.leniency.strays or folded(cell) == folded(name):
+                raise DataError(
+                    f"Column {name!r} has {cell!r:.60} in {place(row)},"
+                    f" {self._fault(cell, spelling, name)}"
+                )
+            self._strays[f"{cell!s:.60}"] += 1
+        self._first = self._first or (name, place, int(rows[0]))
+
+    def _fault(self, cell: Any, spelling: Spelling, name: str) -> str:
+        if (number := spelling.number(cell)) is None:
+            return f"which is not a number. {spelling.remedy(cell, name)}"
+        units = [own for own in (self._unit, unit_of(number)) if own]
+        option = f", or give the option units={units!r} to read the numbers alone" * spelling.file
+        others = f"are in {self._unit!r}" if self._unit else "have no unit"
+        return f"but its other numbers {others}. Write them all one way{option}."
+
+
+def _cast(cells: Cells) -> tuple[Floats, Array | None, Integers]:
+    """The numbers; each one's unit, if any has one; and the rows of cells that are no numbers."""
+    spelling, units, strays = cells.spelling, None, np.zeros(0, np.int64)
     if cells.parsed is not None and not cells.values and not spelling.sentinels:
-        return cells.parsed
-    rest = None if cells.parsed is None else np.flatnonzero(np.isnan(cells.parsed))
+        return cells.parsed, units, strays
     if cells.codes is None and set(map(type, cells.values)) <= {float, type(None)}:
         numbers = np.array(cells.values, np.float64)
     else:
         values, codes = cells.distinct()
         read = [spelling.number(value) for value in values]
-        if None in read:
-            odd = read.index(None)
-            row = int(np.argmax(codes == odd))
-            raise DataError(
-                f"Column {name!r} has {values[odd]!r:.60} in"
-                f" {place(row if rest is None else int(rest[row]))}, which is not a number."
-                f" {spelling.remedy(values[odd], name)}"
-            )
-        numbers = np.array(read, np.float64)[codes]
+        numbers, types = np.array(read, np.float64)[codes], set(map(type, read))
+        if type(None) in types:
+            strays = np.flatnonzero(np.array([number is None for number in read])[codes])
+        if Amount in types:
+            units = np.array(list(map(unit_of, read)))[codes]
     if cells.parsed is not None:
-        others, numbers = numbers, cells.parsed.copy()
+        rest = np.flatnonzero(np.isnan(cells.parsed))
+        others, numbers, strays = numbers, cells.parsed.copy(), rest[strays]
         numbers[rest] = others
+        if units is not None:
+            others, units = units, np.zeros(len(numbers), units.dtype)
+            units[rest] = others
     if spelling.sentinels:
         numbers[np.isin(numbers, spelling.sentinels)] = np.nan
+    return numbers, units, strays
+
+
+def plain_numbers(cells: Cells) -> Floats:
+    """The cells that a bare float can stand for, and NaN for the others."""
+    numbers, units, _ = _cast(cells)
+    if units is not None:
+        numbers[units != ""] = np.nan
+    # The digits of a code such as 007 are evidence of the column's kind.
+    numbers[[row for row, cell in enumerate(cells.values) if is_padded(cell)]] = np.nan
     return numbers
+
+
+def written_among(cells: Cells, numbers: list[float]) -> list[Any]:
+    """New numbers for a column of text, with its decimal mark and its unit if it has either."""
+    spelling = cells.spelling
+    sized = (cell for cell in cells.values if abs(spelling.number(cell) or 0) > 0)
+    some = {cell: unit_of(spelling.number(cell)) for cell in itertools.islice(sized, 25)}
+    usual = Counter(some.values()).most_common(1)[0][0] if some else ""
+    if not usual and spelling.decimal == ".":
+        return numbers
+    example = next(cell for cell, unit in some.items() if unit == usual) if usual else "0"
+    return [
+        written_like(repr(number).replace(".", spelling.decimal), example)
+        if number == number
+        else number
+        for number in numbers
+    ]
 
 
 def refuse_infinity(cells: Array, names: Sequence[str], place: Place) -> None:
@@ -137,7 +244,10 @@ def empties(column: Column, answers: Array) -> Flags:
         return np.ma.getmaskarray(column) | np.isnan(np.ma.getdata(column))
     cells = as_cells(column)
     if answers.dtype.kind == "f":
-        return np.isnan(_cast(cells, "", "row {}".format))
+        numbers, _, strays = _cast(cells)
+        empty = np.isnan(numbers)
+        empty[strays] = False
+        return empty
     values, codes = cells.distinct()
     return np.array([cells.spelling.is_empty(value) for value in values], bool)[codes]
 
@@ -157,51 +267,7 @@ def filled(column: Column, answers: Array) -> Array:
             result[empty] = typed
             return result
     result = objects(as_list(column))
+    if answers.dtype.kind == "f" and not is_numeric(column):
+        new = objects(written_among(as_cells(column), new.tolist()))
     result[empty] = new
     return result
-
-
-@dataclass
-class Tally:
-    """The evidence for a column's kind, gathered a run of cells at a time."""
-
-    cells: Counter[str] = field(default_factory=Counter)
-    distinct: Counter[str] = field(default_factory=Counter)
-
-    def add(self, column: Column) -> None:
-        for start in range(0, len(column) if isinstance(column, np.ndarray) else 1, EVIDENCE):
-            if not self.settled:
-                self._add(column if isinstance(column, Cells) else column[start : start + EVIDENCE])
-
-    def _add(self, column: Column) -> None:
-        if is_numeric(column):
-            # One filled cell is enough, and is nearly always near the top.
-            if any(not empties(part, part).all() for part in (column[:8], column)):
-                self.cells["label" if column.dtype.kind == "b" else "number"] += EVIDENCE
-            return
-        cells = as_cells(column)
-        if cells.parsed is not None:
-            plain = cells.parsed[~np.isnan(cells.parsed)]
-            self.cells["number"] += len(plain)
-            self.distinct["number"] += len(np.unique(plain[:1000]))
-        values, codes = cells.distinct()
-        counts = np.bincount(codes, minlength=len(values)).tolist()
-        for value, count in zip(values[:EVIDENCE], counts, strict=False):
-            sort = cells.spelling.sort(value)
-            self.cells[sort] += count
-            self.distinct[sort] += 1
-
-    @property
-    def settled(self) -> bool:
-        return self.cells["number"] + self.cells["label"] + self.cells["other"] >= EVIDENCE
-
-    @property
-    def kind(self) -> Kind:
-        numbers, labels, others = (self.cells[sort] for sort in ("number", "label", "other"))
-        # One word, such as "ND", may outnumber the measurements that it stands among.
-        varied = self.distinct["number"] > 5 * (self.distinct["label"] + self.distinct["other"])
-        if numbers and (numbers >= labels + others or varied):
-            return "number"
-        if others > labels:
-            return "other"
-        return "label" if labels or self.cells["mark"] else "empty"

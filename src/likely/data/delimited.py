@@ -6,6 +6,8 @@ which is far faster, and which hands back to that reader at the first line that 
 
 import csv
 import itertools
+import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -25,12 +27,19 @@ from likely.errors import DataError
 # Below this size, starting DuckDB takes longer than reading the file without it.
 LARGE_BYTES = 500_000
 _END = "\0\0end"
+_STRAY_QUOTE = "Give the option quotes=False if quotes are only text, as ditto and inch marks are"
 
 
 class DelimitedSource(GridSource):
     def __init__(self, origin: Origin, options: Options) -> None:
         options.allow(
-            "A text file", "separator", "ragged", "encoding", *LAYOUT_OPTIONS, *CELL_OPTIONS
+            "A text file",
+            "separator",
+            "ragged",
+            "quotes",
+            "encoding",
+            *LAYOUT_OPTIONS,
+            *CELL_OPTIONS,
         )
         self.origin = origin
         skip = options.skip or 0
@@ -42,34 +51,73 @@ class DelimitedSource(GridSource):
                 " encoding='utf-16-le'. Otherwise save it as CSV, Parquet or xlsx."
             )
         self._line_lengths = list(map(len, head))  # in characters, so never more than in bytes
-        self._separator = options.separator or find_separator(head[skip:])
+        self._separator = options.separator or find_separator(
+            [line.replace('"', "") if options.quotes is False else line for line in head[skip:]]
+        )
         self._padded = self._separator == " " or _quotes_follow_spaces(head, self._separator)
-        super().__init__(origin.name, options)
+        super().__init__(origin.name, options, self._separator)
         self.names = tuple(unguarded(list(self.names)))
         self._headings = unguarded(self._headings)
         # DuckDB skips records rather than lines, so each line above the rows must be one.
         whole = not any(line.count('"') % 2 for line in head[: self.first_line - 1])
         regular = whole and not (self._padded or options.encoding or options.drop)
         self._quick = regular and origin.path.stat().st_size >= LARGE_BYTES
+        if self._quick and len(self.names) == 1:  # it would take last blank lines for empty cells
+            with origin.binary() as file:
+                file.seek(max(file.seek(0, os.SEEK_END) - 4, 0))
+                self._quick = not file.read().replace(b"\r\n", b"\n").endswith(b"\n\n")
 
     def records(self) -> Iterator[Record]:
         line = (skip := self.options.skip or 0) + 1
         with self.origin.text(self.options.encoding) as text:
             # A last line of its own shows whether a quote was left open.
             lines = itertools.chain(itertools.islice(text, skip, None), [_END])
-            reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=self._padded)
+            reader = csv.reader(
+                lines,
+                delimiter=self._separator,
+                skipinitialspace=self._padded,
+                quoting=csv.QUOTE_NONE if self.options.quotes is False else csv.QUOTE_MINIMAL,
+            )
             try:
                 for cells in reader:
                     if cells and cells[-1].endswith(_END):
                         if cells == [_END]:
                             return
                         raise csv.Error("a quote is never closed")
+                    last = skip + reader.line_num
+                    if last > line and not self.options.quotes and self._swallows_rows(cells):
+                        raise DataError(
+                            f"A quote in line {line} of {self.name} closes only in line {last},"
+                            f" which makes one cell of what look like rows. {_STRAY_QUOTE}, or"
+                            " quotes=True if it is one cell."
+                        )
                     yield Record(line, cells)
-                    line = skip + reader.line_num + 1
+                    line = last + 1
             except csv.Error as error:
                 raise DataError(
-                    f"Cannot read line {line} of {self.name}: {error}. Check its quotes."
+                    f"Cannot read line {line} of {self.name}: {error}. {_STRAY_QUOTE}."
                 ) from None
+
+    @property
+    def _between_cells(self) -> str:
+        """A pattern for the separator, but not for a comma in prose, which a space follows."""
+        prose = self._separator in ",;" and not self._padded
+        return re.escape(self._separator) + "([^ ]|$)" * prose
+
+    def _swallows_rows(self, cells: list[str]) -> bool:
+        """Whether a cell of several lines would split into rows as wide as the one it is in."""
+        for at, cell in enumerate(cells):
+            first, *lines = re.split(r"\r\n?|\n", cell)
+            if not lines or (len(cells) == 1 and first and lines[-1]):
+                continue
+            counts = [line.count(self._separator) for line in (first, *lines)]
+            counts[0] += at
+            counts[-1] += len(cells) - 1 - at
+            full = counts.count(len(cells) - 1)
+            rows = len(counts) - lines[:-1].count("")
+            if full > rows * 2 / 3 and (len(cells) == 1 or re.search(self._between_cells, cell)):
+                return True
+        return False
 
     def cells(self, position: int, values: list[Any], parsed: Floats | None = None) -> Cells:
         return Cells(unguarded(values), self.spellings[position], parsed=parsed)
@@ -91,38 +139,57 @@ class DelimitedSource(GridSource):
         """Every cell is read as text. DuckDB casts only those that are plainly numbers."""
         from likely.data import duck
 
-        chosen, wary = [], not set(columns) <= set(verbatim) and self._may_have_odd_numbers()
-        for at in columns:
-            # It would also take 1_000 and +-1, and a point where the decimal mark is a comma.
-            text = f"c{at}"
-            odd = f"contains(c{at}, '_') OR starts_with(c{at}, '+-')" if wary else "false"
-            if self.spellings[at].decimal == ",":
-                text, odd = f"replace(c{at}, ',', '.')", f"{odd} OR contains(c{at}, '.')"
-            number = f"if({odd}, NULL, TRY_CAST({text} AS DOUBLE)) AS n{at}"
-            chosen.append(
-                f"c{at}" if at in verbatim else f"{number}, if(isfinite(n{at}), NULL, c{at})"
+        odd_numbers, quoted = self._marks_in_rows
+        chosen = [f"c{at}" if at in verbatim else self._number(at, odd_numbers) for at in columns]
+        every = [f"c{at}" for at in range(len(self.names))]
+        whole_row, kept = f"concat({', '.join(every)})", "true"
+        if len(every) > 1:
+            kept = f"if(c{self._lead} >= '!', true, trim({whole_row}, ' ') <> '')"
+        if quoted and self.options.quotes is None:  # the other reader judges what may be rows
+            between = duck.literal(self._between_cells if len(every) > 1 else "")
+            spans = (
+                f"if(contains({c}, chr(10)), regexp_matches({c}, {between}), false)" for c in every
             )
-        types = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(self.names)))
+            kept = f"if({' OR '.join(spans)}, error('lines in a cell'), {kept})"
+        quote = "''" if self.options.quotes is False else "'\"'"
         return f"""
             SELECT {", ".join(chosen)} FROM read_csv(
-                {duck.one_file(self.origin.path)}, columns = {{{types}}},
-                delim = {duck.literal(self._separator)}, quote = '"', escape = '"',
+                {duck.one_file(self.origin.path)},
+                columns = {{{", ".join(f"{c}: 'VARCHAR'" for c in every)}}},
+                delim = {duck.literal(self._separator)}, quote = {quote}, escape = {quote},
                 skip = {self.first_line - 1}, header = false, auto_detect = false,
                 strict_mode = true, hive_partitioning = false,
-                compression = '{"gzip" if self.origin.gzipped else "none"}')"""
+                compression = '{"gzip" if self.origin.gzipped else "none"}')
+            WHERE {kept}"""
 
-    def _may_have_odd_numbers(self) -> bool:
-        """Searching the rows' bytes for "_" and "+-" is far cheaper than searching each cell."""
+    def _number(self, at: int, wary: bool) -> str:
+        """SQL for a column's plain numbers, and for the text of its other cells."""
+        text, spelling = f"c{at}", self.spellings[at]
+        odd = [f"(c{at} >= '00' AND c{at} < '0:')"]  # a leading zero may mark a code
+        if wary:  # it would also take 1_000 and +-1
+            odd += [f"contains(c{at}, '_')", f"starts_with(c{at}, '+-')"]
+        if spelling.doubtful:
+            odd.append(f"contains(c{at}, '{spelling.decimal}')")
+        if spelling.decimal == ",":
+            text = f"replace(c{at}, ',', '.')"
+            odd.append(f"contains(c{at}, '.')")
+        number = f"if({' OR '.join(odd)}, NULL, TRY_CAST({text} AS DOUBLE)) AS n{at}"
+        return f"{number}, if(isfinite(n{at}), NULL, c{at})"
+
+    @property
+    def _marks_in_rows(self) -> tuple[bool, bool]:
+        """Whether the rows may hold "_" or "+-", and a quote: cheaper than asking of each cell."""
         if self.origin.gzipped:
-            return True
+            return True, True
+        odd = quoted = False
         with self.origin.binary() as file:
             file.seek(sum(self._line_lengths[: self.first_line - 1]))
             last = b""
-            while some := file.read(2**18):
-                if b"_" in some or last + some[:1] == b"+-" or (b"+" in some and b"+-" in some):
-                    return True
-                last = some[-1:]
-        return False
+            while not (odd and quoted) and (some := file.read(2**18)):
+                signs = last + some[:1] == b"+-" or (b"+" in some and b"+-" in some)
+                odd = odd or signs or b"_" in some
+                quoted, last = quoted or b'"' in some, some[-1:]
+        return odd, quoted
 
     def _paired(
         self, columns: Sequence[int], verbatim: Collection[int], batch: Iterator[Any]

@@ -1,6 +1,7 @@
 """pandas, Polars and Arrow tables and columns, through Narwhals."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -8,9 +9,10 @@ import narwhals as nw
 import numpy as np
 from narwhals import dependencies
 
-from likely.data.columns import EVIDENCE, Array, Cells, Column, Kind, Tally, empties, filled
+from likely.data.columns import Array, Cells, Column, Kind, empties, filled
+from likely.data.evidence import EVIDENCE, Tally
 from likely.data.source import Chunk, Source, distinct_names, positional_names
-from likely.data.spelling import is_null
+from likely.data.spelling import DECLARED, is_null
 from likely.errors import DataError
 
 _MANY_CELLS = 4000
@@ -181,9 +183,10 @@ def _column(series: nw.Series[Any]) -> Column:
             return series.to_numpy()
         observed = series.fill_null(False if dtype == nw.Boolean else 0).to_numpy()
         return np.ma.masked_array(observed, series.is_null().to_numpy())
-    if dtype in (nw.String, nw.Categorical, nw.Enum) and len(series) > 1000:
-        return _coded(series)
-    return Cells(series.to_list())
+    declared = dtype in (nw.Categorical, nw.Enum)
+    long_text = (declared or dtype == nw.String) and len(series) > 1000
+    cells = _coded(series) if long_text else Cells(series.to_list())
+    return replace(cells, spelling=DECLARED) if declared else cells
 
 
 def _coded(series: nw.Series[Any]) -> Cells:

@@ -8,15 +8,16 @@ from operator import itemgetter
 from typing import Any
 
 from likely.data.columns import Cells, Kind, as_cells
-from likely.data.layout import Record, filled_count, find_decimal, find_start
+from likely.data.conventions import spellings
+from likely.data.evidence import FEW
+from likely.data.layout import Record, filled_count, find_start, units_row
 from likely.data.options import Options
-from likely.data.source import CHUNK_ROWS, Chunk, Source, distinct_names, positional_names
-from likely.data.spelling import folded
+from likely.data.source import CHUNK_ROWS, Chunk, Source, positional_names
+from likely.data.spelling import folded, is_padded
 from likely.errors import DataError
 
 HEAD_LINES = 500
 _GLANCED_LINES = 200
-_FEW = 16  # distinct numbers, which may then be codes
 _TOTAL = re.compile(r"\s*(grand total|totals?|sum|mean|average)\s*:?\s*", re.I)
 
 
@@ -26,7 +27,7 @@ class GridSource(Source):
     replayed = True
     line_word = "line"
 
-    def __init__(self, name: str, options: Options) -> None:
+    def __init__(self, name: str, options: Options, separator: str = "") -> None:
         self.name, self.options = name, options
         self._dropped = {folded(item) if isinstance(item, str) else item for item in options.drop}
         lines = (record for record in self.records() if record.line > (options.skip or 0))
@@ -47,21 +48,16 @@ class GridSource(Source):
         self._headings = [str(cell) for cell in header]
         self.names = positional_names(len(header))
         if self.named:
-            own = [text.strip() for text in self._headings]
-            spare = (blank + "_" * (blank in own) for blank in self.names)
-            self.names = distinct_names([a or b for a, b in zip(own, spare, strict=True)], name)
+            self.names = _own_names(self._headings)
         columns = itertools.zip_longest(header, *(record.cells for record in body))
-        marks = [find_decimal(column[1:]) for column in columns][: len(header)]
+        texts = [{cell for cell in column[1:] if isinstance(cell, str)} for column in columns]
+        self.spellings = spellings(texts[: len(header)], options, separator)
+        self._units = units_row([record.cells for record in self._glance], self.spellings)
         # The first column that is not a blank margin.
         self._lead = min(
             next((at for at, cell in enumerate(record.cells) if str(cell).strip()), len(header) - 1)
             for record in (first, *body)
         )
-        usual = set[str]().union(*marks)
-        self.spellings = [
-            options.spelling("," if (own or usual) == {","} else ".", typeless=True)
-            for own in marks
-        ]
 
     @abstractmethod
     def records(self) -> Iterator[Record]:
@@ -75,7 +71,8 @@ class GridSource(Source):
         found = set()
         for at, spelling in enumerate(self.spellings):
             cells = {row.cells[at] for row in self._glance if at < len(row.cells)}
-            if len(cells) <= _FEW or any(spelling.number(cell) is None for cell in cells):
+            coded = (is_padded(cell) or spelling.number(cell) is None for cell in cells)
+            if len(cells) <= FEW or any(coded):
                 found.add(at)
         return found
 
@@ -95,16 +92,23 @@ class GridSource(Source):
     def body(self) -> Iterator[Record]:
         """The table's rows, each with a cell for every column."""
         width, dropped, lead = len(self.names), self._dropped, self._lead
+        blanks: list[Record] = []
         for record in self.records():
             line, cells = record
             if line < self.first_line:
                 continue
             if dropped and not dropped.isdisjoint([line, *map(folded, cells[lead : lead + 1])]):
                 continue
-            if len(cells) == width:
+            if width == 1:  # a blank line is a lone column's empty cell, unless no cell follows
+                blanks.append(Record(line, self._evened(line, cells)))
+                if cells:
+                    yield from blanks
+                    blanks.clear()
+            elif len(cells) != width:
+                if filled_count(cells):
+                    yield Record(line, self._evened(line, cells))
+            elif str(cells[lead]).strip(" ") or "".join(map(str, cells)).strip(" "):
                 yield record
-            elif filled_count(cells) or width == 1:  # a blank line is a lone column's empty cell
-                yield Record(line, self._evened(line, cells))
 
     def _evened(self, line: int, cells: list[Any]) -> list[Any]:
         width = len(self.names)
@@ -120,6 +124,7 @@ class GridSource(Source):
         return (cells + [""] * width)[:width]
 
     def chunks(self, columns: Sequence[int], verbatim: Collection[int] = ()) -> Iterator[Chunk]:
+        self._refuse_units(columns)
         read = list(columns) if self._lead in columns else [*columns, self._lead]
         # A chunk is held back until it is known whether it is the last.
         for chunk, following in itertools.pairwise(
@@ -143,6 +148,17 @@ class GridSource(Source):
     def cells(self, position: int, values: list[Any]) -> Cells:
         return Cells(values, self.spellings[position])
 
+    def _refuse_units(self, columns: Sequence[int]) -> None:
+        """A line of units below the header would otherwise be a row of stray cells."""
+        for at in self._units:
+            if at in columns:
+                line, cells = self._glance[0]
+                raise DataError(
+                    f"Column {self.names[at]!r} has {cells[at]!r:.60} in {self._at(line)}, which"
+                    f" looks like a line of units. Leave it out with the option drop={line}, or"
+                    " give the option missing to read such cells as empty."
+                )
+
     def _refuse_totals(self, lead: Cells) -> None:
         """A last row of totals is all numbers, and would otherwise be fitted as an outlier."""
         for cell in lead.values[-3:]:
@@ -154,3 +170,16 @@ class GridSource(Source):
                     f" which looks like a row of totals. Leave it out with the option drop={line},"
                     f" or give the option keep={cell.strip()!r} if it is data."
                 )
+
+
+def _own_names(headings: Sequence[str]) -> tuple[str, ...]:
+    """A name for each column: a blank one is named by its position, and a repeat is numbered."""
+    stripped = [text.strip() for text in headings]
+    taken, names = set(stripped), dict[str, None]()
+    for text, blank in zip(stripped, positional_names(len(stripped)), strict=True):
+        name = text or blank + "_" * (blank in taken)
+        if name in names:
+            numbered = (f"{text}_{count}" for count in itertools.count(2))
+            taken.add(name := next(own for own in numbered if own not in taken))
+        names[name] = None
+    return tuple(names)

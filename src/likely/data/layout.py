@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from likely.data.options import Options
-from likely.data.spelling import Spelling, folded, is_grouped
+from likely.data.spelling import Spelling, folded
 from likely.errors import DataError
 
 _ANY = Spelling(typeless=True)
@@ -42,17 +42,6 @@ def _all_match(pattern: str, lines: Sequence[str]) -> bool:
     return all(re.fullmatch(pattern, line) for line in lines)
 
 
-def find_decimal(cells: Iterable[Any]) -> set[str]:
-    """The marks that some of the cells can only be using to start a fraction."""
-    marks = set()
-    for cell in cells:
-        if isinstance(cell, str) and (fraction := _FRACTION.fullmatch(text := cell.strip())):
-            mark = fraction[1]
-            if text.count(mark) == 1 and not is_grouped(text, mark, "?"):
-                marks.add(mark)
-    return marks
-
-
 def filled_count(cells: Sequence[Any]) -> int:
     return sum(1 for cell in cells if str(cell).strip())
 
@@ -66,7 +55,7 @@ def find_start(head: Sequence[Record], options: Options, name: str) -> tuple[Rec
     if options.skip is None:
         counts = sorted(filled_count(record.cells) for record in records[1:] or records)
         fullest = counts[len(counts) * 3 // 4]
-        while start < len(records) - 1 and _is_title(records[start].cells, fullest):
+        while start < len(records) - 1 and _is_title(records[start:], fullest):
             if options.header is False and len(records[start].cells) >= fullest:
                 break  # it may as well be a row with few cells filled
             start += 1
@@ -94,11 +83,51 @@ def find_start(head: Sequence[Record], options: Options, name: str) -> tuple[Rec
     return first, not _is_data(first.cells, below)
 
 
-def _is_title(cells: Sequence[Any], fullest: int) -> bool:
-    if str(cells[0]).startswith("#") and (len(cells) != fullest or str(cells[0])[1:2] == " "):
+def units_row(rows: Sequence[Sequence[Any]], spellings: Sequence[Spelling]) -> list[int]:
+    """The columns of numbers, if the first row has a word over each of two or more of them."""
+    worded = []
+    for at, spelling in enumerate(spellings):
+        sorts = (spelling.sort(row[at]) for row in rows if at < len(row))
+        if (first := next(sorts, None)) == "number":
+            return []
+        if first == "label" and set(sorts) - {"empty", "mark"} == {"number"}:
+            worded.append(at)
+    return worded if len(worded) > 1 else []
+
+
+def _is_title(records: Sequence[Record], fullest: int) -> bool:
+    """Whether the first of several records is a title or a comment."""
+    cells = records[0].cells
+    if str(cells[0]).startswith("#") and _is_comment(cells, [r.cells for r in records[1:]]):
         return True
     text = next(cell for cell in cells if str(cell).strip())
     return 2 * filled_count(cells) <= fullest and _ANY.sort(text) != "number"
+
+
+def _is_comment(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
+    """Whether a row that starts with "#" is a comment, and not a header such as "# of kids"."""
+    following, *rest = below
+    if filled_count(cells[len(following) :]) or filled_count(following[len(cells) :]):
+        return True
+    if str(cells[0])[1:2] not in (" ", "#"):
+        return False
+    if str(following[0]).startswith("#"):
+        return True
+    recurring = {at for row in rest for at, cell in enumerate(row) if [cell] == following[at:][:1]}
+    if len(cells) == 1:
+        return not recurring
+    # A header below it has a new word over every column of numbers.
+    if numeric := [at for at in range(len(following)) if _numeric(rest, at)]:
+        return all(_is_name(following[at]) and at not in recurring for at in numeric)
+    return not recurring and _is_prose(cells) and not _is_prose(following)
+
+
+def _is_name(cell: Any) -> bool:
+    return _ANY.sort(cell) == "label" and not str(cell)[0].isdecimal()
+
+
+def _is_prose(cells: Sequence[Any]) -> bool:
+    return all(str(cell).startswith(" ") for cell in cells[1:])
 
 
 def _numeric(below: Sequence[Sequence[Any]], position: int) -> bool:

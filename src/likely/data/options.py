@@ -18,6 +18,7 @@ class Options:
     skip: int | None = None
     drop: tuple[int | str, ...] = ()
     ragged: bool = False
+    quotes: bool | None = None
     encoding: str | None = None
     missing: tuple[Any, ...] = ()
     keep: tuple[str, ...] = ()
@@ -40,6 +41,8 @@ class Options:
                 f"The option header must be True or False, not {self.header!r}."
                 " To pass over lines above the header, give the option skip."
             )
+        if not isinstance(self.quotes, bool | None):
+            raise DataError(f"The option quotes must be True or False, not {self.quotes!r}.")
         if self.skip is not None and not (isinstance(self.skip, int) and self.skip >= 0):
             raise DataError(f"The option skip must be a number of lines, not {self.skip!r}.")
         for item in self.drop:

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from likely.data.columns import Cells, Column, Kind, as_numbers
+from likely.data.columns import Cells, Column, Kind, plain_numbers
 from likely.data.source import Chunk, Source
 from likely.data.spool import Spool
-from likely.errors import DataError
 
 _BYTES_PER_TEXT = 80  # a Python string and the pointer to it
 
@@ -54,13 +53,9 @@ def _compact(column: Column, spelled: bool) -> Column:
     if not isinstance(column, Cells):
         return column
     if not spelled and column.parsed is None and column.codes is None:
-        try:
-            parsed = as_numbers(column, "", str)
-        except DataError:  # reported with its place if the column is ever read as numbers
-            pass
-        else:
-            rest = [column.values[row] for row in np.flatnonzero(np.isnan(parsed)).tolist()]
-            column = Cells(rest, column.spelling, parsed=parsed)
+        parsed = plain_numbers(column)
+        rest = [column.values[row] for row in np.flatnonzero(np.isnan(parsed)).tolist()]
+        column = Cells(rest, column.spelling, parsed=parsed)
     values, codes = column.distinct()
     narrow: Any = codes.astype(np.uint8 if len(values) <= 256 else np.int32)
     return Cells(values, column.spelling, narrow, column.parsed)

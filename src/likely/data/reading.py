@@ -19,6 +19,7 @@ def read(
     skip: int | None = None,
     drop: int | str | Iterable[int | str] = (),
     ragged: bool = False,
+    quotes: bool | None = None,
     encoding: str | None = None,
     missing: str | float | Iterable[str | float] = (),
     keep: str | Iterable[str] = (),
@@ -37,10 +38,11 @@ def read(
         skip: how many lines come above the table.
         drop: lines to leave out, by number (from 1) or by the text of their first cell.
         ragged: whether a row with too few cells ends in empty ones.
+        quotes: whether a quote that starts a cell encloses it, or is only text, as a ditto mark is.
         encoding: the text's encoding, if it is not UTF-8.
         missing: more cells to read as empty, such as "?" or -999.
         keep: labels to take as they stand, such as "NA" or a last row's "Total".
-        units: text to remove from either end of a number, such as "kg" or "$".
+        units: text to remove from either end of a number, such as "kg".
         sheet: a workbook's sheet, by name or by position from 0.
 
     >>> read("examples/penguins.csv", missing="?").names[:2]
@@ -61,6 +63,7 @@ def read(
         # A command line gives line numbers as text.
         drop=tuple(int(item) if str(item).isdecimal() else item for item in _several(drop)),
         ragged=ragged,
+        quotes=quotes,
         encoding=encoding,
         missing=_several(missing),
         keep=_several(keep),

@@ -1,5 +1,6 @@
 """Chosen columns of a source, checked and cut into blocks of a fixed size."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
@@ -8,8 +9,9 @@ import numpy as np
 
 from likely.arrays import Label
 from likely.data.block import Block
-from likely.data.columns import Array, Place, as_numbers, refuse_infinity, shifted
+from likely.data.columns import Array, Numbers, Place, refuse_infinity, shifted
 from likely.data.labels import Vocabulary
+from likely.data.leniency import STRICT, Leniency
 from likely.data.source import Source
 from likely.data.spool import Spool
 from likely.errors import DataError
@@ -35,6 +37,7 @@ class Rows:
         vocabularies: Mapping[int, Vocabulary],
         weights: PerRow | None,
         side: Mapping[str, PerRow],
+        leniency: Leniency = STRICT,
     ) -> None:
         self.names = names
         self.named = source.named
@@ -62,7 +65,7 @@ class Rows:
         # Whether a pass must first look for infinity. One that would notice it may clear this.
         self.unchecked = self._matrix is not None
         self._width, self._whole = len(positions), not (extras or positions)
-        read = partial(_runs, source, positions, vocabularies, extras, self._weighted)
+        read = partial(_runs, source, positions, vocabularies, extras, self._weighted, leniency)
         self._runs: Iterable[Run] | None = None
         self._read = read
         if source.in_memory:
@@ -94,6 +97,12 @@ class Rows:
     def labels(self) -> dict[int, tuple[Label, ...]]:
         """For each label column, by position, the labels met so far."""
         return {at: vocabulary.labels for at, vocabulary in self._vocabularies.items()}
+
+    @property
+    def merged_labels(self) -> tuple[tuple[str, str], ...]:
+        """A few of the texts that were read as a label in another case, each with that label."""
+        pairs = (pair for own in self._vocabularies.values() for pair in own.merged.items())
+        return tuple(itertools.islice(pairs, 100))
 
     def place(self, row: int) -> str:
         """How a message names the row at this position."""
@@ -187,11 +196,13 @@ def _runs(
     vocabularies: Mapping[int, Vocabulary],
     extras: Sequence[tuple[str, PerRow]],
     weighted: bool,
+    leniency: Leniency,
 ) -> Iterator[Run]:
     """One pass over the source, in which every cell is cast and checked."""
     given = [*positions, *(value for _, value in extras)]
     wanted = sorted({at for at in given if isinstance(at, int)})
     verbatim = {at for index in vocabularies if (at := positions[index]) is not None}
+    numbers = [Numbers(leniency if k < len(positions) else STRICT) for k in range(len(given))]
     offset = 0
     for count, columns in source.chunks(wanted, verbatim):
         place = shifted(source.place, offset)
@@ -199,7 +210,7 @@ def _runs(
         arrays: list[Array] = []
         for index, value in enumerate(given):
             if isinstance(value, int):
-                cast = vocabularies[index].codes if index in vocabularies else as_numbers
+                cast = vocabularies[index].codes if index in vocabularies else numbers[index].read
                 arrays.append(cast(read[value], source.names[value], place))
             elif isinstance(value, np.ndarray):
                 arrays.append(value[offset : offset + count])
@@ -211,6 +222,9 @@ def _runs(
                 _check_weights(arrays[len(positions)], place)
             yield count, arrays
     source.count = offset
+    if leniency.strays:
+        for column in numbers:
+            column.warn()
     for name, value in extras:
         if isinstance(value, np.ndarray) and len(value) != offset:
             raise DataError(

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from likely.data.columns import Array, Column, Kind, Tally, as_cells, as_numbers, empties, filled
-from likely.data.spelling import folded
+from likely.data.columns import Array, Column, Kind, empties, filled, objects
+from likely.data.evidence import Tally
+from likely.data.numerals import unit_of
+from likely.data.spelling import folded, is_padded
 from likely.errors import DataError, listed, unknown
 
 CHUNK_ROWS = 65_536
@@ -115,24 +117,31 @@ def _as_array(column: Column, answers: Array | None) -> Array:
     """A column for a dict of arrays: a file's numbers become floats, unless they are codes."""
     if isinstance(column, np.ndarray):
         return column if answers is None else filled(column, answers)
+    values, codes = column.distinct()
+    numbers = list(map(column.spelling.number, values))
     if answers is None:
-        tally = Tally()
-        tally.add(column)
-        numeric = set(+tally.cells) <= {"number", "empty"} and all(
-            _is_measurement(value, column.spelling.number(value))
-            for value in as_cells(column).values
-        )
-        answers = np.full(len(column.distinct()[1]), np.nan if numeric else None)
+        sorts = set(map(column.spelling.sort, values))
+        numeric = sorts <= {"number", "empty"} and all(map(_is_measurement, values, numbers))
+        answers = np.full(len(codes), np.nan if numeric else None)
     if answers.dtype.kind != "f":
         return filled(column, answers)
-    return np.where(empties(column, answers), answers, as_numbers(column, "", str))
+    # Strays stay as they are, and make it an array of objects.
+    units = Counter(unit_of(number) for number in numbers if abs(number or 0) > 0)
+    usual = max(units, key=units.__getitem__, default="")
+    read = [
+        cell if number is None or (abs(number) > 0 and unit_of(number) != usual) else float(number)
+        for cell, number in zip(values, numbers, strict=True)
+    ]
+    kept = objects(read)
+    if set(map(type, read)) <= {float}:
+        kept = kept.astype(np.float64)
+    return np.where(empties(column, answers), answers, kept[codes])
 
 
 def _is_measurement(cell: Any, number: float | None) -> bool:
-    """Whether a float can stand for the cell: not so for "007", or an identifier of 18 digits."""
-    digits = str(cell).strip()
-    is_code = digits.isdecimal() and (len(digits) > 15 or (digits[0] == "0" and len(digits) > 1))
-    return number is not None and not np.isinf(number) and not is_code
+    """Whether a float can stand for the cell: not so for "007", "$5" or an identifier's digits."""
+    is_code = is_padded(cell) or (len(digits := str(cell).strip()) > 15 and digits.isdecimal())
+    return type(number) is float and not np.isinf(number) and not is_code
 
 
 @cache

@@ -1,5 +1,6 @@
 """The one door through which data of every kind enters."""
 
+import copy
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from numbers import Number
@@ -10,6 +11,7 @@ import numpy as np
 from likely.arrays import Label
 from likely.data.columns import Array, Kind, as_numbers
 from likely.data.labels import Vocabulary
+from likely.data.leniency import STRICT, Leniency
 from likely.data.memory import ArraySource, DictSource, open_array, open_sequence
 from likely.data.parsed import Parsed
 from likely.data.rows import PerRow, Rows
@@ -26,9 +28,10 @@ class Table:
         in_memory: whether every row is already in memory.
     """
 
-    __slots__ = ("_kinds", "_parsed", "in_memory", "named", "names", "source")
+    __slots__ = ("_kinds", "_leniency", "_parsed", "in_memory", "named", "names", "source")
 
     def __init__(self, source: Source) -> None:
+        self._leniency = STRICT
         self.source = source
         self.names = source.names
         self.named = source.named
@@ -38,6 +41,14 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<table with columns {', '.join(self.names)}>"
+
+    def read_with(self, leniency: Leniency) -> "Table":
+        """The table as one model reads it."""
+        if leniency is self._leniency:
+            return self
+        table = copy.copy(self)
+        table._leniency = leniency
+        return table
 
     def kinds(self) -> dict[str, Kind]:
         """What each column holds. Numbers with a few odd cells are still "number"."""
@@ -78,7 +89,11 @@ class Table:
         if isinstance(weights, Number):
             weights = [weights]
         source: Any = self.source
-        known = {at: Vocabulary(labels[n]) for at, n in enumerate(names) if n in labels}
+        known = {
+            at: Vocabulary(labels[n], self._leniency.uncased(n))
+            for at, n in enumerate(names)
+            if n in labels
+        }
         if self._parsed and self._parsed.holds(map(positions.__getitem__, known)):
             source = self._parsed
         reader: type[Rows] = source.reader() if source.remote else Rows
@@ -89,6 +104,7 @@ class Table:
             known,
             None if weights is None else self._per_row("weights", weights),
             {name: self._per_row(name, value) for name, value in side.items()},
+            self._leniency,
         )
 
     def _per_row(self, name: str, value: Any) -> PerRow:

@@ -8,11 +8,11 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
-from likely.data.columns import Array, Cells, Column, as_list, empties, filled, objects
+from likely.data.columns import Array, Cells, Column, filled
 from likely.data.printing import Page, delimited, is_typeless, json_lines
 from likely.data.source import CHUNK_ROWS, Source, Stored, StoredChunk, position_of
 from likely.data.spelling import folded
@@ -118,14 +118,8 @@ def _short(chunks: Iterable[StoredChunk]) -> Iterator[StoredChunk]:
 def _completed(column: Column | Stored, answers: Array) -> Column | Stored:
     if isinstance(column, Stored):
         return column.filled(answers) or _completed(column.cells(), answers)
-    if not isinstance(column, Cells):
-        return filled(column, answers)
-    cells, empty = objects(as_list(column)), empties(column, answers)
-    new: list[Any] = answers[empty].tolist()
-    if column.spelling.decimal == "," and answers.dtype.kind == "f":  # like the cells around them
-        new = [repr(number).replace(".", ",") for number in new]
-    cells[empty] = objects(new)
-    return Cells(cells.tolist(), column.spelling)
+    cells = filled(column, answers)
+    return Cells(cells.tolist(), column.spelling) if isinstance(column, Cells) else cells
 
 
 def _unused(name: str, taken: Sequence[str]) -> str:

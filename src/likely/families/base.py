@@ -64,6 +64,8 @@ class Family(ABC):
     mixes_all_rows: ClassVar[bool] = False  # whether a mixture of it cannot start on a subsample
     # Whether summarising raises `OutsideError` at infinity or outside the support, unasked.
     vets_itself: ClassVar[bool] = False
+    # Whether a few cells that are no numbers count as unknown, with a warning, and not as errors.
+    lenient: ClassVar[bool] = False
     # Why a value is refused, as the end of a sentence.
     needs: ClassVar[str] = ""
 
@@ -138,6 +140,10 @@ class Family(ABC):
     def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
         """The columns to read as labels, each with any labels declared for it."""
         return {}
+
+    def declares_labels(self, column: str) -> bool:
+        """Whether the user listed the column's labels, which then match only in their own case."""
+        return False
 
     def outside(self, block: Block) -> Flags | None:
         """Which cells this family cannot give, if there can be any."""

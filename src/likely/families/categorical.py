@@ -65,6 +65,9 @@ class categorical(Family):
             raise unknown("column", name, names)
         return LabelCounts(names, tuple(self.labels.get(name) for name in names))
 
+    def declares_labels(self, column: str) -> bool:
+        return column in self.labels if isinstance(self.labels, Mapping) else bool(self.labels)
+
     def for_mixture(self, table: Table, names: tuple[str, ...]) -> Family:
         """Components need every label from the start, so a first pass lists them."""
         own = self.for_columns(names, table.named)

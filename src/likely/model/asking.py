@@ -10,7 +10,7 @@ import numpy as np
 from likely.arrays import Seed
 from likely.data.block import Block, joined
 from likely.data.fold import each
-from likely.data.labels import label_key
+from likely.data.labels import Vocabulary
 from likely.data.noise import noise_side
 from likely.data.rows import Rows
 from likely.data.source import Source
@@ -126,10 +126,11 @@ class Asking:
         if not isinstance(given, Mapping):
             raise DataError(f"given must be a dict such as {{'x': 1.5}}, not {given!r}.")
         values = {self._schema.position(column): value for column, value in given.items()}
+        names = self._schema.names
         for at in values.keys() & self._fit.labels.keys():
             if not is_soft(values[at]):
-                known = {label_key(label): label for label in self._fit.labels[at]}
-                values[at] = known.get(label_key(values[at]), values[at])
+                uncased = self._schema.leniency(names).uncased(names[at])
+                values[at] = Vocabulary(self._fit.labels[at], uncased).spelled(values[at])
         return values
 
     def _asked(
@@ -188,6 +189,7 @@ def read_rows(
     if noise is not None:
         side |= noise_side(noise, schema.names[: -1 if schema.by else None])
     absent += [] if unread is None else [names[unread]]
+    table = table.read_with(schema.leniency(names))
     return table.rows(names, labels=labels, weights=weights, side=needed | side, absent=absent)
 
 

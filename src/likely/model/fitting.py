@@ -22,7 +22,7 @@ from likely.model.schema import Schema, chosen
 from likely.model.special import own_model
 
 _METHODS = ("ml", "map", "bayes", "bhattacharyya")
-_ONE_COLUMN = Schema(("x0",), False, 1, {})
+_ONE_COLUMN = Schema(("x0",), False, 1, {}, any_case=False)
 
 
 def fit(
@@ -94,6 +94,8 @@ def fit(
             schema = schema._replace(names=tuple(name for name in schema.names if name != by))
             if not schema.names:
                 raise DataError(f"by={by!r} is the only column to fit. Group by another one.")
+        schema = schema.for_family(family)
+        table = table.read_with(schema.leniency(schema.names))
         outcomes: dict[int, tuple[Label, Label]] = {}
         if family.name in ("bernoulli", "mixture"):
             from likely.families.two_labels import TwoLabels, with_outcomes
@@ -119,6 +121,8 @@ def fit(
         labels = worker.known_labels(schema.names)
         rows = table.rows(schema.names, labels=labels, weights=weights, side=side)
         found = worker.fit(require_suited(worker, rows), settings)
+        if labels and (merged := rows.merged_labels):
+            schema = schema._replace(merged=merged)
     return Model(family, schema, warned(found, expected=tolerance == 0))
 
 

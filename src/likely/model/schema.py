@@ -1,9 +1,10 @@
 """Which columns a model is of, and how they are found in other data."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
+from likely.data.leniency import STRICT, Leniency
 from likely.data.source import position_of
 from likely.data.table import Table
 from likely.errors import DataError, listed
@@ -18,6 +19,10 @@ class Schema(NamedTuple):
         width: how many columns the data had in all.
         left_out: why each other column was passed over, where the user did not choose.
         by: the column of groups, which is the last of `names`, if there is one.
+        lenient: whether stray cells among numbers count as unknown.
+        any_case: whether labels match in any case, as they do in a model of format 1.
+        declared: the columns whose labels the user listed.
+        merged: some texts that the fit read as a label in another case, each with that label.
     """
 
     names: tuple[str, ...]
@@ -25,6 +30,22 @@ class Schema(NamedTuple):
     width: int
     left_out: dict[str, str]
     by: str | None = None
+    lenient: bool = False
+    any_case: bool = True
+    declared: tuple[str, ...] = ()
+    merged: tuple[tuple[str, str], ...] = ()
+
+    def for_family(self, family: Family) -> "Schema":
+        """With how a new fit of the family reads cells."""
+        declared = tuple(filter(family.declares_labels, self.names))
+        return self._replace(lenient=family.lenient, any_case=False, declared=declared)
+
+    def leniency(self, names: Sequence[str]) -> Leniency:
+        """How to read a table that has these names for the model's columns."""
+        if not (self.lenient or self.any_case or self.declared):
+            return STRICT
+        exact = [own for own, name in zip(names, self.names, strict=True) if name in self.declared]
+        return Leniency(self.lenient, self.any_case, exact)
 
     def position(self, column: str | int) -> int:
         """Where a column is among the model's. Unnamed ones go by their place in the data."""

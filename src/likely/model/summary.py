@@ -34,6 +34,9 @@ def summary(model: "Model") -> Outline:
     for reason in dict.fromkeys(left_out.values()):
         names = [name for name, why in left_out.items() if why == reason]
         lines.append(f"Left out ({reason}): {few(names)}")
+    if merged := model._schema.merged:
+        pairs = [f"{text!r} as {label!r}" for text, label in merged]
+        lines.append(f"Read in another case: {few(pairs, 5)}")
     return [*lines, "", *body(model), "", figures(model), *fit.notes, *fit.warnings(False)]
 
 

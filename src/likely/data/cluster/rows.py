@@ -11,6 +11,7 @@ from likely.data.block import Block
 from likely.data.fold import merged
 from likely.data.holding import NEEDS_ALL_ROWS
 from likely.data.labels import Vocabulary
+from likely.data.leniency import STRICT, Leniency
 from likely.data.rows import PerRow, Rows
 from likely.data.source import Source
 from likely.errors import DataError
@@ -29,11 +30,16 @@ class Choice:
     labels: Mapping[int, tuple[Label, ...]]
     weights: PerRow | None
     side: Mapping[str, PerRow]
+    leniency: Leniency
     unchecked: bool = True
 
     def rows(self, part: Source, index: int) -> Rows:
-        known = {at: Vocabulary(labels) for at, labels in self.labels.items()}
-        rows = _PartRows(part, self.names, self.positions, known, self.weights, self.side)
+        known = {
+            at: Vocabulary(labels, self.leniency.uncased(self.names[at]))
+            for at, labels in self.labels.items()
+        }
+        extras = self.weights, self.side, self.leniency
+        rows = _PartRows(part, self.names, self.positions, known, *extras)
         rows.unchecked &= self.unchecked
         rows.start = index * _ROWS_APART
         return rows.once()
@@ -59,14 +65,15 @@ class ClusterRows(Rows):
         vocabularies: Mapping[int, Vocabulary],
         weights: PerRow | None,
         side: Mapping[str, PerRow],
+        leniency: Leniency = STRICT,
     ) -> None:
         for name, value in {"weights": weights, **side}.items():
             if isinstance(value, np.ndarray):
                 raise DataError(f"With Dask data, put {name} in a column, and give its name.")
-        super().__init__(source, names, positions, vocabularies, weights, side)
+        super().__init__(source, names, positions, vocabularies, weights, side, leniency)
         self.unchecked, self._listed = True, not vocabularies
         self._partitions = source
-        self.choice = Choice(names, positions, self.labels, weights, side)
+        self.choice = Choice(names, positions, self.labels, weights, side, leniency)
 
     def __getstate__(self) -> dict[str, Any]:
         """A job's closure may hold these rows, and must not drag their graph to each worker."""
@@ -97,15 +104,15 @@ class ClusterRows(Rows):
             return
         choice = self.choice
 
-        def job(part: Source, index: int) -> dict[int, tuple[Label, ...]]:
+        def job(part: Source, index: int) -> Mapping[int, Vocabulary]:
             rows = choice.rows(part, index)
             for _ in rows.blocks(2**16):
                 pass
-            return rows.labels
+            return rows._vocabularies
 
         for found in self._partitions.gathered(job):
-            for at, labels in found.items():
-                self._vocabularies[at].extend(labels)
+            for at, met in found.items():
+                self._vocabularies[at].extend(met)
         self._listed = True
 
 

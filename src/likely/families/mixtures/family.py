@@ -105,6 +105,9 @@ class mixture(Family):
     def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
         return self.family.known_labels(columns)
 
+    def declares_labels(self, column: str) -> bool:
+        return self.family.declares_labels(column)
+
     def for_rows(self, distribution: Any, block: Block) -> Any:
         return self.family.for_rows(distribution, block)
 

@@ -10,7 +10,7 @@ import numpy as np
 from likely.arrays import Floats
 from likely.data.block import Block
 from likely.data.fold import fold
-from likely.data.labels import label_key
+from likely.data.labels import Vocabulary
 from likely.data.rows import Rows
 from likely.distributions.coefficients import MultivariateNormalInverseGamma
 from likely.distributions.covariance import from_root
@@ -191,8 +191,8 @@ class SquaresFit(LineFit):
             raise DataError("The models have different priors. Fit both with the same.")
         if self._terms.labels.keys() != other._terms.labels.keys():
             raise DataError("A predictor holds labels in one model, and numbers in the other.")
-        spelled: Any = {(at, label_key(v)): (at, v) for at, v in self.seen.keys}  # type: ignore[misc, has-type]
-        keys = tuple(spelled.get((at, label_key(v)), (at, v)) for at, v in other.seen.keys)
+        own = {at: Vocabulary(labels) for at, labels in self._terms.labels.items()}
+        keys = tuple((at, own[at].spelled(v) if at in own else v) for at, v in other.seen.keys)
         seen = self.seen.merge(other.seen._replace(keys=keys))
         return replace(self, seen=seen, forgetful=self.forgetful or other.forgetful)
 

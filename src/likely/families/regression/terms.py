@@ -8,7 +8,7 @@ import numpy as np
 
 from likely.arrays import Floats, Label
 from likely.data.block import Block
-from likely.data.labels import label_key
+from likely.data.labels import Vocabulary, label_key
 from likely.errors import DataError, listed
 from likely.summaries.triangle import Triangle
 
@@ -77,11 +77,7 @@ class Terms(NamedTuple):
     def expanded(self, block: Block, origin: Floats, baseline: bool = False) -> Floats:
         """(terms and target, rows), less `origin`. An empty cell stays NaN in all of its terms."""
         keys = self.keys(baseline)
-        codes = {
-            (at, label_key(label)): code
-            for at in self.labels
-            for code, label in enumerate(block.labels[at])
-        }
+        met = {at: Vocabulary(block.labels[at]) for at in self.labels}
         out, step = np.empty((len(keys), len(block))), 2**16 // len(self.columns) + 256
         out[0] = 1
         for first in range(0, len(block), step):  # a piece at a time stays in cache
@@ -91,7 +87,7 @@ class Terms(NamedTuple):
                 if label is None:
                     np.subtract(cells[:, at], shift, out=row)
                 else:
-                    row[:] = (cells[:, at] == codes.get((at, label_key(label)))) + 0 * cells[:, at]
+                    row[:] = (cells[:, at] == met[at].find(label)) + 0 * cells[:, at]
         return out
 
     def require_rows(self, weight: float, rows: int, skipped: int) -> None:
@@ -141,6 +137,6 @@ def require_finite(factor: Floats) -> Floats:
     return factor
 
 
-def _rank(label: Any) -> tuple[bool, Any]:
-    key: Any = label_key(label)
-    return (False, key) if isinstance(key, Real) else (True, str(key))
+def _rank(label: Any) -> tuple[bool, Any, str]:
+    key: Any = label_key(label, "all")
+    return (False, key, "") if isinstance(key, Real) else (True, str(key), str(label))

@@ -56,7 +56,7 @@ class table(Family):
     components: Any = "auto"
     types: Any = None
 
-    one_column = False
+    one_column, lenient = False, True
 
     def __post_init__(self) -> None:
         self.__dict__["components"] = checked_count(self.components)

@@ -1,13 +1,14 @@
 """`match`: which of some known sources a batch of rows resembles."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats
+from likely.arrays import Floats, Label
 from likely.data.block import Block
-from likely.data.labels import label_key
+from likely.data.labels import Vocabulary
 from likely.data.table import open_table
 from likely.distributions.base import Distribution
 from likely.distributions.information import bhattacharyya
@@ -114,11 +115,14 @@ def _of_numbers(column: Ordered, wholes: Sequence[Univariate]) -> list[float]:
 
 def _of_labels(block: Block, wholes: Sequence[Any]) -> list[float]:
     labels = block.labels[0]
-    seen = dict(zip(map(label_key, labels), label_counts(block, 0, len(labels)), strict=False))
-    return [
-        bhattacharyya(seen, {label_key(label): whole.pdf(label) for label in whole.labels})
-        for whole in wholes
-    ]
+    seen = dict(zip(labels, label_counts(block, 0, len(labels)), strict=False))
+    distances = []
+    for whole in wholes:
+        known, counts = Vocabulary(whole.labels), defaultdict[Label, float](float)
+        for label, count in seen.items():
+            counts[known.spelled(label)] += count
+        distances.append(bhattacharyya(counts, {label: whole.pdf(label) for label in whole.labels}))
+    return distances
 
 
 def _of_draws(side: Side, wholes: Sequence[Any], found: Sequence[list[str]]) -> Floats:

@@ -1,0 +1,39 @@
+"""What a model overlooks in the cells that it reads."""
+
+import warnings
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Literal
+
+from likely.errors import DataWarning
+
+# Which labels lose their case when they are matched.
+Uncased = Literal["none", "words", "all"]
+
+
+@dataclass(frozen=True)
+class Leniency:
+    """How one table is read for one model, in any number of passes.
+
+    Attributes:
+        strays: whether a cell that is no number, among numbers, is unknown and not an error.
+        any_case: whether labels match in any case, and not only where they are words.
+        exact: the columns whose labels the user declared, which match only in their own case.
+    """
+
+    strays: bool = False
+    any_case: bool = False
+    exact: Collection[str] = ()
+    _warned: set[str] = field(default_factory=set)
+
+    def uncased(self, column: str) -> Uncased:
+        return "none" if column in self.exact else "all" if self.any_case else "words"
+
+    def warn(self, column: str, message: str) -> None:
+        """Warn of a column's strays, unless an earlier pass has."""
+        if column not in self._warned:
+            self._warned.add(column)
+            warnings.warn(message, DataWarning, stacklevel=2)
+
+
+STRICT = Leniency()

@@ -1,0 +1,97 @@
+"""Which texts are one label, and which are empty."""
+
+from pathlib import Path
+
+import pandas as pd
+import polars as pl
+import pytest
+
+import likely as lk
+
+
+def probabilities(data, family=None):
+    distribution = lk.fit(data, family or lk.categorical()).distribution
+    return {label: distribution.pdf(label) for label in distribution.labels}
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["AA", "Aa", "aa"],
+        ["mW", "MW"],
+        ["AABB", "Aabb", "aabb", "AaBb"],
+        ["AAA", "Aaa"],
+        ["type A", "type a"],
+        ["5 mW laser", "5 MW laser"],
+    ],
+)
+def test_codes_that_differ_by_case_stay_apart(labels):
+    assert probabilities(labels) == pytest.approx(dict.fromkeys(labels, 1 / len(labels)))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["Female", "FEMALE", "female"], ["No", "NO"], ["New York", "NEW YORK"], ["Été", "ÉTÉ"]],
+)
+def test_a_word_in_several_cases_is_one_label_and_the_summary_says_so(labels, tmp_path):
+    model = lk.fit([*labels, "other"], lk.categorical())
+    assert model.distribution.pdf(labels[0]) == pytest.approx(1 - 1 / (len(labels) + 1))
+    model.save(tmp_path / "a.likely")
+    assert f"{labels[1]!r} as {labels[0]!r}" in repr(lk.load(tmp_path / "a.likely"))
+
+
+def test_a_later_code_in_another_case_is_a_new_label():
+    model = lk.fit(["mW"], lk.categorical()).update(["MW"])
+    assert set(model.distribution.labels) == {"mW", "MW"}
+
+
+@pytest.mark.parametrize("copies", [1, 400])
+def test_a_categorical_column_is_exact(copies):
+    cells = ["Female", "FEMALE", "FEMALE", "FEMALE"] * copies
+    for data in (pd.Series(cells, dtype="category"), pl.Series(cells, dtype=pl.Categorical)):
+        assert probabilities(data) == {"Female": 0.25, "FEMALE": 0.75}
+
+
+def test_declared_labels_are_exact():
+    family = lk.categorical(["Female", "FEMALE"])
+    assert probabilities(["Female", "FEMALE"], family) == {"Female": 0.5, "FEMALE": 0.5}
+    with pytest.raises(lk.DataError, match="declared"):
+        lk.fit(["Female", "female"], family)
+    with pytest.raises(lk.DataError, match="declared"):
+        lk.fit(["Female"], family).update(["female"])
+
+
+def test_a_regression_gives_each_declared_label_its_own_mean():
+    kinds = pd.Categorical(["Ant", "ANT", "bee"] * 2)
+    model = lk.fit(pd.DataFrame({"kind": kinds, "y": [1, 5, 9, 3, 7, 11]}), lk.regression("y"))
+    predicted = model.predict({"kind": ["Ant", "ANT", "bee"]}, "y")["prediction"]
+    assert predicted == pytest.approx([2, 6, 10])
+
+
+@pytest.mark.usefixtures("either_size")
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["ZA", "NA", "BW", "N/A"], ["ZA", "NA", "BW", None]),
+        (["Na", "K", "NA"], ["Na", "K", None]),
+        (["MALE", "NA", "FEMALE"], ["MALE", None, "FEMALE"]),
+        (["M", "NA", "F"], ["M", None, "F"]),
+        (["YES", "NA", "NO"], ["YES", None, "NO"]),
+    ],
+)
+def test_na_is_a_label_only_among_codes_like_it(contents, saved, cells, expected):
+    path = saved("n,x\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells)))
+    assert contents(path)["x"] == expected
+    assert "NA" not in contents(lk.read(path, missing="NA"))["x"]
+
+
+def test_filling_leaves_namibia(saved):
+    path = saved("n,land\n" + "".join(f"{n % 7}.5,{'ZA' if n % 5 else 'NA'}\n" for n in range(30)))
+    assert list(lk.fit(path, lk.table(1)).impute(path)["land"]).count("NA") == 6
+
+
+def test_a_model_of_format_1_matches_labels_in_any_case():
+    model = lk.load(Path(__file__).parents[1] / "model/saved/categorical_bayes.likely")
+    odd, usual = model.score(["hIgH", "high"])["log_density"]
+    assert odd == usual == pytest.approx(model.distribution.logpdf("high"))
+    assert model.update(["hIgH"]).distribution.labels == ("low", "high")
