@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate
 
 import likely as lk
+from likely.distributions import late
 from likely.distributions.bernoulli import Bernoulli
 from likely.distributions.beta import Beta
 from likely.distributions.beta_binomial import BetaBinomial
@@ -333,3 +334,8 @@ def test_a_tally_agrees_with_listing_every_outcome(d):
     assert d.pdf(d.mode) == pytest.approx(masses.max())
     assert_allclose(d.marginal(2).pdf(range(6)), np.bincount(x[:, 2], masses))
     assert_allclose(np.cov(d.sample(40_000, seed=0).T), d.covariance, atol=0.05)
+
+
+@pytest.mark.parametrize("name", late.HOMES)
+def test_each_late_name_is_defined_where_it_is_said_to_be(name):
+    assert getattr(late, name).__module__ == late.HOMES[name]

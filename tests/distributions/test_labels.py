@@ -8,12 +8,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
+import likely as lk
 from likely.distributions.beta import Beta
 from likely.distributions.categorical import Categorical
 from likely.distributions.delta import Delta
 from likely.distributions.dirichlet import Dirichlet
 from likely.distributions.dirichlet_multinomial import DirichletMultinomial
 from likely.distributions.multinomial import Multinomial
+from likely.distributions.named import over_parameter
 from likely.errors import DataError
 
 WEATHER = Categorical({"sun": 0.75, "rain": 0.25})
@@ -111,3 +113,17 @@ def test_certain_parameters_are_reached_by_name():
 def test_bad_input_is_named(call, message):
     with pytest.raises(DataError, match=message):
         call()
+
+
+COIN = lk.Categorical({"heads": 0.4, "tails": 0.6})
+
+
+@pytest.mark.parametrize("d", [lk.Normal(1, 2), COIN, lk.Mixture([0.5, 0.5], [COIN, COIN])])
+def test_a_distribution_of_one_variable_is_its_own_marginal(d):
+    named = over_parameter(d, "x")
+    assert named.marginal([0]).pdf({"x": d.mode}) == pytest.approx(d.pdf(d.mode))
+    assert d.marginal(0) == named.marginal("x") == d
+    with pytest.raises(lk.DataError, match="'y'"):
+        named.marginal("y")
+    with pytest.raises(lk.DataError, match="has no name"):
+        d.marginal("x")

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose
 from likely.distributions.categorical import Categorical
 from likely.distributions.event import Event
 from likely.distributions.information import mutual_information
-from likely.distributions.table import ProbabilityTable, check_cell_count
+from likely.distributions.label_codes import check_cell_count
+from likely.distributions.table import ProbabilityTable
 from likely.errors import DataError
 
 DICE = ProbabilityTable({"red": range(1, 7), "blue": range(1, 7)}, np.full((6, 6), 1 / 36))

@@ -88,7 +88,7 @@ def test_no_member_in_the_reference_is_stale(kinds):
 
 
 LIMITS = {
-    "Cells of a `ProbabilityTable`": "distributions.table.MOST_CELLS",
+    "Cells of a `ProbabilityTable`": "distributions.label_codes.MOST_CELLS",
     "Cells of a histogram": "families.empirical.edges.MOST_SLOTS",
     "Groups under": "families.grouped._MOST_GROUPS",
     "Labels of a regression": "families.regression.terms._MOST_LABELS",

@@ -13,6 +13,7 @@ import likely as lk
 DISTRIBUTIONS = [
     lk.StudentT(1),
     lk.Beta(0.5, 0.5),
+    lk.Uniform(2, 5),
     lk.LogNormal(0, 3),
     lk.Poisson(1e6),
     lk.Delta(2.5),

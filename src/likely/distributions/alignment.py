@@ -12,9 +12,12 @@ from likely.distributions.categorical import Categorical
 from likely.distributions.delta import Delta
 from likely.distributions.empirical.histogram import counted
 from likely.distributions.joint import Joint
+from likely.distributions.label_codes import MOST_CELLS, check_cell_count
 from likely.distributions.label_mixture import LabelMixture
+from likely.distributions.labelled import Labelled
 from likely.distributions.mixture import Mixture
-from likely.distributions.table import MOST_CELLS, ProbabilityTable, check_cell_count
+from likely.distributions.multinomial import Tally
+from likely.distributions.table import ProbabilityTable
 from likely.distributions.univariate import Univariate, check_operand
 from likely.errors import DataError, listed
 
@@ -40,7 +43,7 @@ def aligned(p: Any, q: Any) -> tuple[Any, Any]:
             return _joints(p, q)
     if _family(p) != _family(q):
         raise DataError(f"A {p._kind} and a {q._kind} describe different things.")
-    return p, _relabelled(q, p.labels) if hasattr(p, "labels") else q
+    return p, _relabelled(q, p.labels) if isinstance(p._leaves[0][1], Labelled) else q
 
 
 def _simplest(one: Any) -> Any:
@@ -52,8 +55,8 @@ def _simplest(one: Any) -> Any:
 
 
 def _family(one: Any) -> object:
-    one = one.components[0] if isinstance(one, Mixture) else one
-    return "counts" if hasattr(one, "trials") and not isinstance(one, Univariate) else type(one)
+    one = one._leaves[0][1]
+    return "counts" if isinstance(one, Tally) else type(one)
 
 
 def _check_measures(p: Univariate, q: Univariate) -> None:

@@ -51,9 +51,9 @@ def add(a: Any, b: Any) -> Any:
         case (Gamma() | Exponential()) as x, (Gamma() | Exponential()) as y if np.all(
             x.rate == y.rate
         ):
-            return Gamma(getattr(x, "shape", 1) + getattr(y, "shape", 1), x.rate)
+            return Gamma(sum(one.parameters.get("shape", 1) for one in (x, y)), x.rate)
         case (Binomial() | Bernoulli()) as x, (Binomial() | Bernoulli()) as y if np.all(x.p == y.p):
-            return Binomial(getattr(x, "trials", 1) + getattr(y, "trials", 1), x.p)
+            return Binomial(sum(one.parameters.get("trials", 1) for one in (x, y)), x.p)
     return _combined(a, "+", b)
 
 
@@ -140,7 +140,7 @@ def _reciprocal(x: Univariate) -> Univariate:
         case Delta() if np.all(x._number != 0):
             return Delta(1 / x._number)
         case Gamma() | Exponential():
-            return InverseGamma(getattr(x, "shape", 1), x.rate)
+            return InverseGamma(x.parameters.get("shape", 1), x.rate)
         case InverseGamma():
             return Gamma(x.shape, x.scale)
         case LogNormal():

@@ -1,15 +1,16 @@
 """What every distribution can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import FrozenInstanceError, fields
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from likely.arrays import Seed
-from likely.errors import DataError
+from likely.arrays import Label, Seed
+from likely.distributions import late
+from likely.errors import DataError, unknown
 
 
 class Distribution(ABC):
@@ -20,8 +21,8 @@ class Distribution(ABC):
     """
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
-    # For a posterior over one parameter: its name, and the others, fixed or derived from it.
-    _over: tuple[str, dict[str, Any]] | None = None
+    # For a distribution of one parameter or column: its name, and other parameters that follow.
+    _over: tuple[str, dict[str, "Distribution"]] | None = None
 
     @abstractmethod
     def logpdf(self, x: Any) -> Any:
@@ -85,16 +86,52 @@ class Distribution(ABC):
 
         return distribution_figure(self, data, ax, columns, weights)
 
-    def _parameter(self, name: object) -> Any:
-        """The distribution of a parameter that `over_parameter` named, or else None."""
+    # Seen as the distribution of a row.
+
+    @property
+    def _width(self) -> int:
+        """The number of columns."""
+        return 1
+
+    @property
+    def _labels(self) -> Mapping[int, tuple[Label, ...]]:
+        """The labels of each column that has them, by position."""
+        return {}
+
+    def _variable(self, position: int) -> "Distribution":
+        """The distribution of one column."""
+        return self
+
+    # Seen as a mixture, which is of just itself unless it is a `Mixture`.
+
+    @property
+    def _live(self) -> list[tuple[float, Any]]:
+        """The components that have any weight, each after its weight."""
+        return [(1.0, self)]
+
+    @property
+    def _leaves(self) -> list[tuple[float, Any]]:
+        """Every component after its weight, with mixtures within mixtures opened up."""
+        return [(1.0, self)]
+
+    def _parameter(self, name: object) -> "Distribution | None":
+        """The distribution of a parameter that `over_parameter` named."""
         if self._over is None or not isinstance(name, str):
             return None
-        if name in self._over[1]:
-            from likely.distributions.delta import Delta
+        return self._over[1].get(name, self if name == self._over[0] else None)
 
-            other = self._over[1][name]
-            return other if isinstance(other, Distribution) else Delta(other)
-        return self if name == self._over[0] else None
+    def _lone_marginal(self, name: Any) -> Any:
+        """Itself, by its name or as position 0. A list of that gives a joint distribution of it."""
+        if isinstance(name, list | tuple) and len(name) == 1:
+            names = name if isinstance(name[0], str) else self._over and self._over[:1]
+            return late.Product([self._lone_marginal(name[0])], names)
+        if isinstance(name, Integral) and int(name) == 0:
+            return self
+        if self._over is None:
+            raise DataError(f"This {self._kind} is of one variable already, which has no name.")
+        if (found := self._parameter(name)) is None:
+            raise unknown("variable", name, [self._over[0], *self._over[1]])
+        return found
 
     def __setattr__(self, name: str, value: object) -> None:
         raise FrozenInstanceError(f"cannot assign to field {name!r}")
@@ -113,10 +150,9 @@ class Distribution(ABC):
         return f"{self._kind}({arguments})"
 
     def _repr_html_(self) -> str:
-        from likely.distributions.describing import outline
         from likely.outlines import as_html
 
-        return as_html(outline(self))
+        return as_html(late.outline(self))
 
 
 def checked_draws(n: object) -> int:

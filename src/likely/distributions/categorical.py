@@ -1,22 +1,19 @@
 """The categorical distribution."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 
 from likely.arrays import Floats, Label
+from likely.distributions import late
 from likely.distributions.label_codes import is_missing
 from likely.distributions.labelled import Labelled
-from likely.distributions.named import lone_marginal
 from likely.distributions.parameters import Real, checked_probabilities
 from likely.distributions.pointwise import plain
 from likely.errors import DataError, listed
 from likely.registry import saveable
-
-if TYPE_CHECKING:
-    from likely.distributions.table import ProbabilityTable
 
 
 @saveable
@@ -49,8 +46,6 @@ class Categorical(Labelled):
         """The likeliest label, or the first of those that tie."""
         return self.labels[int(self._values.argmax())]
 
-    marginal = lone_marginal
-
     def entropy(self) -> float:
         p = self._values[self._values > 0]
         return float(0.0 - p @ np.log(p))
@@ -75,11 +70,25 @@ class Categorical(Labelled):
         with np.errstate(divide="ignore"):
             return plain(np.log(self.pdf(x)))
 
-    def to_table(self, name: str) -> "ProbabilityTable":
+    def to_table(self, name: str) -> Any:
         """A table of one variable called `name`, to `extend` with others."""
-        from likely.distributions.table import ProbabilityTable
 
-        return ProbabilityTable({name: self.labels}, self._values)
+        return late.ProbabilityTable({name: self.labels}, self._values)
+
+    def marginal(self, label: Any) -> Any:
+        """Itself, by its name or as position 0."""
+        return self._lone_marginal(label)
+
+    @property
+    def _width(self) -> int:
+        return 1
+
+    @property
+    def _labels(self) -> Mapping[int, tuple[Label, ...]]:
+        return {0: self.labels}
+
+    def _variable(self, position: int) -> Self:
+        return self
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return rng.choice(self._label_array(), n, p=self._values)

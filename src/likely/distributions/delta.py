@@ -65,7 +65,7 @@ class Delta(Univariate):
     def expect(self, function: Callable[[Any], Any]) -> Any:
         return function(self.value)
 
-    def marginal(self, names: Any) -> "Delta":
+    def marginal(self, names: Any) -> Any:
         """The certainty of one entry, or of a list of them, by name or position."""
         if (found := self._parameter(names)) is not None:
             return found

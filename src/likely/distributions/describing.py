@@ -52,17 +52,8 @@ def by_variable(
     if mixed:
         table.append(["share", *(f"{weight:.1%}" for weight in distribution.weights)])
     for at, name in enumerate(names[:MOST_ROWS]):
-        table.append([name, *(_brief(variable(part, at)) for part in parts)])
+        table.append([name, *(_brief(part._variable(at)) for part in parts)])
     return [Sheet(table, mixed, _BRIEFLY), *more(len(names), "column")]
-
-
-def variable(distribution: Any, at: int) -> Any:
-    """The distribution of one column of a row."""
-    if isinstance(distribution, Joint):
-        return distribution.marginal(at)
-    if hasattr(distribution, "labels") and hasattr(distribution, "marginal"):
-        return distribution.marginal(distribution.labels[at])
-    return distribution
 
 
 def more(count: int, noun: str) -> list[str]:

@@ -2,16 +2,14 @@
 
 import itertools
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from likely.arrays import Flags
 from likely.distributions.evidence import read_evidence
+from likely.distributions.joint import Joint
 from likely.errors import DataError
-
-if TYPE_CHECKING:
-    from likely.distributions.table import ProbabilityTable
 
 
 class Event:
@@ -54,16 +52,16 @@ class Event:
     def __repr__(self) -> str:
         return f"Event({self._test!r})"
 
-    def _holds(self, table: "ProbabilityTable") -> Flags:
+    def _holds(self, table: Joint) -> Flags:
         """Whether each outcome is in the event, in a shape that broadcasts to the table's."""
         if callable(self._test):
-            outcomes = itertools.product(*table.variables.values())
-            found = [bool(self._test(dict(zip(table.names, one, strict=True)))) for one in outcomes]
-            return np.reshape(found, table.probabilities.shape)
+            outcomes = itertools.product(*table._labels.values())
+            found = [bool(self._test(dict(zip(table._keys, one, strict=True)))) for one in outcomes]
+            return np.reshape(found, [len(labels) for labels in table._labels.values()])
         evidence = read_evidence(self._test, None, table._position, table._labels)
         holds = np.ones((1,) * table.dimension, dtype=bool)
         for at, likelihoods in evidence.labels.items():
-            holds = holds & table._along(at, likelihoods > 0)
+            holds = holds & (likelihoods > 0).reshape(-1, *[1] * (table.dimension - at - 1))
         return holds
 
 
@@ -75,7 +73,7 @@ class _Compound(Event):
         joined = f" {self._operator} ".join(map(repr, self._events))
         return f"~{joined}" if self._operator == "~" else f"({joined})"
 
-    def _holds(self, table: "ProbabilityTable") -> Flags:
+    def _holds(self, table: Joint) -> Flags:
         combine: Any = {"|": np.logical_or, "&": np.logical_and, "~": np.logical_not}[
             self._operator
         ]

@@ -1,7 +1,7 @@
 """Beliefs about a covariance matrix, alone and with a mean."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ class InverseWishart(Distribution):
     _spread: Covariance
 
     def __init__(self, df: float, scale: Any) -> None:
-        size = len(scale) if hasattr(scale, "__len__") else 1
+        size = len(scale) if isinstance(scale, Sized) else 1
         self.__dict__.update(df=df, _spread=covariance_of(scale, size, "scale"))
         check_single(self, df=POSITIVE)
         if self._spread.singular:

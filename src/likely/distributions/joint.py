@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from likely.arrays import Flags, Floats, Label
+from likely.arrays import Flags, Floats
+from likely.distributions import late
 from likely.distributions.base import Distribution
 from likely.distributions.evidence import Evidence, read_evidence
-from likely.distributions.label_codes import decoded, encoded
+from likely.distributions.label_codes import check_cell_count, decoded, encoded
+from likely.distributions.rows.stack import Stack
 from likely.errors import DataError, listed, unknown
-
-if TYPE_CHECKING:
-    from likely.distributions.rows.stack import Stack
-    from likely.distributions.table import ProbabilityTable
 
 Variable: TypeAlias = str | int
 NODE_COUNT = 2**16
@@ -119,9 +117,8 @@ class Joint(Distribution):
         """The probability of an event, if every variable is a label. See `ProbabilityTable`."""
         return self.to_table().probability(event, given=given)
 
-    def to_table(self) -> "ProbabilityTable":
+    def to_table(self) -> Any:
         """The same distribution as a `ProbabilityTable`, if every variable is a label."""
-        from likely.distributions.table import ProbabilityTable, check_cell_count
 
         if numbers := [key for at, key in enumerate(self._keys) if at not in self._labels]:
             raise DataError(f"A table holds only labels. Leave out {listed(numbers)}, by marginal.")
@@ -131,14 +128,9 @@ class Joint(Distribution):
         cells = np.indices(shape, dtype=float).reshape(len(shape), -1).T
         with np.errstate(all="ignore"):
             masses = np.exp(self._log_density(cells))
-        return ProbabilityTable(variables, (masses / masses.sum()).reshape(shape))
+        return late.ProbabilityTable(variables, (masses / masses.sum()).reshape(shape))
 
     # What subclasses give.
-
-    @property
-    def _labels(self) -> Mapping[int, tuple[Label, ...]]:
-        """The labels of each variable that has them, by position."""
-        return {}
 
     @abstractmethod
     def _log_density(self, cells: Floats) -> Floats: ...
@@ -156,7 +148,7 @@ class Joint(Distribution):
     def _condition(self, evidence: Evidence) -> Conditioned: ...
 
     @classmethod
-    def _stack(cls, components: Sequence[Any]) -> "Stack | None":
+    def _stack(cls, components: Sequence[Any]) -> Stack | None:
         """These distributions of this kind, ready for many rows at once, if they can be."""
         return None
 
@@ -170,6 +162,10 @@ class Joint(Distribution):
         return self._draw_cells(4 * n, rng), np.full(4 * n, 1 / (4 * n))
 
     # Shared steps.
+
+    @property
+    def _width(self) -> int:
+        return self.dimension
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return self._written(self._draw_cells(n, rng))

@@ -1,7 +1,7 @@
 """Mixtures of distributions of several variables."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from likely.arrays import Floats, Label
+from likely.arrays import Floats
 from likely.distributions.base import Distribution
 from likely.distributions.categorical import Categorical
 from likely.distributions.elliptical import Elliptical
@@ -37,10 +37,6 @@ class JointMixture(Mixture, Linear):
     @property
     def dimension(self) -> int:
         return self.components[0].dimension
-
-    @property
-    def _labels(self) -> Mapping[int, tuple[Label, ...]]:
-        return self.components[0]._labels
 
     @property
     def mode(self) -> Any:

@@ -1,12 +1,15 @@
 """Labels as cells: a label is its position in its variable's list, and an empty one is NaN."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
 
 from likely.arrays import Floats, Label
-from likely.errors import unknown
+from likely.errors import DataError, listed, unknown
+
+MOST_CELLS = 100_000_000  # of a table with every combination of labels
 
 
 def encoded(values: Any, labels: Sequence[Label], variable: object) -> Floats:
@@ -31,3 +34,17 @@ def decoded(codes: Floats, labels: Sequence[Label]) -> Any:
     plain = kinds in ({int}, {float}, {bool})
     choices = np.array(labels) if plain else np.fromiter(labels, object, len(labels))
     return choices[codes.astype(np.intp)]
+
+
+def check_cell_count(variables: Mapping[Any, Sized]) -> None:
+    """Refuse {name: labels} whose table would be too large, before any of it is made."""
+    for name, labels in variables.items():
+        if isinstance(labels, str) or not isinstance(labels, Sized):
+            raise DataError(f"The labels of {name!r} must be a list, not {labels!r}.")
+    cells = math.prod(len(labels) for labels in variables.values())
+    if cells > MOST_CELLS or len(variables) > 60:  # NumPy allows an array 64 axes
+        raise DataError(
+            f"A table of {listed(variables)} would have {cells:,} cells on {len(variables)} axes, "
+            f"and the limits are {MOST_CELLS:,} and 60. Use fewer variables or fewer labels, or "
+            "the table model, lk.table(), which lists no combinations."
+        )

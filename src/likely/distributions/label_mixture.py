@@ -8,11 +8,17 @@ from likely.arrays import Floats, Label
 from likely.distributions.categorical import Categorical
 from likely.distributions.labelled import EXPECTATION_DRAWS
 from likely.distributions.mixture import Mixture
-from likely.distributions.named import lone_marginal, over_parameter
+from likely.distributions.named import over_parameter
 
 
 class LabelMixture(Mixture):
     """What `Mixture` gives when its components are Categoricals."""
+
+    def marginal(self, label: Any) -> Any:
+        if isinstance(label, list | tuple):  # a product's part is a Categorical
+            pooled = Categorical(self.probabilities)
+            return (over_parameter(pooled, *self._over) if self._over else pooled).marginal(label)
+        return self._lone_marginal(label)
 
     @property
     def labels(self) -> tuple[Label, ...]:
@@ -28,18 +34,11 @@ class LabelMixture(Mixture):
     def mode(self) -> Label:
         return Categorical(self.probabilities).mode
 
-    def marginal(self, name: Any) -> Any:
-        """As for a `Categorical`. A joint distribution has no part like this, so it is pooled."""
-        if not isinstance(name, list | tuple):
-            return lone_marginal(self, name)
-        pooled = Categorical(self.probabilities)
-        return lone_marginal(over_parameter(pooled, *self._over) if self._over else pooled, name)
-
 
 class VectorMixture(Mixture):
     """What `Mixture` gives when its components are multinomials or Dirichlets."""
 
-    labels = LabelMixture.labels
+    labels = property(lambda self: self.components[0].labels)
 
     covariance = Mixture._covariance
 
@@ -50,6 +49,9 @@ class VectorMixture(Mixture):
     def marginal(self, label: Label) -> Any:
         """The distribution of one label's count or probability."""
         return Mixture(self.weights, [component.marginal(label) for component in self.components])
+
+    def _variable(self, position: int) -> Mixture:
+        return self.marginal(self.labels[position])
 
     def entropy(self) -> float:
         """Averaged over 100,000 seeded draws."""

@@ -1,5 +1,6 @@
 """What the distributions with a parameter for each label share."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, ClassVar
@@ -35,6 +36,16 @@ class Labelled(Distribution):
         """The labels in their declared order, or 0 to k - 1 for a list."""
         given = getattr(self, self._field)
         return tuple(given if isinstance(given, Mapping) else range(len(given)))
+
+    @abstractmethod
+    def marginal(self, label: Any) -> Any: ...
+
+    @property
+    def _width(self) -> int:
+        return len(self.labels)
+
+    def _variable(self, position: int) -> Distribution:
+        return self.marginal(self.labels[position])
 
     def expect(self, function: Callable[[Any], Any]) -> Any:
         """The expected value of `function` of one draw, averaged over 100,000 seeded draws."""

@@ -23,7 +23,7 @@ class LogScaled(Joint):
     A heavy tail in the logs has no finite mean, so moments count values only up to `ceilings`.
     """
 
-    base: Any
+    base: Joint
     shifts: Mapping[int, float]
     ceilings: Mapping[int, float]
 
@@ -66,7 +66,7 @@ class LogScaled(Joint):
         return np.minimum(unlogged(cells, self.shifts), ceilings), masses
 
     def _variable(self, position: int) -> Distribution:
-        own = self.base._variable(position)
+        own: Any = self.base._variable(position)
         if position not in self.shifts:
             return own
         return Unlogged(own, "exp", 1, -self.shifts[position], self.ceilings[position])

@@ -19,6 +19,7 @@ from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.distributions.multivariate_student_t import MultivariateStudentT
 from likely.distributions.normal import Normal
 from likely.distributions.student_t import StudentT
+from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 
 _QUANTILES = 2**14
@@ -28,7 +29,7 @@ _QUANTILES = 2**14
 class Lone(Joint):
     """What every one-variable part of a product shares. Users never meet one."""
 
-    only: Any
+    only: Distribution
 
     names = None
     dimension = 1
@@ -49,6 +50,10 @@ class Lone(Joint):
     def entropy(self) -> float:
         return self.only.entropy()
 
+    @property
+    def _labels(self) -> Mapping[int, tuple[Label, ...]]:
+        return self.only._labels
+
     def _variable(self, position: int) -> Distribution:
         return self.only
 
@@ -56,7 +61,7 @@ class Lone(Joint):
         return self
 
     def _probe(self, n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        from likely.distributions.rows.tail_probability import probe_variable
+        from likely.distributions.rows.probes import probe_variable
 
         return probe_variable(self.only, n)
 
@@ -64,9 +69,7 @@ class Lone(Joint):
 class LoneLabel(Lone):
     """A Categorical."""
 
-    @property
-    def _labels(self) -> Mapping[int, tuple[Label, ...]]:
-        return {0: self.only.labels}
+    only: Categorical
 
     def _log_density(self, cells: Floats) -> Floats:
         codes = np.nan_to_num(cells[:, 0], nan=-1).astype(np.intp)
@@ -91,6 +94,8 @@ class LoneLabel(Lone):
 
 class LoneNumber(Lone):
     """A Univariate."""
+
+    only: Univariate
 
     @property
     def covariance(self) -> Floats:
@@ -128,11 +133,11 @@ class LoneNumber(Lone):
         return self.only.quantile(evenly)[:, None], np.full(_QUANTILES, 1 / _QUANTILES)
 
 
-def as_vector(number: Any) -> Any:
+def as_vector(number: Distribution) -> Any:
     """A normal, a Student t or a mixture of them, as its twin over a vector of length 1."""
     if isinstance(number, Mixture):
         return Mixture(number.weights, [as_vector(part) for part in number.components])
-    if getattr(number, "_shape", ()):
+    if isinstance(number, Univariate) and number._shape:
         raise DataError(f"This needs one number for each parameter, not arrays: {number}.")
     if isinstance(number, Normal | Delta):
         return MultivariateNormal([number.mean], [number.variance])

@@ -1,13 +1,14 @@
 """Mixtures: each draw comes from one of several components, chosen at random."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from likely.arrays import Floats, taken_rows
+from likely.arrays import Floats, Label, taken_rows
+from likely.distributions import late
 from likely.distributions.base import Distribution
 from likely.distributions.categorical import Categorical
 from likely.distributions.joint import Joint
@@ -40,18 +41,15 @@ class Mixture(Distribution):
 
     def __new__(cls, weights: Any = None, components: Any = None) -> "Mixture":
         if cls is Mixture and isinstance(components, list | tuple) and components:
-            # These subclasses import this module.
-            from likely.distributions.joint_mixture import JointMixture
-            from likely.distributions.label_mixture import LabelMixture, VectorMixture
-            from likely.distributions.number_mixture import NumberMixture
-
-            kinds = {
-                Univariate: NumberMixture,
-                Joint: JointMixture,
-                Categorical: LabelMixture,
-                Labelled: VectorMixture,
-            }
-            cls = next((kinds[kind] for kind in kinds if isinstance(components[0], kind)), cls)
+            match components[0]:
+                case Univariate():
+                    cls = late.NumberMixture
+                case Joint():
+                    cls = late.JointMixture
+                case Categorical():
+                    cls = late.LabelMixture
+                case Labelled():
+                    cls = late.VectorMixture
         return object.__new__(cls)
 
     def __post_init__(self) -> None:
@@ -114,9 +112,21 @@ class Mixture(Distribution):
 
     @cached_property
     def _live(self) -> list[tuple[float, Any]]:
-        """The components that have any weight, each after its weight."""
         pairs = zip(self.weights.tolist(), self.components, strict=True)
         return [(weight, component) for weight, component in pairs if weight]
+
+    @property
+    def _leaves(self) -> list[tuple[float, Any]]:
+        pairs = zip(self.weights.tolist(), self.components, strict=True)
+        return [(weight * within, leaf) for weight, part in pairs for within, leaf in part._leaves]
+
+    @property
+    def _width(self) -> int:
+        return self.components[0]._width
+
+    @property
+    def _labels(self) -> Mapping[int, tuple[Label, ...]]:
+        return self.components[0]._labels
 
     @cached_property
     def _rows(self) -> "RowWise":
@@ -154,7 +164,7 @@ def flattened(weights: Floats, components: Iterable[Distribution]) -> Mixture:
     pairs = [
         (weight * share, part)
         for weight, component in zip(weights, components, strict=True)
-        for share, part in (component._live if isinstance(component, Mixture) else [(1, component)])
+        for share, part in component._live
     ]
     return Mixture([weight for weight, _ in pairs], [part for _, part in pairs])
 
@@ -172,4 +182,5 @@ def _space(component: Any) -> str:
     if isinstance(component, Joint):
         labels = f" with the labels {dict(component._labels)}" if component._labels else ""
         return f"the variables {list(component._keys)}{labels}"
-    return f"{component._kind} values {getattr(component, 'labels', '')}".strip()
+    labels = f" {component.labels}" if isinstance(component._leaves[0][1], Labelled) else ""
+    return f"{component._kind} values{labels}"

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import scipy
@@ -19,11 +19,9 @@ from likely.distributions.linear import Linear
 from likely.distributions.measurement import Measured, measure
 from likely.distributions.normal import Normal
 from likely.distributions.parameters import FINITE, checked
+from likely.distributions.rows.stack import Stack
 from likely.errors import DataError
 from likely.registry import saveable
-
-if TYPE_CHECKING:
-    from likely.distributions.rows.stack import Stack
 
 
 @saveable
@@ -104,7 +102,7 @@ class MultivariateNormal(Elliptical, Linear):
         return Conditioned(rest, measured.log_density, measured.rank)
 
     @classmethod
-    def _stack(cls, components: Sequence[Self]) -> "Stack | None":
+    def _stack(cls, components: Sequence[Self]) -> Stack | None:
         return cls._gaussian_stack(components)
 
 

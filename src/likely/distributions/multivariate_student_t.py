@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import scipy
@@ -18,14 +18,11 @@ from likely.distributions.joint import IMPOSSIBLE, Conditioned
 from likely.distributions.joint_mixture import mixed
 from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.distributions.parameters import POSITIVE_OR_INFINITE, Real, check_single
+from likely.distributions.rows.stack import Stack
 from likely.distributions.saddle_point import log_gamma_density, log_gamma_ratio
-from likely.distributions.student_t import StudentT
+from likely.distributions.student_t import AS_NORMAL, StudentT, stretches
 from likely.registry import saveable
 
-if TYPE_CHECKING:
-    from likely.distributions.rows.stack import Stack
-
-AS_NORMAL = 1e15  # degrees of freedom beyond which no digit differs from the normal's
 _NEGLIGIBLE = 36.0  # a node this far below the best, in logs, is left out
 
 
@@ -164,13 +161,8 @@ class MultivariateStudentT(Elliptical):
         return mixed(np.ones(len(results)), results)
 
     @classmethod
-    def _stack(cls, components: Sequence[Self]) -> "Stack | None":
+    def _stack(cls, components: Sequence[Self]) -> Stack | None:
         from likely.distributions.rows.student import StudentStack
 
         gaussians = cls._gaussian_stack(components)
         return gaussians and StudentStack(gaussians, np.array([c._df for c in components]))
-
-
-def stretches(df: Real, total: Real, shape: Any, rng: np.random.Generator) -> Floats:
-    """Draws of √(total / χ²(df)): the factors that turn normal deviations into Student's."""
-    return np.sqrt(total / np.maximum(rng.chisquare(df, shape), 1e-300))

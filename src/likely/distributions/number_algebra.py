@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from likely.distributions import late
 from likely.distributions.parameters import Real
 from likely.distributions.pointwise import plain, points
 from likely.distributions.univariate import Univariate
@@ -14,8 +15,8 @@ class NumberAlgebra(Univariate):
 
     def fuse(self, other: Any) -> Any:
         """The normalised product of the two densities: both beliefs at once."""
-        other = _as_vector(other) if isinstance(other, Univariate) else other
-        return _as_vector(self).fuse(other).marginal(0)
+        other = late.as_vector(other) if isinstance(other, Univariate) else other
+        return late.as_vector(self).fuse(other).marginal(0)
 
     def observe(self, matrix: Any, values: Any, noise: Any) -> Any:
         """The posterior after measuring `matrix * x` as `values`: one of each, or several.
@@ -24,13 +25,13 @@ class NumberAlgebra(Univariate):
         """
         gains = points(matrix)
         gains = np.full(np.size(values), gains) if gains.ndim == 0 else gains
-        return _as_vector(self).observe(_column(gains), values, noise).marginal(0)
+        return late.as_vector(self).observe(_column(gains), values, noise).marginal(0)
 
     def affine(self, matrix: Any, offset: Any = 0, names: Any = None) -> Any:
         """The distribution of `matrix * x + offset`. Several factors give a joint one."""
         if np.ndim(matrix) == 0 and names is None:
             return self * matrix + offset
-        return _as_vector(self).affine(_column(points(matrix)), offset, names)
+        return late.as_vector(self).affine(_column(points(matrix)), offset, names)
 
     def whiten(self, x: Any) -> Real:
         """`x` less the mean, in standard deviations."""
@@ -43,9 +44,3 @@ class NumberAlgebra(Univariate):
 
 def _column(factors: Real) -> Real:
     return factors if factors.ndim > 1 else factors.reshape(-1, 1)
-
-
-def _as_vector(number: Univariate) -> Any:
-    from likely.distributions.lone import as_vector  # it builds on Normal
-
-    return as_vector(number)

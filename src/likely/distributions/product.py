@@ -1,10 +1,10 @@
 """Independent groups of variables."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import scipy
@@ -15,12 +15,10 @@ from likely.distributions.categorical import Categorical
 from likely.distributions.evidence import Evidence
 from likely.distributions.joint import IMPOSSIBLE, NODE_COUNT, Conditioned, Joint, checked_names
 from likely.distributions.lone import Lone, LoneLabel, LoneNumber
+from likely.distributions.rows.stack import Stack
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.registry import saveable
-
-if TYPE_CHECKING:
-    from likely.distributions.rows.stack import Stack
 
 
 @saveable
@@ -66,13 +64,9 @@ class Product(Joint):
 
     @cached_property
     def _labels(self) -> Mapping[int, tuple[Label, ...]]:
-        found = {}
-        for part, group in zip(self.parts, self.positions, strict=True):
-            if isinstance(part, Categorical):
-                found[group[0]] = part.labels
-            elif isinstance(part, Joint):
-                found.update({group[at]: labels for at, labels in part._labels.items()})
-        return dict(sorted(found.items()))
+        places = enumerate(self._places)
+        parts = [part._labels for part in self.parts]
+        return {column: parts[k][at] for column, (k, at) in places if at in parts[k]}
 
     @property
     def mean(self) -> Floats:
@@ -130,7 +124,7 @@ class Product(Joint):
         return Conditioned(rest, log_evidence, dimensions)
 
     @classmethod
-    def _stack(cls, components: Sequence[Self]) -> "Stack | None":
+    def _stack(cls, components: Sequence[Self]) -> Stack | None:
         from likely.distributions.rows.independent import product_stack
 
         positions = components[0].positions
@@ -196,12 +190,8 @@ class Product(Joint):
 
 
 def _width(part: Any) -> int:
-    if isinstance(part, Univariate) and not part._shape:
-        return 1
-    if isinstance(part, Categorical):
-        return 1
-    if isinstance(part, Joint):
-        return part.dimension
+    if isinstance(part, Joint | Categorical) or (isinstance(part, Univariate) and not part._shape):
+        return part._width
     raise DataError(
         f"A product's part must be of one number, of one label or of several, not {part!r}."
     )
@@ -210,7 +200,7 @@ def _width(part: Any) -> int:
 def _as_joint(part: Any) -> Joint:
     if isinstance(part, Joint):
         return part
-    return LoneLabel(part) if isinstance(part, Categorical) else LoneNumber(part)
+    return LoneLabel(part) if part._labels else LoneNumber(part)
 
 
 def _in_order(widths: Sequence[int]) -> tuple[tuple[int, ...], ...]:
@@ -219,7 +209,7 @@ def _in_order(widths: Sequence[int]) -> tuple[tuple[int, ...], ...]:
 
 def _checked(positions: Any, widths: list[int]) -> tuple[tuple[int, ...], ...]:
     try:
-        groups = [group if hasattr(group, "__len__") else [group] for group in positions]
+        groups: list[Any] = [group if isinstance(group, Sized) else [group] for group in positions]
         if list(map(len, groups)) == widths and sorted(chain(*groups)) == [*range(sum(widths))]:
             return tuple(tuple(map(int, group)) for group in groups)
     except TypeError:

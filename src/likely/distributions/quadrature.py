@@ -2,15 +2,30 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from likely.arrays import Floats, Integers
+from likely.distributions.parameters import Real
 from likely.errors import DataError
 
-if TYPE_CHECKING:
-    from likely.distributions.univariate import Univariate
+
+class Integrable(Protocol):
+    """The part of a `Univariate` that quadrature needs."""
+
+    @property
+    def discrete(self) -> bool: ...
+    @property
+    def support(self) -> tuple[Real, Real]: ...
+    @property
+    def _landmarks(self) -> Floats: ...
+    @property
+    def _terms(self) -> tuple[Floats, Floats]: ...
+    def logpdf(self, x: Real) -> Real: ...
+    def pdf(self, x: Real) -> Real: ...
+    def _log_between(self, low: Real, high: Real) -> Real: ...
+
 
 # Takes points (panels, nodes), and the problem that each panel belongs to (panels, 1).
 Integrand = Callable[[Floats, Integers], Floats]
@@ -34,7 +49,7 @@ _NODES, _WEIGHTS = _clenshaw_curtis(16)
 _COARSE_WEIGHTS = _clenshaw_curtis(8)[1]
 
 
-def expectation(over: "Univariate", function: Callable[[Any], Any]) -> float:
+def expectation(over: Integrable, function: Callable[[Any], Any]) -> float:
     """The expected value of `function`, or an infinity if the far tails keep adding to it."""
     if over.discrete:
         values, masses = over._terms
@@ -54,7 +69,7 @@ def expectation(over: "Univariate", function: Callable[[Any], Any]) -> float:
     return float(typical + parts.sum())
 
 
-def integrals(over: "Univariate", integrand: Integrand, edges: Floats) -> Floats:
+def integrals(over: Integrable, integrand: Integrand, edges: Floats) -> Floats:
     """The integral of density times integrand between neighbours in each sorted row of `edges`.
 
     A panel is split until its error is negligible beside its row's total.
@@ -86,7 +101,7 @@ def enclosing(marks: Floats) -> Floats:
     return np.r_[marks[0] - margins[0], marks[1:-1], marks[-1] + margins[1]]
 
 
-def whole_terms(over: "Univariate") -> tuple[Floats, Floats]:
+def whole_terms(over: Integrable) -> tuple[Floats, Floats]:
     """The values of a discrete distribution that matter, and their masses."""
     marks = over._landmarks
     cuts = np.unique(np.r_[np.ceil(marks[0]) - 1, np.floor(marks)])
@@ -98,7 +113,7 @@ def whole_terms(over: "Univariate") -> tuple[Floats, Floats]:
     return values[masses > 0], masses[masses > 0] / masses.sum()
 
 
-def _run(over: "Univariate", low: float, high: float) -> Floats:
+def _run(over: Integrable, low: float, high: float) -> Floats:
     """The whole numbers in (low, high] and their masses, as two rows.
 
     If they are too many to list, an even selection stands for them, where it finds all the mass.
@@ -118,7 +133,7 @@ def _run(over: "Univariate", low: float, high: float) -> Floats:
 
 
 def _estimates(
-    over: "Univariate", integrand: Integrand, low: Floats, high: Floats, problem: Integers
+    over: Integrable, integrand: Integrand, low: Floats, high: Floats, problem: Integers
 ) -> tuple[Floats, Floats]:
     """Each panel's integral and its error.
 

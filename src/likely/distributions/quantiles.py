@@ -1,19 +1,29 @@
 """Quantiles and modes found by search, for distributions that have no formula for them."""
 
-from typing import TYPE_CHECKING
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from likely.arrays import Floats, Integers
+from likely.distributions.parameters import Real
+from likely.distributions.quadrature import Integrable
 from likely.distributions.roots import crossing, first_reached
-
-if TYPE_CHECKING:
-    from likely.distributions.univariate import Univariate
 
 _MANY = 2000
 
 
-def searched(of: "Univariate", p: Floats, upper: bool) -> Floats:
+class Searchable(Integrable, Protocol):
+    """The part of a `Univariate` that a search needs."""
+
+    _shape: tuple[int, ...]
+    _accuracy: float
+
+    def _log_tail(self, x: Real, upper: bool) -> Real: ...
+    def _bracket(self, p: Floats) -> tuple[Real, Real]: ...
+    def _take(self, index: Any) -> Self: ...
+
+
+def searched(of: Searchable, p: Floats, upper: bool) -> Floats:
     """The points that leave each `p` in one tail. Array parameters must be as long as `p`."""
     if of.discrete:
         p = forgiving(p, upper)
@@ -32,7 +42,7 @@ def forgiving(p: Floats, upper: bool) -> Floats:
     return p + slack if upper else p - slack
 
 
-def highest_point(of: "Univariate") -> float:
+def highest_point(of: Searchable) -> float:
     """The mode, by zooming in on the best of many quantiles."""
     if of.discrete:
         values, _ = of._terms
@@ -48,7 +58,7 @@ def highest_point(of: "Univariate") -> float:
     return float(edges[0] if edges else mode)
 
 
-def _solved(of: "Univariate", p: Floats, upper: bool) -> Floats:
+def _solved(of: Searchable, p: Floats, upper: bool) -> Floats:
     log_p, sign = np.log(p), -1 if upper else 1
 
     def excess(x: Floats, which: Integers) -> Floats:

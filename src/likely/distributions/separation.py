@@ -59,13 +59,15 @@ def by_formula(p: Any, q: Any) -> Separation | None:
         case Multinomial(), Multinomial():
             same = p.trials == q.trials
             return _masses(p._values, q._values).repeated(p.trials) if same else TOTAL
-        case (Bernoulli() | Binomial(), Bernoulli() | Binomial()) if _trials(p) == _trials(q):
-            return _masses(np.array([p.p, 1 - p.p]), np.array([q.p, 1 - q.p])).repeated(_trials(p))
+        case (Bernoulli() | Binomial(), Bernoulli() | Binomial()):
+            n, m = (one.parameters.get("trials", 1) for one in (p, q))
+            if n == m:
+                return _masses(np.array([p.p, 1 - p.p]), np.array([q.p, 1 - q.p])).repeated(n)
         case Poisson(), Poisson():
             gap = math.sqrt(p.rate) - math.sqrt(q.rate)
             return Separation(float(_excess(p.rate, q.rate)), gap * gap / 2)
         case (Gamma() | Exponential(), Gamma() | Exponential()):
-            return _gammas(*(Gamma(getattr(one, "shape", 1), one.rate) for one in (p, q)))
+            return _gammas(*(Gamma(one.parameters.get("shape", 1), one.rate) for one in (p, q)))
         case Dirichlet(), Dirichlet():
             return _dirichlets(p, q)
         case NormalInverseGamma(), NormalInverseGamma():
@@ -78,10 +80,6 @@ def by_formula(p: Any, q: Any) -> Separation | None:
         case Beta(), Beta():
             return _dirichlets(Dirichlet([p.a, p.b]), Dirichlet([q.a, q.b]))
     return None
-
-
-def _trials(distribution: Bernoulli | Binomial) -> int:
-    return getattr(distribution, "trials", 1)
 
 
 def _share_a_subspace(p: Elliptical, q: Elliptical) -> bool:

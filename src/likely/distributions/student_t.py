@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from likely.arrays import Floats
 from likely.distributions.incomplete import LEAST_INVERTED, UNDERFLOWING, log_incomplete_beta
 from likely.distributions.normal import LOG_ROOT_TWO_PI
 from likely.distributions.parameters import FINITE, POSITIVE, POSITIVE_OR_INFINITE, Real, check
@@ -13,7 +14,8 @@ from likely.distributions.pointwise import moment, pointwise, refined, summary
 from likely.distributions.univariate import Univariate
 from likely.registry import saveable
 
-_AS_NORMAL = 1e100  # stands in for infinite degrees of freedom
+AS_NORMAL = 1e15  # degrees of freedom beyond which a joint density has the normal's digits
+_INFINITE_DF = 1e100  # stands in for infinite degrees of freedom
 _FAR = 1e140  # beyond it, a square is near overflow and a tail is a pure power
 
 
@@ -41,7 +43,7 @@ class StudentT(Univariate):
 
     @property
     def _df(self) -> Real:
-        return np.minimum(self.df, _AS_NORMAL)
+        return np.minimum(self.df, _INFINITE_DF)
 
     mean = moment(lambda self: np.where(self.df > 1, self.location, np.inf))
     skewness = moment(lambda self: np.where(self.df > 3, 0, np.inf))
@@ -108,3 +110,8 @@ def _log_beyond(df: Real, z: Real) -> Real:
     beta = log_incomplete_beta(df / 2, 0.5, df / (df + z * z), z * z / (df + z * z)) - np.log(2)
     power = log_peak(df) - _log_fall(df, z) + np.log(z / df)
     return np.select([z == np.inf, z > _FAR], [-np.inf, power], beta)
+
+
+def stretches(df: Real, total: Real, shape: Any, rng: np.random.Generator) -> Floats:
+    """Draws of √(total / χ²(df)): the factors that turn normal deviations into Student's."""
+    return np.sqrt(total / np.maximum(rng.chisquare(df, shape), 1e-300))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import scipy
@@ -13,15 +13,13 @@ from likely.arrays import Floats, Label
 from likely.distributions.categorical import Categorical
 from likely.distributions.event import event_of
 from likely.distributions.evidence import Evidence
-from likely.distributions.joint import IMPOSSIBLE, Conditioned, Joint, checked_names, patterns
+from likely.distributions.joint import IMPOSSIBLE, Conditioned, Joint, checked_names
+from likely.distributions.label_codes import check_cell_count
 from likely.distributions.parameters import PROBABILITY, checked, checked_probabilities
+from likely.distributions.rows.stack import Stack
+from likely.distributions.table_sums import masses_at, summed
 from likely.errors import DataError, listed
 from likely.registry import saveable
-
-if TYPE_CHECKING:
-    from likely.distributions.rows.stack import Stack
-
-MOST_CELLS = 100_000_000
 
 
 @saveable
@@ -144,7 +142,7 @@ class ProbabilityTable(Joint):
         for at, likelihoods in evidence.labels.items():
             if not (largest := likelihoods.max()):
                 return IMPOSSIBLE
-            table = table * self._along(at, likelihoods / largest)
+            table = table * np.expand_dims(likelihoods / largest, self._others([at]))
             if at in evidence.settled:
                 table = table.sum(axis=at, keepdims=True)
             if not (total := table.sum()):
@@ -155,7 +153,7 @@ class ProbabilityTable(Joint):
         return Conditioned(rest, log_evidence)
 
     @classmethod
-    def _stack(cls, components: Sequence[Self]) -> "Stack":
+    def _stack(cls, components: Sequence[Self]) -> Stack:
         from likely.distributions.rows.table import TableStack
 
         return TableStack(np.array([component.probabilities for component in components]))
@@ -176,45 +174,6 @@ class ProbabilityTable(Joint):
     def _summed(self, positions: Sequence[int]) -> Floats:
         """The probabilities of these variables, with axes in this order."""
         return np.minimum(summed(self.probabilities[None], positions)[0], 1)
-
-    def _along(self, position: int, values: Any) -> Any:
-        """`values`, shaped to broadcast along one variable's axis."""
-        return np.expand_dims(values, self._others([position]))
-
-
-def check_cell_count(variables: Mapping[Any, Sized]) -> None:
-    """Refuse {name: labels} whose table would be too large, before any of it is made."""
-    for name, labels in variables.items():
-        if isinstance(labels, str) or not isinstance(labels, Sized):
-            raise DataError(f"The labels of {name!r} must be a list, not {labels!r}.")
-    cells = math.prod(len(labels) for labels in variables.values())
-    if cells > MOST_CELLS or len(variables) > 60:  # NumPy allows an array 64 axes
-        raise DataError(
-            f"A table of {listed(variables)} would have {cells:,} cells on {len(variables)} axes, "
-            f"and the limits are {MOST_CELLS:,} and 60. Use fewer variables or fewer labels, or "
-            "the table model, lk.table(), which lists no combinations."
-        )
-
-
-def summed(tables: Floats, positions: Sequence[int]) -> Floats:
-    """A stack of tables, summed over all variables but these, which come in this order."""
-    others = tuple(at + 1 for at in range(tables.ndim - 1) if at not in positions)
-    kept = tables.sum(axis=others) if others else tables
-    return kept.transpose(0, *np.argsort(np.argsort(positions)) + 1)
-
-
-def masses_at(tables: Floats, cells: Floats, column: int | None = None) -> Floats:
-    """(tables, rows, labels): the mass of each row's observed cells with each label of `column`.
-
-    With no column, the last axis has length 1.
-    """
-    last, width = ([], 1) if column is None else ([column], tables.shape[column + 1])
-    masses = np.empty((len(tables), len(cells), width))
-    for rows, observed in patterns(cells == cells):
-        marginal = summed(tables, observed + last)
-        codes = cells[rows][:, observed].astype(np.intp).T
-        masses[:, rows] = marginal[:, *codes].reshape(len(tables), -1, width)
-    return masses
 
 
 def _checked_labels(name: str, given: Any) -> tuple[Label, ...]:

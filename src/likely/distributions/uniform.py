@@ -37,35 +37,35 @@ class Uniform(Univariate):
         return self.low, self.high
 
     @property
-    def _width(self) -> Real:
+    def _length(self) -> Real:
         return self.high - self.low
 
-    mean = moment(lambda self: self.low + self._width / 2)
-    variance = moment(lambda self: self._width * self._width / 12)
+    mean = moment(lambda self: self.low + self._length / 2)
+    variance = moment(lambda self: self._length * self._length / 12)
     skewness = moment(lambda self: 0)
     kurtosis = moment(lambda self: -6 / 5)
     mode = moment(lambda self: self.mean)
 
     @summary
     def entropy(self) -> Real:
-        return np.log(self._width)
+        return np.log(self._length)
 
     @pointwise
     def logpdf(self, x: Real) -> Real:
-        inside = 0 * x - np.log(self._width)  # NaN where x is
+        inside = 0 * x - np.log(self._length)  # NaN where x is
         return np.where((x < self.low) | (x > self.high), -np.inf, inside)
 
     def _tail(self, x: Real, upper: bool) -> Real:
-        return np.clip((self.high - x if upper else x - self.low) / self._width, 0, 1)
+        return np.clip((self.high - x if upper else x - self.low) / self._length, 0, 1)
 
     def _log_tail(self, x: Real, upper: bool) -> Real:
         return smaller_side(np.log(self._tail(x, upper)), np.log(self._tail(x, not upper)))
 
     def _invert(self, p: Real, upper: bool) -> Real:
-        return self.high - p * self._width if upper else self.low + p * self._width
+        return self.high - p * self._length if upper else self.low + p * self._length
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return rng.uniform(self.low, self.high, (n, *self._shape))
 
     def _twin(self, stats: Any) -> Any:
-        return stats.uniform(self.low, self._width)
+        return stats.uniform(self.low, self._length)

@@ -12,11 +12,10 @@ from typing import Any, Self
 import numpy as np
 
 from likely.arrays import Floats
-from likely.distributions import quadrature, quantiles
+from likely.distributions import late, quadrature, quantiles
 from likely.distributions.accumulation import Accumulated
 from likely.distributions.base import Distribution
 from likely.distributions.formulas import GUARDS, guarded
-from likely.distributions.named import lone_marginal
 from likely.distributions.parameters import PROBABILITY, Real, checked
 from likely.distributions.pointwise import (
     log_complement,
@@ -175,13 +174,13 @@ class Univariate(Distribution):
             centre = np.where(np.isinf(reach), 0, self.mean)
         return plain(centre - reach), plain(centre + reach)
 
-    marginal = lone_marginal
+    marginal = Distribution._lone_marginal
 
     def truncate(self, low: float | None = None, high: float | None = None) -> "Univariate":
         """This distribution, given that low ≤ X ≤ high. None leaves that end open."""
-        from likely.distributions.truncated import Truncated
 
-        return Truncated(self, -np.inf if low is None else low, np.inf if high is None else high)
+        ends = -np.inf if low is None else low, np.inf if high is None else high
+        return late.Truncated(self, *ends)
 
     def to_scipy(self) -> Any:
         """The same distribution, as a frozen one of `scipy.stats`."""
@@ -190,22 +189,22 @@ class Univariate(Distribution):
         return self._twin(scipy.stats)
 
     def __add__(self, other: Any) -> "Univariate":
-        return _arithmetic().add(self, other)
+        return late.add(self, other)
 
     def __sub__(self, other: Any) -> "Univariate":
-        return _arithmetic().subtract(self, other)
+        return late.subtract(self, other)
 
     def __rsub__(self, other: Any) -> "Univariate":
-        return _arithmetic().subtract(other, self)
+        return late.subtract(other, self)
 
     def __mul__(self, other: Any) -> "Univariate":
-        return _arithmetic().multiply(self, other)
+        return late.multiply(self, other)
 
     def __truediv__(self, other: Any) -> "Univariate":
-        return _arithmetic().divide(self, other)
+        return late.divide(self, other)
 
     def __rtruediv__(self, other: Any) -> "Univariate":
-        return _arithmetic().divide(other, self)
+        return late.divide(other, self)
 
     def __neg__(self) -> "Univariate":
         return self * -1.0
@@ -373,9 +372,3 @@ def check_operand(name: str, value: object, arrays: bool = False) -> None:
         raise DataError(f"{name} must be a distribution of one number, not {value!r}.")
     if value._shape and not arrays:
         raise DataError(f"{name} must have one number for each parameter, not arrays: {value}.")
-
-
-def _arithmetic() -> Any:
-    from likely.distributions import arithmetic  # its results are subclasses of Univariate
-
-    return arithmetic

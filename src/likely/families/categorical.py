@@ -18,8 +18,9 @@ from likely.data.table import Table
 from likely.distributions.base import Distribution
 from likely.distributions.categorical import Categorical
 from likely.distributions.dirichlet import Dirichlet
+from likely.distributions.label_codes import check_cell_count
 from likely.distributions.named import over_parameter
-from likely.distributions.table import ProbabilityTable, check_cell_count
+from likely.distributions.table import ProbabilityTable
 from likely.errors import DataError, listed, unknown
 from likely.families.base import Family, Fit, Settings
 from likely.families.exact import Conjugate

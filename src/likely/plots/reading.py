@@ -13,11 +13,10 @@ from likely.data.holding import subsample
 from likely.data.rows import Rows
 from likely.data.survey import survey
 from likely.data.table import open_table
-from likely.distributions.categorical import Categorical
 from likely.distributions.joint import Joint
+from likely.distributions.labelled import Labelled
 from likely.distributions.log_scaled import LogScaled
 from likely.distributions.mixture import Mixture
-from likely.distributions.rows.answers import leaves
 from likely.errors import DataError
 from likely.families.table.fit import TableFit
 from likely.model.asking import read_rows
@@ -124,12 +123,10 @@ def with_outliers(rows: Block, model: Model, level: float) -> Block:
 
 def distribution_subject(distribution: Any, data: Any, columns: Any, weights: Any) -> Subject:
     """For a distribution of rows. With one variable, `columns` is its column of the data."""
-    one = distribution.components[0] if isinstance(distribution, Mixture) else distribution
-    labels: Mapping[int, Any] = {0: one.labels} if isinstance(one, Categorical) else {}
-    names: Any = None if labels else getattr(one, "labels", None)
-    width = len(names) if names else getattr(one, "dimension", 1)
-    if isinstance(one, Joint):
-        labels, names = one._labels, one.names
+    one, labels, width = distribution._leaves[0][1], distribution._labels, distribution._width
+    names: Any = one.names if isinstance(one, Joint) else None
+    if isinstance(one, Labelled) and not labels:
+        names = one.labels
     named = bool(names) and all(isinstance(name, str) for name in names)
     names = tuple(names) if named else tuple(f"x{at}" for at in range(width))
     if one._over and width == 1:  # the posterior of one parameter
@@ -225,7 +222,7 @@ def _for_rows(part: Part, family: Any, rows: Block) -> Part:
     few = subsample(rows.take(kept[sizes[kept].argsort()]), _SIDE_VALUES, np.random.default_rng(0))
     pairs = [
         (weight * share, each._take((at,)))
-        for weight, leaf in leaves(part.distribution)
+        for weight, leaf in part.distribution._leaves
         if len(few) and (each := family.for_rows(leaf, few)) is not None
         for at, share in enumerate(few.row_weights / few.total_weight)
     ]

@@ -12,11 +12,9 @@ from likely.data.block import Block
 from likely.data.holding import subsample
 from likely.data.labels import label_key
 from likely.distributions.categorical import Categorical
-from likely.distributions.describing import variable
 from likely.distributions.joint import Joint
 from likely.distributions.mixture import Mixture
 from likely.distributions.multinomial import Tally
-from likely.distributions.rows.answers import leaves
 from likely.plots.canvas import GREY, INK, Key
 from likely.plots.spans import Span, span_of
 from likely.summaries.ordered import Ordered, ordered
@@ -61,7 +59,7 @@ class Subject:
     def variables(self, at: int) -> list[Any]:
         """Each part's distribution of one column."""
         if at not in self._variables:
-            self._variables[at] = [variable(part.distribution, at) for part in self.parts]
+            self._variables[at] = [part.distribution._variable(at) for part in self.parts]
         return self._variables[at]
 
     def draws(self, at: int) -> list[Floats]:
@@ -91,7 +89,7 @@ class Subject:
     @property
     def is_tally(self) -> bool:
         """Whether the columns count the outcomes of the same trials."""
-        each = (leaves(part.distribution)[0][1] for part in self.parts)
+        each = (part.distribution._leaves[0][1] for part in self.parts)
         return bool(self.parts) and all(isinstance(own, Tally) and own.mean.any() for own in each)
 
     def as_shares(self) -> "Subject":

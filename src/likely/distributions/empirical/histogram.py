@@ -1,7 +1,7 @@
 """Histograms: a density that is level within each bin."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from likely.arrays import Floats, Integers
+from likely.distributions import late
 from likely.distributions.base import Distribution
 from likely.distributions.categorical import Categorical
 from likely.distributions.joint import checked_names
@@ -45,10 +46,8 @@ class Histogram(Distribution):
 
     def __new__(cls, edges: Any = None, *_: Any, **__: Any) -> "Histogram":
         if cls is Histogram:
-            from likely.distributions.empirical.joint_histogram import JointHistogram
-
-            nested = hasattr(edges, "__len__") and all(np.iterable(own) for own in edges)
-            cls = JointHistogram if nested and len(edges) else NumberHistogram
+            nested = isinstance(edges, Collection) and len(edges) and all(map(np.iterable, edges))
+            cls = late.JointHistogram if nested else NumberHistogram
         return object.__new__(cls)
 
     def __post_init__(self) -> None:

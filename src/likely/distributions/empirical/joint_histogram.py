@@ -14,7 +14,7 @@ from likely.distributions.empirical.stacks import LoneStack
 from likely.distributions.evidence import Evidence
 from likely.distributions.joint import IMPOSSIBLE, Conditioned, Joint, patterns
 from likely.distributions.rows.stack import Stack, chosen
-from likely.distributions.table import masses_at, summed
+from likely.distributions.table_sums import masses_at, summed
 from likely.errors import DataError
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from likely.arrays import Floats
+from likely.distributions import late
 from likely.distributions.base import Distribution
 from likely.distributions.covariance import Covariance, covariance_of
 from likely.distributions.empirical.bounds import checked_bounds, folded, with_images
@@ -47,10 +48,8 @@ class KernelDensity(Distribution):
 
     def __new__(cls, points: Any = None, *_: Any, **__: Any) -> "KernelDensity":
         if cls is KernelDensity:
-            from likely.distributions.empirical.joint_kernel_density import JointKernelDensity
-
             nested = getattr(points, "ndim", 0) or np.ndim(np.array(points, dtype=object))
-            cls = JointKernelDensity if nested > 1 else NumberKernelDensity
+            cls = late.JointKernelDensity if nested > 1 else NumberKernelDensity
         return object.__new__(cls)
 
     def __post_init__(self) -> None:

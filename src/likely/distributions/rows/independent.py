@@ -12,14 +12,13 @@ from likely.distributions.bernoulli import Bernoulli
 from likely.distributions.categorical import Categorical
 from likely.distributions.joint import Joint
 from likely.distributions.multinomial import Tally
-from likely.distributions.multivariate_student_t import AS_NORMAL
 from likely.distributions.normal import Normal
 from likely.distributions.rows.conditionals import Labels, Numbers, log_two_sided
 from likely.distributions.rows.gaussian import DiagonalStack
 from likely.distributions.rows.stack import Conditionals, Stack
 from likely.distributions.rows.student import StudentStack
 from likely.distributions.rows.tally import TallyStack
-from likely.distributions.student_t import StudentT
+from likely.distributions.student_t import AS_NORMAL, StudentT
 from likely.distributions.univariate import Univariate
 from likely.kernels.labels import add_label_terms
 

@@ -6,12 +6,11 @@ import numpy as np
 import scipy
 
 from likely.arrays import Floats, Integers, or_else
-from likely.distributions.multivariate_student_t import stretches
 from likely.distributions.rows.conditionals import Students
 from likely.distributions.rows.gaussian import GaussianStack
 from likely.distributions.rows.stack import Stack
 from likely.distributions.saddle_point import log_gamma_ratio
-from likely.distributions.student_t import log_peak
+from likely.distributions.student_t import log_peak, stretches
 from likely.kernels.patterns import observed_cells
 from likely.kernels.student import stretch_scales, subtract_falls
 from likely.kernels.tails import student_tails

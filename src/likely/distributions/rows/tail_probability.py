@@ -12,11 +12,9 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Flags, Floats
-from likely.distributions.elliptical import tail_strata
 from likely.distributions.joint import Joint
-from likely.distributions.mixture import Mixture
 from likely.distributions.rows.answers import RowWise
-from likely.distributions.rows.count_probe import count_probe
+from likely.distributions.rows.probes import probe_variable
 from likely.kernels.interpolation import tabled_tails
 from likely.kernels.patterns import observed_cells
 from likely.kernels.tiles import room_for
@@ -27,7 +25,6 @@ _MOST_PATTERNS = 32
 _POOLED_PATTERNS = 61
 # With more components, a pattern reuses the points of all the columns, and makes none of its own.
 _MOST_MARGINALS = 16
-_MOST_PROBED = 32  # components of one number, beyond which they share their points
 
 
 class TailProbability:
@@ -114,28 +111,3 @@ class TailProbability:
         cells = np.full((len(points), len(observed)), np.nan)
         cells[:, observed] = points
         return cells, masses
-
-
-def probe_variable(distribution: Any, n: int) -> tuple[Floats, Floats]:
-    """Cells and masses that stand for a one-variable distribution, far into both its tails."""
-    if hasattr(labelled := distribution, "labels") or (
-        isinstance(distribution, Mixture)
-        and hasattr(labelled := distribution.components[0], "labels")
-    ):
-        codes = np.arange(len(labelled.labels), dtype=float)
-        return codes[:, None], distribution.pdf(list(labelled.labels))
-    if distribution.discrete:
-        values, masses = count_probe(distribution) or distribution._terms
-        return values[:, None], masses
-    parts = distribution._live if isinstance(distribution, Mixture) else [(1.0, distribution)]
-    many = len(parts) > _MOST_PROBED
-    tails, masses = tail_strata(64 if many else max(n // len(parts), 512))
-    values = [end for _, part in parts for end in (part.quantile(tails / 2), part.isf(tails / 2))]
-    if many:  # their quantiles make one fine grid, on which the density gives the masses
-        edges = np.unique(np.concatenate(values))
-        edges = edges[np.linspace(0, len(edges) - 1, n // 4).astype(np.intp)]
-        middles = edges[:-1] / 2 + edges[1:] / 2
-        heights = np.exp(RowWise(distribution).log_density(middles[:, None]))
-        return middles[:, None], heights * np.diff(edges)
-    weighted = [weight * masses / 2 for weight, _ in parts for _ in range(2)]
-    return np.concatenate(values)[:, None], np.concatenate(weighted)

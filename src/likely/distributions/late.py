@@ -1,0 +1,31 @@
+"""What a base class returns but cannot import, since it is built on that class.
+
+This is the only way up the layers of distributions. Each name is loaded on first use.
+"""
+
+import importlib
+from typing import Any
+
+HOMES = {
+    # Methods that make a larger distribution of this one.
+    "Truncated": "likely.distributions.truncated",
+    "ProbabilityTable": "likely.distributions.table",
+    "Product": "likely.distributions.product",
+    "as_vector": "likely.distributions.lone",
+    **dict.fromkeys(["add", "subtract", "multiply", "divide"], "likely.distributions.arithmetic"),
+    # Constructors that choose a subclass.
+    "NumberMixture": "likely.distributions.number_mixture",
+    "JointMixture": "likely.distributions.joint_mixture",
+    **dict.fromkeys(["LabelMixture", "VectorMixture"], "likely.distributions.label_mixture"),
+    "JointHistogram": "likely.distributions.empirical.joint_histogram",
+    "JointKernelDensity": "likely.distributions.empirical.joint_kernel_density",
+    # A notebook's view, which knows every kind.
+    "outline": "likely.distributions.describing",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in HOMES:
+        raise AttributeError(name)
+    globals()[name] = value = getattr(importlib.import_module(HOMES[name]), name)
+    return value
