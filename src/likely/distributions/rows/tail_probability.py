@@ -35,6 +35,10 @@ class TailProbability:
         self._tables: dict[bytes | int, tuple[Floats, Floats]] = {}
         self._lock = threading.RLock()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A Dask worker makes its own tables, since a lock cannot be sent."""
+        return TailProbability, (self._rows,)
+
     def __call__(self, cells: Floats, log_density: Floats) -> Floats:
         if len(self._rows.weights) == 1 or self._rows.stack.bounds_mixtures:
             exact = self._rows.stack.tail_at(cells, log_density)
