@@ -10,6 +10,7 @@ import numpy as np
 
 from likely.arrays import Label, Seed
 from likely.distributions import late
+from likely.distributions.pointwise import plain
 from likely.errors import DataError, unknown
 
 
@@ -23,6 +24,7 @@ class Distribution(ABC):
     __dataclass_fields__: ClassVar[dict[str, Any]]
     # For a distribution of one parameter or column: its name, and other parameters that follow.
     _over: tuple[str, dict[str, "Distribution"]] | None = None
+    _expectation_draws = 100_000
 
     @abstractmethod
     def logpdf(self, x: Any) -> Any:
@@ -36,9 +38,14 @@ class Distribution(ABC):
     def entropy(self) -> Any:
         """Minus the expected log density, in nats."""
 
-    @abstractmethod
     def expect(self, function: Callable[[Any], Any]) -> Any:
-        """The expected value of `function` of a draw."""
+        """The expected value of `function` of a draw. Without a better way, over seeded draws."""
+        draws = self.sample(self._expectation_draws, seed=0)
+        if isinstance(draws, dict):
+            draws = [
+                dict(zip(draws, one, strict=True)) for one in zip(*draws.values(), strict=True)
+            ]
+        return plain(np.mean([function(one) for one in draws], axis=0))
 
     if TYPE_CHECKING:  # each is a field of some distributions and a property of the others
 

@@ -30,9 +30,7 @@ class Beta(Univariate):
     def __post_init__(self) -> None:
         check(self, a=POSITIVE, b=POSITIVE)
 
-    @property
-    def support(self) -> tuple[Real, Real]:
-        return 0.0, 1.0
+    support = 0.0, 1.0
 
     @property
     def _total(self) -> Real:

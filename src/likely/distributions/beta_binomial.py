@@ -74,7 +74,7 @@ class BetaBinomial(CountDistribution):
 
     def _log_count_tail(self, k: Real, upper: bool) -> Real:
         if self._shape:
-            return self._log_tails_by_element(k, upper)
+            return self._by_parameters(lambda one, k: one._log_count_tail(k, upper), k)
         known = np.clip(np.nan_to_num(k), 0, max(self.trials - 1, 0))
         if self.trials <= _MOST_SUMMED:
             logs = self._log_sums[int(upper)][known.astype(np.intp) + 1]
@@ -82,16 +82,6 @@ class BetaBinomial(CountDistribution):
             margins = (self._chance - Beta(one + 1, self.trials - one) for one in known.flat)
             logs = np.reshape([margin._log_tail(0.0, upper) for margin in margins], k.shape)
         return np.where(np.isnan(k), k, logs)
-
-    def _log_tails_by_element(self, k: Real, upper: bool) -> Real:
-        """One table of sums for each different set of parameters."""
-        k, *spread = np.broadcast_arrays(k, self.trials, self.a, self.b)
-        every = np.reshape(spread, (3, -1))
-        order, logs = np.lexsort(every), np.empty(k.shape)
-        for own in np.split(order, np.flatnonzero(np.diff(every[:, order]).any(axis=0)) + 1):
-            if len(own):
-                logs.flat[own] = BetaBinomial(*every[:, own[0]])._log_count_tail(k.flat[own], upper)
-        return logs
 
     @cached_property
     def _log_sums(self) -> tuple[Floats, Floats]:

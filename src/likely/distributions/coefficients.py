@@ -1,7 +1,7 @@
 """The conjugate belief about a linear model's coefficients and variance."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,7 @@ class MultivariateNormalInverseGamma(Distribution):
     shape: float
     scale: float
     _unit: MultivariateNormal  # the coefficients, at a variance of 1
+    _expectation_draws = 2**14
 
     def __init__(
         self,
@@ -88,10 +89,6 @@ class MultivariateNormalInverseGamma(Distribution):
         log_variance = math.log(self.scale) - scipy.special.digamma(self.shape)
         given = self._unit.entropy() + len(self.location) * log_variance / 2
         return float(self._variance.entropy() + given)
-
-    def expect(self, function: Callable[[Any], Any]) -> Any:
-        """The mean of `function` of one point, over seeded draws."""
-        return plain(np.mean([function(point) for point in self.sample(2**14, 0)], axis=0))
 
     def _draw(self, n: int, rng: np.random.Generator) -> Floats:
         variance = self._variance._draw(n, rng)[:, None]

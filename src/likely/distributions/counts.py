@@ -24,9 +24,7 @@ class CountDistribution(Univariate):
     def _log_count_tail(self, k: Real, upper: bool) -> Real:
         """log P(X > k) if `upper`, else log P(X ≤ k), for k short of the greatest count."""
 
-    @property
-    def discrete(self) -> bool:
-        return True
+    discrete = True
 
     @pointwise
     def logpdf(self, x: Real) -> Real:

@@ -20,18 +20,9 @@ _FORGIVEN = 1e-7
 class Covariance(ABC):
     """A positive semidefinite matrix. Its rank is judged on correlations, so units never matter."""
 
-    @property
-    @abstractmethod
-    def held(self) -> Floats:
-        """The least array from which `covariance_of` gives this back."""
-
-    @property
-    @abstractmethod
-    def matrix(self) -> Floats: ...
-
-    @property
-    @abstractmethod
-    def variances(self) -> Floats: ...
+    held: Floats  # the least array from which `covariance_of` gives this back
+    matrix: Floats
+    variances: Floats
 
     @property
     @abstractmethod
@@ -81,20 +72,12 @@ class Diagonal(Covariance):
     """Independent variables."""
 
     def __init__(self, variances: Floats) -> None:
-        self._variances = read_only(variances)
+        self.held = self.variances = read_only(variances)
         self._varies = variances > 0
 
-    @property
-    def held(self) -> Floats:
-        return self._variances
-
     @cached_property
-    def matrix(self) -> Floats:
-        return read_only(np.diag(self._variances))
-
-    @property
-    def variances(self) -> Floats:
-        return self._variances
+    def matrix(self) -> Floats:  # type: ignore[override]
+        return read_only(np.diag(self.variances))
 
     @property
     def root(self) -> Floats:
@@ -106,19 +89,19 @@ class Diagonal(Covariance):
 
     @property
     def log_determinant(self) -> float:
-        return float(np.log(self._variances[self._varies]).sum())
+        return float(np.log(self.variances[self._varies]).sum())
 
     def take(self, positions: Sequence[int]) -> Covariance:
-        return Diagonal(self._variances[list(positions)])
+        return Diagonal(self.variances[list(positions)])
 
     def whiten(self, deviations: Floats) -> Floats:
-        return deviations[:, self._varies] / np.sqrt(self._variances[self._varies])
+        return deviations[:, self._varies] / np.sqrt(self.variances[self._varies])
 
     def colour(self, whitened: Floats) -> Floats:
-        if whitened.shape[1] == len(self._variances):
-            return whitened * np.sqrt(self._variances)
-        coloured = np.zeros((len(whitened), len(self._variances)))
-        coloured[:, self._varies] = whitened * np.sqrt(self._variances[self._varies])
+        if whitened.shape[1] == len(self.variances):
+            return whitened * np.sqrt(self.variances)
+        coloured = np.zeros((len(whitened), len(self.variances)))
+        coloured[:, self._varies] = whitened * np.sqrt(self.variances[self._varies])
         return coloured
 
 
@@ -126,19 +109,8 @@ class Dense(Covariance):
     """Any covariance, held whole. It is factorised when first needed."""
 
     def __init__(self, matrix: Floats) -> None:
-        self._matrix = read_only(matrix)
-
-    @property
-    def held(self) -> Floats:
-        return self._matrix
-
-    @property
-    def matrix(self) -> Floats:
-        return self._matrix
-
-    @property
-    def variances(self) -> Floats:
-        return self._matrix.diagonal()
+        self.held = self.matrix = read_only(matrix)
+        self.variances = matrix.diagonal()
 
     @cached_property
     def _scales(self) -> Floats:
@@ -146,16 +118,16 @@ class Dense(Covariance):
 
     @cached_property
     def _correlations(self) -> Floats:
-        return self._matrix / self._scales / self._scales[:, None]
+        return self.matrix / self._scales / self._scales[:, None]
 
     @cached_property
     def root(self) -> Floats:
         """The Cholesky factor, or scaled eigenvectors where there is none."""
-        scales, negligible = self._scales[:, None], 16 * EPSILON * len(self._matrix)
+        scales, negligible = self._scales[:, None], 16 * EPSILON * len(self.matrix)
         try:
             lower = np.linalg.cholesky(self._correlations)
         except np.linalg.LinAlgError:
-            lower = np.zeros_like(self._matrix)
+            lower = np.zeros_like(self.matrix)
         # Rounding can leave a zero pivot well above zero, so the eigenvalues settle close calls.
         if lower.diagonal().min() < 1e-3:
             values, vectors = np.linalg.eigh(self._correlations)
@@ -183,7 +155,7 @@ class Dense(Covariance):
         return 2 * float(np.log(abs(triangle.diagonal())).sum())
 
     def take(self, positions: Sequence[int]) -> Covariance:
-        return Dense(self._matrix[np.ix_(positions, positions)])
+        return Dense(self.matrix[np.ix_(positions, positions)])
 
     def whiten(self, deviations: Floats) -> Floats:
         return deviations @ self._whitener.T

@@ -32,9 +32,7 @@ class Delta(Univariate):
         value = _stored("Delta's value", self.value)
         self.__dict__.update(value=value, _shape=np.shape(value) if _numeric(value) else ())
 
-    @property
-    def discrete(self) -> bool:
-        return True
+    discrete = True
 
     @property
     def support(self) -> tuple[Real, Real]:

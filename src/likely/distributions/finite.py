@@ -35,9 +35,7 @@ class Finite(Univariate):
             raise DataError(f"Finite's values must rise, one for each probability, not {values}.")
         self.__dict__.update(values=values, probabilities=probabilities)
 
-    @property
-    def discrete(self) -> bool:
-        return True
+    discrete = True
 
     @property
     def support(self) -> tuple[Real, Real]:

@@ -30,10 +30,7 @@ class Gamma(Univariate):
     def __post_init__(self) -> None:
         check(self, shape=POSITIVE, rate=POSITIVE)
 
-    @property
-    def support(self) -> tuple[Real, Real]:
-        return 0.0, np.inf
-
+    support = 0.0, np.inf
     mean = moment(lambda self: self.shape / self.rate)
     variance = moment(lambda self: self.mean / self.rate)
     skewness = moment(lambda self: 2 / np.sqrt(self.shape))

@@ -31,9 +31,7 @@ class InverseGamma(Univariate):
     def __post_init__(self) -> None:
         check(self, shape=POSITIVE, scale=POSITIVE)
 
-    @property
-    def support(self) -> tuple[Real, Real]:
-        return 0.0, np.inf
+    support = 0.0, np.inf
 
     def _room(self, order: int) -> Real:
         """shape - order, or 0 where the moment of that order diverges."""
@@ -86,9 +84,7 @@ class RootInverseGamma(Univariate):
     def __post_init__(self) -> None:
         check(self, shape=POSITIVE, scale=POSITIVE)
 
-    @property
-    def support(self) -> tuple[Real, Real]:
-        return 0.0, np.inf
+    support = 0.0, np.inf
 
     @cached_property
     def _square(self) -> InverseGamma:

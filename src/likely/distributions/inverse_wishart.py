@@ -1,7 +1,7 @@
 """Beliefs about a covariance matrix, alone and with a mean."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,6 @@ from likely.distributions.student_t import StudentT
 from likely.errors import DataError, unknown
 from likely.registry import saveable
 
-_EXPECTATION_DRAWS = 20_000
 _LATTICE = 17_711, 10_946  # Fibonacci numbers, which spread points evenly over a square
 
 
@@ -34,6 +33,7 @@ class InverseWishart(Distribution):
 
     df: float
     _spread: Covariance
+    _expectation_draws = 20_000
 
     def __init__(self, df: float, scale: Any) -> None:
         size = len(scale) if isinstance(scale, Sized) else 1
@@ -93,10 +93,6 @@ class InverseWishart(Distribution):
     def entropy(self) -> float:
         power = (self.df + self.dimension + 1) / 2
         return power * self._mean_log_determinant + self.df * self.dimension / 2 - self._log_factor
-
-    def expect(self, function: Callable[[Any], Any]) -> Any:
-        """The expected value of `function` of one matrix, averaged over 20,000 seeded draws."""
-        return plain(np.mean([function(one) for one in self.sample(_EXPECTATION_DRAWS, 0)], axis=0))
 
     def logpdf(self, x: Any) -> Real:
         whitener, log_determinant = self._factors(x)
@@ -166,6 +162,7 @@ class NormalInverseWishart(Distribution):
     df: float
     names: tuple[str, ...] | None
     _wishart: InverseWishart
+    _expectation_draws = InverseWishart._expectation_draws
 
     def __init__(
         self, location: Any, count: float, df: float, scale: Any, names: Sequence[str] | None = None
@@ -214,11 +211,6 @@ class NormalInverseWishart(Distribution):
     def entropy(self) -> float:
         of_mean = self.dimension * math.log(math.tau * math.e / self.count)
         return self._wishart.entropy() + (of_mean + self._wishart._mean_log_determinant) / 2
-
-    def expect(self, function: Callable[[Any], Any]) -> Any:
-        """The expected value of `function` of one point, averaged over 20,000 seeded draws."""
-        draws = zip(*self.sample(_EXPECTATION_DRAWS, 0).values(), strict=True)
-        return plain(np.mean([function({"mean": m, "covariance": c}) for m, c in draws], axis=0))
 
     def logpdf(self, x: Any) -> Real:
         if not isinstance(x, Mapping) or not {"mean", "covariance"} <= set(x):

@@ -56,6 +56,11 @@ class Joint(Distribution):
     def dimension(self) -> int:
         """The number of variables."""
 
+    @property
+    def mean(self) -> Floats:
+        """The expected value of each variable. A label must be a number to have one."""
+        return np.array([self._variable(at).mean for at in range(self.dimension)])
+
     def logpdf(self, x: Any) -> Any:
         """The log density of one point or many. Empty cells are integrated out."""
         cells, shape = self._read(x)

@@ -6,7 +6,6 @@ import numpy as np
 
 from likely.arrays import Floats, Label
 from likely.distributions.categorical import Categorical
-from likely.distributions.labelled import EXPECTATION_DRAWS
 from likely.distributions.mixture import Mixture
 from likely.distributions.named import over_parameter
 
@@ -55,4 +54,4 @@ class VectorMixture(Mixture):
 
     def entropy(self) -> float:
         """Averaged over 100,000 seeded draws."""
-        return 0.0 - float(self.logpdf(self.sample(EXPECTATION_DRAWS, seed=0)).mean())
+        return 0.0 - float(self.logpdf(self.sample(self._expectation_draws, seed=0)).mean())

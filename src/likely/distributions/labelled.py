@@ -12,8 +12,6 @@ from likely.distributions.base import Distribution
 from likely.distributions.pointwise import points
 from likely.errors import DataError, listed, unknown
 
-EXPECTATION_DRAWS = 100_000
-
 
 class Labelled(Distribution):
     """A distribution with one parameter given as a list, or as {label: value} in a kept order."""
@@ -46,11 +44,6 @@ class Labelled(Distribution):
 
     def _variable(self, position: int) -> Distribution:
         return self.marginal(self.labels[position])
-
-    def expect(self, function: Callable[[Any], Any]) -> Any:
-        """The expected value of `function` of one draw, averaged over 100,000 seeded draws."""
-        draws = self.sample(EXPECTATION_DRAWS, seed=0)
-        return np.mean([function(draw) for draw in draws], axis=0)
 
     @cached_property
     def _positions(self) -> dict[Label, int]:

@@ -26,10 +26,7 @@ class Laplace(Univariate):
     def __post_init__(self) -> None:
         check(self, location=FINITE, scale=POSITIVE)
 
-    @property
-    def support(self) -> tuple[Real, Real]:
-        return -np.inf, np.inf
-
+    support = -np.inf, np.inf
     mean = moment(lambda self: self.location)
     variance = moment(lambda self: 2 * self.scale * self.scale)
     skewness = moment(lambda self: 0)

@@ -39,10 +39,6 @@ class LogScaled(Joint):
     def _labels(self) -> Mapping[int, tuple[Label, ...]]:
         return self.base._labels
 
-    @property
-    def mean(self) -> Floats:
-        return np.array([self._variable(at).mean for at in range(self.dimension)])
-
     @cached_property
     def covariance(self) -> Floats:
         cells, masses = self._nodes()

@@ -28,9 +28,7 @@ class LogNormal(Univariate):
     def __post_init__(self) -> None:
         check(self, log_mean=FINITE, log_std=POSITIVE)
 
-    @property
-    def support(self) -> tuple[Real, Real]:
-        return 0.0, np.inf
+    support = 0.0, np.inf
 
     @cached_property
     def _log(self) -> Normal:

@@ -35,10 +35,6 @@ class Lone(Joint):
     dimension = 1
 
     @property
-    def mean(self) -> Floats:
-        return np.array([self.only.mean])
-
-    @property
     def covariance(self) -> Floats:
         mean = self.only.mean
         return np.array([[self.only.expect(lambda x: (x - mean) ** 2)]])

@@ -78,9 +78,7 @@ class Mixture(Distribution):
 
         def __getattr__(self, name: str) -> Any: ...
 
-    @property
-    def _kind(self) -> str:
-        return "Mixture"
+    _kind = "Mixture"
 
     @property
     def mean(self) -> Any:

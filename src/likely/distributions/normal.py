@@ -30,9 +30,7 @@ class Normal(NumberAlgebra):
     def __post_init__(self) -> None:
         check(self, mean=FINITE, std=POSITIVE)
 
-    @property
-    def support(self) -> tuple[Real, Real]:
-        return -np.inf, np.inf
+    support = -np.inf, np.inf
 
     variance = moment(lambda self: self.std * self.std)
     skewness = moment(lambda self: 0)

@@ -50,10 +50,6 @@ class NormalInverseGamma(Joint):
             check_single(self, location=FINITE, count=POSITIVE, shape=POSITIVE, scale=POSITIVE)
 
     @property
-    def mean(self) -> Floats:
-        return np.array([self._variable(at).mean for at in range(2)])
-
-    @property
     def covariance(self) -> Floats:
         return np.diag([self._variable(at).variance for at in range(2)])
 

@@ -13,6 +13,28 @@ _INTERPOLATED_STEPS = 60
 Rising = Callable[[Floats, Integers], Floats]
 
 
+def mixture_quantile(
+    function: Rising, ends: Floats, weights: Floats, tolerance: float, whole: bool = False
+) -> Floats:
+    """Where each row's mixture reaches a probability, given `function`, its cdf less that.
+
+    The answer lies among `ends`, the components' quantiles. They and `weights` broadcast to
+    (components, rows). It is a count if `whole`.
+    """
+    low = np.where(weights > 1e-15, ends, np.inf).min(axis=0)
+    high = np.where(weights > 1e-15, ends, -np.inf).max(axis=0)
+    with np.errstate(all="ignore"):
+        if not whole and (low < high).any():
+            return crossing(function, low, high, tolerance)
+        for _ in range(64):
+            if not len(rows := np.flatnonzero(low < high)):
+                break
+            middle = (low[rows] + high[rows]) // 2
+            reached = function(middle, rows) >= 0
+            high[rows[reached]], low[rows[~reached]] = middle[reached], middle[~reached] + 1
+    return high
+
+
 def first_reached(function: Rising, low: Floats, high: Floats) -> Floats:
     """The least float in [low, high] where a step function is 0 or more."""
     every = np.arange(len(low))

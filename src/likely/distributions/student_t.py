@@ -37,9 +37,7 @@ class StudentT(Univariate):
     def __post_init__(self) -> None:
         check(self, df=POSITIVE_OR_INFINITE, location=FINITE, scale=POSITIVE)
 
-    @property
-    def support(self) -> tuple[Real, Real]:
-        return -np.inf, np.inf
+    support = -np.inf, np.inf
 
     @property
     def _df(self) -> Real:

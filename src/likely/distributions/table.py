@@ -59,11 +59,6 @@ class ProbabilityTable(Joint):
         return dict(enumerate(self.variables.values()))
 
     @property
-    def mean(self) -> Floats:
-        """The expected labels, where they are all numbers."""
-        return np.array([self._variable(at).mean for at in range(self.dimension)])
-
-    @property
     def covariance(self) -> Floats:
         """Of the labels, where they are all numbers."""
         mean, (cells, masses) = self.mean, self._nodes()

@@ -277,19 +277,12 @@ class Univariate(Distribution):
         return np.log(getattr(self, name)(x)) if self._defines(name) else None
 
     def _accumulated_log_tail(self, x: Real, upper: bool) -> Real:
-        """From a table for each different set of parameters."""
-        numbers = np.stack(np.broadcast_arrays(0.0, *_numbers_in(self)), axis=-1)
-        keys, firsts, which = np.unique(
-            numbers.reshape(-1, numbers.shape[-1]), return_index=True, return_inverse=True, axis=0
-        )
-        x, which = np.broadcast_arrays(x, which.reshape(self._shape))
-        logs = np.empty(x.shape)
-        for at, key in enumerate(map(tuple, keys.tolist())):
-            if key not in self._tables:
-                one = self._take(np.unravel_index(firsts[at], self._shape))
+        def from_table(one: Self, x: Floats) -> Floats:
+            if (key := tuple(map(float, _numbers_in(one)))) not in self._tables:
                 self._tables[key] = Accumulated(one.logpdf, *one.support, one.discrete, repr(one))
-            logs[which == at] = self._tables[key].log_tail(x[which == at], upper)
-        return logs
+            return self._tables[key].log_tail(x, upper)
+
+        return self._by_parameters(from_table, x)
 
     @cached_property
     def _tables(self) -> dict[tuple[float, ...], Accumulated]:
@@ -349,6 +342,19 @@ class Univariate(Distribution):
         if not self._defines("_log_tail"):  # a search takes elements at every step
             taken.__dict__["_tables"] = self._tables
         return taken
+
+    def _by_parameters(self, compute: Callable[[Self, Floats], Floats], x: Real) -> Floats:
+        """`compute(one distribution, its points)`, once for each different set of parameters."""
+        if not self._shape:
+            return compute(self, np.ravel(x)).reshape(np.shape(x))
+        x, *spread = np.broadcast_arrays(x, *_numbers_in(self))
+        every = np.reshape(spread, (len(spread), x.size))
+        order, answers = np.lexsort(every), np.empty(x.shape)
+        for alike in np.split(order, np.flatnonzero(np.diff(every[:, order]).any(axis=0)) + 1):
+            if len(alike):
+                one = self._take(np.unravel_index(alike[0], x.shape), x.shape)
+                answers.flat[alike] = compute(one, x.flat[alike])
+        return answers
 
     def _each(self, compute: Callable[[Self], float]) -> Real:
         """A number from the distribution of each element of array parameters."""

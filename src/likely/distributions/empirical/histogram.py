@@ -68,13 +68,10 @@ class Histogram(Distribution):
     if TYPE_CHECKING:  # the constructor gives one of two subclasses, which have these and more
 
         def logpdf(self, x: Any) -> Any: ...
-        def expect(self, function: Any) -> Any: ...
         def _draw(self, n: int, rng: np.random.Generator) -> Any: ...
         def __getattr__(self, name: str) -> Any: ...
 
-    @property
-    def _kind(self) -> str:
-        return "Histogram"
+    _kind = "Histogram"
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Histogram) or type(other) is not type(self):

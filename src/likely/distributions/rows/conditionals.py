@@ -1,12 +1,13 @@
 """The forms that one column's conditional distributions take."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
-from likely.arrays import Flags, Floats, Integers
+from likely.arrays import Floats, Integers
+from likely.distributions.roots import mixture_quantile
 from likely.distributions.rows.stack import chosen
 from likely.distributions.student_t import log_peak
 from likely.distributions.univariate import Univariate
@@ -106,31 +107,18 @@ class Numbers:
         return values
 
     def interval(self, shares: Floats, tail: float) -> tuple[Floats, Floats]:
-        def mixed(tail_of: Callable[[Univariate], Floats]) -> Floats:
-            return _average(shares, [tail_of(part) for part in self.parts])
+        return self._quantile(shares, tail, upper=False), self._quantile(shares, tail, upper=True)
 
-        return (
-            self._least(
-                shares, lambda p: p.quantile(tail), lambda x: mixed(lambda p: p.cdf(x)) >= tail
-            ),
-            self._least(shares, lambda p: p.isf(tail), lambda x: mixed(lambda p: p.sf(x)) <= tail),
+    def _quantile(self, shares: Floats, tail: float, upper: bool) -> Floats:
+        def excess(x: Floats, rows: Integers) -> Floats:
+            tails = [part._take(rows)._tail(x, upper) for part in self.parts]
+            return (_average(shares[:, rows], tails) - tail) * (-1 if upper else 1)
+
+        ends = [part._quantile(np.float64(tail), upper) for part in self.parts]
+        ends = [np.broadcast_to(end, shares.shape[1]) for end in ends]
+        return mixture_quantile(
+            excess, np.array(ends), shares, 1e-14 * tail, self.parts[0].discrete
         )
-
-    def _least(
-        self, shares: Floats, own: Callable[[Univariate], Floats], holds: Callable[[Floats], Flags]
-    ) -> Floats:
-        """The least x that `holds`, which lies among the components' `own` answers."""
-        answers = np.array([np.broadcast_to(own(part), shares.shape[1]) for part in self.parts])
-        low = np.where(shares > 1e-15, answers, np.inf).min(axis=0)
-        high = np.where(shares > 1e-15, answers, -np.inf).max(axis=0)
-        whole = self.parts[0].discrete
-        for _ in range(60):
-            middle = (low + high) // 2 if whole else (low + high) / 2
-            if (low >= high).all():
-                break
-            enough = holds(middle)
-            low, high = np.where(enough, low, middle + whole), np.where(enough, middle, high)
-        return high
 
 
 @dataclass(frozen=True)
