@@ -1,5 +1,6 @@
 """The decorators that compile kernels, and the array types that kernels take."""
 
+import contextlib
 import functools
 import inspect
 import sys
@@ -16,6 +17,7 @@ from numba.core import event
 
 from likely import progress
 from likely.arrays import Floats, Integers
+from likely.kernels.caching import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -90,10 +92,9 @@ def _compile(function: Any) -> Any:
     )
     # Numba's cache misses changes in other files, so their contents go into the cache's name.
     function.__qualname__ = f"{function.__name__}_{_fingerprint(function.__module__):08x}"
-    try:
-        dispatcher = numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # no folder can be written to
-        dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # no folder can be written to
+        dispatcher._cache = KernelCache(function)  # as `cache=True` does with Numba's own
     with event.install_listener("numba:compile", _Announcer()):
         dispatcher.compile(signature)
     dispatcher.disable_compile()
