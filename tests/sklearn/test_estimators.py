@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import datasets
 from sklearn.base import clone
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
@@ -150,3 +151,42 @@ def test_too_few_rows_are_interpolated_with_a_warning():
 def test_an_argument_with_no_meaning_is_refused(options, message):
     with pytest.raises(lk.DataError, match=message):
         RobustRegressor(**options).fit(np.arange(9.0)[:, None], np.arange(9) ** 2)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "answer"),
+    [
+        (Classifier(lk.table(2)), "predict_proba"),
+        (OutlierDetector(lk.table(2)), "score_samples"),
+        (Imputer(lk.table(2)), "transform"),
+        (RobustRegressor(), "predict"),
+        (GaussianMixture(2, random_state=0), "score_samples"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else type(value).__name__,
+)
+def test_the_scale_of_the_weights_does_not_matter(estimator, answer):
+    X, y = datasets.load_iris(return_X_y=True)
+    asked = np.where(np.eye(4, dtype=bool), np.nan, X[::40])
+
+    def answers(weights):
+        return getattr(clone(estimator).fit(X, y, weights), answer)(asked)
+
+    assert_allclose(answers(np.full(150, 1 / 150)), answers(None), rtol=1e-3, atol=1e-6)
+    for weights in (np.arange(150) % 4, 1 + np.sin(np.arange(150)) ** 2):
+        assert_allclose(answers(weights / weights.sum()), answers(weights * 1e6), 1e-5, 1e-8)
+
+
+@pytest.mark.parametrize(
+    ("weights", "total"), [([0, 0.1, 0.3], 40), ([2, 3, 5], 30), ([1e-9, 1, 1], 30)]
+)
+def test_small_multiples_of_the_least_weight_are_copies_and_others_average_one(weights, total):
+    found = Imputer(lk.normal()).fit(np.arange(30.0)[:, None], None, weights * 10)
+    assert found.model_.total_weight == pytest.approx(total)
+
+
+def test_adaboost_can_boost_the_classifier():
+    X, y = datasets.load_iris(return_X_y=True)
+    assert (
+        AdaBoostClassifier(Classifier(), n_estimators=3, random_state=0).fit(X, y).score(X, y)
+        > 0.95
+    )

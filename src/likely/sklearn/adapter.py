@@ -20,6 +20,7 @@ from likely.model.model import Model
 RandomState = int | np.random.RandomState | None
 
 _FEW_ROWS = 100
+_MOST_COPIES = 10  # of the average row. More would let a nearly zero weight inflate the rest.
 
 
 class Adapter(BaseEstimator):  # type: ignore[misc]
@@ -134,7 +135,22 @@ def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None
         raise DataError(f"sample_weight has the shape {weights.shape}, but X has {rows:,} rows.")
     if weights.min() < 0 or not weights.any():
         raise DataError("sample_weight must have no negative weight, and at least one non-zero.")
-    return np.ascontiguousarray(weights)
+    return _frequencies(weights)
+
+
+def _frequencies(weights: Floats) -> Floats:
+    """How many rows each one stands for, which only the ratios of the weights decide.
+
+    scikit-learn asks both that scale be ignored and that whole weights be copies. So small whole
+    multiples of the least weight are copies, and other weights keep the number of rows.
+    """
+    relative = weights / weights.max()
+    counted = relative[relative > 0]
+    if counted.mean() <= _MOST_COPIES * counted.min():
+        copies = relative / counted.min()
+        if np.allclose(copies, copies.round(), rtol=1e-6):  # which allows for single precision
+            return copies.round()
+    return relative / counted.mean()
 
 
 def seed_of(random_state: RandomState) -> int:

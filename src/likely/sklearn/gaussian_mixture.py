@@ -79,7 +79,7 @@ class GaussianMixture(Adapter, mixture.GaussianMixture):  # type: ignore[misc]
         self.verbose, self.verbose_interval = verbose, verbose_interval
 
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the mixture. A weight is a frequency: 3 equals three copies of the row."""
+        """Fit the mixture. Only the ratios of the weights matter."""
         self._validate_params()
         cells = self._numbers(X, fitting=True)
         rows = Block(cells, checked_weights(sample_weight, len(cells))).counted()
