@@ -21,9 +21,11 @@ SAVED = runpy.run_path(Path(__file__).with_name("saved_cases.py"))
 @pytest.mark.parametrize("name", SAVED["CASES"])
 def test_a_released_file_gives_its_old_answers(name):
     expected = json.loads((SAVED["FOLDER"] / f"{name}.json").read_text())
-    found = SAVED["answers"](name, SAVED["opened"](name))
+    found = SAVED["answers"](name, model := SAVED["opened"](name))
     for question, answer in expected.items():
-        assert answer is None or found[question] == pytest.approx(answer, rel=1e-6)
+        # An update draws a sampled posterior afresh, so it has the sampler's error.
+        error = 0.02 if question == "updated" and model.effective_size else 0
+        assert answer is None or found[question] == pytest.approx(answer, rel=1e-6, abs=error)
 
 
 def kinds_in(path):

@@ -8,8 +8,10 @@ import numpy as np
 from likely.kernels.compiling import OutVector, kernel
 from likely.kernels.elementary import log
 from likely.kernels.lanes import LANES, load, repeat, root, spread, store
-from likely.kernels.tiles import STEP
 
+# A group's first half gives radii and its second angles. Its size is no processor's, so that a
+# seed gives the same draws whatever the number of lanes, which must divide the half.
+_GROUP, _HALF = 16, 8
 _SINE = np.array([(-1) ** n / math.factorial(2 * n + 1) for n in range(10, -1, -1)])
 _COSINE = np.array([(-1) ** n / math.factorial(2 * n) for n in range(10, -1, -1)])
 
@@ -21,7 +23,7 @@ class QuickGenerator(np.random.Generator):
         if size is None:
             return super().standard_normal()
         count = int(np.prod(size))
-        draws = self.random(-(-count // STEP) * STEP)
+        draws = self.random(-(-count // _GROUP) * _GROUP)
         _to_normals(draws)
         return draws[:count].reshape(size, order="F")  # so that each column is contiguous
 
@@ -39,13 +41,14 @@ class QuickGenerator(np.random.Generator):
 
 @kernel
 def _to_normals(draws: OutVector) -> None:
-    for i in range(0, len(draws), STEP):
+    for pair in range(0, len(draws) // 2, LANES):
+        i = pair // _HALF * _GROUP + pair % _HALF
         radius = root(-2.0 * log(1.0 - load(draws, (i,))))
-        half = math.pi * (load(draws, (i + LANES,)) - 0.5)  # of the angle
+        half = math.pi * (load(draws, (i + _HALF,)) - 0.5)  # of the angle
         sine = cosine = repeat(0.0)
         for n in range(len(_SINE)):
             sine = sine * (half * half) + spread(_SINE, (n,))
             cosine = cosine * (half * half) + spread(_COSINE, (n,))
         sine = sine * half
         store(draws, (i,), radius * (cosine - sine) * (cosine + sine))
-        store(draws, (i + LANES,), radius * 2.0 * sine * cosine)
+        store(draws, (i + _HALF,), radius * 2.0 * sine * cosine)

@@ -248,3 +248,14 @@ def test_a_users_own_scipy_family_is_given_again_on_loading(tmp_path):
 def test_what_is_no_scipy_family_is_refused(family, fixed, message):
     with pytest.raises(lk.DataError, match=message):
         lk.from_scipy(family, **fixed)
+
+
+def test_rounding_does_not_change_a_sampled_posteriors_draws():
+    """Another processor rounds differently, as another order of the rows does."""
+    values, prior = lk.Gamma(3, 1).sample(60, seed=0), {"shape": lk.Gamma(2, 1)}
+    prior["rate"] = prior["shape"]
+    first, *others = (
+        lk.fit(np.roll(values, shift), lk.gamma(), prior=prior).sample(20, seed=0)["x0"]
+        for shift in range(8)
+    )
+    np.testing.assert_allclose(others, [first] * 7, rtol=1e-5)

@@ -42,6 +42,7 @@ def representatives(points: Floats, weights: Floats) -> tuple[Floats, Integers]:
     gaps = points - weights @ points
     gaps /= np.maximum(np.sqrt(weights @ gaps**2), 1e-300)
     values, vectors = np.linalg.eigh(gaps.T * weights @ gaps)
+    vectors *= np.copysign(1, vectors[:1])  # or rounding would decide the order below
     standard = gaps @ vectors[:, values > 1e-12] / np.sqrt(values[values > 1e-12])
     size = standard.shape[1]
     if not size:

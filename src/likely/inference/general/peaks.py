@@ -60,7 +60,10 @@ class Peaks(NamedTuple):
     def proposal(self) -> Proposal:
         """The Laplace approximation at each peak that has any mass to speak of."""
         kept = self.take(normalised(self.log_masses) > 1e-6)
-        return Proposal(normalised(kept.log_masses), kept.points, kept.roots)
+        # Rounding, and so the processor, picks the eigenvectors' signs. This root is unique.
+        roots: Any = np.linalg.qr(kept.roots, mode="r")
+        roots *= np.sign(roots.diagonal(axis1=1, axis2=2))[..., None]
+        return Proposal(normalised(kept.log_masses), kept.points, roots)
 
     def distances(self, peak: int, points: Floats) -> Floats:
         """How many standard errors each point is from one peak."""
