@@ -9,10 +9,13 @@ _LONGEST = 700
 
 
 class _Brief(Exception):
-    """However long a value that it quotes, a message keeps only its start and its remedy."""
+    """However long a value that it quotes, a message keeps only its start and its remedy.
+
+    It also keeps no escape codes, since a traceback prints it as it is.
+    """
 
     def __init__(self, message: str = "") -> None:
-        super().__init__(shortened(message, _LONGEST))
+        super().__init__(printable(shortened(message, _LONGEST)))
 
 
 class DataError(_Brief, ValueError):

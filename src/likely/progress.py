@@ -7,6 +7,8 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from likely.errors import printable
+
 _PATIENCE_SECONDS = 0.5
 _wanted: ContextVar[bool | None] = ContextVar("progress", default=None)
 
@@ -28,7 +30,7 @@ def shown(wanted: bool | None) -> Iterator[None]:
 def notice(message: str) -> None:
     """Say `message` on standard error, unless progress is turned off."""
     if _wanted.get() is not False and sys.stderr is not None:
-        print(message, file=sys.stderr, flush=True)
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -132,3 +132,21 @@ def test_pipes(penguins, model):
         closed.stdout.readline()
         closed.stdout.close()
         assert b"Traceback" not in closed.stderr.read()
+
+
+def test_a_model_keeps_its_rows_only_when_asked(command):
+    Path("a.csv").write_text("x\n1\n2\n9\n")
+    command("fit", "a.csv", "--family", "laplace", "-o", "bare")
+    assert "--keep-rows" in command("update", "bare", "a.csv", "-o", "bare").err
+    command("fit", "a.csv", "--family", "laplace", "-o", "m", "--keep-rows")
+    for _ in range(2):
+        assert command("update", "m", "a.csv", "-o", "m", "--keep-rows").code == 0
+    assert lk.load("m").rows == 9
+
+
+def test_censored_groups_each_get_their_own_fit(command):
+    Path("a.csv").write_text("hours,failed,make\n2,1,a\n3,0,a\n4,1,b\n6,1,b\n10,0,b\n")
+    words = "fit a.csv --family exponential --columns hours --observed failed --by make -o m"
+    assert command(*words.split()).code == 0
+    rates = {make: own.parameters["rate"] for make, own in lk.load("m").groups.items()}
+    assert rates == pytest.approx({"a": 1 / 5, "b": 2 / 20})

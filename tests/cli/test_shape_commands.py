@@ -39,7 +39,7 @@ def test_a_tps_file_is_fitted_scored_filled_and_sampled(command):
     gappy[0, 3] = -1
     Path("gappy.tps").write_text(tps(gappy))
     filled = command("impute", "m.likely", "gappy.tps").out.splitlines()[4].split(",")
-    assert [float(x) for x in filled[2:]] == pytest.approx(2 * shapes[0, 3], abs=8)
+    assert [float(x) for x in filled[2:4]] == pytest.approx(2 * shapes[0, 3], abs=8)
     for name in ("new.tps", "new.csv"):
         assert command("sample", "m.likely", "-n", 4, "--given", "0=1,2", "-o", name).code == 0
         assert command("update", "m.likely", name, "-o", "more.likely").code == 0
@@ -76,3 +76,45 @@ def test_meshes_are_read_and_written_with_their_faces(command, kind):
     mesh = trimesh.load("new/1.ply", process=False)
     assert (mesh.faces == ball.faces).all()
     assert mesh.vertices == pytest.approx(lk.load("m.likely").sample(2, seed=1)[1], abs=1e-6)
+
+
+@pytest.fixture
+def jaws(command):
+    shapes = np.random.default_rng(0).normal([[0, 0], [90, 0], [90, 50], [0, 70]], 0.1, (8, 4, 2))
+    lk.fit(2 * shapes, lk.shapes()).save("m.likely")
+    return shapes
+
+
+def test_a_filled_tps_file_keeps_every_other_line(command, jaws):
+    lines = "LM=3|0 0|90,0 0.00|-1 -1|CURVES=1|POINTS=1|0 70|IMAGE=é.jpg|COMMENT=a=b|SCALE=2|"
+    Path("a.tps").write_bytes(lines.replace("|", "\r\n").encode("cp1252"))
+    long = command("impute", "m.likely", "a.tps").out.splitlines()
+    assert long[:2] == ["shape,landmark,x,y,IMAGE,COMMENT,SCALE", "é.jpg,0,0.0,0.0,é.jpg,a=b,2.0"]
+    assert command("impute", "m.likely", "a.tps", "-o", "a.tps").code == 0
+    after = Path("a.tps").read_bytes().decode("cp1252").split("\r\n")
+    assert list(map(float, after[3].split())) == pytest.approx([90, 50], abs=0.5)
+    assert "|".join([*after[:3], "-1 -1", *after[4:]]) == lines
+
+
+def test_a_filled_long_table_keeps_its_cells_and_gains_the_rows_that_it_lacked(command, jaws):
+    text = "by,shape,landmark,x,y\nAl,s,3,0,70.00\nAl,s,0,0,0\nBo,s,1,90,0\n"
+    Path("a.csv").write_text(text)
+    assert "would replace an input" in command("score", "m.likely", "a.csv", "-o", "a.csv").err
+    assert command("impute", "m.likely", "a.csv", "-o", "a.csv").code == 0
+    new = Path("a.csv").read_text().removeprefix(text).split(",")
+    assert new[:3] == ["", "s", "2"]
+    assert list(map(float, new[3:])) == pytest.approx([90, 50], abs=0.5)
+
+
+def test_neither_attributes_nor_meshes_are_replaced(command, jaws):
+    Path("all.tps").write_text(tps(jaws))
+    Path("who.txt").write_text("age\n" + "".join(f"{age}\n" for age in range(8)))
+    Path("bones").mkdir()
+    Path("bones/a.ply").touch()
+    for words in (
+        "fit all.tps --attributes who.txt -o who.txt",
+        "fit all.tps -o all.tps",
+        "fit bones -o bones/a.ply",
+        "impute m.likely bones -o bones",
+    ):
+        assert "would replace an input" in command(*words.split()).err

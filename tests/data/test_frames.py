@@ -126,3 +126,10 @@ def test_an_odd_last_cell_after_a_long_empty_run_is_named(make):
 def test_a_bad_frame_is_refused_with_its_cause(contents, frame, message):
     with pytest.raises(DataError, match=message):
         contents(frame)
+
+
+@pytest.mark.parametrize("labels", [["a", "b"], [1, 2]])
+def test_the_nulls_of_a_long_arrow_dictionary_are_empty(contents, labels):
+    cells = [labels[0], None, labels[1]] * 400
+    series = pd.Series(pd.arrays.ArrowExtensionArray(pa.array(cells).dictionary_encode()))
+    assert contents(series.to_frame("x")) == {"x": cells}

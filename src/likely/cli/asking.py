@@ -1,11 +1,13 @@
 """The commands that put a question about each row to a model."""
 
+from pathlib import Path
 from typing import Annotated, Any, cast
 
 import typer
 
 import likely
 from likely.cli import options
+from likely.cli.sparing import spare, spare_unless_copied
 
 _SAMPLED_AT_ONCE = 2**17
 
@@ -17,10 +19,11 @@ def score(
     output: options.Output = None,
     noise: options.Noise = None,
     level: Annotated[float, typer.Option(help="The tail probability of an outlier.")] = 0.001,
+    **reading: Any,
 ) -> None:
     """Say how unusual each row is, and why."""
-    loaded, side = likely.load(model), {"noise": options.noise_in(noise)}
-    loaded._asking.score(data, level, side).write(output)
+    loaded, table, side = _opened(model, data, output, noise, reading)
+    loaded._asking.score(table, level, side).write(output)
 
 
 @options.reads_data
@@ -30,10 +33,11 @@ def assign(
     output: options.Output = None,
     noise: options.Noise = None,
     probabilities: options.Probabilities = False,
+    **reading: Any,
 ) -> None:
     """Give each row its likeliest component."""
-    loaded, side = likely.load(model), {"noise": options.noise_in(noise)}
-    loaded._asking.assign(data, probabilities, side).write(output)
+    loaded, table, side = _opened(model, data, output, noise, reading)
+    loaded._asking.assign(table, probabilities, side).write(output)
 
 
 @options.reads_data
@@ -45,10 +49,11 @@ def predict(
     noise: options.Noise = None,
     level: Annotated[float, typer.Option(help="The probability inside the interval.")] = 0.9,
     probabilities: options.Probabilities = False,
+    **reading: Any,
 ) -> None:
     """Predict one column from each row's other cells."""
-    loaded, side = likely.load(model), {"noise": options.noise_in(noise)}
-    loaded._asking.predict(data, column, level, probabilities, side).write(output)
+    loaded, table, side = _opened(model, data, output, noise, reading)
+    loaded._asking.predict(table, column, level, probabilities, side).write(output)
 
 
 @options.reads_data
@@ -59,10 +64,29 @@ def impute(
     noise: options.Noise = None,
     draw: Annotated[bool, typer.Option("--draw", help="Draw at random, not the expected.")] = False,
     seed: options.Seed = None,
+    **reading: Any,
 ) -> None:
     """Fill the empty cells."""
-    loaded, side = likely.load(model), {"noise": options.noise_in(noise)}
-    loaded._asking.impute(data, draw, seed, side).write_filled(output)
+    loaded, table, side = _opened(model, data, output, noise, reading, fills=True)
+    loaded._asking.impute(table, draw, seed, side).write_filled(output)
+
+
+def _opened(
+    model: Path,
+    data: str,
+    output: Path | None,
+    noise: list[str] | None,
+    reading: dict[str, Any],
+    fills: bool = False,
+) -> tuple[Any, Any, dict[str, Any]]:
+    """The model, the data and their side values, once the output is known to spare both."""
+    spare(output, model)
+    loaded = likely.load(model)
+    if loaded.family.reads == "shapes" and not fills:  # the answers have a row for each shape
+        spare(output, data)
+    else:
+        spare_unless_copied(output, data)
+    return loaded, options.opened(data, reading), {"noise": options.noise_in(noise)}
 
 
 def sample(
@@ -77,6 +101,7 @@ def sample(
 
     from likely.data.writing import write_table
 
+    spare(output, model)
     loaded, rng = likely.load(model), np.random.default_rng(seed)
     values = options.given_values(given, loaded)
     if loaded.family.reads == "shapes":

@@ -10,6 +10,7 @@ import typer
 import likely
 from likely.cli import options
 from likely.cli.fitting import plain
+from likely.cli.sparing import spare
 from likely.errors import DataError
 
 _SIDE = "A table's path, a model's, or - for standard input."
@@ -34,6 +35,7 @@ def compare(
     """Say which columns differ between two tables, or between a model and a table."""
     from likely.data.writing import output_format, write_table
 
+    spare(output, old, new)
     page = output if output and output.suffix.lower() in (".html", ".htm") else None
     if not page:
         output_format(output)

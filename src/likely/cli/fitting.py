@@ -13,9 +13,13 @@ import typer
 import likely
 from likely import progress
 from likely.cli import options
+from likely.cli.sparing import spare
 from likely.errors import DataError, printable
 
 ModelOutput = Annotated[Path | None, typer.Option("--output", "-o", help="Save the model here.")]
+KeepRows = Annotated[
+    bool, typer.Option("--keep-rows", help="Save the fitted rows too, if an update needs them.")
+]
 
 
 def _text(description: str, panel: str | None = None) -> Any:
@@ -65,11 +69,15 @@ def fit(
     max_iterations: Annotated[int | None, _text("The most passes.", "Search")] = None,
     tolerance: Annotated[float | None, _text("The least gain per row.", "Search")] = None,
     scheduler: Annotated[str | None, _text("A Dask scheduler, whose workers read DATA.")] = None,
+    keep_rows: KeepRows = False,
     as_json: options.Json = False,
+    **reading: Any,
 ) -> None:
     """Fit a model to a table, and print what was found."""
-    table: Any = data
-    _require_writable(output, table)
+    _require_writable(output, data)
+    if keep_rows and output is None:
+        raise DataError("--keep-rows is for the saved model. Give -o too.")
+    table = options.opened(data, reading)
     if scheduler is not None:
         from likely.data.cluster.files import on_cluster
 
@@ -83,7 +91,7 @@ def fit(
     own |= _typed(attributes=attributes) | ({"scale": False} if keep_size else {})
     if keep_size and family not in (None, "shapes"):
         raise DataError("--keep-size is for --family shapes.")
-    if family is None and (isinstance(data, str) or own.keys() & {"attributes", "scale"}):
+    if family is None and (isinstance(table, str) or own.keys() & {"attributes", "scale"}):
         family = "shapes"  # a path is left unopened only if it is of shapes
     named = {"target": target, "predictors": options.names_in(predictors, table.names)}
     own |= {option: value for option, value in named.items() if value is not None}
@@ -99,9 +107,12 @@ def fit(
         if len(names or ()) != 1:
             raise DataError("Name the one column of values or lower bounds with --columns.")
         table = likely.censored(*names or (), data=table, **bounds)
+    chosen = _family(family, own, mixed)
+    if chosen is not None and chosen.reads == "shapes" and isinstance(chosen.attributes, str):
+        spare(output, chosen.attributes)
     model = likely.fit(
         table,
-        _family(family, own, mixed),
+        chosen,
         method=method,
         prior=None if prior is None else options.constructed(prior, "prior"),
         columns=names,
@@ -113,7 +124,7 @@ def fit(
         max_iterations=max_iterations,
         tolerance=tolerance,
     )
-    _finish(model, output, as_json)
+    _finish(model, output, as_json, keep_rows)
 
 
 @options.reads_data
@@ -124,12 +135,15 @@ def update(
     weights: options.Weights = None,
     noise: options.Noise = None,
     forget: Annotated[float, _text("Multiplies the weight of the earlier rows.")] = 1.0,
+    keep_rows: KeepRows = False,
     as_json: options.Json = False,
+    **reading: Any,
 ) -> None:
     """Add rows to a model."""
     _require_writable(output, data)
-    updated = likely.load(model).update(data, weights, forget, noise=options.noise_in(noise))
-    _finish(updated, output, as_json)
+    table = options.opened(data, reading)
+    updated = likely.load(model).update(table, weights, forget, noise=options.noise_in(noise))
+    _finish(updated, output, as_json, keep_rows)
 
 
 def show(
@@ -172,15 +186,17 @@ def rank(
     weights: options.Weights = None,
     output: options.Output = None,
     as_json: options.Json = False,
+    **reading: Any,
 ) -> None:
     """Fit every family that suits a column, and list them, best first."""
     from likely.data.writing import write_table
 
-    table: Any = data
+    spare(output, data)
+    table = options.opened(data, reading)
     tried = families and [_family(name, {}, {}) for name in options.names_in(families) or ()]
     ranking = likely.rank(table, tried or None, options.names_in(columns, table.names), weights)
     for note in ranking.notes:
-        progress.notice(printable(note))
+        progress.notice(note)
     if as_json:
         print(json.dumps(plain(_facts(ranking[0]) | {"ranking": ranking.table})))
     if output or not as_json:
@@ -224,7 +240,7 @@ def _typed(**given: Any) -> dict[str, Any]:
     }
 
 
-def _require_writable(output: Path | None, table: Any) -> None:
+def _require_writable(output: Path | None, data: str) -> None:
     """Refuse, before the work, to save where it cannot be done or would destroy a table."""
     from likely.data.formats import is_table_name
 
@@ -232,13 +248,14 @@ def _require_writable(output: Path | None, table: Any) -> None:
         raise DataError(
             f"-o is for the model, but {output} is named like a table. Try model.likely."
         )
-    if output is not None and not os.path.isdir(output.parent):
+    spare(output, data)
+    if output is not None and not os.path.isdir(output.expanduser().parent):
         raise DataError(f"Cannot write {output}: there is no folder {output.parent}.")
 
 
-def _finish(model: Any, output: Path | None, as_json: bool) -> None:
+def _finish(model: Any, output: Path | None, as_json: bool, keep_rows: bool = False) -> None:
     if output is not None:
-        model.save(output)
+        model.save(output, rows=keep_rows)
     print(json.dumps(plain(_facts(model))) if as_json else model)
 
 

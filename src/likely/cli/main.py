@@ -47,7 +47,8 @@ def run(arguments: list[str] | None = None) -> None:
             warnings.simplefilter("always", likely.DataWarning)
             warnings.showwarning = _show_warning
             try:
-                app(arguments, prog_name="likely")
+                # A pattern must arrive whole, to be read as one table.
+                app(arguments, prog_name="likely", windows_expand_args=False)
             except SystemExit as stop:
                 if isinstance(stop.__context__, BrokenPipeError):  # Typer would call it a failure
                     raise stop.__context__ from None

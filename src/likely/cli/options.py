@@ -54,20 +54,11 @@ _READING: dict[str, tuple[Any, str]] = {
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `lk.read`, and hand it `data` opened with them.
-
-    A command with no `data` takes those that were given as keywords, and opens its own tables.
-    """
+    """Give a command the options of `lk.read`. It gets those that were given as keywords."""
 
     @functools.wraps(command)
-    def with_table(**arguments: Any) -> None:
-        options = {name: value for name in _READING if (value := arguments.pop(name)) is not None}
-        if "data" in arguments:
-            from likely.cli.shapes import opened
-
-            path = arguments["data"]
-            options = {"data": opened(path, options) or likely.read(path, **options)}
-        command(**arguments | options)
+    def with_options(**arguments: Any) -> None:
+        command(**{k: v for k, v in arguments.items() if v is not None or k not in _READING})
 
     added = [
         inspect.Parameter(
@@ -80,9 +71,16 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     ]
     own = inspect.signature(command)
     kept = [p for p in own.parameters.values() if p.kind != p.VAR_KEYWORD]
-    with_table.__signature__ = own.replace(parameters=[*kept, *added])  # type: ignore[attr-defined]
-    with_table.__annotations__ = command.__annotations__ | {p.name: p.annotation for p in added}
-    return with_table
+    with_options.__signature__ = own.replace(parameters=[*kept, *added])  # type: ignore[attr-defined]
+    with_options.__annotations__ = command.__annotations__ | {p.name: p.annotation for p in added}
+    return with_options
+
+
+def opened(path: str, reading: dict[str, Any]) -> Any:
+    """The table at `path`, or the path itself if it is of shapes."""
+    from likely.cli import shapes
+
+    return shapes.opened(path, reading) or likely.read(path, **reading)
 
 
 def names_in(text: str | None, known: tuple[str, ...] = ()) -> list[str] | None:

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 import likely
-from likely.cli import options, shapes
+from likely.cli import options
+from likely.cli.sparing import spare
 from likely.errors import DataError
 
 
@@ -26,7 +27,8 @@ def report(
     """Write one self-contained HTML page about a model, and how it suits some data."""
     if table is None and reading:
         raise DataError(f"--{next(iter(reading))} is for reading a table, and none was given.")
+    spare(output, model, table)
     loaded = likely.load(model)
-    data = table and (shapes.opened(table, reading) or likely.read(table, **reading))
+    data = table and options.opened(table, reading)
     errors = options.noise_in(noise)
     loaded.report(output, data, title=title, level=level, weights=weights, noise=errors)

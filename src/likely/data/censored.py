@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Label
+from likely.data.aligning import index_of, with_index
 from likely.data.block import Block
 from likely.data.rows import Rows
 from likely.data.table import Table, open_table
@@ -111,7 +112,7 @@ def _opened(name: str, values: Any) -> Any:
     if numbers.ndim > 1:
         raise DataError(f"lk.censored takes one column of bounds, not the shape {numbers.shape}.")
     numbers[numbers == (-np.inf if name in ("lower", "entry") else np.inf)] = np.nan
-    return float(numbers) if isinstance(values, Real) else numbers
+    return float(numbers) if isinstance(values, Real) else with_index(numbers, index_of(values))
 
 
 def _check(block: Block, rows: Rows) -> None:

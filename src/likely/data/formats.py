@@ -28,11 +28,18 @@ def open_path(path: str | os.PathLike[str], options: Options | None = None) -> S
         return _open_file(name, options)
     if "://" in name:
         raise DataError(f"{name} is an address. Only local files are read, so download it first.")
-    matches = sorted(filter(os.path.isfile, glob.glob(name, recursive=True)))
-    if not matches:
+    if not (matches := matching(name)):
         hint = "" if os.sep in name or "." in name else " To give one label, put it in a list."
         raise DataError(f"There is no file {name!r}. Check the path.{hint}")
     return FilesSource([_open_file(match, options) for match in matches], matches)
+
+
+def matching(path: str) -> list[str]:
+    """The path if it exists, and otherwise the files that match it as a pattern."""
+    name = os.path.expanduser(path)
+    if os.path.exists(name):
+        return [name]
+    return sorted(filter(os.path.isfile, glob.glob(name, recursive=True)))
 
 
 def is_table_name(path: str | os.PathLike[str]) -> bool:

@@ -9,6 +9,7 @@ import narwhals as nw
 import numpy as np
 from narwhals import dependencies
 
+from likely.data.aligning import index_of
 from likely.data.columns import Array, Cells, Column, Kind, empties, filled
 from likely.data.evidence import EVIDENCE, Tally
 from likely.data.source import Chunk, Source, distinct_names, positional_names
@@ -30,8 +31,13 @@ class FrameSource(Source):
         # pandas numbers the columns of a frame made from an array.
         self.named = own not in ([None], [""], list(range(len(own)))) or not own
         self.names = distinct_names(own) if self.named else positional_names(len(own))
-        self.count = len(data)
+        self._labels = own
+        self.count, self.index = len(data), index_of(data.to_native())
         self.matrix = _held_matrix(data.to_native())
+
+    @property
+    def headings(self) -> Sequence[str]:
+        return self.names if self.lone else list(map(str, self._labels))
 
     @cached_property
     def _series(self) -> list[nw.Series[Any]]:
@@ -42,8 +48,7 @@ class FrameSource(Source):
         yield Chunk(len(self._data), [_column(self._series[at]) for at in columns])
 
     def place(self, row: int) -> str:
-        index = nw.maybe_get_index(self._data)
-        label = row if index is None else index[row]
+        label = row if self.index is None else self.index[row]
         return f"row {row}" if str(label) == str(row) else f"row {row} (index {label})"
 
     def kinds(self) -> list[Kind]:
@@ -56,7 +61,7 @@ class FrameSource(Source):
                 name: pandas.Series(few[0]).array.take(few[1]) if (few := _repeats(own)) else own
                 for name, own in columns.items()
             }
-            return pandas.DataFrame(typed, index=nw.maybe_get_index(self._data), copy=False)
+            return pandas.DataFrame(typed, index=self.index, copy=False)
         series = {name: self._new(name, values) for name, values in columns.items()}
         if self._data.implementation.is_polars():  # from a dict, it takes four times as long
             return nw.get_native_namespace(self._data).DataFrame(
@@ -193,9 +198,11 @@ def _coded(series: nw.Series[Any]) -> Cells:
     """Text as distinct values and codes, found by the frame's own library."""
     if series.implementation.is_pandas_like():
         try:
-            codes, values = series.to_native().factorize(use_na_sentinel=False)
+            codes, values = series.to_native().factorize()
         except TypeError:  # a list among the text
             return Cells(series.to_list())
+        if codes.min() < 0:  # asked to code nulls too, pandas 2.2 gives Arrow's a label's code
+            return Cells([*values, None], codes=codes % (len(values) + 1))
         return Cells(list(values), codes=codes)
     if series.implementation.is_pyarrow() and series.dtype != nw.String:
         native = series.to_native()

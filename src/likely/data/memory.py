@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from likely.data.aligning import aligned, index_of
 from likely.data.columns import Array, Column, as_list, filled, is_numeric, objects
 from likely.data.source import Chunk, Source, distinct_names, positional_names
 from likely.errors import DataError
@@ -75,6 +76,7 @@ class DictSource(Source):
 
     def __init__(self, columns: Mapping[Any, Any]) -> None:
         self.names = distinct_names(list(columns))
+        self.index = next((own for own in map(index_of, columns.values()) if own is not None), None)
         self._columns = [_column(name, values) for name, values in columns.items()]
         lengths = [len(column) for column in self._columns]
         self.count = lengths[0]
@@ -84,6 +86,9 @@ class DictSource(Source):
                     f"Column {name!r} has {length:,} rows, but {self.names[0]!r} has"
                     f" {self.count:,}. Give columns of one length, with None for empty cells."
                 )
+        for at, (name, values) in enumerate(columns.items()) if self.index is not None else ():
+            if (ordered := aligned(values, self.index, f"column {name!r}")) is not values:
+                self._columns[at] = _column(name, ordered)
 
     def chunks(self, columns: Sequence[int], verbatim: Collection[int] = ()) -> Iterator[Chunk]:
         yield Chunk(len(self._columns[0]), [self._columns[at] for at in columns])

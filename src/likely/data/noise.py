@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats
+from likely.data.aligning import by_number, index_of, with_index
 from likely.data.block import Block
 from likely.data.source import position_of
+from likely.data.spelling import folded
 from likely.data.table import open_table
 from likely.distributions.base import Distribution
 from likely.errors import DataError
@@ -24,9 +26,10 @@ def is_noisy(side_names: Collection[str]) -> bool:
 def noise_side(noise: Any, columns: Sequence[str]) -> dict[str, Any]:
     """`noise=` as side values: one for each column, by position."""
     if hasattr(noise, "columns") or hasattr(noise, "column_names"):
-        table = open_table(noise)
-        names = table.find(columns) if set(columns) <= set(table.names) else table.names
-        noise = np.vstack([block.cells for block in table.rows(names).blocks(2**20)])
+        noise = _by_column(noise, columns)
+    index = index_of(noise) if len(columns) > 1 else None
+    if index is not None and not np.array_equal(index, range(len(index))):
+        noise = dict(noise.items())  # a series such as frame.std()
     if isinstance(noise, Mapping):
         given = {position_of(column, tuple(columns)): value for column, value in noise.items()}
         values = [given.get(at, 0) for at in range(len(columns))]
@@ -44,6 +47,23 @@ def noise_side(noise: Any, columns: Sequence[str]) -> dict[str, Any]:
     else:
         raise DataError(f"noise has shape {np.shape(noise)}, but there are {len(columns)} columns.")
     return dict(zip(noise_names(len(values)), values, strict=True))
+
+
+def _by_column(frame: Any, columns: Sequence[str]) -> dict[str, Any]:
+    """A frame's columns by name, or in order if they have other names. Each keeps the index."""
+    table = open_table(frame)
+    names, keys = table.names, list(map(folded, columns))
+    moved = (
+        folded(name) in keys and name != own for name, own in zip(names, columns, strict=False)
+    )
+    if numbered := by_number(columns, table.source.headings):
+        names = tuple(names[at] for at in numbered)
+    elif len(names) != len(columns) or any(moved):
+        names = table.find(columns)
+    cells = np.vstack([block.cells for block in table.rows(names).blocks(2**20)]).T
+    return {
+        name: with_index(own, index_of(frame)) for name, own in zip(columns, cells, strict=True)
+    }
 
 
 def noise_of(block: Block) -> Floats:

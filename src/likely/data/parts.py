@@ -14,7 +14,11 @@ class PartsSource(Source):
 
     def __init__(self, first: Source) -> None:
         self.names, self.named = first.names, first.named
-        self._starts = [0]
+        self._headings, self._starts = first.headings, [0]
+
+    @property
+    def headings(self) -> Sequence[str]:
+        return self._headings
 
     @abstractmethod
     def parts(self) -> Iterator[Source]:
@@ -61,10 +65,6 @@ class FilesSource(PartsSource):
     def __init__(self, files: Sequence[Source], names: Sequence[str]) -> None:
         super().__init__(files[0])
         self.files, self._file_names = files, names
-
-    @property
-    def headings(self) -> Sequence[str]:
-        return self.files[0].headings
 
     def parts(self) -> Iterator[Source]:
         return iter(self.files)

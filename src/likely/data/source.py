@@ -50,6 +50,7 @@ class Source(ABC):
     replayed = False
     remote = False  # whether the rows are on Dask workers
     lone = False  # whether it is one column, such as a series, and not a table
+    index: Any = None  # the rows' labels, if they come from pandas
     # All the cells, where they are one plain (rows, columns) array of numbers.
     matrix: Array | None = None
 
@@ -166,6 +167,11 @@ def position_of(column: str | int, names: Sequence[str]) -> int:
     """Where a column is: by exact name, by position, or by name ignoring case and outer spaces."""
     if isinstance(column, int | np.integer):
         if -len(names) <= column < len(names):
+            if str(column) in names and names[column] != str(column):
+                raise DataError(
+                    f"Column {column} could be a name or a position. Give the name as text:"
+                    f" '{column}', or {names[column]!r} for the column at that position."
+                )
             return int(column) % len(names)
         if str(column) not in names:
             raise DataError(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Label
+from likely.data.aligning import aligned
 from likely.data.columns import Array, Kind, as_numbers
 from likely.data.labels import Vocabulary
 from likely.data.leniency import STRICT, Leniency
@@ -16,7 +17,7 @@ from likely.data.memory import ArraySource, DictSource, open_array, open_sequenc
 from likely.data.parsed import Parsed
 from likely.data.rows import PerRow, Rows
 from likely.data.source import Source, position_of
-from likely.errors import DataError
+from likely.errors import DataError, printable
 
 
 class Table:
@@ -40,7 +41,7 @@ class Table:
         self._parsed: Parsed | None = None
 
     def __repr__(self) -> str:
-        return f"<table with columns {', '.join(self.names)}>"
+        return printable(f"<table with columns {', '.join(self.names)}>")
 
     def read_with(self, leniency: Leniency) -> "Table":
         """The table as one model reads it."""
@@ -110,7 +111,7 @@ class Table:
     def _per_row(self, name: str, value: Any) -> PerRow:
         if isinstance(value, str):
             return position_of(value, self.names)
-        source = open_table(value).source
+        source = open_table(aligned(value, self.source.index, name)).source
         if len(source.names) != 1 or not source.in_memory:
             raise DataError(f"Give {name} as one value for each row, or as a column's name.")
         numbers = as_numbers(next(source.chunks([0])).columns[0], name, source.place)

@@ -49,14 +49,26 @@ def write_table(chunks: Iterable[dict[str, Array]], target: Target) -> None:
 
 
 def write_answers(
-    table: Table, answers: Iterable[dict[str, Array]], target: Target, *, fill: bool = False
+    table: Table,
+    answers: Iterable[dict[str, Array]],
+    target: Target,
+    *,
+    fill: bool = False,
+    more: dict[str, Array] | None = None,
 ) -> None:
     """Write the table's rows as they were, each followed by its answers.
 
     `answers` come in chunks of any length, in row order. One whose name is taken gets a suffix,
-    as in "probability_2". With `fill`, they go into the empty cells of those columns instead.
+    as in "probability_2". With `fill`, they go into the empty cells of those columns instead,
+    and `more` may give some columns of rows to add at the end.
     """
-    _write(_answered(table.source, _Queue(iter(answers)), fill), target, table.source)
+    source = table.source
+    pages = _answered(source, _Queue(iter(answers)), fill)
+    if more:
+        blank = np.full(_length(more), None)
+        added = Page(source.names, source.headings, [more.get(n, blank) for n in source.names])
+        pages = itertools.chain(pages, [added])
+    _write(pages, target, source)
 
 
 class _Queue:

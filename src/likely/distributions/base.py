@@ -11,7 +11,7 @@ import numpy as np
 from likely.arrays import Label, Seed
 from likely.distributions import late
 from likely.distributions.pointwise import plain
-from likely.errors import DataError, unknown
+from likely.errors import DataError, printable, unknown
 
 
 class Distribution(ABC):
@@ -154,7 +154,7 @@ class Distribution(ABC):
     def __repr__(self) -> str:
         given = {name: value for name, value in self.parameters.items() if value is not None}
         arguments = ", ".join(f"{name}={spelled(value)}" for name, value in given.items())
-        return f"{self._kind}({arguments})"
+        return printable(f"{self._kind}({arguments})")
 
     def _repr_html_(self) -> str:
         from likely.outlines import as_html

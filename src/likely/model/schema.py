@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
+from likely.data.aligning import by_number
 from likely.data.leniency import STRICT, Leniency
 from likely.data.source import position_of
 from likely.data.table import Table
@@ -65,12 +66,14 @@ class Schema(NamedTuple):
     def found_in(self, table: Table, optional: int | None = None) -> tuple[list[str], list[str]]:
         """The table's name for each of the model's columns, and those of them that it lacks."""
         names, count = self.names, len(table.names)
+        if numbered := by_number(names, table.source.headings):
+            return [table.source.names[at] for at in numbered], []
         if table.named and (self.named or set(names) <= set(table.names)):
             whole = Table(table.source)  # censored values have their groups beside them
             found = [
-                _found(whole, name, True)
+                _found(whole, name, names, True)
                 if name == self.by
-                else _found(table, name, at == optional)
+                else _found(table, name, names, at == optional)
                 for at, name in enumerate(names)
             ]
             lacking = [name for name, own in zip(names, found, strict=True) if own is None]
@@ -115,9 +118,12 @@ def chosen(table: Table, family: Family, columns: Any, reserved: Collection[Any]
     return Schema(names, table.named, width, {}).without(left_out, family)
 
 
-def _found(table: Table, name: str, optional: bool) -> str | None:
+def _found(table: Table, name: str, every: Collection[str], optional: bool) -> str | None:
     try:
-        return table.find([name])[0]
+        (own,) = table.find([name])
+        if own != name and own in every:  # a table with t alone, for a model of both T and t
+            raise DataError(f"The data has only {own!r}, which is another of its columns.")
+        return own
     except DataError as error:
         if optional:
             return None

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Seed
+from likely.data.aligning import by_name
 from likely.data.shapes.landmarks import Landmarks, read_columns, read_shapes
 from likely.distributions.shapes.pose import require_pose, superimposed
 from likely.errors import DataError
@@ -34,12 +35,12 @@ class ShapeModel(Model):
     ) -> Model:
         """`lk.fit` for this family. `others` are its arguments that mean nothing here."""
         refuse(others | {"method": None if method == "ml" else method})
-        found = read_shapes(data, columns)
+        found = read_shapes(data, columns).in_one_unit(family.scale)
         examples = _examples(found, weights, family.attributes)
         fit = learnt(family, examples, found.landmarks, found.faces)
         schema = Schema(tuple("xyz"[: fit.width]), False, fit.width, {})
         if found.table and columns is not None:
-            names = found.table[0].find(columns)
+            names = tuple(found.table[1])
             schema = Schema(names[2:], True, fit.width, dict.fromkeys(names[:2], "an index"))
         return cls(fit.family, schema, warned(fit))
 
@@ -126,6 +127,7 @@ def _examples(found: Landmarks, weights: Any, attributes: Any) -> Examples:
         weights[shape] = column
         for row in np.flatnonzero(weights[shape] != column)[:1]:
             raise DataError(f"Shape {found.names[shape[row]]!r} needs one weight in all its rows.")
+    weights = by_name(weights, found.names)
     weights = np.ones(count) if weights is None else np.array(weights, dtype=float)
     if weights.shape != (count,) or not (np.isfinite(weights) & (weights >= 0)).all():
         raise DataError(f"The weights must be {count} numbers of 0 or more, one for each shape.")

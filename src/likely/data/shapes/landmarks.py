@@ -11,6 +11,7 @@ import numpy as np
 from likely.arrays import Floats, Integers, Label
 from likely.data.labels import label_key
 from likely.data.shapes import files
+from likely.data.shapes.tps import TpsFile, read_tps, write_tps
 from likely.data.table import Table, open_table
 from likely.errors import DataError, listed, unknown
 
@@ -21,8 +22,9 @@ class Landmarks(NamedTuple):
     Attributes:
         points: (shapes, landmarks, dimensions), perhaps the caller's own. NaN is not known.
         landmarks: their names, if the data gave any.
-        table: the long table that they came from, with its coordinates' columns, and the shape
-            and landmark of each of its rows.
+        table: the long table that they came from, its columns of shape, landmark and
+            coordinates, and the shape and landmark of each of its rows.
+        tps: the TPS file that they came from.
     """
 
     points: Floats
@@ -31,6 +33,7 @@ class Landmarks(NamedTuple):
     faces: Any = None
     table: tuple[Table, Sequence[str], Any] | None = None
     lone: bool = False
+    tps: TpsFile | None = None
 
     def each(self) -> Iterator[tuple[Integers, Floats, str]]:
         """Each shape's known landmarks, their points, and its name for a message."""
@@ -51,10 +54,10 @@ class Landmarks(NamedTuple):
         """In the caller's kind, with empty cells filled. A table that lacked rows gains them."""
         if self.table is None:
             return self.points[0] if self.lone else self.points
-        table, axes, rows = self.table
+        table, columns, rows = self.table
         if len(rows[0]) < self.points[..., 0].size:
             return self.long()
-        return table.filled(dict(zip(axes, self.points[rows].T, strict=True)))
+        return table.filled(dict(zip(columns[2:], self.points[rows].T, strict=True)))
 
     def write(self, path: str | os.PathLike[str] | None) -> None:
         """As a TPS file, a mesh, a folder of meshes or a long table, by the path's extension."""
@@ -62,14 +65,40 @@ class Landmarks(NamedTuple):
 
         target = None if path is None else Path(path).expanduser()
         if target and target.suffix.lower() == ".tps":
-            files.write_tps(self.points, self.names, target)
-        elif target and (target.is_dir() or target.suffix.lower() in ("", *files.MESHES)):
+            if self.tps:
+                self.tps.write_filled(self.points, target)
+            else:
+                write_tps(self.points, self.names, target)
+        elif target and not _is_table(target):
             files.write_meshes(self.points, self.names, self.faces, target)
         else:
-            write_table([self.long()], target)
+            notes, points = self.tps.notes() if self.tps else {}, self.points.shape[1]
+            write_table([self.long() | {key: notes[key].repeat(points) for key in notes}], target)
 
     def write_filled(self, path: Path | None) -> None:
-        self.write(path)
+        """As `write`, but a table keeps all its cells. The rows that it lacked come last."""
+        from likely.data.writing import write_answers
+
+        if self.table and (path is None or _is_table(path)):
+            table, columns, rows = self.table
+            lacking = np.ones(self.points.shape[:2], bool)
+            lacking[rows] = False
+            every = zip(columns, self.long().values(), strict=True)
+            more = {name: values[lacking.ravel()] for name, values in every}
+            fills = dict(zip(columns[2:], self.points[rows].T, strict=True))
+            write_answers(table, [fills], path, fill=True, more=more if lacking.any() else None)
+        else:
+            self.write(path)
+
+    def in_one_unit(self, scale: bool) -> "Landmarks":
+        """These shapes, unless their sizes count (`scale` is false) and cannot be compared."""
+        if self.tps and not scale:
+            self.tps.require_one_unit()
+        return self
+
+
+def _is_table(path: Path) -> bool:
+    return not (path.expanduser().is_dir() or path.suffix.lower() in ("", ".tps", *files.MESHES))
 
 
 def as_column(labels: Sequence[Label]) -> Any:
@@ -90,7 +119,8 @@ def read_shapes(data: Any, columns: Any = None, known: Sequence[Label] | None = 
     if files.is_shape_file(data):
         path = Path(data).expanduser()
         if path.suffix.lower() == ".tps":
-            found = _stacked(*files.read_tps(path))
+            tps = read_tps(path)
+            found = _stacked(tps.shapes(), tps.names)._replace(tps=tps)
         elif path.suffix.lower() == ".npy":
             return read_shapes(np.load(path), columns, known)
         else:
@@ -187,4 +217,4 @@ def _from_table(table: Table, columns: Any, known: Sequence[Label] | None) -> La
         _require_equal(counts.sum(axis=1).tolist(), shapes)
     points = np.full((*counts.shape, len(names) - 2), np.nan)
     points[shape, landmark] = cells[:, 2:]
-    return Landmarks(points, shapes, landmarks, table=(table, names[2:], (shape, landmark)))
+    return Landmarks(points, shapes, landmarks, table=(table, names, (shape, landmark)))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Floats, Label
+from likely.data.aligning import by_name
 from likely.data.labels import label_key
 from likely.data.shapes.landmarks import read_columns
 from likely.data.table import open_table
@@ -30,10 +31,10 @@ class ShapeMeasure(NamedTuple):
 
 
 def read_measures(data: Any, shapes: Sequence[Label]) -> dict[str, ShapeMeasure]:
-    """A table with a row for each shape: matched by its `shape` column, or else in order."""
+    """A table with a row for each shape: matched by a `shape` column or index, or in order."""
     if data is None:
         return {}
-    table = open_table(data)
+    table = open_table(by_name(data, shapes))
     key = next((name for name in table.names if name.strip().casefold() == "shape"), None)
     labelled = [name for name, kind in table.kinds().items() if kind != "number" or name == key]
     cells, labels = read_columns(table, table.names, labelled)

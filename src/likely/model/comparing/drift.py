@@ -113,6 +113,7 @@ def _chosen(sides: Sequence[Side], columns: Any) -> list[list[str]]:
         if isinstance(column, Integral):
             column = sides[0].table.find([int(column)])[0]
         twins = [[name for name in own if folded(name) == folded(column)] for own in every]
+        twins = [[column] if column in own else own for own in twins]
         if not any(twins):
             raise unknown("column", column, dict.fromkeys(every[0] + every[1]))
         for own, new in zip(found, twins, strict=True):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Label
+from likely.data.aligning import by_number
 from likely.data.block import Block
 from likely.data.fold import NoRowsError
 from likely.data.spelling import folded
@@ -65,6 +66,10 @@ def paired(a: Sequence[str], b: Sequence[str]) -> dict[str, str]:
     unnamed = any(all(re.fullmatch(r"x\d+", name) for name in own) for own in (a, b))
     if found or not unnamed:
         return found
+    if len(a) == len(b) and (places := by_number(a, b)):
+        return {name: b[at] for name, at in zip(a, places, strict=True)}
+    if len(a) == len(b) and (places := by_number(b, a)):
+        return {a[at]: name for name, at in zip(b, places, strict=True)}
     if len(a) != len(b):
         raise DataError(
             f"Columns without names are matched by position, but there are {len(a)} on one side "
