@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -150,7 +151,8 @@ def records(path):
         (["true", "false", "NA"], [True, False, None]),
         (["1", "007", "NA"], None),
         (["NA", "NA", "None"], None),
-        (["1", "+44", "#DIV/0!"], None),
+        (["1", "+44", "2"], None),
+        (["1", "#DIV/0!", "2"], None),
         (["1.5", "12345678901234567", "2"], None),
         (["1.5", "0.12345678901234567891", "2"], None),
         (["1.5", "0.30000000000000004", "2.50000000000000000000"], [1.5, 0.1 + 0.2, 2.5]),
@@ -169,6 +171,17 @@ def test_a_text_files_column_has_one_type_that_holds_every_cell(
 def test_decimal_commas_and_declared_gaps_become_numbers_and_nulls(saved, name):
     out = copied(saved("k;x\na;1,5\nb;?\nc;2\n"), name, missing="?")
     assert [row["x"] for row in records(out)] == [1.5, None, 2]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet"])
+def test_a_sheets_errors_and_a_doubtful_number_are_copied_as_text(saved, tmp_path, name):
+    book = openpyxl.Workbook()
+    for row in (["k", "x"], ["a", 1.5], ["b", "#DIV/0!"]):
+        book.active.append(row)
+    book.save(path := tmp_path / "a.xlsx")
+    assert [row["x"] for row in records(copied(path, name))] == ["1.5", "#DIV/0!"]
+    doubtful = copied(saved("k;x\na;1.250\nb;980\n"), name)
+    assert [row["x"] for row in records(doubtful)] == ["1.250", "980"]
 
 
 def test_json_lines_keep_their_types_and_their_digits(saved):

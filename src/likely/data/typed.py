@@ -14,7 +14,7 @@ from likely.data.arrow import ArrowColumn, as_strings, from_numbers, is_text
 from likely.data.columns import Cells, Column, as_list, is_numeric
 from likely.data.printing import Literals, Page, is_typeless, printed
 from likely.data.source import Stored
-from likely.data.spelling import PYTHON
+from likely.data.spelling import PYTHON, Spelling
 
 _WHOLE = r"-?(0|[1-9]\d{0,14})"  # a leading zero or a plus sign makes a code
 # The first form that a cell matches. Any other cell is a gap, such as NA, or else text.
@@ -85,13 +85,14 @@ class _Evidence:
                 if _any(pc.and_(odd, fits)):
                     self.forms.add(form)
                 odd = pc.and_not_kleene(odd, fits)
-        numbers = list(map(spelling.number, as_strings(texts.filter(odd).unique()[:_MARKS])))
+        others = as_strings(texts.filter(odd).unique()[:_MARKS])
+        all_gaps = len(others) < _MARKS and all(_is_gap(text, spelling) for text in others)
         long = bare.filter(pc.greater(pc.binary_length(bare), 18))
-        all_gaps = len(numbers) < _MARKS and all(n is not None and math.isnan(n) for n in numbers)
-        if not all_gaps or _any(pc.match_substring_regex(long, _TOO_PRECISE)):
+        unsure = spelling.doubtful and "fraction" in self.forms  # 1.250 may be 1250
+        if not all_gaps or unsure or _any(pc.match_substring_regex(long, _TOO_PRECISE)):
             self.forms.add("text")
             return None
-        if numbers:
+        if others:
             self.forms.add("gap")
         return pc.if_else(odd, None, bare)
 
@@ -109,6 +110,13 @@ class _Evidence:
             return pa.unify_schemas(schemas, promote_options="permissive").types[0]
         except pa.ArrowException:
             return pa.string()
+
+
+def _is_gap(text: str, spelling: Spelling) -> bool:
+    """Whether null says all that the cell does. A spreadsheet's #DIV/0! says more."""
+    number = spelling.number(text)
+    is_error = text.startswith("#") and text.endswith(("!", "?"))
+    return number is not None and math.isnan(number) and not is_error
 
 
 def _any(flags: pa.Array) -> bool:
