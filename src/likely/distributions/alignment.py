@@ -16,7 +16,7 @@ from likely.distributions.label_codes import MOST_CELLS, check_cell_count
 from likely.distributions.label_mixture import LabelMixture
 from likely.distributions.labelled import Labelled
 from likely.distributions.mixture import Mixture
-from likely.distributions.multinomial import Tally
+from likely.distributions.multinomial import CountVector
 from likely.distributions.table import ProbabilityTable
 from likely.distributions.univariate import Univariate, check_operand
 from likely.errors import DataError, listed
@@ -56,7 +56,7 @@ def _simplest(one: Any) -> Any:
 
 def _family(one: Any) -> object:
     one = one._leaves[0][1]
-    return "counts" if isinstance(one, Tally) else type(one)
+    return "counts" if isinstance(one, CountVector) else type(one)
 
 
 def _check_measures(p: Univariate, q: Univariate) -> None:
@@ -89,14 +89,14 @@ def _tables(p: ProbabilityTable, q: ProbabilityTable) -> tuple[ProbabilityTable,
     }
     check_cell_count(variables)
 
-    def widened(table: ProbabilityTable) -> ProbabilityTable:
+    def padded(table: ProbabilityTable) -> ProbabilityTable:
         codes = [{label: code for code, label in enumerate(one)} for one in variables.values()]
-        places = [[codes[at][label] for label in own] for at, own in table._labels.items()]
+        places = [[codes[at][label] for label in labels] for at, labels in table._labels.items()]
         probabilities = np.zeros([len(labels) for labels in codes])
         probabilities[np.ix_(*places)] = table.probabilities
         return ProbabilityTable(variables, probabilities)
 
-    return widened(p), widened(q)
+    return padded(p), padded(q)
 
 
 def _relabelled(one: Any, labels: Sequence[Label]) -> Any:

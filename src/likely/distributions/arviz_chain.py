@@ -17,7 +17,7 @@ def as_chain(samples: Any, seed: Seed) -> Any:
         marks = (np.arange(count) + rng.random()) / count
         picks = rng.permutation(np.searchsorted(weights.cumsum()[:-1], marks, side="right"))
     named = samples.values if samples.names else {"x": samples.values}
-    chain = {str(name): own[picks][None] for name, own in named.items()}
+    chain = {str(name): draws[picks][None] for name, draws in named.items()}
     if int(arviz.__version__.split(".")[0]) < 1:
         return arviz.from_dict(posterior=chain)
     return arviz.from_dict({"posterior": chain})

@@ -9,7 +9,7 @@ import scipy
 from likely.distributions.gamma import gamma_entropy
 from likely.distributions.incomplete import inverse_incomplete_beta, log_incomplete_beta
 from likely.distributions.parameters import POSITIVE, Real, check
-from likely.distributions.pointwise import moment, pointwise, refined, summary, times_log
+from likely.distributions.pointwise import moment, pointwise, recomputed, summary, times_log
 from likely.distributions.saddle_point import LARGE, log_binomial
 from likely.distributions.univariate import Univariate
 from likely.registry import saveable
@@ -62,9 +62,9 @@ class Beta(Univariate):
     @pointwise
     def logpdf(self, x: Real) -> Real:
         a, b = self.a, self.b
-        falling = refined((b - 1) * np.log1p(-x), b == 1, np.zeros_like, x)
+        falling = recomputed((b - 1) * np.log1p(-x), b == 1, np.zeros_like, x)
         logs = times_log(a - 1, x) + falling - scipy.special.betaln(a, b)
-        logs = refined(logs, (a + b > LARGE) & (x > 0) & (x < 1), _at_large_shapes, a, b, x)
+        logs = recomputed(logs, (a + b > LARGE) & (x > 0) & (x < 1), _at_large_shapes, a, b, x)
         return np.where((x < 0) | (x > 1), -np.inf, logs)
 
     def _log_tail(self, x: Real, upper: bool) -> Real:

@@ -11,7 +11,7 @@ from likely.arrays import Floats
 from likely.distributions.beta import Beta
 from likely.distributions.counts import CountDistribution
 from likely.distributions.parameters import COUNT, POSITIVE, Real, check
-from likely.distributions.pointwise import log_cumulative, moment, plain, refined
+from likely.distributions.pointwise import log_cumulative, moment, plain, recomputed
 from likely.distributions.saddle_point import LARGE, log_negative_binomial
 from likely.registry import saveable
 
@@ -70,7 +70,7 @@ class BetaBinomial(CountDistribution):
     def _log_mass(self, k: Real) -> Real:
         n, a, b, betaln = self.trials, self.a, self.b, scipy.special.betaln
         textbook = betaln(k + a, n - k + b) - betaln(a, b) - betaln(k + 1, n - k + 1) - np.log1p(n)
-        return refined(textbook, n + a + b > LARGE, _at_large_counts, k, n, a, b)
+        return recomputed(textbook, n + a + b > LARGE, _at_large_counts, k, n, a, b)
 
     def _log_count_tail(self, k: Real, upper: bool) -> Real:
         if self._shape:

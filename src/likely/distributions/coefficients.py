@@ -1,4 +1,4 @@
-"""The conjugate belief about a linear model's coefficients and variance."""
+"""The conjugate prior of a linear model's coefficients and variance."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -20,14 +20,14 @@ from likely.registry import saveable
 
 @saveable
 class MultivariateNormalInverseGamma(Distribution):
-    """A belief about a regression's coefficients and its "variance".
+    """The conjugate prior of a regression's coefficients and its "variance".
 
     variance ~ InverseGamma(shape, scale), and coefficients ~ MultivariateNormal(location,
     variance * spread). A point is the coefficients and then the variance, or a dict of them.
     `marginal` also takes "scale", the root of the variance.
 
-    >>> belief = MultivariateNormalInverseGamma([0, 1], [8, 2], 3, 6, names=["intercept", "x"])
-    >>> belief.marginal("x")
+    >>> prior = MultivariateNormalInverseGamma([0, 1], [8, 2], 3, 6, names=["intercept", "x"])
+    >>> prior.marginal("x")
     StudentT(df=6, location=1, scale=2)
     """
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.distributions.parameters import Real
-from likely.distributions.pointwise import moment, pointwise, refined
+from likely.distributions.pointwise import moment, pointwise, recomputed
 from likely.distributions.quadrature import enclosing, integrals
 from likely.distributions.univariate import Univariate, check_operand
 from likely.errors import DataError, unknown
@@ -85,10 +85,10 @@ class Combination(Univariate):
         if outer.discrete:
             density = self._averaged(lambda z, u: self._given(inner, z, u), x, outer, inner)
         else:
-            density = self._density_share(x, outer, inner) + self._density_share(x, inner, outer)
+            density = self._part(x, outer, inner) + self._part(x, inner, outer)
         return np.where(np.isinf(x), -np.inf, np.log(density))
 
-    def _density_share(self, x: Real, outer: Univariate, inner: Univariate) -> Real:
+    def _part(self, x: Real, outer: Univariate, inner: Univariate) -> Real:
         """The part of the density that is best averaged over `outer`.
 
         Averaging over either operand alone would meet the other's spikes and infinite edges. With
@@ -97,9 +97,9 @@ class Combination(Univariate):
 
         def balanced(z: Floats, u: Floats) -> Floats:
             partner = _INVERSES[self.operation](z, u)
-            own = outer.pdf(u) / (np.abs(partner) if self.operation == "*" else 1)
-            share = 1 / (1 / self._given(inner, z, u) + 1 / own)
-            return np.where(np.isfinite(share), share, 0)
+            density = outer.pdf(u) / (np.abs(partner) if self.operation == "*" else 1)
+            term = 1 / (1 / self._given(inner, z, u) + 1 / density)
+            return np.where(np.isfinite(term), term, 0)
 
         return self._averaged(balanced, x, outer, inner)
 
@@ -115,8 +115,8 @@ class Combination(Univariate):
             if self.operation == "+":
                 return inner._tail(z - u, upper)
             at_zero = 1.0 * ((z < 0) == upper)
-            tails = refined(at_zero, u > 0, lambda v: inner._tail(v, upper), z / u)
-            tails = refined(tails, u < 0, lambda v: inner._tail(v, not upper), z / u)
+            tails = recomputed(at_zero, u > 0, lambda v: inner._tail(v, upper), z / u)
+            tails = recomputed(tails, u < 0, lambda v: inner._tail(v, not upper), z / u)
             return np.broadcast_arrays(tails, u)[0]
 
         tail = np.minimum(self._averaged(given, x, outer, inner), 1)
@@ -124,7 +124,9 @@ class Combination(Univariate):
 
     def _log_tail(self, x: Real, upper: bool) -> Real:
         tail = self._tail(x, upper)
-        return refined(np.log(tail), tail > 0.999, lambda x: np.log1p(-self._tail(x, not upper)), x)
+        return recomputed(
+            np.log(tail), tail > 0.999, lambda x: np.log1p(-self._tail(x, not upper)), x
+        )
 
     def _log_at(self, x: Real) -> Real:
         """A product is exactly 0 whenever one of its operands is."""
@@ -180,9 +182,9 @@ class Combination(Univariate):
 
         def integrated(z: Floats) -> Floats:
             # Panels end wherever either operand changes, so that none hides a narrow feature.
-            own = np.union1d(outer._landmarks, 0) if self.operation == "*" else outer._landmarks
+            marks = np.union1d(outer._landmarks, 0) if self.operation == "*" else outer._landmarks
             other = _INVERSES[self.operation](z[:, None], inner._landmarks)
-            edges = np.c_[np.tile(own, (len(z), 1)), np.nan_to_num(other)]
+            edges = np.c_[np.tile(marks, (len(z), 1)), np.nan_to_num(other)]
             edges = np.sort(np.clip(edges, *outer._landmarks[[0, -1]]))
             return integrals(outer, lambda u, which: function(z[which], u), edges).sum(axis=1)
 
@@ -191,7 +193,7 @@ class Combination(Univariate):
             batches = np.array_split(z, min(cells // _CELLS_AT_ONCE + 1, len(z)))
             return np.concatenate([(summed if outer.discrete else integrated)(b) for b in batches])
 
-        return refined(np.full(np.shape(x), np.nan), np.isfinite(x), in_batches, x)
+        return recomputed(np.full(np.shape(x), np.nan), np.isfinite(x), in_batches, x)
 
 
 def _standard_moments(of: Univariate, order: int) -> list[float]:

@@ -10,7 +10,7 @@ from likely.arrays import Floats, Label
 from likely.distributions.beta import Beta
 from likely.distributions.delta import Delta
 from likely.distributions.gamma import gamma_entropy
-from likely.distributions.labelled import Labelled, share_covariance
+from likely.distributions.labelled import Labelled, multinomial_covariance
 from likely.distributions.parameters import POSITIVE, Real, checked_list
 from likely.distributions.pointwise import plain
 from likely.distributions.saddle_point import log_gamma_density
@@ -41,7 +41,7 @@ class Dirichlet(Labelled):
 
     @property
     def covariance(self) -> Floats:
-        return share_covariance(self._values) / (self._values.sum() + 1)
+        return multinomial_covariance(self._values) / (self._values.sum() + 1)
 
     @property
     def std(self) -> Floats:

@@ -8,8 +8,8 @@ import numpy as np
 from likely.arrays import Floats
 from likely.distributions.beta_binomial import BetaBinomial
 from likely.distributions.dirichlet import checked_counts, dirichlet_draws
-from likely.distributions.labelled import share_covariance
-from likely.distributions.multinomial import Tally
+from likely.distributions.labelled import multinomial_covariance
+from likely.distributions.multinomial import CountVector
 from likely.distributions.parameters import COUNT, Real, check_single
 from likely.distributions.saddle_point import log_negative_binomial
 from likely.registry import saveable
@@ -17,7 +17,7 @@ from likely.registry import saveable
 
 @saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class DirichletMultinomial(Tally):
+class DirichletMultinomial(CountVector):
     """A multinomial whose probabilities are unknown, and drawn once from Dirichlet(counts).
 
     >>> DirichletMultinomial(10, {"yes": 3, "no": 2}).mean
@@ -36,7 +36,9 @@ class DirichletMultinomial(Tally):
     @property
     def covariance(self) -> Floats:
         total = self._values.sum()
-        return self.trials * (total + self.trials) / (total + 1) * share_covariance(self._values)
+        return (
+            self.trials * (total + self.trials) / (total + 1) * multinomial_covariance(self._values)
+        )
 
     @property
     def mode(self) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from likely.distributions.lifetimes import Lifetime
 from likely.distributions.parameters import FINITE, POSITIVE, Real, check
-from likely.distributions.pointwise import moment, plain, pointwise, refined, summary
+from likely.distributions.pointwise import moment, plain, pointwise, recomputed, summary
 from likely.registry import saveable
 
 
@@ -58,17 +58,17 @@ class GeneralizedPareto(Lifetime):
     @pointwise
     def logpdf(self, x: Real) -> Real:
         fall = (1 + self.shape) * self._cumulative_hazard(x)
-        fall = refined(fall, self.shape == -1, lambda x: 0 * x, x)  # uniform, up to its very end
+        fall = recomputed(fall, self.shape == -1, lambda x: 0 * x, x)  # uniform, up to its very end
         return np.where((x < 0) | (x > self.support[1]), -np.inf, -np.log(self.scale) - fall)
 
     def _cumulative_hazard(self, x: Real) -> Real:
         z = x / self.scale
         general = np.log1p(np.maximum(self.shape * z, -1)) / self.shape
-        return refined(general, abs(self.shape) < 1e-100, np.positive, z)
+        return recomputed(general, abs(self.shape) < 1e-100, np.positive, z)
 
     def _age(self, cumulative_hazard: Real) -> Real:
         general = np.expm1(self.shape * cumulative_hazard) / self.shape
-        z = refined(general, abs(self.shape) < 1e-100, np.positive, cumulative_hazard)
+        z = recomputed(general, abs(self.shape) < 1e-100, np.positive, cumulative_hazard)
         return self.scale * z
 
     def _twin(self, stats: Any) -> Any:

@@ -12,7 +12,7 @@ import scipy
 
 from likely.arrays import Floats
 from likely.distributions.parameters import Real
-from likely.distributions.pointwise import log_complement, refined
+from likely.distributions.pointwise import log_complement, recomputed
 from likely.distributions.saddle_point import log_binomial, log_poisson
 
 UNDERFLOWING = 1e-200
@@ -27,12 +27,12 @@ def log_incomplete_gamma(a: Real, x: Real, upper: bool) -> Real:
     """log P(G > x) if `upper`, else log P(G ≤ x), for G ~ Gamma(a, 1) and x ≥ 0."""
     tail = (scipy.special.gammaincc if upper else scipy.special.gammainc)(a, x)
     far = tail < np.where(a > HUGE_GAMMA_SHAPE, 1e-4, UNDERFLOWING)
-    logs = refined(np.log(tail), far, lambda a, x: _far_gamma(a, x, upper), a, x)
+    logs = recomputed(np.log(tail), far, lambda a, x: _far_gamma(a, x, upper), a, x)
 
     def near_one(a: Floats, x: Floats) -> Floats:
         return log_complement(log_incomplete_gamma(a, x, not upper))
 
-    return refined(logs, tail > NEARLY_ONE, near_one, a, x)
+    return recomputed(logs, tail > NEARLY_ONE, near_one, a, x)
 
 
 def log_incomplete_beta(a: Real, b: Real, x: Real, y: Real) -> Real:
@@ -40,10 +40,10 @@ def log_incomplete_beta(a: Real, b: Real, x: Real, y: Real) -> Real:
     huge = np.minimum(a, b) > HUGE_BETA_SHAPE
     tail = scipy.special.betainc(a, b, np.where(huge, np.nan, x))
     # Near 1, x has lost the digits that y still holds.
-    tail = refined(tail, (y < 1e-3) & ~huge, scipy.special.betaincc, b, a, y)
+    tail = recomputed(tail, (y < 1e-3) & ~huge, scipy.special.betaincc, b, a, y)
     far = (tail < UNDERFLOWING) | (huge & (x * b <= y * a))
-    logs = refined(np.log(tail), far, _far_beta, a, b, x, y)
-    return refined(logs, (tail > NEARLY_ONE) | (huge & (x * b > y * a)), _near_one, a, b, x, y)
+    logs = recomputed(np.log(tail), far, _far_beta, a, b, x, y)
+    return recomputed(logs, (tail > NEARLY_ONE) | (huge & (x * b > y * a)), _near_one, a, b, x, y)
 
 
 def inverse_incomplete_gamma(a: Real, p: Real, upper: bool) -> Real:

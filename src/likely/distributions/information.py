@@ -71,7 +71,9 @@ def _information(joint: Joint, a: list[int], b: list[int]) -> float:
     both = joint._marginal(joint._positions(a + b))
     if isinstance(joint, Product) and len(joint.parts) > 1:
         return sum(
-            _information(part, *([group.index(at) for at in own if at in group] for own in (a, b)))
+            _information(
+                part, *([group.index(at) for at in side if at in group] for side in (a, b))
+            )
             for part, group in zip(joint._joints, joint.positions, strict=True)
         )
     first: Any = joint._marginal(a)

@@ -72,7 +72,7 @@ class InverseGamma(Univariate):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RootInverseGamma(Univariate):
-    """The square root of an InverseGamma(shape, scale) number: a belief about a normal's std.
+    """The square root of an InverseGamma(shape, scale) number: the prior of a normal's std.
 
     >>> round(RootInverseGamma(1, 1).mean ** 2, 4)
     3.1416
@@ -102,8 +102,8 @@ class RootInverseGamma(Univariate):
     @moment
     def variance(self) -> Real:
         room = self._square._room(1)
-        share = np.where(room > 1e6, 0.25 / room, -np.expm1(2 * log_gamma_ratio(room, 0.5)))
-        return np.where(room, self._square.mean * share, np.inf)
+        fraction = np.where(room > 1e6, 0.25 / room, -np.expm1(2 * log_gamma_ratio(room, 0.5)))
+        return np.where(room, self._square.mean * fraction, np.inf)
 
     @pointwise
     def logpdf(self, x: Real) -> Real:

@@ -1,4 +1,4 @@
-"""Beliefs about a covariance matrix, alone and with a mean."""
+"""The conjugate priors of a covariance matrix, alone and with a mean."""
 
 import math
 from collections.abc import Mapping, Sequence, Sized
@@ -149,7 +149,7 @@ class InverseWishart(Distribution):
 
 @saveable
 class NormalInverseWishart(Distribution):
-    """A belief about a multivariate normal. Points are dicts of its "mean" and "covariance".
+    """A multivariate normal's conjugate prior. Points are dicts of "mean" and "covariance".
 
     covariance ~ InverseWishart(df, scale), and mean ~ Normal(location, covariance / count).
 

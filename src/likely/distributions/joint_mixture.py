@@ -139,7 +139,7 @@ class JointMixture(Mixture, Linear):
 
     def _pooled(self, points: Callable[[Any], tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
         found = [(weight, *points(component)) for weight, component in self._live]
-        masses = [weight * own for weight, _, own in found]
+        masses = [weight * within for weight, _, within in found]
         return np.vstack([cells for _, cells, _ in found]), np.concatenate(masses)
 
     def _climbed(self, component: Joint) -> Floats:
@@ -183,6 +183,6 @@ def mixed(weights: Floats, results: Sequence[Conditioned]) -> Conditioned:
     fewest = min(result.dimensions for _, result in possible)
     joint = np.array([log for log, result in possible if result.dimensions == fewest])
     parts: list[Any] = [r.distribution for _, r in possible if r.dimensions == fewest]
-    shares = np.exp(joint - joint.max())
-    mixture: Any = None if parts[0] is None else flattened(shares / shares.sum(), parts)
-    return Conditioned(mixture, float(joint.max() + np.log(shares.sum())), fewest)
+    odds = np.exp(joint - joint.max())
+    mixture: Any = None if parts[0] is None else flattened(odds / odds.sum(), parts)
+    return Conditioned(mixture, float(joint.max() + np.log(odds.sum())), fewest)

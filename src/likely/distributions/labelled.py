@@ -83,8 +83,8 @@ class Labelled(Distribution):
         return x
 
 
-def share_covariance(values: Floats) -> Floats:
-    """diag(p) - p pᵀ, where p holds each value's share of the total."""
+def multinomial_covariance(values: Floats) -> Floats:
+    """diag(p) - p pᵀ, where p holds each value over the total."""
     p = values / values.sum()
     covariance = -np.outer(p, p)
     np.fill_diagonal(covariance, 0)

@@ -25,17 +25,19 @@ class LabelledSamples(Samples):
     def marginal(self, names: Any) -> Any:
         found = super().marginal(names)
         if isinstance(names, list | tuple):
-            kept = {name: own for name, own in self.labels.items() if name in found.values}
+            kept = {name: labels for name, labels in self.labels.items() if name in found.values}
             return LabelledSamples(found.values, found.weights, kept) if kept else found
         if (name := self._picked(names)[0]) not in self.labels:
             return found
-        shares = (self.weights @ found.values).clip(0, 1).tolist()
-        return Categorical(dict(zip(self.labels[name], shares, strict=True)))
+        probabilities = (self.weights @ found.values).clip(0, 1).tolist()
+        return Categorical(dict(zip(self.labels[name], probabilities, strict=True)))
 
     def _one(self, at: Any) -> Any:
         draw = super()._one(at)
-        return draw | {name: own[draw[name].argmax()] for name, own in self.labels.items()}
+        return draw | {name: labels[draw[name].argmax()] for name, labels in self.labels.items()}
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         draws = super()._draw(n, rng)
-        return draws | {k: decoded(draws[k].argmax(axis=1), own) for k, own in self.labels.items()}
+        return draws | {
+            k: decoded(draws[k].argmax(axis=1), labels) for k, labels in self.labels.items()
+        }

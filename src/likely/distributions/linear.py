@@ -37,7 +37,7 @@ class Linear(Joint):
         return posterior
 
     def fuse(self, other: "Linear") -> Any:
-        """The normalised product of the two densities: both beliefs at once."""
+        """The normalised product of the two densities: what both say together."""
         posterior = self._aligned(other)._times(self).distribution
         if posterior is None:
             raise DataError("The two distributions have no point in common.")

@@ -62,10 +62,10 @@ class LogScaled(Joint):
         return np.minimum(unlogged(cells, self.shifts), ceilings), masses
 
     def _variable(self, position: int) -> Distribution:
-        own: Any = self.base._variable(position)
+        variable: Any = self.base._variable(position)
         if position not in self.shifts:
-            return own
-        return Unlogged(own, "exp", 1, -self.shifts[position], self.ceilings[position])
+            return variable
+        return Unlogged(variable, "exp", 1, -self.shifts[position], self.ceilings[position])
 
     def _marginal(self, positions: Sequence[int]) -> Joint:
         return self._around(self.base._marginal(positions), positions)

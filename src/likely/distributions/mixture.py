@@ -160,9 +160,9 @@ class Mixture(Distribution):
 def flattened(weights: Floats, components: Iterable[Distribution]) -> Mixture:
     """The mixture of `components`, with those that are themselves mixtures opened up."""
     pairs = [
-        (weight * share, part)
+        (weight * within, part)
         for weight, component in zip(weights, components, strict=True)
-        for share, part in component._live
+        for within, part in component._live
     ]
     return Mixture([weight for weight, _ in pairs], [part for _, part in pairs])
 

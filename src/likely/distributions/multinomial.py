@@ -9,7 +9,7 @@ import numpy as np
 
 from likely.arrays import Flags, Floats, Label
 from likely.distributions.binomial import Binomial
-from likely.distributions.labelled import Labelled, share_covariance
+from likely.distributions.labelled import Labelled, multinomial_covariance
 from likely.distributions.parameters import COUNT, Real, check_single, checked_probabilities
 from likely.distributions.pointwise import plain
 from likely.distributions.saddle_point import log_poisson
@@ -17,7 +17,7 @@ from likely.distributions.univariate import Univariate
 from likely.registry import saveable
 
 
-class Tally(Labelled):
+class CountVector(Labelled):
     """Independent counts, one for each label, given that their total is `trials`."""
 
     trials: int
@@ -85,7 +85,7 @@ class Tally(Labelled):
 
 @saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class Multinomial(Tally):
+class Multinomial(CountVector):
     """How often each label comes up in `trials` independent draws.
 
     >>> round(float(Multinomial(5, [0.25, 0, 0.75]).pdf([2, 0, 3])) * 512)
@@ -103,7 +103,7 @@ class Multinomial(Tally):
 
     @property
     def covariance(self) -> Floats:
-        return self.trials * share_covariance(self._values)
+        return self.trials * multinomial_covariance(self._values)
 
     @property
     def mode(self) -> Floats:

@@ -94,9 +94,9 @@ class MultivariateStudentT(Elliptical):
         if self.df > 1e9:
             return scipy.special.chdtri(self._spread.rank, outside)
         a, b = self._spread.rank / 2, self.df / 2  # d² / (df + d²) is Beta(a, b)
-        share = scipy.special.betainccinv(a, b, outside)
+        fraction = scipy.special.betainccinv(a, b, outside)
         with np.errstate(divide="ignore", over="ignore"):
-            return self.df * share / scipy.special.betaincinv(b, a, outside)
+            return self.df * fraction / scipy.special.betaincinv(b, a, outside)
 
     def _stretched(self, normal: Floats) -> Floats:
         squared = np.einsum("ij,ij->i", normal, normal)

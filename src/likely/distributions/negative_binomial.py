@@ -8,7 +8,7 @@ import numpy as np
 from likely.distributions.counts import CountDistribution
 from likely.distributions.incomplete import log_incomplete_beta, log_incomplete_gamma
 from likely.distributions.parameters import NOT_NEGATIVE, POSITIVE_OR_INFINITE, Real, check
-from likely.distributions.pointwise import moment, plain, refined
+from likely.distributions.pointwise import moment, plain, recomputed
 from likely.distributions.poisson import poisson_draws
 from likely.distributions.saddle_point import log_negative_binomial
 from likely.registry import saveable
@@ -54,7 +54,7 @@ class NegativeBinomial(CountDistribution):
         size = np.where(limit, np.nan, self.size)
         p, q = self.mean / (size + self.mean), size / (size + self.mean)
         logs = log_incomplete_beta(*((k + 1, size, p, q) if upper else (size, k + 1, q, p)))
-        return refined(
+        return recomputed(
             logs, limit, lambda k, mean: log_incomplete_gamma(k + 1, mean, not upper), k, self.mean
         )
 

@@ -25,7 +25,7 @@ from likely.registry import saveable
 @saveable
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class NormalInverseGamma(Joint):
-    """A belief about a normal's "mean" and "variance". `marginal` also takes "std".
+    """The conjugate prior of a normal's "mean" and "variance". `marginal` also takes "std".
 
     variance ~ InverseGamma(shape, scale), and mean ~ Normal(location, √(variance / count)).
 

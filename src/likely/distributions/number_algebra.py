@@ -14,7 +14,7 @@ class NumberAlgebra(Univariate):
     """What a Normal, or a mixture of them, shares with the multivariate normal."""
 
     def fuse(self, other: Any) -> Any:
-        """The normalised product of the two densities: both beliefs at once."""
+        """The normalised product of the two densities: what both say together."""
         other = late.as_vector(other) if isinstance(other, Univariate) else other
         return late.as_vector(self).fuse(other).marginal(0)
 

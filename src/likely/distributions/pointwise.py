@@ -53,7 +53,7 @@ def moment(formula: Callable[[Any], Real]) -> Any:
     return functools.cached_property(summary(formula))
 
 
-def refined(values: Real, needed: Any, formula: Callable[..., Real], *arguments: Real) -> Real:
+def recomputed(values: Real, needed: Any, formula: Callable[..., Real], *arguments: Real) -> Real:
     """`values`, with `formula(*arguments)` computed only for the elements where it is `needed`."""
     if not np.count_nonzero(needed):
         return values
@@ -65,7 +65,7 @@ def refined(values: Real, needed: Any, formula: Callable[..., Real], *arguments:
 
 def times_log(factor: Real, x: Real) -> Real:
     """`factor * log(x)`, where 0 log 0 is 0."""
-    return refined(factor * np.log(x), factor == 0, lambda x: np.where(np.isnan(x), x, 0), x)
+    return recomputed(factor * np.log(x), factor == 0, lambda x: np.where(np.isnan(x), x, 0), x)
 
 
 def log_complement(log_p: Real) -> Real:

@@ -100,9 +100,9 @@ class Product(Joint):
     def _marginal(self, positions: Sequence[int]) -> "Product":
         wanted, pieces = set(positions), []
         for part, group in zip(self._joints, self.positions, strict=True):
-            if own := [at for at, position in enumerate(group) if position in wanted]:
-                kept = part if len(own) == len(group) else part._marginal(own)
-                pieces.append((kept, [group[at] for at in own]))
+            if inner := [at for at, position in enumerate(group) if position in wanted]:
+                kept = part if len(inner) == len(group) else part._marginal(inner)
+                pieces.append((kept, [group[at] for at in inner]))
         return self._rebuilt(pieces, positions)
 
     def _condition(self, evidence: Evidence) -> Conditioned:
@@ -174,9 +174,9 @@ class Product(Joint):
     def _crossed(self, points: Sequence[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
         """Every combination of one point from each part, and its mass."""
         cells, masses = points[0]
-        for own, shares in points[1:]:
-            cells = np.hstack([cells.repeat(len(own), axis=0), np.tile(own, (len(cells), 1))])
-            masses = np.outer(masses, shares).ravel()
+        for added, added_masses in points[1:]:
+            cells = np.hstack([cells.repeat(len(added), axis=0), np.tile(added, (len(cells), 1))])
+            masses = np.outer(masses, added_masses).ravel()
         return self._assembled([cells]), masses
 
     def _rebuilt(self, pieces: Sequence[tuple[Joint, list[int]]], kept: Sequence[int]) -> "Product":

@@ -149,9 +149,9 @@ def _estimates(
     density = np.exp(log_density + (np.log(high - low) - log_mass)[:, None])
     density = np.where(np.isfinite(density), density, 0) + 1e-200
     seen = density @ _WEIGHTS
-    shares = density / seen[:, None]
-    fine = (shares * heights) @ _WEIGHTS
-    coarse = (shares * heights)[:, ::2] @ _COARSE_WEIGHTS / (shares[:, ::2] @ _COARSE_WEIGHTS)
+    relative = density / seen[:, None]
+    fine = (relative * heights) @ _WEIGHTS
+    coarse = (relative * heights)[:, ::2] @ _COARSE_WEIGHTS / (relative[:, ::2] @ _COARSE_WEIGHTS)
     error = np.abs(fine - coarse) + np.minimum(np.abs(seen - 1), 1) * np.ptp(heights, axis=1)
     mass = np.exp(log_mass)
     return np.where(mass > 0, mass * fine, 0), mass * error

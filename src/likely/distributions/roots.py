@@ -69,9 +69,9 @@ def crossing(function: Rising, low: Floats, high: Floats, tolerance: float) -> F
             break
         place, height = (a - b) / (c - b), (fa - fb) / (fc - fb)
         smooth = (height**2 < place) & ((1 - height) ** 2 < 1 - place)
-        share = fa / (fb - fa) * fc / (fb - fc)
-        share += (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
-        x = a + np.where(smooth, np.clip(share, least, 1 - least), 0.5) * (b - a)
+        fraction = fa / (fb - fa) * fc / (fb - fc)
+        fraction += (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
+        x = a + np.where(smooth, np.clip(fraction, least, 1 - least), 0.5) * (b - a)
         by_rank = ~np.isfinite(x) | (~smooth & (step % 3 > 0)) | (step >= _INTERPOLATED_STEPS)
         x = np.where(by_rank, halfway(a, b), x)
         fx = function(x, active)

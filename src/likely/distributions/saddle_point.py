@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from likely.distributions.parameters import Real
-from likely.distributions.pointwise import refined, times_log
+from likely.distributions.pointwise import recomputed, times_log
 
 LARGE = 500  # up to here the textbook formulas lose less than 1e-12
 
@@ -18,13 +18,15 @@ def log_poisson(count: Real, mean: Real, gap: Real = None) -> Real:
     textbook = times_log(count, mean) - mean - scipy.special.gammaln(count + 1)
     if not np.count_nonzero(large := count > LARGE):
         return textbook
-    return refined(textbook, large, _stirling, count, mean, count - mean if gap is None else gap)
+    return recomputed(textbook, large, _stirling, count, mean, count - mean if gap is None else gap)
 
 
 def log_gamma_density(shape: Real, x: Real) -> Real:
     """The log density of Gamma(shape, 1) at x ≥ 0."""
     textbook = times_log(shape - 1, x) - x - scipy.special.gammaln(shape)
-    return refined(textbook, shape > LARGE, lambda a, x: _stirling(a - 1, x, a - x - 1), shape, x)
+    return recomputed(
+        textbook, shape > LARGE, lambda a, x: _stirling(a - 1, x, a - x - 1), shape, x
+    )
 
 
 def log_gamma_ratio(a: Real, step: Real) -> Real:

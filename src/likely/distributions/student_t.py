@@ -10,7 +10,7 @@ from likely.arrays import Floats
 from likely.distributions.incomplete import LEAST_INVERTED, UNDERFLOWING, log_incomplete_beta
 from likely.distributions.normal import LOG_ROOT_TWO_PI
 from likely.distributions.parameters import FINITE, POSITIVE, POSITIVE_OR_INFINITE, Real, check
-from likely.distributions.pointwise import moment, pointwise, refined, summary
+from likely.distributions.pointwise import moment, pointwise, recomputed, summary
 from likely.distributions.univariate import Univariate
 from likely.registry import saveable
 
@@ -68,13 +68,13 @@ class StudentT(Univariate):
     def _tail(self, x: Real, upper: bool) -> Real:
         z = (x - self.location) / (-self.scale if upper else self.scale)
         tail = scipy.special.stdtr(self.df, z)
-        return refined(tail, z < -_FAR, lambda df, z: np.exp(_log_beyond(df, z)), self._df, z)
+        return recomputed(tail, z < -_FAR, lambda df, z: np.exp(_log_beyond(df, z)), self._df, z)
 
     def _log_tail(self, x: Real, upper: bool) -> Real:
         z = (x - self.location) / (-self.scale if upper else self.scale)
         smaller = self._tail(self.location - np.abs(x - self.location), upper=False)
         logs = np.where(z < 0, np.log(smaller), np.log1p(-smaller))
-        return refined(logs, (z < 0) & (smaller < UNDERFLOWING), _log_beyond, self._df, z)
+        return recomputed(logs, (z < 0) & (smaller < UNDERFLOWING), _log_beyond, self._df, z)
 
     def _invert(self, p: Real, upper: bool) -> Real:
         z = scipy.special.stdtrit(self.df, p)
@@ -98,7 +98,7 @@ def log_peak(df: Real) -> Real:
 def _log_fall(df: Real, z: Real) -> Real:
     """How far the log density at `z` lies below the peak."""
     logs = np.log1p(z * z / df)
-    logs = refined(logs, logs == np.inf, lambda df, z: 2 * np.log(np.abs(z)) - np.log(df), df, z)
+    logs = recomputed(logs, logs == np.inf, lambda df, z: 2 * np.log(np.abs(z)) - np.log(df), df, z)
     return (df + 1) / 2 * logs
 
 

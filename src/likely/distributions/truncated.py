@@ -76,8 +76,8 @@ class Truncated(Univariate):
         above = self.base.logsf(self.high)
         # The base's own quantiles serve, where its tail holds enough of the digits of p.
         from_above = above < below
-        share = p if upper == from_above else 1 - p
-        tail = np.exp(min(above, below)) + share * mass
+        fraction = p if upper == from_above else 1 - p
+        tail = np.exp(min(above, below)) + fraction * mass
         x = np.clip(self.base._invert(tail, from_above), *self.support)
         return np.where((np.minimum(p, 1 - p) * mass > 1e-6 * tail) & (tail > 1e-290), x, np.nan)
 

@@ -8,7 +8,7 @@ import scipy
 
 from likely.distributions.lifetimes import Lifetime
 from likely.distributions.parameters import POSITIVE, Real, check
-from likely.distributions.pointwise import moment, pointwise, refined, summary, times_log
+from likely.distributions.pointwise import moment, pointwise, recomputed, summary, times_log
 from likely.registry import saveable
 
 
@@ -57,7 +57,7 @@ class Weibull(Lifetime):
     def _log_tail(self, x: Real, upper: bool) -> Real:
         logs = super()._log_tail(x, upper)
         underflowed = (logs < -700) & (x > 0) & (not upper)  # there, the cdf equals H
-        return refined(logs, underflowed, times_log, self.shape, x / self.scale)
+        return recomputed(logs, underflowed, times_log, self.shape, x / self.scale)
 
     def _cumulative_hazard(self, x: Real) -> Real:
         return (x / self.scale) ** self.shape

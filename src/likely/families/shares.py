@@ -9,7 +9,7 @@ import numpy as np
 from likely.arrays import Floats, Label
 from likely.distributions.base import Distribution
 from likely.distributions.dirichlet import Dirichlet
-from likely.distributions.labelled import share_covariance
+from likely.distributions.labelled import multinomial_covariance
 from likely.errors import DataError, listed
 from likely.families.rates import wilson
 from likely.families.uncertainty import Curvature, Intervals, ends_like, like, normal_reach
@@ -54,7 +54,7 @@ class ShareErrors(Curvature):
         return {"probabilities": ends_like(self.model, *ends)}
 
     def covariance(self) -> Floats:
-        return share_covariance(self.shares) / self.trials
+        return multinomial_covariance(self.shares) / self.trials
 
     def directions(self) -> Floats:
         """In the logs of the counts, which are independent."""

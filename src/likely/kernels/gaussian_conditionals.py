@@ -6,7 +6,7 @@ from likely.kernels.lanes import LANES, load, repeat, store, where
 from likely.kernels.patterns import STDS, WEIGHTS, load_patterns
 from likely.kernels.tiles import TILE, new_tile, padded, pick_consecutive
 
-_NO_SAY = 1e-30  # a share that cannot move a fill, however far off its component lies
+_NO_SAY = 1e-30  # a responsibility too small to move a fill, however far off its mean lies
 
 
 @kernel
@@ -34,9 +34,13 @@ def gaussian_column(
 
 @kernel
 def gaussian_fill(
-    cells: Strided, shares: Strided, means: Strided, precisions: Matrices, filled: OutStrided
+    cells: Strided,
+    responsibilities: Strided,
+    means: Strided,
+    precisions: Matrices,
+    filled: OutStrided,
 ) -> None:
-    """Set `filled` to the cells, with each empty one's conditional means weighted by `shares`."""
+    """Set `filled` to the cells, and each empty one to its means, by `responsibilities`."""
     rows, width = cells.shape
     work, summed = new_workspace(width), new_tile(width)
     for first in range(0, rows, TILE):
@@ -44,16 +48,16 @@ def gaussian_fill(
         lacking = load_patterns(cells, size, width - 1, work)
         for k in range(len(means) if lacking else 0):
             for i in range(padded(size)):
-                share = shares[k, first + i] if i < size else 0.0
-                work.notes[WEIGHTS, i] = share if share > _NO_SAY else 0.0
+                responsibility = responsibilities[k, first + i] if i < size else 0.0
+                work.notes[WEIGHTS, i] = responsibility if responsibility > _NO_SAY else 0.0
             centre(work.tile, size, means, k, work.centred)
             condition(work, size, precisions, k, work.no_sums)
             for column in range(width):
                 for i in range(0, padded(size), LANES):
-                    own = load(work.notes, (WEIGHTS, i))
-                    term = own * (means[k, column] + load(work.centred, (column, i)))
+                    weight = load(work.notes, (WEIGHTS, i))
+                    term = weight * (means[k, column] + load(work.centred, (column, i)))
                     before = load(summed, (column, i)) if k else repeat(0.0)
-                    store(summed, (column, i), before + where(own > 0.0, term, 0.0))
+                    store(summed, (column, i), before + where(weight > 0.0, term, 0.0))
         for i in range(size):
             for column in range(width):
                 x = work.tile[column, i]

@@ -14,12 +14,12 @@ REACH, DF, PEAK = range(3)
 # Rows of the working tile. The last is followed by one for each further component.
 _POINT, _LOW, _HIGH, _SMALL, _MOVING, _INVERSES = range(6)
 _MOST_STEPS = 200
-_NO_SAY = 1e-12  # a share of the tail
+_NO_SAY = 1e-12  # a fraction of the tail
 
 
 @kernel
 def mixture_interval(
-    shares: Matrix,
+    weights: Matrix,
     centres: Matrix,
     scales: Matrix,
     forms: Matrices,
@@ -34,21 +34,21 @@ def mixture_interval(
     Halley's method runs on the log of the tail, kept inside a bracket by bisection. Each round goes
     over a whole tile, so that the processor can overlap one row's step with the next's.
     """
-    work = new_tile(_INVERSES + len(shares))
+    work = new_tile(_INVERSES + len(weights))
     for first in range(0, rows, TILE):
         size = min(TILE, rows - first)
-        for k in range(len(shares)):
+        for k in range(len(weights)):
             for i in range(0, size, LANES):
                 store(work, (_INVERSES + k, i), 1.0 / load(scales, (k, first + i)))
         for end in range(2):
             sign = 1.0 - 2 * end  # the upper end is the lower one of the mirror image
             for i in range(0, size, LANES):
-                _bracket(shares, centres, scales, forms, observed, first, i, tail, sign, work)
+                _bracket(weights, centres, scales, forms, observed, first, i, tail, sign, work)
             for _ in range(_MOST_STEPS):
                 moved = False
                 for i in range(0, size, LANES):
                     if total(load(work, (_MOVING, i))):
-                        _step(shares, centres, forms, observed, first, i, tail, sign, work)
+                        _step(weights, centres, forms, observed, first, i, tail, sign, work)
                         moved = True
                 if not moved:
                     break
@@ -65,7 +65,7 @@ def _form(forms: Floats, field: int, k: int, observed: Floats, row: int) -> Lane
 
 @inline
 def _bracket(
-    shares: Floats,
+    weights: Floats,
     centres: Floats,
     scales: Floats,
     forms: Floats,
@@ -79,17 +79,17 @@ def _bracket(
     """The answer lies among the components' own, and is near their weighted mean."""
     low, high, narrowest = repeat(np.inf), repeat(-np.inf), repeat(np.inf)
     x = repeat(0.0)
-    for k in range(len(shares)):
-        share, scale = load(shares, (k, first + i)), load(scales, (k, first + i))
-        own = (
+    for k in range(len(weights)):
+        weight, scale = load(weights, (k, first + i)), load(scales, (k, first + i))
+        end = (
             sign * load(centres, (k, first + i))
             + _form(forms, REACH, k, observed, first + i) * scale
         )
-        counts = share > _NO_SAY * tail
-        low = where(counts, where(own < low, own, low), low)
-        high = where(counts, where(own > high, own, high), high)
+        counts = weight > _NO_SAY * tail
+        low = where(counts, where(end < low, end, low), low)
+        high = where(counts, where(end > high, end, high), high)
         narrowest = where(counts, where(scale < narrowest, scale, narrowest), narrowest)
-        x += where(counts, share * own, 0.0)
+        x += where(counts, weight * end, 0.0)
     store(work, (_POINT, i), where(high > low, x, low))
     store(work, (_LOW, i), low)
     store(work, (_HIGH, i), high)
@@ -99,7 +99,7 @@ def _bracket(
 
 @inner
 def _step(
-    shares: Floats,
+    weights: Floats,
     centres: Floats,
     forms: Floats,
     observed: Floats,
@@ -111,11 +111,11 @@ def _step(
 ) -> None:
     x, moving = load(work, (_POINT, i)), load(work, (_MOVING, i))
     cdf = density = slope = repeat(0.0)
-    for k in range(len(shares)):
-        share, inverse = load(shares, (k, first + i)), load(work, (_INVERSES + k, i))
-        if not total(where(share > _NO_SAY * tail, moving, 0.0)):
+    for k in range(len(weights)):
+        weight, inverse = load(weights, (k, first + i)), load(work, (_INVERSES + k, i))
+        if not total(where(weight > _NO_SAY * tail, moving, 0.0)):
             continue
-        share = where(share > _NO_SAY * tail, share, 0.0)
+        weight = where(weight > _NO_SAY * tail, weight, 0.0)
         z = (x - sign * load(centres, (k, first + i))) * inverse
         size = where(z < 0.0, 0.0 - z, z)
         if len(forms) == 1:
@@ -127,8 +127,8 @@ def _step(
             )
             beyond, height = student_tail(size, df, peak, student_steps(forms[DF, k, 0]))
             steepness = z * (df + 1.0) / (df + z * z)
-        height = height * share * inverse
-        cdf, density = cdf + share * where(z < 0.0, beyond, 1.0 - beyond), density + height
+        height = height * weight * inverse
+        cdf, density = cdf + weight * where(z < 0.0, beyond, 1.0 - beyond), density + height
         slope -= height * steepness * inverse
     low = where(cdf < tail, x, load(work, (_LOW, i)))
     high = where(cdf < tail, load(work, (_HIGH, i)), x)

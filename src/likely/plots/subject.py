@@ -14,7 +14,7 @@ from likely.data.labels import label_key
 from likely.distributions.categorical import Categorical
 from likely.distributions.joint import Joint
 from likely.distributions.mixture import Mixture
-from likely.distributions.multinomial import Tally
+from likely.distributions.multinomial import CountVector
 from likely.plots.canvas import GREY, INK, Key
 from likely.plots.spans import Span, span_of
 from likely.summaries.ordered import Ordered, ordered
@@ -90,7 +90,9 @@ class Subject:
     def is_tally(self) -> bool:
         """Whether the columns count the outcomes of the same trials."""
         each = (part.distribution._leaves[0][1] for part in self.parts)
-        return bool(self.parts) and all(isinstance(own, Tally) and own.mean.any() for own in each)
+        return bool(self.parts) and all(
+            isinstance(own, CountVector) and own.mean.any() for own in each
+        )
 
     def as_shares(self) -> "Subject":
         """A tally as one column of labels, since its rows may each have their own total."""

@@ -43,13 +43,13 @@ def with_images(points: Floats, limits: Floats, stds: Floats) -> tuple[Floats, I
         if (period := 2 * (high - low)) < 4 * _REACH * stds[at]:  # images of images
             if (turns := math.ceil(_REACH * stds[at] / period) + 1) * len(x) > _MOST_IMAGES:
                 raise DataError("The bandwidth is far wider than the bounds. Give a smaller one.")
-            images = [own + k * period for k in range(-turns, turns + 1) for own in images[:2]]
-        kept = [np.flatnonzero((own >= first) & (own <= last)) for own in images]
+            images = [image + k * period for k in range(-turns, turns + 1) for image in images[:2]]
+        kept = [np.flatnonzero((image >= first) & (image <= last)) for image in images]
         rows = np.concatenate(kept)
         if rows.size * points.shape[1] > max(4 * _MOST_IMAGES, 4 * points.size):
             raise DataError("Too many columns have bounds near their values. Bound fewer of them.")
         points, sources = points[rows], sources[rows]
-        points[:, at] = np.concatenate([own[i] for own, i in zip(images, kept, strict=True)])
+        points[:, at] = np.concatenate([image[i] for image, i in zip(images, kept, strict=True)])
     return points, sources
 
 

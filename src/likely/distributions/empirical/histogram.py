@@ -53,16 +53,16 @@ class Histogram(Distribution):
     def __post_init__(self) -> None:
         lone = isinstance(self, Univariate)
         axes = tuple(map(checked_edges, [self.edges] if lone else self.edges))
-        shares = shares_of("Histogram's probabilities", self.probabilities)
-        if shares.shape != (shape := tuple(len(own) - 1 for own in axes)):
+        masses = normalised("Histogram's probabilities", self.probabilities)
+        if masses.shape != (shape := tuple(len(edges) - 1 for edges in axes)):
             raise DataError(
                 f"These edges make bins of shape {shape}, but the probabilities have shape "
-                f"{shares.shape}. Give one more edge than there are bins."
+                f"{masses.shape}. Give one more edge than there are bins."
             )
         if lone and self.names is not None:
             raise DataError("names are for a joint Histogram. Give its edges as a list of lists.")
         names = checked_names(self.names, len(axes))
-        self.__dict__.update(edges=axes[0] if lone else axes, probabilities=shares, names=names)
+        self.__dict__.update(edges=axes[0] if lone else axes, probabilities=masses, names=names)
         self.__dict__["_axes"] = axes
 
     if TYPE_CHECKING:  # the constructor gives one of two subclasses, which have these and more
@@ -87,7 +87,7 @@ class Histogram(Distribution):
 
     @cached_property
     def _log_heights(self) -> Floats:
-        log_volumes = sum(np.ix_(*(np.log(np.diff(own)) for own in self._axes)))
+        log_volumes = sum(np.ix_(*(np.log(np.diff(edges)) for edges in self._axes)))
         with np.errstate(divide="ignore"):
             return np.log(self.probabilities) - log_volumes
 
@@ -95,7 +95,7 @@ class Histogram(Distribution):
     def _peak(self) -> Floats:
         """The middle of the densest bin."""
         place = np.unravel_index(self._log_heights.argmax(), self.probabilities.shape)
-        return np.array([middles(own)[at] for own, at in zip(self._axes, place, strict=True)])
+        return np.array([middles(edges)[at] for edges, at in zip(self._axes, place, strict=True)])
 
 
 class NumberHistogram(Histogram, Univariate):
@@ -124,8 +124,8 @@ class NumberHistogram(Histogram, Univariate):
         sign = -1 if upper else 1
         sums, wanted = sign * self._sums[upper], sign * p
         at = np.clip(np.searchsorted(sums, wanted), 1, len(sums) - 1)
-        share = (wanted - sums[at - 1]) / (sums[at] - sums[at - 1])
-        return self.edges[at - 1] + share * (self.edges[at] - self.edges[at - 1])
+        fraction = (wanted - sums[at - 1]) / (sums[at] - sums[at - 1])
+        return self.edges[at - 1] + fraction * (self.edges[at] - self.edges[at - 1])
 
     def _central_moment(self, order: int, unit: float) -> float:
         low, high = ((ends - self.mean) / unit for ends in (self.edges[:-1], self.edges[1:]))
@@ -153,8 +153,8 @@ def checked_edges(given: Any) -> Floats:
     return edges
 
 
-def shares_of(name: str, given: Any) -> Floats:
-    """Counts or probabilities, as shares of their total."""
+def normalised(name: str, given: Any) -> Floats:
+    """Counts or probabilities, over their total."""
     counts = np.asarray(checked(f"Each of {name}", given, NOT_NEGATIVE))
     if not 0 < (total := counts.sum()) < math.inf:
         raise DataError(f"{name} must have a finite total above 0, not {total}.")
@@ -167,11 +167,11 @@ def counted(p: Any, q: Any) -> tuple[Any, Any]:
     Beside a histogram, an array is taken to be on its bins. Any other pair is left as it is.
     """
     if isinstance(p, Mapping) and isinstance(q, Mapping):
-        p, q = (zip(c, shares_of("the counts", list(c.values())), strict=True) for c in (p, q))
+        p, q = (zip(c, normalised("the counts", list(c.values())), strict=True) for c in (p, q))
         return Categorical(dict(p)), Categorical(dict(q))
     raw = [isinstance(one, list | tuple) or hasattr(one, "__array__") for one in (p, q)]
     if all(raw):
-        p, q = (np.atleast_1d(shares_of("the counts", one)) for one in (p, q))
+        p, q = (np.atleast_1d(normalised("the counts", one)) for one in (p, q))
         if p.shape != q.shape:
             raise DataError(
                 f"Counts must be on the same bins, not of shapes {p.shape} and {q.shape}."

@@ -35,7 +35,7 @@ class JointHistogram(Histogram, Joint):
 
     @cached_property
     def covariance(self) -> Floats:
-        gaps = [middles(own) - mean for own, mean in zip(self._axes, self.mean, strict=True)]
+        gaps = [middles(edges) - mean for edges, mean in zip(self._axes, self.mean, strict=True)]
         matrix = np.diag([self._variable(at).variance for at in range(self.dimension)])
         for a, b in np.transpose(np.triu_indices(self.dimension, 1)).tolist():
             matrix[a, b] = matrix[b, a] = gaps[a] @ self._summed([a, b]) @ gaps[b]
@@ -53,7 +53,7 @@ class JointHistogram(Histogram, Joint):
     def _draw_cells(self, n: int, rng: np.random.Generator) -> Floats:
         flat = rng.choice(self.probabilities.size, n, p=self.probabilities.ravel())
         pairs = zip(self._axes, np.unravel_index(flat, self.probabilities.shape), strict=True)
-        return np.column_stack([rng.uniform(own[at], own[at + 1]) for own, at in pairs])
+        return np.column_stack([rng.uniform(edges[at], edges[at + 1]) for edges, at in pairs])
 
     def _variable(self, position: int) -> Histogram:
         return Histogram(self._axes[position], self._summed([position]))
@@ -83,7 +83,7 @@ class JointHistogram(Histogram, Joint):
 
     def _probe(self, n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         live = np.nonzero(self.probabilities)
-        cells = [middles(own)[at] for own, at in zip(self._axes, live, strict=True)]
+        cells = [middles(edges)[at] for edges, at in zip(self._axes, live, strict=True)]
         return np.column_stack(cells), self.probabilities[live]
 
     def _row_cost(self, column: int) -> int:
@@ -121,8 +121,8 @@ class _Binned:
         return self.masses @ middles(self.edges)
 
     def below(self, x: Floats) -> Floats:
-        shares = np.clip((x[:, None] - self.edges[:-1]) / np.diff(self.edges), 0, 1)
-        return np.einsum("rb,rb->r", self.masses, shares)
+        fractions = np.clip((x[:, None] - self.edges[:-1]) / np.diff(self.edges), 0, 1)
+        return np.einsum("rb,rb->r", self.masses, fractions)
 
     def quantile(self, p: float) -> Floats:
         sums, rows = self.masses.cumsum(axis=1), np.arange(len(self.masses))

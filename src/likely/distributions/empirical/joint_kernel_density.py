@@ -14,7 +14,7 @@ from likely.distributions.covariance import Covariance, Dense
 from likely.distributions.empirical.bounds import folded, with_images
 from likely.distributions.empirical.kernel_density import KernelDensity
 from likely.distributions.empirical.stacks import LoneStack
-from likely.distributions.empirical.sums import Cloud
+from likely.distributions.empirical.sums import LeafSums
 from likely.distributions.evidence import Evidence
 from likely.distributions.joint import IMPOSSIBLE, Conditioned, Joint, patterns
 from likely.distributions.roots import crossing
@@ -46,7 +46,7 @@ class JointKernelDensity(KernelDensity, Joint):
             limits = self._limits[at] - self.mean[at]
             moments = _first_moments(images[:, 0] - self.mean[at], self._stds[at], *limits)
             gaps[:, at] = np.bincount(sources, moments)
-        matrix = gaps.T @ (gaps * self._shares[:, None]) + self.bandwidth
+        matrix = gaps.T @ (gaps * self._weights[:, None]) + self.bandwidth
         matrix[bounded, bounded] = [self._variable(at).variance for at in bounded]
         return matrix
 
@@ -55,10 +55,10 @@ class JointKernelDensity(KernelDensity, Joint):
         """The highest peak that mean shift reaches from the densest points."""
         starts = self._cells[:: 1 + len(self._cells) // 2048]
         x = starts[np.argsort(-self._log_density(starts))[:8]]
-        centres, log_shares = self._images
+        centres, log_weights = self._images
         for _ in range(1000):
-            shares = _shares_at(x, centres, log_shares, self._kernel)[0]
-            x, before = self._origin + shares @ (centres - self._origin), x
+            responsibilities = _responsibilities_at(x, centres, log_weights, self._kernel)[0]
+            x, before = self._origin + responsibilities @ (centres - self._origin), x
             if abs(self._kernel.whiten(x - before)).max() < 1e-7:
                 break
         x = x.clip(*self._limits.T)
@@ -75,7 +75,7 @@ class JointKernelDensity(KernelDensity, Joint):
         if self.dimension == 1:
             return self._only.logpdf(cells[:, 0])
         with np.errstate(all="ignore"):
-            logs = self._cloud.log_density(self._kernel.whiten(cells - self._origin))
+            logs = self._sums.log_density(self._kernel.whiten(cells - self._origin))
         logs -= self._kernel.log_determinant / 2
         return np.where(self._outside(cells).any(axis=1), -np.inf, logs)
 
@@ -95,7 +95,7 @@ class JointKernelDensity(KernelDensity, Joint):
             if len(known) >= _MOST_REMEMBERED:
                 known.clear()
             kernel = self.bandwidth[np.ix_(key, key)]
-            found = known[key] = self._about(key, self._cells[:, key], kernel, self._shares)
+            found = known[key] = self._about(key, self._cells[:, key], kernel, self._weights)
         return found
 
     def _condition(self, evidence: Evidence) -> Conditioned:
@@ -106,11 +106,11 @@ class JointKernelDensity(KernelDensity, Joint):
             raise DataError("A variable with bounds cannot be given with noise. Give it exactly.")
         if ((x < self._limits[observed, 0]) | (x > self._limits[observed, 1])).any():
             return IMPOSSIBLE
-        shares, logs, centres, shifts, kernel = self._updated(x, observed, rest, noise)
+        weights, logs, centres, shifts, kernel = self._updated(x, observed, rest, noise)
         if logs[0] == -np.inf:
             return IMPOSSIBLE
-        live = shares[0] > 0
-        left = self._about(rest, centres[live] + shifts, kernel, shares[0, live]) if rest else None
+        live = weights[0] > 0
+        left = self._about(rest, centres[live] + shifts, kernel, weights[0, live]) if rest else None
         return Conditioned(left, float(logs[0]), len(observed))
 
     @classmethod
@@ -120,12 +120,12 @@ class JointKernelDensity(KernelDensity, Joint):
     def _row_cost(self, column: int) -> int:
         return len(self._cells)
 
-    def _given(self, cells: Floats, column: int) -> "_Bells":
+    def _given(self, cells: Floats, column: int) -> "_Kernels":
         observed = np.flatnonzero(cells[0] == cells[0]).tolist()
         x = cells[:, observed].clip(*self._limits[observed].T)
-        shares, _, centres, shifts, kernel = self._updated(x, observed, [column], 0)
+        weights, _, centres, shifts, kernel = self._updated(x, observed, [column], 0)
         low, high = self._limits[column].tolist()
-        return _Bells(shares, centres[:, 0], shifts[:, 0], math.sqrt(kernel[0, 0]), low, high)
+        return _Kernels(weights, centres[:, 0], shifts[:, 0], math.sqrt(kernel[0, 0]), low, high)
 
     def _drawn_centres(
         self, cells: Floats, observed: list[int], count: int, rng: np.random.Generator
@@ -135,9 +135,9 @@ class JointKernelDensity(KernelDensity, Joint):
         drawn, size = np.empty((len(cells), count, len(rest))), 16 + 2**19 // len(self._cells)
         for first in range(0, len(cells), size):
             x = cells[first : first + size, observed]
-            shares, _, centres, shifts, _ = self._updated(x, observed, rest, 0)
+            weights, _, centres, shifts, _ = self._updated(x, observed, rest, 0)
             slices = (np.arange(count) + rng.random((len(x), count))) / count
-            for row, reached in enumerate(shares.cumsum(axis=1)):
+            for row, reached in enumerate(weights.cumsum(axis=1)):
                 picks = reached.searchsorted(slices[row] * reached[-1], side="right")
                 drawn[first + row] = centres[picks] + shifts[row]
         return drawn
@@ -145,27 +145,29 @@ class JointKernelDensity(KernelDensity, Joint):
     def _updated(self, x: Floats, observed: list[int], rest: list[int], noise: Any) -> Any:
         """Each point's kernel over `rest`, given rows `x` of the `observed` variables.
 
-        The result is the points' shares (rows, points); each row's log density; the centres
+        It gives the points' new weights (rows, points); each row's log density; the centres
         (points, rest); what each row adds to them (rows, rest); and the kernel's covariance.
         """
         kernel = self.bandwidth[np.ix_(rest, rest)]
         if not observed:
-            shares = np.tile(self._shares, (len(x), 1))
-            return shares, np.zeros(len(x)), self._cells[:, rest], np.zeros((len(x), 1)), kernel
+            weights = np.tile(self._weights, (len(x), 1))
+            return (weights, np.zeros(len(x)), self._cells[:, rest], np.zeros((len(x), 1)), kernel)
         seen = Dense(self.bandwidth[np.ix_(observed, observed)] + noise)
         limits, origin = self._limits[observed], self._origin[observed]
         images, sources = with_images(self._cells[:, observed], limits, self._stds[observed])
-        shares, logs = _shares_at(x, images, np.log(self._shares)[sources], seen)
+        weights, logs = _responsibilities_at(x, images, np.log(self._weights)[sources], seen)
         gain = seen.whiten(self.bandwidth[np.ix_(rest, observed)])
         centres = self._cells[:, rest][sources] - seen.whiten(images - origin) @ gain.T
-        return shares, logs, centres, seen.whiten(x - origin) @ gain.T, kernel - gain @ gain.T
+        return (weights, logs, centres, seen.whiten(x - origin) @ gain.T, kernel - gain @ gain.T)
 
-    def _about(self, kept: Sequence[int], points: Floats, kernel: Floats, shares: Floats) -> Any:
-        return KernelDensity(points, kernel, shares, self._limits[list(kept)], self._names_at(kept))
+    def _about(self, kept: Sequence[int], points: Floats, kernel: Floats, weights: Floats) -> Any:
+        return KernelDensity(
+            points, kernel, weights, self._limits[list(kept)], self._names_at(kept)
+        )
 
     @cached_property
     def _only(self) -> KernelDensity:
-        return KernelDensity(self._cells[:, 0], self._stds[0], self._shares, self._limits)
+        return KernelDensity(self._cells[:, 0], self._stds[0], self._weights, self._limits)
 
     @cached_property
     def _kernel(self) -> Covariance:
@@ -183,28 +185,30 @@ class JointKernelDensity(KernelDensity, Joint):
     def _images(self) -> tuple[Floats, Floats]:
         """The points and their mirror images, and the log of each one's weight."""
         images, sources = with_images(self._cells, self._limits, self._stds)
-        return images, np.log(self._shares)[sources]
+        return images, np.log(self._weights)[sources]
 
     @cached_property
-    def _cloud(self) -> Cloud:
+    def _sums(self) -> LeafSums:
         images, sources = with_images(self._cells, self._limits, self._stds)
-        return Cloud(self._kernel.whiten(images - self._origin), self._shares[sources])
+        return LeafSums(self._kernel.whiten(images - self._origin), self._weights[sources])
 
 
-def _shares_at(x: Floats, centres: Floats, log_shares: Floats, kernel: Covariance) -> Any:
+def _responsibilities_at(
+    x: Floats, centres: Floats, log_weights: Floats, kernel: Covariance
+) -> Any:
     """(rows, centres): the probability that each kernel gave each row; and the log densities."""
     origin = centres[len(centres) // 2]
     whitened = kernel.whiten(x - origin).clip(-1e100, 1e100), kernel.whiten(centres - origin)
-    shares = scipy.spatial.distance.cdist(*whitened, "sqeuclidean")
-    shares *= -0.5
-    shares += log_shares
-    peaks = shares.max(axis=1)
-    shares -= peaks[:, None]
-    shares[shares < -700] = -np.inf  # subnormal numbers are very slow
-    totals = np.exp(shares, out=shares).sum(axis=1)
-    shares /= totals[:, None]
+    responsibilities = scipy.spatial.distance.cdist(*whitened, "sqeuclidean")
+    responsibilities *= -0.5
+    responsibilities += log_weights
+    peaks = responsibilities.max(axis=1)
+    responsibilities -= peaks[:, None]
+    responsibilities[responsibilities < -700] = -np.inf  # subnormal numbers are very slow
+    totals = np.exp(responsibilities, out=responsibilities).sum(axis=1)
+    responsibilities /= totals[:, None]
     constant = (x.shape[1] * math.log(math.tau) + kernel.log_determinant) / 2
-    return shares, peaks + np.log(totals) - constant
+    return responsibilities, peaks + np.log(totals) - constant
 
 
 def _first_moments(centres: Floats, std: float, low: float, high: float) -> Floats:
@@ -215,13 +219,13 @@ def _first_moments(centres: Floats, std: float, low: float, high: float) -> Floa
 
 
 @dataclass(frozen=True)
-class _Bells:
+class _Kernels:
     """For each row, a mixture of normals about `centres` plus its shift, reflected in the bounds.
 
     A variable with bounds has no shifts.
     """
 
-    shares: Floats
+    weights: Floats
     centres: Floats
     shifts: Floats
     std: float
@@ -232,19 +236,21 @@ class _Bells:
         images, sources = self._images
         origin = self.centres[0]
         moments = _first_moments(images - origin, self.std, self.low - origin, self.high - origin)
-        return origin + self.shares @ np.bincount(sources, moments) + self.shifts
+        return origin + self.weights @ np.bincount(sources, moments) + self.shifts
 
     def below(self, x: Floats, rows: Any = slice(None)) -> Floats:
-        centres, shares = self._live
+        centres, weights = self._live
         x = (x - self.shifts[rows]).clip(self.low, self.high)
         masses = scipy.special.ndtr((x[:, None] - centres) / self.std)
         if self.low > -math.inf:
             masses -= scipy.special.ndtr((self.low - centres) / self.std)
-        return np.einsum("rp,rp->r", shares[rows], masses)
+        return np.einsum("rp,rp->r", weights[rows], masses)
 
     def quantile(self, p: float) -> Floats:
-        centres, shares = self._live
-        ends = [end(np.where(shares > 1e-15, centres, np.nan), 1) for end in (np.nanmin, np.nanmax)]
+        centres, weights = self._live
+        ends = [
+            end(np.where(weights > 1e-15, centres, np.nan), 1) for end in (np.nanmin, np.nanmax)
+        ]
         reach = self.std * (1 + abs(scipy.special.ndtri(min(p, 1 - p) / 4)))
         low, high = (ends + np.array([[-reach], [reach]]) + self.shifts).clip(self.low, self.high)
         with np.errstate(all="ignore"):
@@ -253,7 +259,7 @@ class _Bells:
             )
 
     def draw(self, rng: np.random.Generator) -> Floats:
-        centres = self.centres[chosen(self.shares.T, rng)] + self.shifts
+        centres = self.centres[chosen(self.weights.T, rng)] + self.shifts
         return folded(rng.normal(centres, self.std), self.low, self.high)
 
     @cached_property
@@ -264,17 +270,17 @@ class _Bells:
 
     @cached_property
     def _live(self) -> tuple[Floats, Floats]:
-        """Centres and their shares (rows, centres), with those that nearly coincide put together.
+        """Centres and their weights (rows, centres), with those that nearly coincide put together.
 
         Each goes to three nodes of a fine grid, in parts that keep its mean and variance.
         """
         images, sources = self._images
         nodes, which = np.unique(np.rint((images - images[0]) * 32 / self.std), return_inverse=True)
         if 6 * len(nodes) > len(images):
-            return images, self.shares[:, sources]
+            return images, self.weights[:, sources]
         u = (images - images[0]) * 32 / self.std - nodes[which]
         grid, places = np.unique(nodes + np.array([[-1], [0], [1]]), return_inverse=True)
         parts = np.r_[u * (u - 1) / 2, 1 - u * u, u * (u + 1) / 2]
         where = places.reshape(3, -1)[:, which].ravel(), np.tile(sources, 3)
         spread = scipy.sparse.coo_array((parts, where), (len(grid), len(self.centres)))
-        return images[0] + grid * self.std / 32, (spread @ self.shares.T).T
+        return images[0] + grid * self.std / 32, (spread @ self.weights.T).T

@@ -12,8 +12,8 @@ from likely.distributions import late
 from likely.distributions.base import Distribution
 from likely.distributions.covariance import Covariance, covariance_of
 from likely.distributions.empirical.bounds import checked_bounds, folded, with_images
-from likely.distributions.empirical.histogram import shares_of
-from likely.distributions.empirical.sums import Line
+from likely.distributions.empirical.histogram import normalised
+from likely.distributions.empirical.sums import SortedSums
 from likely.distributions.joint import checked_names
 from likely.distributions.parameters import FINITE, POSITIVE, Real, checked, read_only
 from likely.distributions.pointwise import log_complement, moment, pointwise, smaller_side
@@ -61,7 +61,9 @@ class KernelDensity(Distribution):
         cells, lone = points.reshape(len(points), -1), points.ndim == 1
         if self.weights is None:
             weights = read_only(np.full(len(points), 1 / len(points)))
-        elif (weights := shares_of("KernelDensity's weights", self.weights)).shape != (len(cells),):
+        else:
+            weights = normalised("KernelDensity's weights", self.weights)
+        if weights.shape != (len(cells),):
             raise DataError(f"There are {len(points):,} points, but {weights.size:,} weights.")
         if lone and self.names is not None:
             raise DataError("names are for a joint KernelDensity. Give its points as rows.")
@@ -78,7 +80,7 @@ class KernelDensity(Distribution):
             _limits=limits,
         )
         live = slice(None) if weights.min() > 0 else weights > 0
-        self.__dict__.update(_cells=cells[live], _shares=weights[live])
+        self.__dict__.update(_cells=cells[live], _weights=weights[live])
         for row, at in np.argwhere(self._outside(self._cells))[:1] if bounded else ():
             raise DataError(
                 f"The point {self._cells[row, at]:.10g} is outside its bounds, {limits[at]}."
@@ -100,7 +102,7 @@ class KernelDensity(Distribution):
         return (cells < self._limits[:, 0]) | (cells > self._limits[:, 1])
 
     def _picked(self, n: int, rng: np.random.Generator) -> Floats:
-        return self._cells[rng.choice(len(self._shares), n, p=self._shares)]
+        return self._cells[rng.choice(len(self._weights), n, p=self._weights)]
 
 
 class NumberKernelDensity(KernelDensity, Univariate):
@@ -117,7 +119,7 @@ class NumberKernelDensity(KernelDensity, Univariate):
         if self.bounds:
             return self.expect(lambda x: x)
         origin = self._cells[0, 0]
-        return origin + self._shares @ (self._cells[:, 0] - origin)
+        return origin + self._weights @ (self._cells[:, 0] - origin)
 
     @moment
     def mode(self) -> Real:
@@ -166,7 +168,7 @@ class NumberKernelDensity(KernelDensity, Univariate):
             return super()._central_moment(order, unit)
         gaps, spread = (self._cells[:, 0] - self.mean) / unit, (self.bandwidth / unit) ** 2
         powers = {2: spread, 3: 0, 4: 3 * spread * (2 * gaps**2 + spread)}[order] + gaps**order
-        return float(self._shares @ powers)
+        return float(self._weights @ powers)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return folded(rng.normal(self._picked(n, rng)[:, 0], self.bandwidth), *self.support)
@@ -197,15 +199,15 @@ class NumberKernelDensity(KernelDensity, Univariate):
         return self._line._points
 
     @cached_property
-    def _line(self) -> Line:
-        x, shares = self._cells[:, 0], self._shares
+    def _line(self) -> SortedSums:
+        x, weights = self._cells[:, 0], self._weights
         if self.bounds:
             images, sources = with_images(self._cells, self._limits, np.array([self.bandwidth]))
-            x, shares = images[:, 0], shares[sources]
+            x, weights = images[:, 0], weights[sources]
         if (x[1:] < x[:-1]).any():
             order = x.argsort(kind="stable" if self.bounds else None)  # images come in runs
-            x, shares = x[order], shares[order]
-        return Line(self._standard(x), shares)
+            x, weights = x[order], weights[order]
+        return SortedSums(self._standard(x), weights)
 
 
 def kernel_of(bandwidth: Any, limits: Floats) -> Covariance:

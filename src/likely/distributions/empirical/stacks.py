@@ -54,12 +54,12 @@ class _InTurn:
     cells: Floats
     column: int
 
-    def expected(self, shares: Floats) -> Floats:
+    def expected(self, weights: Floats) -> Floats:
         return self._asked(lambda given, _: given.expected())[0]
 
-    def log_usualness(self, shares: Floats, values: Floats) -> Floats:
+    def log_usualness(self, weights: Floats, values: Floats) -> Floats:
         below = self._asked(lambda given, rows: given.below(values[rows]))[0]
-        centre, whole = self.expected(shares), self.only._variable(self.column)
+        centre, whole = self.expected(weights), self.only._variable(self.column)
         # Where the tail is lost to rounding, the cell that is furthest out is the oddest.
         tail = np.maximum(2 * np.minimum(below, 1 - below), 0)
         return np.where(tail > 1e-12, np.log(tail), -28 - abs(values - centre) / whole.std)
@@ -67,7 +67,7 @@ class _InTurn:
     def draw(self, components: Integers, rng: np.random.Generator) -> Floats:
         return self._asked(lambda given, _: given.draw(rng))[0]
 
-    def interval(self, shares: Floats, tail: float) -> tuple[Floats, Floats]:
+    def interval(self, weights: Floats, tail: float) -> tuple[Floats, Floats]:
         low, high = self._asked(lambda given, _: [given.quantile(p) for p in (tail, 1 - tail)], 2)
         return low, high
 

@@ -24,7 +24,7 @@ _STEP, _MOST_PIECES = 1 / 8, 2**15
 _QUINTIC = np.linalg.inv(np.vander(np.arange(-2.0, 4.0))).T
 
 
-class Cloud:
+class LeafSums:
     """Points in two or more dimensions, in leaves of near neighbours."""
 
     def __init__(self, points: Floats, weights: Floats) -> None:
@@ -57,7 +57,7 @@ class Cloud:
         return _in_parts(part, x, self._points.shape[1] // 4) - x.shape[1] * _LOG_ROOT_TAU
 
 
-class Line:
+class SortedSums:
     """Sorted points in one dimension.
 
     Many points are condensed to fewer, and many queries read a table made from those. Wherever
@@ -75,8 +75,8 @@ class Line:
         return self._answer(x, tail=True)
 
     @cached_property
-    def reversed(self) -> "Line":
-        return Line(-self._points[::-1], self._weights[::-1].copy())
+    def reversed(self) -> "SortedSums":
+        return SortedSums(-self._points[::-1], self._weights[::-1].copy())
 
     def _answer(self, x: Floats, tail: bool) -> Floats:
         if len(x) * min(len(self._points), _FEW) < _WORK:
@@ -129,12 +129,12 @@ class Line:
         return np.searchsorted(self._points, x - reach), np.searchsorted(self._points, x + reach)
 
     @cached_property
-    def _condensed(self) -> "Line":
+    def _condensed(self) -> "SortedSums":
         if len(self._points) <= _FEW:
             return self
         out = np.empty((2, len(self._points)))
         count = condense(self._points, self._weights, _NARROW, out)
-        return Line(*out[:, :count].copy())
+        return SortedSums(*out[:, :count].copy())
 
     @cached_property
     def _padded(self) -> Floats:

@@ -24,21 +24,21 @@ class Normals:
     means: Floats
     stds: Floats
 
-    def expected(self, shares: Floats) -> Floats:
-        return np.einsum("kr,kr->r", shares, self.means[:, : shares.shape[1]])
+    def expected(self, weights: Floats) -> Floats:
+        return np.einsum("kr,kr->r", weights, self.means[:, : weights.shape[1]])
 
-    def log_usualness(self, shares: Floats, values: Floats) -> Floats:
+    def log_usualness(self, weights: Floats, values: Floats) -> Floats:
         z = (values - self.means[:, : len(values)]) / self.stds[:, : len(values)]
-        return _log_average(shares, -z * z / 2 - np.log1p(abs(z)))
+        return _log_average(weights, -z * z / 2 - np.log1p(abs(z)))
 
     def draw(self, components: Integers, rng: np.random.Generator) -> Floats:
         at = components, np.arange(len(components))
         return rng.normal(self.means[at], self.stds[at])
 
-    def interval(self, shares: Floats, tail: float) -> tuple[Floats, Floats]:
+    def interval(self, weights: Floats, tail: float) -> tuple[Floats, Floats]:
         """The quantiles of each row's mixture that leave `tail` outside on either side."""
-        forms = np.full((1, len(shares), 1), scipy.special.ndtri(tail))
-        return _interval(shares, self.means, self.stds, forms, _ALIKE, tail)
+        forms = np.full((1, len(weights), 1), scipy.special.ndtri(tail))
+        return _interval(weights, self.means, self.stds, forms, _ALIKE, tail)
 
 
 @dataclass(frozen=True)
@@ -57,15 +57,15 @@ class Students:
     locations = property(lambda self: self.padded.means[:, : self.rows])
     scales = property(lambda self: self.padded.stds[:, : self.rows])
 
-    def expected(self, shares: Floats) -> Floats:
-        return np.einsum("kr,kr->r", shares, self.locations)
+    def expected(self, weights: Floats) -> Floats:
+        return np.einsum("kr,kr->r", weights, self.locations)
 
-    def log_usualness(self, shares: Floats, values: Floats) -> Floats:
+    def log_usualness(self, weights: Floats, values: Floats) -> Floats:
         z = abs(values - self.locations) / self.scales
         # The density, times a ratio that is right in the far tail, as for a normal.
         df = self.df
         fall = (df + 1) / 2 * np.log1p(z * z / df)
-        return _log_average(shares, np.log1p(z * z / (df + 1)) - np.log1p(z) - fall)
+        return _log_average(weights, np.log1p(z * z / (df + 1)) - np.log1p(z) - fall)
 
     def draw(self, components: Integers, rng: np.random.Generator) -> Floats:
         at = components, np.arange(len(components))
@@ -73,14 +73,14 @@ class Students:
             self.first_df[components, 0] + self.observed[at[1]]
         )
 
-    def interval(self, shares: Floats, tail: float) -> tuple[Floats, Floats]:
+    def interval(self, weights: Floats, tail: float) -> tuple[Floats, Floats]:
         """The quantiles of each row's mixture that leave `tail` outside on either side."""
-        own = self.observed[: self.rows]
-        least, most = (own.min(), own.max()) if self.rows else (0, 0)
+        observed = self.observed[: self.rows]
+        least, most = (observed.min(), observed.max()) if self.rows else (0, 0)
         df = self.first_df + np.arange(least, most + 1)
         forms = np.array([scipy.special.stdtrit(df, tail), df, np.exp(log_peak(df))])
         places = _ALIKE if least == most else np.clip(self.observed - least, 0, most - least)
-        return _interval(shares, self.padded.means, self.padded.stds, forms, places, tail)
+        return _interval(weights, self.padded.means, self.padded.stds, forms, places, tail)
 
 
 @dataclass(frozen=True)
@@ -89,35 +89,35 @@ class Numbers:
 
     parts: Sequence[Univariate]
 
-    def expected(self, shares: Floats) -> Floats:
+    def expected(self, weights: Floats) -> Floats:
         centres = [
             part.mean if np.isfinite(part.mean).all() else part.median for part in self.parts
         ]
-        return _average(shares, centres)
+        return _average(weights, centres)
 
-    def log_usualness(self, shares: Floats, values: Floats) -> Floats:
-        return _log_average(shares, np.array([log_two_sided(part, values) for part in self.parts]))
+    def log_usualness(self, weights: Floats, values: Floats) -> Floats:
+        return _log_average(weights, np.array([log_two_sided(part, values) for part in self.parts]))
 
     def draw(self, components: Integers, rng: np.random.Generator) -> Floats:
         values = np.empty(len(components))
         for k, part in enumerate(self.parts):
             rows = np.flatnonzero(components == k)
-            own = part._take(rows)
-            values[rows] = own._draw(1 if own._shape else len(rows), rng).ravel()
+            drawn_from = part._take(rows)
+            values[rows] = drawn_from._draw(1 if drawn_from._shape else len(rows), rng).ravel()
         return values
 
-    def interval(self, shares: Floats, tail: float) -> tuple[Floats, Floats]:
-        return self._quantile(shares, tail, upper=False), self._quantile(shares, tail, upper=True)
+    def interval(self, weights: Floats, tail: float) -> tuple[Floats, Floats]:
+        return self._quantile(weights, tail, upper=False), self._quantile(weights, tail, upper=True)
 
-    def _quantile(self, shares: Floats, tail: float, upper: bool) -> Floats:
+    def _quantile(self, weights: Floats, tail: float, upper: bool) -> Floats:
         def excess(x: Floats, rows: Integers) -> Floats:
             tails = [part._take(rows)._tail(x, upper) for part in self.parts]
-            return (_average(shares[:, rows], tails) - tail) * (-1 if upper else 1)
+            return (_average(weights[:, rows], tails) - tail) * (-1 if upper else 1)
 
         ends = [part._quantile(np.float64(tail), upper) for part in self.parts]
-        ends = [np.broadcast_to(end, shares.shape[1]) for end in ends]
+        ends = [np.broadcast_to(end, weights.shape[1]) for end in ends]
         return mixture_quantile(
-            excess, np.array(ends), shares, 1e-14 * tail, self.parts[0].discrete
+            excess, np.array(ends), weights, 1e-14 * tail, self.parts[0].discrete
         )
 
 
@@ -127,19 +127,19 @@ class Labels:
 
     table: Floats
 
-    def probabilities(self, shares: Floats) -> Floats:
+    def probabilities(self, weights: Floats) -> Floats:
         """(rows, labels)."""
         if self.table.shape[1] == 1:
-            return shares.T @ self.table[:, 0]
-        return np.einsum("kr,krl->rl", shares, self.table)
+            return weights.T @ self.table[:, 0]
+        return np.einsum("kr,krl->rl", weights, self.table)
 
-    def expected(self, shares: Floats) -> Floats:
-        return self.probabilities(shares).argmax(axis=1).astype(float)
+    def expected(self, weights: Floats) -> Floats:
+        return self.probabilities(weights).argmax(axis=1).astype(float)
 
-    def log_usualness(self, shares: Floats, values: Floats) -> Floats:
-        probabilities = self.probabilities(shares)
-        own = probabilities[np.arange(len(values)), values.astype(int)]
-        return np.log(np.where(probabilities <= own[:, None], probabilities, 0).sum(axis=1))
+    def log_usualness(self, weights: Floats, values: Floats) -> Floats:
+        probabilities = self.probabilities(weights)
+        seen = probabilities[np.arange(len(values)), values.astype(int)]
+        return np.log(np.where(probabilities <= seen[:, None], probabilities, 0).sum(axis=1))
 
     def draw(self, components: Integers, rng: np.random.Generator) -> Floats:
         rows = np.arange(len(components)) % self.table.shape[1]
@@ -154,21 +154,21 @@ def log_two_sided(distribution: Univariate, x: Floats) -> Floats:
 
 
 def _interval(
-    shares: Floats, centres: Floats, scales: Floats, forms: Floats, places: Floats, tail: float
+    weights: Floats, centres: Floats, scales: Floats, forms: Floats, places: Floats, tail: float
 ) -> tuple[Floats, Floats]:
-    rows = shares.shape[1]
-    if len(shares) == 1 and not len(places):
+    rows = weights.shape[1]
+    if len(weights) == 1 and not len(places):
         centre, reach = centres[0, :rows], forms[0, 0, 0] * scales[0, :rows]
         return centre + reach, centre - reach
-    padded, ends = scratch(len(shares), rows, "padded shares"), np.empty((2, centres.shape[1]))
-    padded[:, :rows], padded[:, rows:] = shares, 0
+    padded, ends = (scratch(len(weights), rows, "padded weights"), np.empty((2, centres.shape[1])))
+    padded[:, :rows], padded[:, rows:] = weights, 0
     mixture_interval(padded, centres, scales, forms, places, rows, tail, ends)
     return ends[0, :rows], ends[1, :rows]
 
 
-def _average(shares: Floats, values: Sequence[Floats]) -> Floats:
-    return np.sum([share * value for share, value in zip(shares, values, strict=True)], axis=0)
+def _average(weights: Floats, values: Sequence[Floats]) -> Floats:
+    return np.sum([weight * value for weight, value in zip(weights, values, strict=True)], axis=0)
 
 
-def _log_average(shares: Floats, logs: Floats) -> Floats:
-    return np.logaddexp.reduce(np.log(shares) + logs, axis=0)
+def _log_average(weights: Floats, logs: Floats) -> Floats:
+    return np.logaddexp.reduce(np.log(weights) + logs, axis=0)

@@ -114,16 +114,16 @@ class FullStack(GaussianStack):
         gaussian_column(cells, self.means, self.precisions, column, means, stds)
         return Normals(means, stds)
 
-    def fill(self, cells: Floats, shares: Floats) -> Floats:
+    def fill(self, cells: Floats, responsibilities: Floats) -> Floats:
         filled = np.empty_like(cells)
-        gaussian_fill(cells, shares, self.means, self.precisions, filled)
+        gaussian_fill(cells, responsibilities, self.means, self.precisions, filled)
         return filled
 
     def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
         # Matheron's rule: draw a whole row, then move it by what the observed cells say.
         deviations = self.deviations(components, rng)
-        shares = (components == np.arange(len(self.means))[:, None]).astype(float)
-        return or_else(cells, self.fill(cells - deviations, shares) + deviations)
+        responsibilities = (components == np.arange(len(self.means))[:, None]).astype(float)
+        return or_else(cells, self.fill(cells - deviations, responsibilities) + deviations)
 
     @property
     def matrices(self) -> Floats:
@@ -148,8 +148,8 @@ class DiagonalStack(GaussianStack):
         means, variances = self.means[:, [column]], self.variances[:, [column]]
         return Normals(means.repeat(room, axis=1), np.sqrt(variances).repeat(room, axis=1))
 
-    def fill(self, cells: Floats, shares: Floats) -> Floats:
-        return or_else(cells, shares.T @ self.means)
+    def fill(self, cells: Floats, responsibilities: Floats) -> Floats:
+        return or_else(cells, responsibilities.T @ self.means)
 
 
 def gaussian_stack(means: Sequence[Floats], spreads: Sequence[Covariance]) -> GaussianStack | None:

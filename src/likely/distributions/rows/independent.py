@@ -11,13 +11,13 @@ from likely.arrays import Floats, Integers, or_else
 from likely.distributions.bernoulli import Bernoulli
 from likely.distributions.categorical import Categorical
 from likely.distributions.joint import Joint
-from likely.distributions.multinomial import Tally
+from likely.distributions.multinomial import CountVector
 from likely.distributions.normal import Normal
 from likely.distributions.rows.conditionals import Labels, Numbers, log_two_sided
 from likely.distributions.rows.gaussian import DiagonalStack
 from likely.distributions.rows.stack import Conditionals, Stack
 from likely.distributions.rows.student import StudentStack
-from likely.distributions.rows.tally import TallyStack
+from likely.distributions.rows.tally import CountVectorStack
 from likely.distributions.student_t import AS_NORMAL, StudentT
 from likely.distributions.univariate import Univariate
 from likely.kernels.labels import add_label_terms
@@ -76,8 +76,8 @@ class NumberStack(Stack):
     def conditionals(self, cells: Floats, column: int) -> Numbers:
         return Numbers(self.parts)
 
-    def fill(self, cells: Floats, shares: Floats) -> Floats:
-        return or_else(cells, Numbers(self.parts).expected(shares)[:, None])
+    def fill(self, cells: Floats, responsibilities: Floats) -> Floats:
+        return or_else(cells, Numbers(self.parts).expected(responsibilities)[:, None])
 
     def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
         return or_else(cells, Numbers(self.parts).draw(components, rng)[:, None])
@@ -158,10 +158,10 @@ class ProductStack(Stack):
         columns, stack = next(group for group in self.groups if column in group[0])
         return stack.conditionals(cells[:, columns], columns.index(column))
 
-    def fill(self, cells: Floats, shares: Floats) -> Floats:
+    def fill(self, cells: Floats, responsibilities: Floats) -> Floats:
         filled = np.empty(cells.shape)
         for columns, stack in self.groups:
-            filled[:, columns] = stack.fill(cells[:, columns], shares)
+            filled[:, columns] = stack.fill(cells[:, columns], responsibilities)
         return filled
 
     def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
@@ -175,13 +175,13 @@ class ProductStack(Stack):
         return stack.tail_probability(cells[:, columns]) if len(self.groups) == 1 else None
 
     def _add(self, term: str, cells: Floats, out: Floats) -> None:
-        out[:], own = 0, np.zeros(out.shape)
+        out[:], logs = 0, np.zeros(out.shape)
         for columns, stack in self.groups:
             if term == "log_densities" and isinstance(stack, LabelStack):
                 stack.add_log_densities(cells[:, columns], out)
                 continue
-            getattr(stack, term)(cells[:, columns], own)
-            out += own
+            getattr(stack, term)(cells[:, columns], logs)
+            out += logs
 
 
 def _typical(entropies: Floats, cells: Floats, out: Floats) -> None:
@@ -222,8 +222,8 @@ def stack_of(components: Sequence[Any]) -> Stack | None:
         return None
     if isinstance(first, Joint):
         return first._stack(components)
-    if isinstance(first, Tally):
-        return TallyStack(components)
+    if isinstance(first, CountVector):
+        return CountVectorStack(components)
     if isinstance(first, Categorical):
         return LabelStack(np.array([part._values for part in components]))
     return None

@@ -36,27 +36,29 @@ class NoisyStack(Stack):
         """Each component's own, averaged over which one gave the row."""
         peaks, distances = self._terms(cells, 0)[:2, :, : len(cells)]
         with np.errstate(all="ignore"):
-            shares = scipy.special.softmax(np.log(self.weights)[:, None] + peaks - distances / 2, 0)
+            logs = np.log(self.weights)[:, None] + peaks - distances / 2
+            responsibilities = scipy.special.softmax(logs, 0)
         if self.widths > 1:  # a far row must not be judged by the widest normal alone
-            own = self.weights.reshape(-1, self.widths, 1)
-            shares = shares.reshape(*own.shape[:2], -1).sum(axis=1, keepdims=True)
-            shares = (shares * own / own.sum(axis=1, keepdims=True)).reshape(distances.shape)
+            weights = self.weights.reshape(-1, self.widths, 1)
+            pooled = responsibilities.reshape(*weights.shape[:2], -1).sum(axis=1, keepdims=True)
+            pooled = pooled * weights / weights.sum(axis=1, keepdims=True)
+            responsibilities = pooled.reshape(distances.shape)
         observed = np.maximum(np.count_nonzero(cells == cells, axis=1), 1)
-        return (shares * scipy.special.chdtrc(observed, distances)).sum(axis=0)
+        return (responsibilities * scipy.special.chdtrc(observed, distances)).sum(axis=0)
 
-    def fill(self, cells: Floats, shares: Floats) -> Floats:
+    def fill(self, cells: Floats, responsibilities: Floats) -> Floats:
         filled = cells.copy()
         for column in np.flatnonzero(np.isnan(cells).any(axis=0)).tolist():
-            expected = self.conditionals(cells, column).expected(shares)
+            expected = self.conditionals(cells, column).expected(responsibilities)
             filled[:, column] = np.where(np.isnan(cells[:, column]), expected, cells[:, column])
         return filled
 
     def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
         """Matheron's rule, with a measurement simulated as well as a true row."""
         true = self.gaussians.deviations(components, rng)
-        shares = (components == np.arange(len(self.weights))[:, None]).astype(float)
+        responsibilities = (components == np.arange(len(self.weights))[:, None]).astype(float)
         moved = cells - true - self.noise * rng.standard_normal(cells.shape)
-        return or_else(cells, self.fill(moved, shares) + true)
+        return or_else(cells, self.fill(moved, responsibilities) + true)
 
     def _terms(self, cells: Floats, column: int) -> Floats:
         out = np.ones((4, len(self.weights), room_for(len(cells))))

@@ -11,13 +11,13 @@ from likely.arrays import Floats, Integers
 class Conditionals(Protocol):
     """One column's distribution under each component, given each row's other cells.
 
-    `shares` is (components, rows): how much of each row each component takes.
+    `weights` (components, rows) mix them, and are the components' responsibilities for each row.
     """
 
-    def expected(self, shares: Floats) -> Floats:
+    def expected(self, weights: Floats) -> Floats:
         """The mean, or the likeliest label's code."""
 
-    def log_usualness(self, shares: Floats, values: Floats) -> Floats:
+    def log_usualness(self, weights: Floats, values: Floats) -> Floats:
         """Roughly the log of the chance of a value at least as far out as each of `values`."""
 
     def draw(self, components: Integers, rng: np.random.Generator) -> Floats:
@@ -51,12 +51,14 @@ class Stack(ABC):
         tails = self.tail_probability(cells)
         return None if tails is None else np.fmax(tails, 0)
 
-    def fill(self, cells: Floats, shares: Floats) -> Floats:
+    def fill(self, cells: Floats, responsibilities: Floats) -> Floats:
         """The rows with each empty cell at its expected value."""
         filled, empty = cells.copy(), np.isnan(cells)
         for column in np.flatnonzero(empty.any(axis=0)).tolist():
             rows = np.flatnonzero(empty[:, column])
-            filled[rows, column] = self.conditionals(cells[rows], column).expected(shares[:, rows])
+            filled[rows, column] = self.conditionals(cells[rows], column).expected(
+                responsibilities[:, rows]
+            )
         return filled
 
     def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:

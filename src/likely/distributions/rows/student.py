@@ -60,13 +60,13 @@ class StudentStack(Stack):
     def _peak(self) -> float:
         return float(np.exp(log_peak(self.df[0, 0])))
 
-    def fill(self, cells: Floats, shares: Floats) -> Floats:
-        return self.gaussians.fill(cells, shares)
+    def fill(self, cells: Floats, responsibilities: Floats) -> Floats:
+        return self.gaussians.fill(cells, responsibilities)
 
     def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
         # A Gaussian draw, stretched about the conditional mean that the two share.
-        shares = (components == np.arange(len(self.df))[:, None]).astype(float)
-        centres = self.fill(cells, shares)
+        responsibilities = (components == np.arange(len(self.df))[:, None]).astype(float)
+        centres = self.fill(cells, responsibilities)
         deviations = self.gaussians.draw(cells, components, rng) - centres
         df, total = (both[components, np.arange(len(cells))] for both in self._updated(cells))
         drawn = centres + deviations * stretches(df, total, len(cells), rng)[:, None]

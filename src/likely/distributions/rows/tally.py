@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from likely.arrays import Floats, Integers
-from likely.distributions.multinomial import Tally
+from likely.distributions.multinomial import CountVector
 from likely.distributions.negative_binomial import NegativeBinomial
 from likely.distributions.rows.conditionals import Numbers, log_two_sided
 from likely.distributions.rows.stack import Stack
 
 
-class TallyStack(Stack):
+class CountVectorStack(Stack):
     """Multinomials or Dirichlet-multinomials, with a column for each label.
 
     Some of the counts, given their own total, are again of the same kind. Only a row that is
@@ -20,7 +20,7 @@ class TallyStack(Stack):
 
     bounds_mixtures = True
 
-    def __init__(self, parts: Sequence[Tally]) -> None:
+    def __init__(self, parts: Sequence[CountVector]) -> None:
         self.parts = parts
 
     def log_densities(self, cells: Floats, out: Floats) -> None:
@@ -33,12 +33,12 @@ class TallyStack(Stack):
         seen, totals = cells == cells, np.nansum(cells, axis=1).clip(1)
         parts = []
         for part in self.parts:
-            own, others = part._values[column], seen @ part._values
+            value, others = part._values[column], seen @ part._values
             known = others > 0
             others = np.where(known, others, part._values.sum())
             total = np.where(known, totals, max(part.trials, 1))
-            size = 1 / (1 / total + part._dispersion(own) + part._dispersion(others))
-            parts.append(NegativeBinomial(size, np.maximum(total * own / others, 1e-300)))
+            size = 1 / (1 / total + part._dispersion(value) + part._dispersion(others))
+            parts.append(NegativeBinomial(size, np.maximum(total * value / others, 1e-300)))
         return Numbers(parts)
 
     def tail_probability(self, cells: Floats) -> Floats:

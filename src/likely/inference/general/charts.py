@@ -18,7 +18,7 @@ from likely.distributions.dirichlet import Dirichlet
 from likely.distributions.finite import Finite
 from likely.distributions.inverse_wishart import InverseWishart, NormalInverseWishart
 from likely.distributions.joint import Joint
-from likely.distributions.multinomial import Tally
+from likely.distributions.multinomial import CountVector
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 
@@ -235,7 +235,7 @@ def chart_of(prior: Any) -> Chart:
         return Modes(prior)
     if isinstance(kind, Dirichlet):
         return Shares(prior, len(kind.labels))
-    if isinstance(prior, Tally):
+    if isinstance(prior, CountVector):
         return Counts(prior)
     if isinstance(prior, InverseWishart | NormalInverseWishart):
         return Covariances(prior)
