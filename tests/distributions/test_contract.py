@@ -339,3 +339,13 @@ def test_a_tally_agrees_with_listing_every_outcome(d):
 @pytest.mark.parametrize("name", late.HOMES)
 def test_each_late_name_is_defined_where_it_is_said_to_be(name):
     assert getattr(late, name).__module__ == late.HOMES[name]
+
+
+@pytest.mark.parametrize("seed", [-1, 1.5, "x"])
+def test_an_impossible_seed_is_refused(seed):
+    model = lk.fit([1.0, 2.0, 4.0], lk.normal())
+    for draw in Normal(0, 1).sample, model.sample:
+        with pytest.raises(lk.DataError, match="seed must be a whole number"):
+            draw(3, seed=seed)
+    with pytest.raises(lk.DataError, match="seed must be a whole number"):
+        model.impute([np.nan], draw=True, seed=seed)

@@ -97,12 +97,11 @@ def sample(
     seed: options.Seed = None,
 ) -> None:
     """Make new rows."""
-    import numpy as np
-
     from likely.data.writing import write_table
+    from likely.distributions.base import generator
 
     spare(output, model)
-    loaded, rng = likely.load(model), np.random.default_rng(seed)
+    loaded, rng = likely.load(model), generator(seed)
     values = options.given_values(given, loaded)
     if loaded.family.reads == "shapes":
         cast(Any, loaded).write(loaded.sample(count, values, rng), output)

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Seed
+from likely.distributions.base import generator
 from likely.errors import optional
 
 
 def as_chain(samples: Any, seed: Seed) -> Any:
     arviz = optional("arviz", "arviz", "to_arviz")
-    weights, rng = samples.weights, np.random.default_rng(seed)
+    weights, rng = samples.weights, generator(seed)
     picks = np.arange(len(weights))
     if np.ptp(weights) > 0:  # shuffled, or the copies of a draw would look like autocorrelation
         count = round(samples.effective_size)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import FrozenInstanceError, fields
+from itertools import repeat
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -42,9 +43,7 @@ class Distribution(ABC):
         """The expected value of `function` of a draw. Without a better way, over seeded draws."""
         draws = self.sample(self._expectation_draws, seed=0)
         if isinstance(draws, dict):
-            draws = [
-                dict(zip(draws, one, strict=True)) for one in zip(*draws.values(), strict=True)
-            ]
+            draws = map(dict, map(zip, repeat(list(draws)), zip(*draws.values(), strict=True)))
         return plain(np.mean([function(one) for one in draws], axis=0))
 
     if TYPE_CHECKING:  # each is a field of some distributions and a property of the others
@@ -77,7 +76,7 @@ class Distribution(ABC):
 
     def sample(self, n: int, seed: Seed = None) -> Any:
         """`n` independent draws, along the first axis. The same seed gives the same draws."""
-        return self._draw(checked_draws(n), np.random.default_rng(seed))
+        return self._draw(checked_draws(n), generator(seed))
 
     def plot(
         self, data: Any = None, ax: Any = None, *, columns: Any = None, weights: Any = None
@@ -167,6 +166,16 @@ def checked_draws(n: object) -> int:
     if not isinstance(n, Integral) or int(n) < 0:
         raise DataError(f"The number of draws must be a whole number of 0 or more, not {n!r}.")
     return int(n)
+
+
+def generator(seed: Seed) -> np.random.Generator:
+    """The random numbers that a user's `seed` stands for."""
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise DataError(
+            f"seed must be a whole number of 0 or more, a NumPy Generator or None, not {seed!r}."
+        ) from None
 
 
 def _same(a: Any, b: Any) -> bool:

@@ -1,16 +1,17 @@
 """Where rising functions cross 0, for many at once and in any units."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats, Integers
+from likely.arrays import Floats
 
 _ROUNDING = 2 * np.finfo(float).eps
 _INTERPOLATED_STEPS = 60
 
 # Takes trial points, and the positions of the problems that they belong to.
-Rising = Callable[[Floats, Integers], Floats]
+Rising = Callable[[Floats, Any], Floats]
 
 
 def mixture_quantile(
@@ -27,11 +28,11 @@ def mixture_quantile(
         if not whole and (low < high).any():
             return crossing(function, low, high, tolerance)
         for _ in range(64):
-            if not len(rows := np.flatnonzero(low < high)):
+            if (low >= high).all():
                 break
-            middle = (low[rows] + high[rows]) // 2
-            reached = function(middle, rows) >= 0
-            high[rows[reached]], low[rows[~reached]] = middle[reached], middle[~reached] + 1
+            middle = (low + high) // 2
+            reached = function(middle, slice(None)) >= 0
+            low, high = np.where(reached, low, middle + 1), np.where(reached, middle, high)
     return high
 
 

@@ -337,7 +337,8 @@ class Univariate(Distribution):
             if isinstance(value, Univariate):
                 chosen[name] = value._take(index, shape)
             elif isinstance(value, np.ndarray):
-                chosen[name] = np.broadcast_to(value, shape)[index]
+                spread = value if value.shape == shape else np.broadcast_to(value, shape)
+                chosen[name] = spread[index]
         taken = replace(self, **chosen)
         if not self._defines("_log_tail"):  # a search takes elements at every step
             taken.__dict__["_tables"] = self._tables

@@ -15,7 +15,7 @@ from likely.data.noise import noise_side
 from likely.data.rows import Rows
 from likely.data.source import Source
 from likely.data.table import Table, open_table
-from likely.distributions.base import checked_draws
+from likely.distributions.base import checked_draws, generator
 from likely.errors import DataError
 from likely.families.base import Fit
 from likely.families.predictor import by_name, is_soft
@@ -90,7 +90,7 @@ class Asking:
             raise DataError("seed is for random draws. Add draw=True, or leave it out.")
         table, believed, stream = open_table(data), self, 0
         if draw:
-            rng = np.random.default_rng(seed)
+            rng = generator(seed)
             believed = Asking(self._schema, self._fit.one_belief(rng), draws=True)
             stream = int(rng.integers(2**62))
         own_names, lacking = self._schema.found_in(table)
@@ -104,7 +104,7 @@ class Asking:
         return believed._asked(table, side, answer)._replace(random=draw)
 
     def sample(self, n: int, given: Mapping[Any, Any], seed: Seed) -> Columns:
-        rng, n, evidence = np.random.default_rng(seed), checked_draws(n), self.evidence(given)
+        rng, n, evidence = generator(seed), checked_draws(n), self.evidence(given)
         size = max(_SAMPLED_CELLS // (len(self._schema.names) + 3), 4096, self.predictor.draw_rows)
         if n <= size:
             return self.predictor.draw(n, evidence, rng)

@@ -14,6 +14,7 @@ from likely.arrays import Floats, Integers, Seed
 from likely.data.shapes.files import is_shape_file
 from likely.data.shapes.landmarks import Landmarks, as_column, read_shapes
 from likely.data.table import open_table
+from likely.distributions.base import generator
 from likely.distributions.shapes.conditioning import placed
 from likely.distributions.shapes.placing import Placer, warn_unsettled
 from likely.distributions.shapes.pose import require_pose
@@ -95,7 +96,7 @@ class ShapeAsking:
         return self.score(data, level, side).table()
 
     def impute(self, data: Any, draw: bool, seed: Seed, side: Columns) -> Landmarks:
-        found, rng, noise = self.read(data), np.random.default_rng(seed), _noise(side)
+        found, rng, noise = self.read(data), generator(seed), _noise(side)
         filled = found.points.copy()
         for shape, (at, points, name) in zip(filled, found.each(), strict=True):
             require_pose(points, name)

@@ -11,7 +11,7 @@ import scipy
 from likely.arrays import Floats, Integers, or_else
 from likely.distributions.covariance import Covariance, Diagonal
 from likely.distributions.rows.conditionals import Normals
-from likely.distributions.rows.stack import Stack
+from likely.distributions.rows.stack import Stack, certain
 from likely.kernels.diagonal import diagonal_terms
 from likely.kernels.factors import factorise
 from likely.kernels.gaussian_conditionals import gaussian_column, gaussian_fill
@@ -122,7 +122,7 @@ class FullStack(GaussianStack):
     def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
         # Matheron's rule: draw a whole row, then move it by what the observed cells say.
         deviations = self.deviations(components, rng)
-        responsibilities = (components == np.arange(len(self.means))[:, None]).astype(float)
+        responsibilities = certain(components, len(self.means))
         return or_else(cells, self.fill(cells - deviations, responsibilities) + deviations)
 
     @property

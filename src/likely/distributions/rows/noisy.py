@@ -6,7 +6,7 @@ import scipy
 from likely.arrays import Floats, Integers, or_else
 from likely.distributions.rows.conditionals import Normals
 from likely.distributions.rows.gaussian import GaussianStack
-from likely.distributions.rows.stack import Stack
+from likely.distributions.rows.stack import Stack, certain
 from likely.kernels.noisy import noisy_terms
 from likely.kernels.tiles import room_for
 
@@ -56,7 +56,7 @@ class NoisyStack(Stack):
     def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
         """Matheron's rule, with a measurement simulated as well as a true row."""
         true = self.gaussians.deviations(components, rng)
-        responsibilities = (components == np.arange(len(self.weights))[:, None]).astype(float)
+        responsibilities = certain(components, len(self.weights))
         moved = cells - true - self.noise * rng.standard_normal(cells.shape)
         return or_else(cells, self.fill(moved, responsibilities) + true)
 

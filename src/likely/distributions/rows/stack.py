@@ -76,3 +76,8 @@ def chosen(probabilities: Floats, rng: np.random.Generator) -> Integers:
     """One position along the first axis for each row, with these probabilities."""
     cumulative = probabilities.cumsum(axis=0)
     return (cumulative <= rng.random(probabilities.shape[1]) * cumulative[-1]).sum(axis=0)
+
+
+def certain(components: Integers, count: int) -> Floats:
+    """The responsibilities of `count` components, where it is known which gave each row."""
+    return (components == np.arange(count)[:, None]).astype(float)

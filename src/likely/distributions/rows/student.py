@@ -8,7 +8,7 @@ import scipy
 from likely.arrays import Floats, Integers, or_else
 from likely.distributions.rows.conditionals import Students
 from likely.distributions.rows.gaussian import GaussianStack
-from likely.distributions.rows.stack import Stack
+from likely.distributions.rows.stack import Stack, certain
 from likely.distributions.saddle_point import log_gamma_ratio
 from likely.distributions.student_t import log_peak, stretches
 from likely.kernels.patterns import observed_cells
@@ -65,7 +65,7 @@ class StudentStack(Stack):
 
     def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
         # A Gaussian draw, stretched about the conditional mean that the two share.
-        responsibilities = (components == np.arange(len(self.df))[:, None]).astype(float)
+        responsibilities = certain(components, len(self.df))
         centres = self.fill(cells, responsibilities)
         deviations = self.gaussians.draw(cells, components, rng) - centres
         df, total = (both[components, np.arange(len(cells))] for both in self._updated(cells))
