@@ -4,6 +4,7 @@ import os
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+import duckdb
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -229,6 +230,23 @@ def test_parquet_cells_are_spelled_exactly_in_text(typed):
         "deep": {"a": "1", "A": "2"}
     }
     assert '"cost": 1.10,' in line
+
+
+def test_the_times_of_duckdb_and_spark_are_kept(tmp_path):
+    duckdb.sql("SELECT INTERVAL '1 month 3 days 1.5 seconds' AS t").to_parquet(f"{tmp_path}/a")
+    assert records(copied(tmp_path / "a", "a.parquet"))[0]["t"] == "P1M3DT1.5S"
+    never = pa.table({"t": [datetime(9999, 12, 31)]})
+    pq.write_table(never, tmp_path / "b", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert records(copied(tmp_path / "b", "b.csv"))[0]["t"] == "9999-12-31 00:00:00"
+
+
+def test_damaged_text_is_refused_and_damaged_notes_of_pandas_are_passed_over(tmp_path):
+    table, path = pa.table({"k": ["Biscoe"]}, metadata={"pandas": "{"}), tmp_path / "a.parquet"
+    pq.write_table(table, path, compression="none")
+    assert records(copied(path, "b.parquet")) == [{"k": "Biscoe", "p": 0}]
+    path.write_bytes(path.read_bytes().replace(b"Biscoe", b"B\xffscoe"))
+    with pytest.raises(DataError, match="as Parquet"):
+        copied(path, "b.csv")
 
 
 def test_a_filled_parquet_column_keeps_its_type_if_it_can(typed):

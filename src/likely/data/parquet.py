@@ -1,6 +1,6 @@
 """Parquet files, through Arrow."""
 
-import json
+import struct
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -17,9 +17,17 @@ from likely.data.source import CHUNK_ROWS, Chunk, Source, StoredChunk, distinct_
 from likely.errors import DataError
 from likely.threads import thread_count
 
+# Spark's old timestamps reach years that nanoseconds cannot.
+_READING = {"buffer_size": 2**20, "pre_buffer": False, "coerce_int96_timestamp_unit": "us"}
+
 
 class ParquetSource(Source):
-    """A file's columns, and last any named index that pandas stored only as a range."""
+    """A file's columns, and last any named index that pandas stored only as a range.
+
+    Attributes:
+        notes: what pandas recorded of its index and its types, if it wrote the file.
+        ranges: the values of that named index.
+    """
 
     replayed = True
 
@@ -29,7 +37,8 @@ class ParquetSource(Source):
         origin.unzipped()
         with self._opened() as file:
             self.schema, self.count = file.schema_arrow, file.metadata.num_rows
-        self.ranges = _named_ranges(self.schema, self.count)
+            self._intervals = {c.path for c in file.schema if c.converted_type == "INTERVAL"}
+        self.notes, self.ranges = _pandas_notes(self.schema, self.count)
         self.names = distinct_names([*self.schema.names, *self.ranges], origin.name)
 
     @contextmanager
@@ -38,7 +47,7 @@ class ParquetSource(Source):
             try:
                 with (
                     pa.OSFile(str(self._origin.path)) as stream,
-                    pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False) as file,
+                    pq.ParquetFile(stream, **_READING) as file,
                 ):
                     yield file
             except MemoryError:
@@ -55,12 +64,18 @@ class ParquetSource(Source):
         with self._opened() as file:
             batches = file.iter_batches(CHUNK_ROWS, columns=held, use_threads=thread_count() > 1)
             for batch in batches if self.count else [pa.RecordBatch.from_pylist([], self.schema)]:
-                rows = slice(start, start := start + len(batch))
-                arrays = [
-                    batch[name] if name in held else _counted(self.ranges[name][rows])
-                    for name in names
-                ]
+                batch.validate(full=True)
+                arrays = [self._array(batch, name, start) for name in names]
+                start += len(batch)
                 yield len(batch), [ArrowColumn(array, self._spelling) for array in arrays]
+
+    def _array(self, batch: pa.RecordBatch, name: str, start: int) -> pa.Array:
+        if name in self.ranges:
+            own = self.ranges[name][start : start + len(batch)]
+            return pa.array(np.arange(own.start, own.stop, own.step))
+        if name in self._intervals:  # Arrow would pass them on as bare bytes
+            return pa.array(map(_interval, batch[name].to_pylist()), pa.string())
+        return batch[name]
 
     def chunks(self, columns: Sequence[int], verbatim: Collection[int] = ()) -> Iterator[Chunk]:
         for rows, found in self._batches(columns) if self.count else ():
@@ -85,20 +100,23 @@ def _name_if_usable(field: pa.Field) -> str | None:
     return field.name if usable and not field.name.startswith("__index_level_") else None
 
 
-def _counted(numbers: range) -> pa.Array:
-    return pa.array(np.arange(numbers.start, numbers.stop, numbers.step))
+def _interval(cell: bytes | None) -> str | None:
+    if cell is None:
+        return None
+    months, days, milliseconds = struct.unpack("<3I", cell)
+    return f"P{months}M{days}DT{milliseconds / 1000}S"
 
 
-def pandas_notes(schema: pa.Schema) -> dict[str, Any]:
-    """What pandas recorded of its index and its types, if it wrote the file."""
-    return json.loads((schema.metadata or {}).get(b"pandas", "{}"))
-
-
-def _named_ranges(schema: pa.Schema, count: int) -> dict[str, range]:
-    ranges = {
-        str(index["name"]): range(index["start"], index["stop"], index["step"])
-        for index in pandas_notes(schema).get("index_columns", ())
-        if isinstance(index, dict) and index["name"] is not None
-    }
-    # Other programs pass these notes on unchanged, even if they drop rows.
-    return {n: own for n, own in ranges.items() if len(own) == count and n not in schema.names}
+def _pandas_notes(schema: pa.Schema, count: int) -> tuple[dict[str, Any], dict[str, range]]:
+    try:
+        notes = schema.pandas_metadata
+        ranges = {
+            str(index["name"]): range(index["start"], index["stop"], index["step"])
+            for index in notes["index_columns"]
+            if isinstance(index, dict) and index["name"] is not None
+        }
+    except (ValueError, TypeError, KeyError):  # there are none, or none that pandas could read
+        return {}, {}
+    # Other programs pass the notes on unchanged, even if they drop rows.
+    true = {name: own for name, own in ranges.items() if len(own) == count}
+    return notes, {name: own for name, own in true.items() if name not in schema.names}

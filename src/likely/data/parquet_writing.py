@@ -9,7 +9,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from likely.data.parquet import ParquetSource, pandas_notes
+from likely.data.parquet import ParquetSource
 from likely.data.parts import FilesSource
 from likely.data.printing import Page
 from likely.data.source import Source
@@ -41,10 +41,12 @@ def _metadata(original: ParquetSource, schema: pa.Schema, alone: bool) -> dict[b
     metadata = dict(original.schema.metadata or {})
     # Spark trusts its own note of the columns, and would not see the new ones.
     metadata.pop(b"org.apache.spark.sql.parquet.row.metadata", None)
-    if not (notes := pandas_notes(original.schema)):
+    if not (notes := dict(original.notes)):
         return metadata
     retyped = {old.name for old in original.schema if old.type != schema.field(old.name).type}
-    notes["columns"] = [own for own in notes["columns"] if own.get("field_name") not in retyped]
+    notes["columns"] = [
+        own for own in notes.get("columns", ()) if own.get("field_name") not in retyped
+    ]
     notes["columns"] += [
         {"name": name, "field_name": name, "pandas_type": "int64", "numpy_type": "int64"}
         | {"metadata": None}
@@ -52,6 +54,6 @@ def _metadata(original: ParquetSource, schema: pa.Schema, alone: bool) -> dict[b
     ]
     kept = [own for own in notes["index_columns"] if alone or isinstance(own, str)]
     notes["index_columns"] = list(original.ranges) or kept
-    if [level["pandas_type"] for level in notes.get("column_indexes", ())] != ["unicode"]:
+    if [level.get("pandas_type") for level in notes.get("column_indexes", ())] != ["unicode"]:
         notes["column_indexes"] = []  # the new columns' names are text
     return metadata | {b"pandas": json.dumps(notes)}
