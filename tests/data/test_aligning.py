@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import likely as lk
 
@@ -81,6 +82,16 @@ def test_numbered_columns_are_matched_by_their_numbers(fitted, asked):
     gappy = pd.DataFrame({0: [np.nan], 1: [20.0]})[asked]
     assert model.impute(gappy).loc[0, 0] == pytest.approx(plain.impute([[np.nan, 20]])[0, 0])
     assert not lk.compare(NUMBERED[fitted], data)["distance"].max() > 0
+
+
+def test_a_distribution_reads_a_row_or_a_frame_by_its_labels():
+    for data in (NUMBERED, FRAME[["x", "y"]]):
+        normal, back = lk.fit(data, lk.normal()).distribution, data.iloc[:, ::-1]
+        expected = stats.multivariate_normal(data.mean(), data.cov(ddof=0)).logpdf(data)
+        np.testing.assert_allclose(normal.logpdf(back), expected)
+        assert normal.logpdf(back.iloc[0]) == pytest.approx(expected[0])
+    shares = pd.Series({"b": 0.9, "a": 0.1})
+    assert lk.Dirichlet({"a": 2, "b": 1}).pdf(shares) == pytest.approx(2 * 0.1)
 
 
 def test_a_number_that_names_one_column_and_places_another_is_refused():

@@ -12,6 +12,7 @@ from likely.distributions import late
 from likely.distributions.base import Distribution
 from likely.distributions.evidence import Evidence, read_evidence
 from likely.distributions.label_codes import check_cell_count, decoded, encoded
+from likely.distributions.pointwise import in_order
 from likely.distributions.rows.stack import Stack
 from likely.errors import DataError, listed, unknown
 
@@ -230,6 +231,7 @@ class Joint(Distribution):
 
     def _read(self, x: Any) -> tuple[Floats, tuple[int, ...]]:
         """The cells of one point or many, and the shape that an answer for each should have."""
+        x = in_order(x, self._keys)
         keys = x.keys() if isinstance(x, Mapping) else getattr(x, "column_names", None)
         if keys is None and self.names:
             keys = getattr(x, "columns", None)

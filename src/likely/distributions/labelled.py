@@ -9,7 +9,7 @@ import numpy as np
 
 from likely.arrays import Floats, Label
 from likely.distributions.base import Distribution
-from likely.distributions.pointwise import points
+from likely.distributions.pointwise import in_order, points
 from likely.errors import DataError, listed, unknown
 
 
@@ -74,7 +74,7 @@ class Labelled(Distribution):
             x = np.stack(np.broadcast_arrays(*(points(x.get(key, 0)) for key in self.labels)), -1)
         elif set(self.labels) <= set(getattr(x, "columns", ())):
             x = np.stack([points(x[label]) for label in self.labels], -1)
-        x = points(x)
+        x = points(in_order(x, self.labels))
         if x.shape[-1:] != self._values.shape:
             raise DataError(
                 f"Expected one value for each of {listed(self.labels)} along the last axis, "

@@ -2,7 +2,8 @@
 
 import functools
 import reprlib
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -83,3 +84,13 @@ def log_cumulative(log_masses: Floats) -> tuple[Floats, Floats]:
     first = np.r_[-np.inf, np.logaddexp.accumulate(log_masses)]
     others = np.r_[np.logaddexp.accumulate(log_masses[::-1])[::-1], -np.inf]
     return smaller_side(first, others), smaller_side(others, first)
+
+
+def in_order(x: Any, keys: Sequence[Any]) -> Any:
+    """A pandas row or frame that has these labels in any order, put in theirs."""
+    pandas = sys.modules.get("pandas")
+    if not (pandas and isinstance(x, pandas.Series | pandas.DataFrame)):
+        return x
+    own = x.axes[-1]
+    same = len(own) == len(keys) and set(own) == set(keys)
+    return x.take(own.get_indexer(list(keys)), axis=x.ndim - 1) if same else x
