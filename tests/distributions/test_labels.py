@@ -127,3 +127,12 @@ def test_a_distribution_of_one_variable_is_its_own_marginal(d):
         named.marginal("y")
     with pytest.raises(lk.DataError, match="has no name"):
         d.marginal("x")
+
+
+def test_a_pandas_row_or_frame_is_read_by_its_labels():
+    pandas = pytest.importorskip("pandas")
+    row, at_mean = pandas.Series({"b": 3, "a": 0}), -np.log(2 * np.pi)
+    assert lk.MultivariateNormal([0, 3], [1, 1], ["a", "b"]).logpdf(row) == pytest.approx(at_mean)
+    unnamed = lk.MultivariateNormal([0, 3], [1, 1])
+    assert unnamed.logpdf(pandas.DataFrame({1: [3], 0: [0]})) == pytest.approx([at_mean])
+    assert lk.Multinomial(3, {"a": 0.1, "b": 0.9}).pdf(row) == pytest.approx(0.9**3)

@@ -11,7 +11,7 @@ from likely.arrays import Flags, Floats
 from likely.distributions import late
 from likely.distributions.base import Distribution
 from likely.distributions.evidence import Evidence, read_evidence
-from likely.distributions.label_codes import check_cell_count, decoded, encoded
+from likely.distributions.label_codes import check_cell_count, decoded, encoded, is_keyed_by
 from likely.distributions.pointwise import in_order
 from likely.distributions.rows.stack import Stack
 from likely.errors import DataError, listed, unknown
@@ -232,7 +232,8 @@ class Joint(Distribution):
     def _read(self, x: Any) -> tuple[Floats, tuple[int, ...]]:
         """The cells of one point or many, and the shape that an answer for each should have."""
         x = in_order(x, self._keys)
-        keys = x.keys() if isinstance(x, Mapping) else getattr(x, "column_names", None)
+        by_key = isinstance(x, Mapping) or is_keyed_by(x, self._keys)
+        keys = x.keys() if by_key else getattr(x, "column_names", None)
         if keys is None and self.names:
             keys = getattr(x, "columns", None)
         if keys is None and self._labels:

@@ -1,7 +1,7 @@
 """Labels as cells: a label is its position in its variable's list, and an empty one is NaN."""
 
 import math
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Collection, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -48,3 +48,8 @@ def check_cell_count(variables: Mapping[Any, Sized]) -> None:
             f"and the limits are {MOST_CELLS:,} and 60. Use fewer variables or fewer labels, or "
             "the table model, lk.table(), which lists no combinations."
         )
+
+
+def is_keyed_by(x: Any, keys: Collection[Label]) -> bool:
+    """Whether `x` is a pandas row or frame with just these labels, in any order."""
+    return hasattr(x, "iloc") and len(x.keys()) == len(keys) and set(x.keys()) == set(keys)

@@ -9,6 +9,7 @@ import numpy as np
 
 from likely.arrays import Floats, Label
 from likely.distributions.base import Distribution
+from likely.distributions.label_codes import is_keyed_by
 from likely.distributions.pointwise import in_order, points
 from likely.errors import DataError, listed, unknown
 
@@ -72,7 +73,7 @@ class Labelled(Distribution):
             for label in x:
                 self._position(label)
             x = np.stack(np.broadcast_arrays(*(points(x.get(key, 0)) for key in self.labels)), -1)
-        elif set(self.labels) <= set(getattr(x, "columns", ())):
+        elif is_keyed_by(x, self.labels) or set(self.labels) <= set(getattr(x, "columns", ())):
             x = np.stack([points(x[label]) for label in self.labels], -1)
         x = points(in_order(x, self.labels))
         if x.shape[-1:] != self._values.shape:
