@@ -46,6 +46,7 @@ AMBIGUOUS = [
     (CLEAN + "a,1,12 kg\n" * 12, "'mass'.*line 4.*units"),
     (CLEAN + "Total,1,2\n", "'kind'.*line 38.*drop"),
     (f"{HEADER}\n,mm,g\n{BODY}", "'size'.*line 2.*drop"),
+    (f"{HEADER}\nname,$,-\n{BODY}", "'size'.*line 2.*units.*drop"),
     (CLEAN + "a,1\n", "line 38.*ragged"),
     (CLEAN + CLEAN, "line 38.*drop"),
     ((CLEAN + "é,1,2\n").encode("cp1252"), "line 38.*encoding"),

@@ -95,11 +95,12 @@ def test_kinds_tell_numbers_labels_dates_and_nothing_apart():
             "flag": [True, None, False],
             "word": ["a", "b", "3"],
             "day": ["2020-01-02"] * 3,
+            "month": ["13 Jan 2024", "January 14, 2024", "15-Jan-24"],
             "nested": [[1], [2], [3]],
             "blank": [None, np.nan, ""],
         }
     )
-    expected = ["number"] * 3 + ["label"] * 2 + ["other"] * 2 + ["empty"]
+    expected = ["number"] * 3 + ["label"] * 2 + ["other"] * 3 + ["empty"]
     assert list(table.kinds().values()) == expected
 
 

@@ -63,8 +63,8 @@ def test_an_unknown_label_is_named():
 
 
 def test_undeclared_labels_grow():
-    model = lk.fit(["b", "b"], lk.categorical()).update(["a", "B "])
-    assert model.parameters["probabilities"] == {"a": 0.25, "b": 0.75}
+    model = lk.fit(["bee", "bee"], lk.categorical()).update(["ant", "Bee "])
+    assert model.parameters["probabilities"] == {"ant": 0.25, "bee": 0.75}
 
 
 def test_trials_and_exposure_may_vary_by_row(tmp_path):

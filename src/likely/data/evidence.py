@@ -18,7 +18,9 @@ FEW = 20  # distinct values, which may then be categories
 _KEPT = 1000  # distinct values of each sort
 _RANGE = re.compile(r"\d+ ?\+|\d+ ?(-|\u2013|to) ?\d+")
 _POSTCODE = re.compile(r"\d{5}-\d{4}")
-_CODE = re.compile(r"\d+(?!K$|M$|KG$)[A-Z]{1,2}|[A-Z]{1,3}-?\d+[A-Z]?|\d+(-\d+){2,}")
+_CODE = re.compile(
+    r"\d+(?!K$|M$|KG$)([A-Z]{1,2}|[a-d])|([A-Z]{1,3}|[a-z])-?\d+[A-Z]?|\d+(-\d+){2,}"
+)
 
 
 @dataclass
@@ -125,4 +127,4 @@ class Tally:
             return True
         worded = self.words.total()
         recurring = max(self.words.values()) > 1 and self.filled - worded >= 2 * numbers
-        return recurring and worded >= self.filled / 100
+        return recurring and (numbers <= 5 or worded >= self.filled / 100)

@@ -84,15 +84,17 @@ def find_start(head: Sequence[Record], options: Options, name: str) -> tuple[Rec
 
 
 def units_row(rows: Sequence[Sequence[Any]], spellings: Sequence[Spelling]) -> list[int]:
-    """The columns of numbers, if the first row has a word over each of two or more of them."""
-    worded = []
+    """The columns of numbers over which the first row has units, if it is a line of units."""
+    over, worded = [], False
     for at, spelling in enumerate(spellings):
-        sorts = (spelling.sort(row[at]) for row in rows if at < len(row))
+        sorts = (spelling.sort(row[at] if at < len(row) else "") for row in rows)
         if (first := next(sorts, None)) == "number":
             return []
-        if first == "label" and set(sorts) - {"empty", "mark"} == {"number"}:
-            worded.append(at)
-    return worded if len(worded) > 1 else []
+        if first in ("label", "mark") and set(sorts) - {"empty", "mark"} == {"number"}:
+            over.append(at)
+            worded |= first == "label" or str(rows[0][at]).strip() in "$€£¥%°"
+    # One word beside the row's labels is only a stray cell.
+    return over if worded and len(over) >= min(2, filled_count(rows[0])) else []
 
 
 def _is_title(records: Sequence[Record], fullest: int) -> bool:

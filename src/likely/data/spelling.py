@@ -27,7 +27,11 @@ _DRESSED = re.compile(
     rf"(\s*[%$€£¥*]|\s(?!({_MONTHS})\b)[^\d\s]{{1,4}})?",
     re.I,
 )
-_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{2,4}|\d\d?:\d\d)([T :].*)?")
+_DATE = re.compile(
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{2,4}|\d\d?:\d\d"
+    rf"|(\d\d?[-. ]+({_MONTHS})[a-z]*|({_MONTHS})[a-z]*\.? \d\d?)[-,. ]+\d{{2,4}})([T :].*)?",
+    re.I,
+)
 
 
 def is_null(cell: Any) -> bool:
