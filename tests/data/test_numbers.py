@@ -66,6 +66,7 @@ class TestMarks:
         [
             ('picks,pay\n"1,2","52,000"\n3,"61,500"\n', "52,000", ",", [52000, 61500]),
             ('picks,pay\n"1,2","$52,000"\n3,$5\n', "52,000", ",", [52000, 5]),
+            ("shop\tpay\nA\t1,789 €\nB\t2 €\n", "1,789 €", ",", [1789, 2]),
             ("shop;pay\nA;1.250\nB;980\n", "1.250", ".", [1250, 980]),
             ("shop;pay\n" + "A;980\n" * 600 + "B;1.250\n", "1.250", ".", [980] * 600 + [1250]),
         ],
@@ -138,7 +139,7 @@ def model():
 
 class TestStrays:
     def test_they_are_unknown_to_the_table_model_with_one_warning(self, model):
-        named = r"'x' .* 3 cells .*'oops', '<0.5', '\$5', first in row 3"
+        named = r"'x' .* 3 other cells.*'oops', '<0.5', '\$5', first in row 3"
         with pytest.warns(lk.DataWarning, match=named) as caught:
             own = lk.fit(CLEAN.assign(x=CELLS), lk.table(1))
         assert len(caught) == 1

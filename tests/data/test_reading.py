@@ -43,6 +43,7 @@ RESAVED = {
     "comment": "# made, by a script\n" + CLEAN,
     "comment as wide as the table": "# made, by, me\n" + CLEAN,
     "rows of bare separators": CLEAN.replace("\nNone", "\n, ,\nNone") + ",,\n,,\n",
+    "rows of empty quotes": CLEAN.replace("\n,", '\n"",') + '"","",""\n',
     "lone points": CLEAN.replace(",,", ",.,"),
     "row numbers": f",{HEADER}0,a,1.5,3750\n1,None,,400\n2,,2.25,5\n",
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),

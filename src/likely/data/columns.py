@@ -128,8 +128,8 @@ class Numbers:
             (name, place, row), count = self._first, self._strays.total()
             self.leniency.warn(
                 name,
-                f"Column {name!r} holds numbers, but for {count:,} cell{'s' * (count > 1)} read as"
-                f" unknown: {listed(self._strays, _NAMED_STRAYS)}, first in {place(row)}.",
+                f"Column {name!r} holds numbers, and {count:,} other cell{'s' * (count > 1)}, read"
+                f" as unknown: {listed(self._strays, _NAMED_STRAYS)}, first in {place(row)}.",
             )
 
     def _checked(self, cells: Cells, name: str, place: Place) -> Floats:
@@ -206,7 +206,8 @@ def plain_numbers(cells: Cells) -> Floats:
     if units is not None:
         numbers[units != ""] = np.nan
     # The digits of a code such as 007 are evidence of the column's kind.
-    numbers[[row for row, cell in enumerate(cells.values) if is_padded(cell)]] = np.nan
+    whole = np.flatnonzero(np.floor(numbers) == numbers).tolist()
+    numbers[[row for row in whole if is_padded(cells.values[row])]] = np.nan
     return numbers
 
 

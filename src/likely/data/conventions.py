@@ -1,5 +1,6 @@
 """How each column of a text file or a sheet writes its cells, as its first rows show."""
 
+import itertools
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from likely.data.numerals import evident_grouping, is_ambiguous, numeral
 from likely.data.options import Options
 from likely.data.spelling import Spelling, folded
 
+_POINTED = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
 _FRACTION = re.compile(r"[\d.,' ]*([.,])\d+(e[-+]?\d+)?")
 # What would be an empty cell, and the codes among which it is one more: Namibia, sodium and so on.
 _LIKE_CODES = {
@@ -15,6 +17,7 @@ _LIKE_CODES = {
     "Na": re.compile("[A-Z][a-z]?"),
     "na": re.compile("[a-z]{2}"),
 }
+_LETTERS = re.compile(r"\s*[A-Za-z]{1,2}\s*")
 _ANY = Spelling(typeless=True)
 
 
@@ -23,10 +26,7 @@ def spellings(
 ) -> list[Spelling]:
     """A spelling for each column, from the distinct texts among its first cells."""
     ignored = options.spelling().units
-    digits = [
-        [parts.digits for text in texts if (parts := numeral(folded(text), ignored))]
-        for texts in columns
-    ]
+    digits = [_telling_digits(texts, ignored) for texts in columns]
     marks = list(map(_decimal_marks, digits))
     usual = set[str]().union(*marks)
     # Semicolons are what a spreadsheet writes where the comma is the decimal mark.
@@ -47,6 +47,17 @@ def spellings(
     return found
 
 
+def _telling_digits(texts: Collection[str], ignored: Sequence[str]) -> list[str]:
+    """The digits of a column's numbers. Of those with a plain decimal point, one says it all."""
+    rest = list(itertools.filterfalse(_POINTED.fullmatch, texts))
+    found = [
+        parts.digits
+        for text in rest
+        if not text.isdecimal() and (parts := numeral(folded(text), ignored))
+    ]
+    return found if len(rest) == len(texts) else [*found, "0.5"]
+
+
 def _decimal_marks(numerals: Sequence[str]) -> set[str]:
     """The marks that some of a column's numbers can only be using to start a fraction."""
     marks = set()
@@ -59,6 +70,8 @@ def _decimal_marks(numerals: Sequence[str]) -> set[str]:
 
 def _codes(texts: Collection[str]) -> frozenset[str]:
     """The spellings of NA that most of the column's other labels look like."""
+    if not any(map(_LETTERS.fullmatch, texts)):
+        return frozenset()
     labels = [text.strip() for text in texts if not _ANY.is_empty(text)]
     return frozenset(
         code

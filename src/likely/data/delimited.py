@@ -18,6 +18,7 @@ from likely.arrays import Floats
 from likely.data.columns import Cells
 from likely.data.formulas import unguarded
 from likely.data.grid import HEAD_LINES, GridSource
+from likely.data.irregular import irregularities
 from likely.data.layout import Record, find_separator
 from likely.data.options import CELL_OPTIONS, LAYOUT_OPTIONS, Options
 from likely.data.origin import Origin
@@ -139,13 +140,14 @@ class DelimitedSource(GridSource):
         """Every cell is read as text. DuckDB casts only those that are plainly numbers."""
         from likely.data import duck
 
-        odd_numbers, quoted = self._marks_in_rows
-        chosen = [f"c{at}" if at in verbatim else self._number(at, odd_numbers) for at in columns]
+        skipped = sum(self._line_lengths[: self.first_line - 1])
+        found = irregularities(self.origin, self._separator, skipped)
+        chosen = [f"c{at}" if at in verbatim else self._number(at, found.numbers) for at in columns]
         every = [f"c{at}" for at in range(len(self.names))]
         whole_row, kept = f"concat({', '.join(every)})", "true"
-        if len(every) > 1:
+        if found.blank_rows and len(every) > 1:
             kept = f"if(c{self._lead} >= '!', true, trim({whole_row}, ' ') <> '')"
-        if quoted and self.options.quotes is None:  # the other reader judges what may be rows
+        if found.open_quotes and self.options.quotes is None:  # the other reader judges those
             between = duck.literal(self._between_cells if len(every) > 1 else "")
             spans = (
                 f"if(contains({c}, chr(10)), regexp_matches({c}, {between}), false)" for c in every
@@ -165,7 +167,8 @@ class DelimitedSource(GridSource):
     def _number(self, at: int, wary: bool) -> str:
         """SQL for a column's plain numbers, and for the text of its other cells."""
         text, spelling = f"c{at}", self.spellings[at]
-        odd = [f"(c{at} >= '00' AND c{at} < '0:')"]  # a leading zero may mark a code
+        # A leading zero may mark a code. With AND, a wide table would take far longer to plan.
+        odd = [f"(c{at} >= '00') = (c{at} < '0:')"]
         if wary:  # it would also take 1_000 and +-1
             odd += [f"contains(c{at}, '_')", f"starts_with(c{at}, '+-')"]
         if spelling.doubtful:
@@ -175,21 +178,6 @@ class DelimitedSource(GridSource):
             odd.append(f"contains(c{at}, '.')")
         number = f"if({' OR '.join(odd)}, NULL, TRY_CAST({text} AS DOUBLE)) AS n{at}"
         return f"{number}, if(isfinite(n{at}), NULL, c{at})"
-
-    @property
-    def _marks_in_rows(self) -> tuple[bool, bool]:
-        """Whether the rows may hold "_" or "+-", and a quote: cheaper than asking of each cell."""
-        if self.origin.gzipped:
-            return True, True
-        odd = quoted = False
-        with self.origin.binary() as file:
-            file.seek(sum(self._line_lengths[: self.first_line - 1]))
-            last = b""
-            while not (odd and quoted) and (some := file.read(2**18)):
-                signs = last + some[:1] == b"+-" or (b"+" in some and b"+-" in some)
-                odd = odd or signs or b"_" in some
-                quoted, last = quoted or b'"' in some, some[-1:]
-        return odd, quoted
 
     def _paired(
         self, columns: Sequence[int], verbatim: Collection[int], batch: Iterator[Any]

@@ -124,7 +124,12 @@ class Spelling:
         if self.doubtful and is_ambiguous(digits):
             return None
         thousands = self.thousands or evident_grouping(digits, self.decimal)
-        if not thousands and unit not in ("", "%"):  # money has no third decimal place
+        # Money seldom has a third decimal place, but a file's 1,789 € may be the price of fuel.
+        if (
+            not thousands
+            and unit not in ("", "%")
+            and not (self.file and unit == "€" and "," in digits)
+        ):
             thousands = "," if self.decimal == "." else "."
         if thousands and is_grouped(digits, thousands, self.decimal):
             digits = digits.replace(thousands, "")
