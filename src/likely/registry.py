@@ -9,7 +9,7 @@ import importlib
 import re
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from likely.errors import DataError
 
@@ -57,3 +57,9 @@ def own_kinds() -> dict[str, str]:
         if path != Path(__file__)
         for name in _DECLARATION.findall(path.read_bytes())
     }
+
+
+@runtime_checkable
+class Checked(Protocol):
+    def checks(self) -> dict[str, Any]:
+        """Whether each field agrees with the rest. No constructor has run on them."""

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import likely as lk
-from likely.model.kinds import KINDS, constructor
 from likely.model.saved.field_types import mistyped
 from likely.model.saved.migrations import migrated
+from likely.registry import kind_called, own_kinds
 
 SAVED = runpy.run_path(Path(__file__).with_name("saved_cases.py"))
 
@@ -37,14 +37,14 @@ def kinds_in(path):
 def test_every_kind_that_a_model_can_hold_is_in_a_fixture():
     found = set().union(*map(kinds_in, SAVED["FOLDER"].glob("*.likely")))
     unreleased = {"LaplaceFit", "LogDensityRanks", "RowDigest"}  # new in the present version
-    unreleased |= {"TwoLabels", "TwoLabelsFit"}
+    unreleased |= {"Rayleigh", "TwoLabels", "TwoLabelsFit"}
     # Samples are no prior, and a posterior is rebuilt.
-    assert KINDS.keys() - found == {"Samples"} | unreleased
+    assert own_kinds().keys() - found == {"Samples"} | unreleased
 
 
 def test_the_fields_of_every_kind_can_be_checked():
-    parts = (constructor(kind) for kind in KINDS if kind not in lk.FAMILIES)
-    for part in (part for part in parts if not issubclass(part, lk.Distribution)):
+    parts = (kind_called(name) for name in own_kinds())
+    for part in (part for part in parts if not issubclass(part, lk.Distribution | lk.Family)):
         assert mistyped(part, {"no_such_field": 1}) == ["no_such_field"]
 
 

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 import likely as lk
+from likely.families.mixtures.member import Member
 from likely.model import storage
 from likely.model.saved import field_types, migrations
-from likely.model.saved.rules import RULES
 
 
 @pytest.fixture
@@ -125,7 +125,7 @@ def failing(error):
 
 @pytest.mark.parametrize("error", [TypeError, AttributeError, ValueError, KeyError])
 def test_a_fault_of_ours_is_not_blamed_on_a_file_that_is_as_saved(saved, error, monkeypatch):
-    monkeypatch.setitem(RULES, "Member", failing(error("our own")))
+    monkeypatch.setattr(Member, "checks", failing(error("our own")))
     with pytest.raises(lk.DataError, match=r"just as it was saved.*our own") as caught:
         lk.load(saved)
     assert "damaged" not in str(caught.value)
@@ -135,8 +135,8 @@ def test_a_fault_of_ours_is_not_blamed_on_a_file_that_is_as_saved(saved, error, 
     ("step", "error", "raised"),
     [
         ("mistyped", TypeError, RuntimeError),
-        ("constructor", AttributeError, RuntimeError),
-        ("constructor", ImportError, ImportError),
+        ("kind_called", AttributeError, RuntimeError),
+        ("kind_called", ImportError, ImportError),
         ("_assembled", MemoryError, MemoryError),
         ("_assembled", NameError, NameError),
         ("_members", MemoryError, MemoryError),

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Label, taken_rows
+from likely.checks import Verdicts, are_amounts, are_cells, are_codes, are_labels, shaped
+from likely.registry import saveable
 
 _NO_WEIGHTS = np.empty(0)
 
 
+@saveable
 @dataclass(slots=True)  # never changed, but a frozen class takes three times as long to make
 class Block:
     """Consecutive rows of the chosen columns. The arrays may be views of the caller's data.
@@ -80,6 +83,19 @@ class Block:
         if len(self) <= size:
             return iter((self,))
         return (self.take(slice(first, first + size)) for first in range(0, len(self), size))
+
+    def checks(self) -> Verdicts:
+        rows, width = self.cells.shape
+        return {
+            "cells": shaped(self.cells, rows, width)
+            and ("upper" in self.side or are_cells(self.cells, rows, width)),
+            "weights": self.weights is None or are_amounts(self.weights, rows),
+            "labels": all(
+                at < width and are_labels(labels) and are_codes(self.cells[:, at], len(labels))
+                for at, labels in self.labels.items()
+            ),
+            "side": all(shaped(values, rows) for values in self.side.values()),
+        }
 
 
 def joined(blocks: Sequence[Block]) -> Block:

@@ -16,15 +16,10 @@ NEEDS_ALL_ROWS = (
 )
 
 
-def require_local(rows: Blocks) -> None:
-    """Refuse to gather rows from a cluster, where they may be because no one machine holds them."""
-    if getattr(rows, "remote", False):
-        raise DataError(NEEDS_ALL_ROWS)
-
-
 def held(rows: Blocks) -> Block:
-    """Every row that has any weight, in one block."""
-    require_local(rows)
+    """Every row that has any weight, in one block, which may be a view of the user's array."""
+    if getattr(rows, "remote", False):  # they may be there because no one machine holds them
+        raise DataError(NEEDS_ALL_ROWS)
     whole: Any = lambda block: block  # noqa: E731  (there is never a second block to merge)
     return fold(rows, whole, sys.maxsize)
 

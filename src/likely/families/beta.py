@@ -12,15 +12,18 @@ from likely.distributions.beta import Beta
 from likely.distributions.univariate import Univariate
 from likely.families.gamma import digamma_gap
 from likely.families.links import LOG
-from likely.families.one_number import ABOVE_ZERO, ExactNumber
+from likely.families.one_number import ABOVE_ZERO
+from likely.families.scalar import ExactNumber
 from likely.families.support import require_spread, require_values
 from likely.inference.newton import Slopes, maximise
+from likely.registry import saveable
 from likely.summaries.gaps import Gaps, gaps_of
 from likely.summaries.moments import column_moments
 
 _PLAIN_STEPS = 12
 
 
+@saveable
 class BothGaps(NamedTuple):
     """The summaries of x and of 1 - x."""
 
@@ -42,6 +45,7 @@ class BothGaps(NamedTuple):
         return BothGaps(self.below.scaled(factor), self.above.scaled(factor))
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class beta(ExactNumber):
     """A `Beta`, for proportions. A keyword fixes that parameter.

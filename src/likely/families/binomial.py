@@ -18,12 +18,17 @@ from likely.distributions.binomial import Binomial
 from likely.distributions.named import over_parameter
 from likely.distributions.parameters import COUNT, checked
 from likely.errors import DataError, listed
-from likely.families.rates import OneRate, Rates, not_counts, per_row, wilson
+from likely.families.estimator import Estimator
+from likely.families.rate_family import RateFamily
+from likely.families.rates import OneRate, not_counts, per_row, wilson
+from likely.families.request import ChosenColumns, Request
+from likely.families.two_labels import TwoLabels, outcomes_in
 from likely.families.uncertainty import Uncertainty
+from likely.registry import saveable
 from likely.summaries.events import Events
 
 
-class Successes(Rates):
+class Successes(RateFamily):
     """Successes in a known number of trials. The two rates are of success and of failure."""
 
     shares = True
@@ -57,6 +62,7 @@ class Successes(Rates):
         return self.of_rates([point], seen.exposure / (seen.weight or 1))
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class bernoulli(Successes):
     """A `Bernoulli`, for a column of 0 and 1, of false and true, or of any two labels.
@@ -78,7 +84,7 @@ class bernoulli(Successes):
     event: Label = None
     other: Label = None
 
-    needs = "0 or 1, or two labels"
+    needs, ranked_as = "0 or 1, or two labels", "mass"
 
     def __post_init__(self) -> None:
         if self.event is None and self.other is None:
@@ -93,6 +99,21 @@ class bernoulli(Successes):
         needs = " or ".join(repr(label) for label in labels if label is not None)
         self.__dict__.update(reads="labels", needs=needs)
 
+    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        if not request.component:
+            columns.require_one(self.name)
+        outcomes = outcomes_in(columns, self.event, self.other)
+        if not outcomes:
+            return super().bind(columns, request)
+        other, event = next(iter(outcomes.values()))
+        named = self if request.component else bernoulli(event, other)
+        return TwoLabels(RateFamily.bind(named, columns, request), outcomes)
+
+    @property
+    def found_options(self) -> dict[str, Any]:
+        """So that models of different events are not merged."""
+        return {} if self.event is None else {"event": self.event, "other": self.other}
+
     def outside(self, block: Block) -> Flags:
         return abs(block.cells - block.cells * block.cells) > 0
 
@@ -103,6 +124,7 @@ class bernoulli(Successes):
         return Bernoulli(posterior.mean)
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class binomial(Successes):
     """A `Binomial`, for counts of successes.

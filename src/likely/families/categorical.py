@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from likely.arrays import Flags, Floats, Label
+from likely.checks import Verdicts, are_labels, are_names
 from likely.data.block import Block
 from likely.data.fold import fold
 from likely.data.rows import Rows
-from likely.data.table import Table
 from likely.distributions.base import Distribution
 from likely.distributions.categorical import Categorical
 from likely.distributions.dirichlet import Dirichlet
@@ -22,13 +22,17 @@ from likely.distributions.label_codes import check_cell_count
 from likely.distributions.named import over_parameter
 from likely.distributions.table import ProbabilityTable
 from likely.errors import DataError, listed, unknown
-from likely.families.base import Family, Fit, Settings
+from likely.families.base import Family
+from likely.families.estimator import Estimator
 from likely.families.exact import Conjugate
+from likely.families.mixable import Mixable
+from likely.families.request import ChosenColumns, Method, Request
 from likely.families.shares import REFERENCE_COUNT, ShareErrors, keyed, prior_counts
 from likely.families.support import COLUMN_BLOCK, require_values
 from likely.families.table_counts import TableCounts
 from likely.families.uncertainty import Uncertainty
 from likely.inference.components import Sums
+from likely.registry import saveable
 from likely.summaries.outcomes import Outcomes, outcomes_of
 
 if TYPE_CHECKING:
@@ -36,6 +40,7 @@ if TYPE_CHECKING:
     from likely.inference.components import Components
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class categorical(Family):
     """A `Categorical` for one column of labels, or a `ProbabilityTable` for several.
@@ -51,7 +56,7 @@ class categorical(Family):
 
     labels: Any = None
 
-    one_column, reads = False, "labels"
+    reads = "labels"
 
     def __post_init__(self) -> None:
         if isinstance(self.labels, Mapping):
@@ -59,54 +64,43 @@ class categorical(Family):
         elif self.labels is not None:
             self.__dict__["labels"] = _distinct(self.labels)
 
-    def for_columns(self, names: tuple[str, ...], named: bool) -> "LabelCounts":
-        if not isinstance(self.labels, Mapping):
-            return LabelCounts(names, (self.labels,) * len(names))
-        for name in self.labels.keys() - set(names):
-            raise unknown("column", name, names)
-        return LabelCounts(names, tuple(self.labels.get(name) for name in names))
+    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        names = columns.names
+        if isinstance(self.labels, Mapping):
+            for name in self.labels.keys() - set(names):
+                raise unknown("column", name, names)
+            counts = LabelCounts(names, tuple(self.labels.get(name) for name in names))
+        else:
+            counts = LabelCounts(names, (self.labels,) * len(names))
+        if request.component:  # components need every label from the start, so a pass lists them
+            rows = columns.table.rows(names, labels=counts.known_labels(names))
+            fold(rows, lambda _: Sums(np.zeros(0)), COLUMN_BLOCK)
+            return counts.declaring(map(in_order, rows.labels.values()))
+        if request.prior is None or None not in counts.declared:
+            return counts
+        return counts.declaring(_labels_of(counts.accept(request).prior, len(names)))
 
     def declares_labels(self, column: str) -> bool:
         return column in self.labels if isinstance(self.labels, Mapping) else bool(self.labels)
 
-    def for_mixture(self, table: Table, names: tuple[str, ...]) -> Family:
-        """Components need every label from the start, so a first pass lists them."""
-        own = self.for_columns(names, table.named)
-        rows = table.rows(names, labels=own.known_labels(names))
-        fold(rows, lambda _: Sums(np.zeros(0)), COLUMN_BLOCK)
-        found = map(in_order, rows.labels.values())
-        return LabelCounts(names, tuple(map(_either, own.declared, found)))
 
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        return self.for_columns(rows.names, rows.named).fit(rows, settings)
-
-
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class LabelCounts(Conjugate):
+class LabelCounts(Conjugate, Mixable):
     """What `lk.categorical` is on known columns, each with its declared labels or None."""
 
     names: tuple[str, ...]
     declared: tuple[Any, ...]
 
-    name, one_column, reads = "categorical", False, "labels"
+    name = "categorical"
     needs = "one of the labels that were declared, by labels= or by the prior"
     prior_names = ("probabilities",)
     prior_kind = Dirichlet, "Dirichlet({'a': 1, 'b': 1})"
 
-    def given(self, prior: Any) -> tuple[Family, Any]:
-        """A prior declares the labels, if nothing else has."""
-        _, prior = super().given(prior)
-        if prior is None or None not in self.declared:
-            return self, prior
-        if len(self.names) == 1:
-            return LabelCounts(self.names, (prior.labels,)), prior
-        if not all(isinstance(key, tuple) and len(key) == len(self.names) for key in prior.labels):
-            raise DataError(
-                "The prior must say which outcome each count is for. Key it by tuples of labels, "
-                "or declare every column's labels with labels=."
-            )
-        found = [tuple(dict.fromkeys(column)) for column in zip(*prior.labels, strict=True)]
-        return LabelCounts(self.names, tuple(map(_either, self.declared, found))), prior
+    def declaring(self, found: Iterable[tuple[Label, ...]]) -> "LabelCounts":
+        """With these labels for each column that has none declared."""
+        pairs = zip(self.declared, found, strict=True)
+        return LabelCounts(self.names, tuple(declared or own for declared, own in pairs))
 
     def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
         return {name: own or () for name, own in zip(columns, self.declared, strict=True)}
@@ -178,12 +172,23 @@ class LabelCounts(Conjugate):
         variables = dict(zip(self.names, labels, strict=True))
         return ProbabilityTable(variables, point.reshape([len(own) for own in labels]))
 
-    def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
+    def components(self, found: "Survey", rows: Rows, method: Method, shared: bool) -> "Components":
         from likely.families.mixtures.labels import LabelComponents
 
         for moments, name in zip(found.columns.each, rows.names, strict=True):
             require_values(moments, name)
         return LabelComponents(rows.names, self.declared)
+
+    def spans(self, width: int) -> bool:
+        return are_names(self.names, width)
+
+    def could_give(self, seen: Outcomes, width: int) -> bool:
+        columns = zip(zip(*seen.counts, strict=True), self.declared, strict=bool(seen.counts))
+        return all(not known or {None, *known} >= set(met) for met, known in columns)
+
+    def checks(self) -> Verdicts:
+        declared = all(labels is None or are_labels(labels) for labels in self.declared)
+        return {"declared": declared and self.spans(len(self.declared))}
 
     def _counts(self, seen: Outcomes) -> TableCounts:
         labels = self.labels_in(seen)
@@ -219,5 +224,13 @@ def _distinct(labels: Any) -> tuple[Label, ...]:
     return given
 
 
-def _either(declared: Any, found: Any) -> Any:
-    return declared or found
+def _labels_of(prior: Dirichlet, width: int) -> list[tuple[Label, ...]]:
+    """Each column's labels, as a prior's keys give them."""
+    if width == 1:
+        return [prior.labels]
+    if not all(isinstance(key, tuple) and len(key) == width for key in prior.labels):
+        raise DataError(
+            "The prior must say which outcome each count is for. Key it by tuples of labels, "
+            "or declare every column's labels with labels=."
+        )
+    return [tuple(dict.fromkeys(column)) for column in zip(*prior.labels, strict=True)]

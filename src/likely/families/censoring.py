@@ -35,25 +35,25 @@ class Bounds(NamedTuple):
 NO_BOUNDS = Bounds(-math.inf, math.inf)
 
 
-def split(family: OneNumber, block: Block) -> tuple[Bounds, Block, Block]:
+def split(estimator: OneNumber, block: Block) -> tuple[Bounds, Block, Block]:
     """A block's bounds, its exact rows, and a value to stand in for each row that has a bound."""
     lower, upper, _, _ = limits(block)
-    lower = np.where((lower < upper) & (lower <= family.lowest), -np.inf, lower)
-    upper = np.where((lower < upper) & (upper >= family.highest), np.inf, upper)
+    lower = np.where((lower < upper) & (lower <= estimator.lowest), -np.inf, lower)
+    upper = np.where((lower < upper) & (upper >= estimator.highest), np.inf, upper)
     ends = np.where(np.isinf([lower, upper]), np.nan, [lower, upper])
     middle = np.fmin(*ends) / 2 + np.fmax(*ends) / 2
     exact = Block(np.where(lower == upper, lower, np.nan)[:, None], block.weights)
     return Bounds(lower.max(), upper.min()), exact, Block(middle[:, None], block.weights)
 
 
-def require_maximum(bounds: Bounds, family: OneNumber) -> None:
+def require_maximum(bounds: Bounds, estimator: OneNumber) -> None:
     if math.isinf(bounds.lower) or math.isinf(bounds.upper):
         side = "right" if math.isinf(bounds.upper) else "left"
         raise DataError(
             f"Every row is censored on the {side}, so the likelihood has no maximum. "
             "At least one value must be exact, or bounded on that side."
         )
-    if bounds.lower <= bounds.upper and len(family.free) > 1:
+    if bounds.lower <= bounds.upper and len(estimator.free) > 1:
         raise DataError(
             f"One value, {bounds.upper:.10g}, is within every row's bounds, so all values may be "
             "equal and the likelihood has no maximum. Fix a parameter."
@@ -72,15 +72,15 @@ def row_log_likelihoods(at: Univariate, block: Block) -> Floats:
         return logs - _log_between(at, entry, exit_)
 
 
-def slopes_by_differences(family: OneNumber, rows: Rows, centre: Floats) -> Slopes:
+def slopes_by_differences(estimator: OneNumber, rows: Rows, centre: Floats) -> Slopes:
     """The slopes of the log-likelihood at `centre`, from its values on a small grid about it."""
-    size, steps = len(centre), _steps(family, centre)
-    base = np.maximum(centre, family.least + steps)
+    size, steps = len(centre), _steps(estimator, centre)
+    base = np.maximum(centre, estimator.least + steps)
     axes, pairs = np.eye(size), list(itertools.combinations(range(size), 2))
     ways = np.reshape([*axes, *(axes[a] + axes[b] for a, b in pairs)], (-1, size or 1))[:, :size]
     for _ in range(4):  # the edge of the support may run through the grid
         grid = np.vstack([centre, base, base + ways * steps, base - ways * steps])
-        found = _summed(family, rows, grid)
+        found = _summed(estimator, rows, grid)
         if np.isfinite(found.gradient).all() or not np.isfinite(found.gradient[0]):
             break
         steps = steps / 10
@@ -95,14 +95,14 @@ def slopes_by_differences(family: OneNumber, rows: Rows, centre: Floats) -> Slop
         return slopes.moved(centre - base)._replace(value=float(found.gradient[0]))
 
 
-def maximise_roughly(family: OneNumber, rows: Rows, start: Univariate) -> Summit:
+def maximise_roughly(estimator: OneNumber, rows: Rows, start: Univariate) -> Summit:
     """For a likelihood with kinks: the simplex method, and the rows' scores for the curvature."""
-    origin = family.coordinates(start)
-    units = _steps(family, origin) / _STEP
+    origin = estimator.coordinates(start)
+    units = _steps(estimator, origin) / _STEP
 
     def depth(move: Floats) -> float:
         try:
-            return -float(_summed(family, rows, (origin + move * units)[None]).gradient[0])
+            return -float(_summed(estimator, rows, (origin + move * units)[None]).gradient[0])
         except DataError:  # the parameters do not make a distribution
             return math.inf
 
@@ -114,10 +114,10 @@ def maximise_roughly(family: OneNumber, rows: Rows, start: Univariate) -> Summit
             found = scipy.optimize.minimize(depth, move, method="Nelder-Mead", options=options)
         move, passes = found.x, passes + found.nfev
     point, steps = origin + move * units, np.diag(1e-6 * units)
-    grid = _at_each(family, np.vstack([point, point + steps, point - steps]))
+    grid = _at_each(estimator, np.vstack([point, point + steps, point - steps]))
 
     def of_block(block: Block) -> Slopes:
-        block, size = _bounded(block), len(point)
+        block, size = bounded(block), len(point)
         logs, weights = row_log_likelihoods(grid, block), block.row_weights
         with np.errstate(invalid="ignore"):
             scores = (logs[1 : 1 + size] - logs[1 + size :]) / (2e-6 * units[:, None])
@@ -130,34 +130,34 @@ def maximise_roughly(family: OneNumber, rows: Rows, start: Univariate) -> Summit
     return Summit(point, slopes, passes + 1, True)
 
 
-def _steps(family: OneNumber, centre: Floats) -> Floats:
-    at = family.located(centre)
-    typical = Block(np.clip(at.quantile(_TYPICAL), family.lowest, family.highest)[:, None])
-    steps = _STEP / np.sqrt(family.row_information(at, typical))
+def _steps(estimator: OneNumber, centre: Floats) -> Floats:
+    at = estimator.located(centre)
+    typical = Block(np.clip(at.quantile(_TYPICAL), estimator.lowest, estimator.highest)[:, None])
+    steps = _STEP / np.sqrt(estimator.row_information(at, typical))
     return (centre + steps) - centre  # what the floats can really step by
 
 
-def _summed(family: OneNumber, rows: Rows, grid: Floats) -> Slopes:
+def _summed(estimator: OneNumber, rows: Rows, grid: Floats) -> Slopes:
     """The log-likelihood at each point of `grid`, carried in the place of the gradient."""
-    at = _at_each(family, grid)
+    at = _at_each(estimator, grid)
 
     def of_block(block: Block) -> Slopes:
-        block = _bounded(block)
+        block = bounded(block)
         values = np.einsum("...r,r->...", row_log_likelihoods(at, block), block.row_weights)
         return Slopes(block.total_weight, len(block), 0.0, values + np.zeros(len(grid)), grid[:0])
 
     return fold(rows, of_block, _BLOCK)
 
 
-def _at_each(family: OneNumber, grid: Floats) -> Univariate:
+def _at_each(estimator: OneNumber, grid: Floats) -> Univariate:
     columns: dict[str, Any] = {
         name: np.array([[link.to_parameter(u)] for u in coordinates])
-        for (name, link), coordinates in zip(family.free.items(), grid.T.tolist(), strict=True)
+        for (name, link), coordinates in zip(estimator.free.items(), grid.T.tolist(), strict=True)
     }
-    return family.build(**columns)
+    return estimator.build(**columns)
 
 
-def _bounded(block: Block) -> Block:
+def bounded(block: Block) -> Block:
     """Without the rows that have neither bound."""
     lower, upper, _, _ = limits(block)
     return block.take(np.isfinite(lower) | np.isfinite(upper))

@@ -1,6 +1,8 @@
-"""Whether two families were given the same options."""
+"""What families and estimators share: options that are compared by value."""
 
+from abc import ABC
 from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, fields
 from functools import partial
 from types import FunctionType
 from typing import Any
@@ -38,3 +40,43 @@ def _definition(function: FunctionType | partial[Any]) -> tuple[Any, ...]:
     code = function.__code__
     defaults = function.__defaults__, function.__kwdefaults__
     return code.co_code, code.co_consts, code.co_names, code.co_varnames, defaults, captured
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Options(ABC):  # noqa: B024
+    """Named fields that never change, and that are compared and shown by value."""
+
+    @property
+    def name(self) -> str:
+        """What messages call it, after "lk."."""
+        return type(self).__name__
+
+    @property
+    def side(self) -> dict[str, Any]:
+        """The values that each row needs beside its cells: numbers, arrays or columns' names."""
+        return {}
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is not type(self):
+            return False
+        for field in fields(self):
+            mine, theirs = getattr(self, field.name), getattr(other, field.name)
+            unsaved = not field.metadata.get("saved", True) and (mine is None or theirs is None)
+            if not (unsaved or same(mine, theirs)):  # a loaded family lacks its function
+                return False
+        return True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **{f.name: getattr(self, f.name) for f in fields(self)}), ()
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    def __repr__(self) -> str:
+        given = [(field, getattr(self, field.name)) for field in fields(self)]
+        arguments = [
+            f"{field.name}={'<array>' if is_array(value) else repr(value)}"
+            for field, value in given
+            if field.default is MISSING or is_array(value) or value != field.default
+        ]
+        return f"{self.name}({', '.join(arguments)})"

@@ -8,22 +8,24 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from likely.checks import Verdicts
 from likely.data.block import Block
 from likely.data.rows import Rows
 from likely.distributions.base import Distribution
 from likely.distributions.delta import Delta
+from likely.distributions.dirichlet import Dirichlet
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError, unknown
-from likely.families.base import Family, Fit, Method, Record, Settings, estimated
+from likely.families.estimator import Estimator, Fit, Record
+from likely.families.request import Method, Request
 from likely.families.support import COLUMN_BLOCK, checked_fold
-from likely.families.uncertainty import Posterior, Uncertainty, like
+from likely.families.uncertainty import Posterior, Uncertainty, estimated, like
+from likely.registry import saveable
+from likely.summaries.summary import Statistics
 
 
-class Exact(Family):
-    """A family whose likelihood depends on the rows only through a summary.
-
-    A summary has `weight`, `cells` (its number of rows), `merge` and `scaled`.
-    """
+class Exact(Estimator):
+    """An estimator whose likelihood depends on the rows only through their `Statistics`."""
 
     block_cells: ClassVar[int] = 2 * COLUMN_BLOCK
 
@@ -44,8 +46,8 @@ class Exact(Family):
     @abstractmethod
     def free_parameters(self, seen: Any) -> int: ...
 
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        return checked(self.extended(None, rows, settings.method, settings.prior, False))
+    def fit(self, rows: Rows, request: Request) -> Fit:
+        return checked(self.extended(None, rows, request.method, request.prior, False))
 
     def extended(
         self, earlier: Any, rows: Rows, method: Method, prior: Any, forgetful: bool
@@ -63,9 +65,7 @@ class Exact(Family):
     def fit_of(
         self, seen: Any, columns: tuple[str, ...], method: Method, prior: Any, forgetful: bool
     ) -> "ExactFit":
-        if method == "ml":
-            return ExactFit(self, columns, seen, forgetful)
-        return ConjugateFit(self, columns, seen, forgetful, method, prior)
+        return ExactFit(self, columns, seen, forgetful)
 
     def without_rows(self, fit: "ExactFit") -> Fit:
         """For a family whose summary is the values themselves."""
@@ -79,9 +79,13 @@ class Exact(Family):
         """What a reader should know of this fit."""
         return ()
 
+    def could_give(self, seen: Any, width: int) -> bool:
+        """Whether `summarise` could have made this of so many columns, as a file may claim."""
+        return True
+
 
 class Conjugate(Exact):
-    """An exact family whose posterior is of the same kind as its prior."""
+    """An exact estimator whose posterior is of the same kind as its prior."""
 
     methods: ClassVar[tuple[Method, ...]] = ("ml", "map", "bayes")
     prior_names: Any = ()  # the parameter that a prior given as a dict may name
@@ -117,7 +121,7 @@ class Conjugate(Exact):
         """The posterior after rows that are not `complete`."""
         return belief
 
-    def given(self, prior: Any) -> tuple[Family, Any]:
+    def checked_prior(self, prior: Any) -> Any:
         if isinstance(prior, Mapping) and len(prior) == 1:
             ((name, prior),) = prior.items()
             if name not in self.prior_names:
@@ -129,18 +133,36 @@ class Conjugate(Exact):
                 f"The prior of this lk.{self.name}() must be a {kind.__name__}, "
                 f"such as lk.{example}, not a {given}."
             )
-        if getattr(prior, "_shape", ()):
+        if isinstance(prior, Univariate) and prior._shape:
             raise DataError("A prior's parameters must be plain numbers, not arrays.")
-        return self, prior
+        return prior
+
+    def is_conjugate(self, priors: Mapping[Any, Any]) -> bool:
+        kind = self.prior_kind[0]
+        return len(priors) == 1 and all(
+            name in self.prior_names and isinstance(prior, kind) for name, prior in priors.items()
+        )
+
+    def central_point(self, posterior: Any) -> Any:
+        """The posterior's mean, unless that may not exist."""
+        return posterior.mean
+
+    def fit_of(
+        self, seen: Any, columns: tuple[str, ...], method: Method, prior: Any, forgetful: bool
+    ) -> "ExactFit":
+        if method == "ml":
+            return ExactFit(self, columns, seen, forgetful)
+        return ConjugateFit(self, columns, seen, forgetful, method, prior)
 
 
+@saveable
 @dataclass(frozen=True)
 class ExactFit(Fit):
     """A maximum likelihood fit, all of which follows from its summary."""
 
-    family: Any
+    estimator: Exact
     columns: tuple[str, ...]
-    seen: Any
+    seen: Statistics
     forgetful: bool
     _: KW_ONLY
     passes: int = 1
@@ -150,12 +172,12 @@ class ExactFit(Fit):
         if not self.seen.weight:
             raise DataError("There are no usable rows: every cell to be fitted is empty.")
         # So that a fit that cannot be made fails now.
-        self.__dict__["estimate"] = self.family.maximum(self.seen, self.columns)
+        self.__dict__["estimate"] = self.estimator.maximum(self.seen, self.columns)
 
     @cached_property
     def estimate(self) -> Any:
         """The distribution of a row at the point estimate. A pickle does not hold it."""
-        return self.family.maximum(self.seen, self.columns)
+        return self.estimator.maximum(self.seen, self.columns)
 
     @cached_property
     def distribution(self) -> Any:
@@ -167,37 +189,37 @@ class ExactFit(Fit):
 
     @property
     def record(self) -> Record:
-        notes = self.family.notes(self.seen, self.estimate)
+        notes = self.estimator.notes(self.seen, self.estimate)
         return Record(
             int(self.seen.cells), self.seen.weight, self.passes, self.converged, "", notes
         )
 
     @cached_property
     def log_likelihood(self) -> float:
-        return float(self.family.log_likelihood(self.seen, self.estimate))
+        return float(self.estimator.log_likelihood(self.seen, self.estimate))
 
     @property
     def free_parameters(self) -> int:
-        return self.family.free_parameters(self.seen)
+        return self.estimator.free_parameters(self.seen)
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
-        return self.family.curvature(self.seen, self.estimate)
+        return self.estimator.curvature(self.seen, self.estimate)
 
     @property
     def labels(self) -> Mapping[int, Any]:
-        return dict(enumerate(self.family.labels_in(self.seen)))
+        return dict(enumerate(self.estimator.labels_in(self.seen)))
 
     def update(self, rows: Rows, forget: float) -> Fit:
         earlier = self.seen if forget == 1 else self.seen.scaled(forget)
         forgetful = self.forgetful or forget < 1
-        return self.family.extended(earlier, rows, self.method, self.prior, forgetful)
+        return self.estimator.extended(earlier, rows, self.method, self.prior, forgetful)
 
     def without_rows(self) -> Fit:
-        return self.family.without_rows(self)
+        return self.estimator.without_rows(self)
 
     def faded(self, forget: float) -> Fit:
-        return self.family.fit_of(
+        return self.estimator.fit_of(
             self.seen.scaled(forget), self.columns, self.method, self.prior, True
         )
 
@@ -213,19 +235,29 @@ class ExactFit(Fit):
                 "A merge counts one prior once, so fit both with the same."
             )
         seen, forgetful = self.seen.merge(other.seen), self.forgetful or other.forgetful
-        return self.family.fit_of(seen, self.columns, self.method, self.prior, forgetful)
+        return self.estimator.fit_of(seen, self.columns, self.method, self.prior, forgetful)
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    def checks(self) -> Verdicts:
+        estimator, width = self.estimator, self.width
+        return {"columns": estimator.spans(width), "seen": estimator.could_give(self.seen, width)}
 
 
+@saveable
 @dataclass(frozen=True)
 class ConjugateFit(ExactFit):
     """A MAP or Bayesian fit. `belief` is the posterior, whichever of the two is reported."""
 
+    estimator: Conjugate
     method: Method = "bayes"
     prior: Any = None
 
     def __post_init__(self) -> None:
         if self.method == "bayes":
-            self.family.require_posterior(self.seen)
+            self.estimator.require_posterior(self.seen)
         if self.method == "map":
             _ = self.estimate
         elif self.prior is None:  # only then can the posterior be improper
@@ -233,17 +265,19 @@ class ConjugateFit(ExactFit):
 
     @cached_property
     def belief(self) -> Any:
-        return self.family.posterior(self.prior, self.seen)
+        return self.estimator.posterior(self.prior, self.seen)
 
     @cached_property
     def estimate(self) -> Any:
-        return self.family.at(self.belief.mode if self.method == "map" else self._inside, self.seen)
+        return self.estimator.at(
+            self.belief.mode if self.method == "map" else self._inside, self.seen
+        )
 
     @cached_property
     def distribution(self) -> Any:
         if self.method == "map":
             return self.estimate
-        return self.family.predictive(self.belief, self.seen)
+        return self.estimator.predictive(self.belief, self.seen)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -259,11 +293,11 @@ class ConjugateFit(ExactFit):
     @cached_property
     def log_evidence(self) -> float | None:
         """Likelihood times prior over posterior, which is the same at every point."""
-        prior = self.prior or self.family.proper_reference(self.seen)
-        if prior is None or self.forgetful or not self.family.complete(self.seen):
+        prior = self.prior or self.estimator.proper_reference(self.seen)
+        if prior is None or self.forgetful or not self.estimator.complete(self.seen):
             return None
         point = self._inside
-        likelihood = self.family.log_likelihood(self.seen, self.family.at(point, self.seen))
+        likelihood = self.estimator.log_likelihood(self.seen, self.estimator.at(point, self.seen))
         return float(
             likelihood + prior.logpdf(_for(prior, self.belief, point)) - self.belief.logpdf(point)
         )
@@ -275,20 +309,23 @@ class ConjugateFit(ExactFit):
     def one_belief(self, rng: np.random.Generator) -> Fit:
         if self.method == "map":
             return self
-        drawn = ConjugateFit(self.family, self.columns, self.seen, True, "bayes", self.prior)
+        drawn = ConjugateFit(self.estimator, self.columns, self.seen, True, "bayes", self.prior)
         drawn.__dict__["distribution"] = self._draws(1, rng)[0]
         return drawn
 
+    def checks(self) -> Verdicts:
+        self.estimator.checked_prior(self.prior)
+        return super().checks()
+
     @cached_property
     def _whole_belief(self) -> Any:
-        family, belief = self.family, self.belief
-        family.require_posterior(self.seen)
-        return belief if family.complete(self.seen) else family.widened(belief, self.seen)
+        estimator, belief = self.estimator, self.belief
+        estimator.require_posterior(self.seen)
+        return belief if estimator.complete(self.seen) else estimator.widened(belief, self.seen)
 
     @property
     def _inside(self) -> Any:
-        """A central point of the posterior: its mean, unless that may not exist."""
-        return self.belief.mode if hasattr(self.belief, "scale") else self.belief.mean
+        return self.estimator.central_point(self.belief)
 
     @property
     def _marginals(self) -> dict[str, Any]:
@@ -300,17 +337,18 @@ class ConjugateFit(ExactFit):
             points = belief.quantile((np.arange(n) + rng.random(n)) / n)
         elif isinstance(points := belief.sample(n, rng), dict):
             points = [{name: points[name][at] for name in points} for at in range(n)]
-        return [self.family.at(point, self.seen) for point in points]
+        return [self.estimator.at(point, self.seen) for point in points]
 
 
 def checked(fit: Fit) -> Fit:
     """`fit`, once its prior is known to suit its rows, which updates then need not check."""
-    _ = getattr(fit, "belief", None)
+    if isinstance(fit, ConjugateFit):
+        _ = fit.belief
     return fit
 
 
 def _for(prior: Any, posterior: Any, point: Any) -> Any:
     """A point of the posterior, by label if the prior has its labels in another order."""
-    if isinstance(getattr(prior, "counts", None), Mapping):
+    if isinstance(prior, Dirichlet) and isinstance(prior.counts, Mapping):
         return like(posterior.counts, point)
     return point

@@ -15,10 +15,13 @@ from likely.distributions.exponential import Exponential
 from likely.distributions.gamma import Gamma
 from likely.distributions.generalized_pareto import GeneralizedPareto
 from likely.errors import DataError
+from likely.families.estimator import Estimator
 from likely.families.links import LOG
-from likely.families.one_number import ExactNumber
 from likely.families.poisson import rate_posterior
-from likely.families.rates import Rates
+from likely.families.rate_family import RateFamily
+from likely.families.request import ChosenColumns, Method, Request
+from likely.families.scalar import ExactNumber
+from likely.registry import saveable
 from likely.summaries.events import Events
 
 if TYPE_CHECKING:
@@ -26,8 +29,9 @@ if TYPE_CHECKING:
     from likely.inference.components import Components
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class exponential(ExactNumber, Rates):
+class exponential(ExactNumber, RateFamily):
     """An `Exponential`, for waiting times. Its prior is conjugate under right censoring too.
 
     >>> from likely import fit
@@ -42,6 +46,9 @@ class exponential(ExactNumber, Rates):
     lowest, needs, whole = 0.0, "values of 0 or more", False
     prior_names = ("rate",)
     prior_kind = Gamma, "Gamma(1, 1)"
+
+    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        return self if request.component else super().bind(columns, request)
 
     def sums_censored(self, rows: Rows) -> bool:
         return not any(
@@ -100,9 +107,9 @@ class exponential(ExactNumber, Rates):
             raise DataError("The posterior's mode is a rate of 0. Use method='bayes'.")
         return Exponential(point)
 
-    def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
+    def components(self, found: "Survey", rows: Rows, method: Method, shared: bool) -> "Components":
         if self.fixed:
             raise DataError(
                 "With its rate fixed, every component of the mixture would be the same."
             )
-        return Rates.as_components(self, found, rows, shared)
+        return RateFamily.components(self, found, rows, method, shared)

@@ -11,12 +11,15 @@ from likely.data.block import Block
 from likely.distributions.gamma import Gamma
 from likely.distributions.univariate import Univariate
 from likely.families.links import LOG
-from likely.families.one_number import ABOVE_ZERO, ExactNumber
+from likely.families.one_number import ABOVE_ZERO
+from likely.families.scalar import ExactNumber
 from likely.families.support import require_spread, require_values
 from likely.inference.newton import positive_root
+from likely.registry import saveable
 from likely.summaries.gaps import Gaps, gaps_of
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class gamma(ExactNumber):
     """A `Gamma`, for positive and skewed values. A keyword fixes that parameter.

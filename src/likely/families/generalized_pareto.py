@@ -11,13 +11,15 @@ from likely.data.block import Block
 from likely.distributions.generalized_pareto import GeneralizedPareto
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
-from likely.families.iterated import Iterated
 from likely.families.links import IDENTITY, LOG
+from likely.families.scalar import Iterated
 from likely.inference.newton import Slopes, Summit
 from likely.kernels.column_slopes import heavy_tail_sums
+from likely.registry import saveable
 from likely.summaries.moments import Moments, column_moments
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class generalized_pareto(Iterated):
     """A `GeneralizedPareto`, for excesses over a threshold. A keyword fixes that parameter.

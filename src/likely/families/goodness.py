@@ -20,7 +20,7 @@ from likely.data.block import Block
 from likely.data.censored import limits
 from likely.data.fold import fold
 from likely.data.rows import Rows
-from likely.families.base import Fit
+from likely.families.estimator import Fit
 from likely.inference.components import Sums
 
 _DEGREES = 4
@@ -30,7 +30,7 @@ _BLOCK = 2**15
 
 def goodness_of_fit(fit: Fit, rows: Rows) -> float:
     """The chance of a fit as poor, if the family were right. NaN if it cannot be tested."""
-    at, nudges = fit.distribution, _nudges(fit)
+    at, nudges = fit.distribution, fit.estimator.neighbours(fit.distribution)
     if nudges is None:
         return math.nan
     step = 1.0 if at.discrete else _rounding(rows, at)
@@ -43,7 +43,7 @@ def goodness_of_fit(fit: Fit, rows: Rows) -> float:
         lower, upper = np.where(exact, lower - below, lower), np.where(exact, upper + above, upper)
 
         def measured(one: Any) -> tuple[Floats, Floats]:
-            one = fit.family.for_rows(one, block) or one
+            one = fit.estimator.for_rows(one, block) or one
             ends = one.cdf(np.array([np.maximum(lower, entry), np.minimum(upper, exit_)]))
             logs = np.where(lower == upper, one.logpdf(lower), np.log(ends[1] - ends[0]))
             if not rows.censored:
@@ -62,7 +62,7 @@ def goodness_of_fit(fit: Fit, rows: Rows) -> float:
 
     seen = fold(rows, moments, _BLOCK).values
     spread = seen
-    if not rows.censored and not fit.family.side:  # the model's own is steadier than the rows'
+    if not rows.censored and not fit.estimator.side:  # the model's own is steadier than the rows'
         typical = at.quantile(_NODES)
         typical = typical if at.discrete or not step else _rounded(typical, step, rows)
         spread = moments(Block(typical[:, None])).values * (seen[-1, -1] / len(typical))
@@ -97,33 +97,6 @@ def _averages(ends: Floats) -> Floats:
         np.einsum("n,nrd->dr", weights / 2, values)
         * np.sqrt(np.arange(3, 2 * _DEGREES + 2, 2))[:, None]
     )
-
-
-def _nudges(fit: Any) -> list[tuple[Any, Any]] | None:
-    """For each parameter, the distributions a little to either side of the fit."""
-    at, family = fit.distribution, fit.family
-    if hasattr(at, "components"):
-        return None
-    if hasattr(family, "located"):
-        if family.name == "uniform":  # its ends are found so sharply that they cost nothing
-            return []
-        centre = family.coordinates(at)
-        typical = Block(np.maximum(at.quantile(_NODES[62::125]), family.lowest)[:, None])
-        with np.errstate(all="ignore"):
-            steps = np.fmin(1e-5 / np.sqrt(family.row_information(at, typical)), 1e300)
-        free = (
-            move
-            for move, u, least in zip(np.diag(steps), centre, family.least, strict=True)
-            if u > least
-        )
-        return [
-            (family.located(centre + m), family.located(np.maximum(centre - m, family.least)))
-            for m in free
-        ]
-    if not hasattr(family, "rates_of"):
-        return None
-    rate, size = family.rates_of(at)[0], getattr(at, "trials", 1)
-    return [(family.of_rates([rate], size), family.of_rates([rate * (1 - 1e-6)], size))]
 
 
 def _rounding(rows: Rows, at: Any) -> float:

@@ -2,13 +2,14 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from likely.arrays import Floats, Label
+from likely.checks import Verdicts, all_equal
 from likely.data.block import Block, joined
 from likely.data.rows import Rows
 from likely.data.spool import Spool
@@ -17,52 +18,45 @@ from likely.distributions.mixture import Mixture
 from likely.distributions.product import Product
 from likely.distributions.rows.answers import leaves
 from likely.errors import DataError
-from likely.families.base import Family, Fit, Record, Settings
 from likely.families.categorical import in_order
+from likely.families.estimator import Fit, Record, Wrapper
 from likely.families.grouped_predictor import ExactGroups, GroupedPredictor, without_group
+from likely.families.request import Request
 from likely.families.support import COLUMN_BLOCK
+from likely.registry import saveable
 
 _MOST_GROUPS = 10_000
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class ByGroup(Family):
-    """`family` for each label of the last column."""
+class ByGroup(Wrapper):
+    """`inner` for each label of the last column."""
 
-    family: Family
-
-    def __post_init__(self) -> None:
-        self.__dict__.update(methods=self.family.methods, takes=self.family.takes)
-
-    @property
-    def name(self) -> str:
-        return self.family.name
-
-    @property
-    def side(self) -> dict[str, Any]:
-        return self.family.side
+    takes = property(lambda self: self.inner.takes)
 
     def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
-        return {**self.family.known_labels(columns[:-1]), columns[-1]: ()}
+        return {**self.inner.known_labels(columns[:-1]), columns[-1]: ()}
 
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        return GroupedFit(self, rows.names, {}, settings._replace(start=None)).joined_by(
-            rows, 1, settings
+    def fit(self, rows: Rows, request: Request) -> Fit:
+        return GroupedFit(self, rows.names, {}, request._replace(start=None)).joined_by(
+            rows, 1, request
         )
 
 
+@saveable
 @dataclass(frozen=True)
 class GroupedFit(Fit):
-    """`settings` are kept for a group that first appears in an update."""
+    """`request` is kept for a group that first appears in an update."""
 
-    family: ByGroup
+    estimator: ByGroup
     names: tuple[str, ...]
-    groups: dict[Label, Fit]
-    settings: Settings
+    groups: dict[Label, Fit] = field()
+    request: Request
 
     @cached_property
     def method(self) -> Any:
-        return self.settings.method
+        return self.request.method
 
     @cached_property
     def shares(self) -> Floats:
@@ -79,6 +73,14 @@ class GroupedFit(Fit):
             own = tuple(Product([self._with_all_labels(part), certain], self.names) for part in own)
             parts.append(Mixture(weights, own) if own[1:] else own[0])
         return Mixture(self.shares, parts)
+
+    def checks(self) -> Verdicts:
+        fits, width = self.groups.values(), len(self.names) - 1
+        alike = all_equal(frozenset(fit.labels) for fit in fits)
+        return {
+            "names": self.estimator.spans(width),
+            "groups": fits and alike and all(fit.width == width for fit in fits),
+        }
 
     def _with_all_labels(self, part: Any) -> Any:
         """One group's distribution, with 0 for the labels that only other groups have."""
@@ -159,7 +161,7 @@ class GroupedFit(Fit):
         )
 
     def update(self, rows: Rows, forget: float) -> Fit:
-        return self.joined_by(rows, forget, self.settings)
+        return self.joined_by(rows, forget, self.request)
 
     def merge(self, other: Any) -> Fit:
         both = {
@@ -169,7 +171,7 @@ class GroupedFit(Fit):
         }
         return self._of(self.groups | other.groups | both)
 
-    def joined_by(self, rows: Rows, forget: float, settings: Settings) -> "GroupedFit":
+    def joined_by(self, rows: Rows, forget: float, request: Request) -> "GroupedFit":
         """With these rows too. The source is read once, and set aside in groups."""
         parted = Spool(lambda: map(_parted, rows.blocks(COLUMN_BLOCK)), _bytes)
         counts: dict[int, int] = {}
@@ -193,7 +195,7 @@ class GroupedFit(Fit):
                 groups[label] = (
                     earlier.update(own, forget)
                     if earlier
-                    else self.family.family.fit(own, settings)
+                    else self.estimator.inner.fit(own, request)
                 )
             except DataError as error:
                 raise DataError(f"In group {label!r}: {error}") from None
@@ -210,7 +212,7 @@ class GroupedFit(Fit):
 class _GroupRows:
     """One group's rows, which a family reads as it would a whole source's."""
 
-    unchecked = False
+    unchecked = remote = False
 
     def __init__(self, rows: Rows, parted: Spool[dict[int, Block]], code: int, count: int) -> None:
         self._parted, self._code, self.count = parted, code, count

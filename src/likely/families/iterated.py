@@ -4,7 +4,6 @@ Such a fit keeps the parabola of its log-likelihood at the peak. An update maxim
 plus the new rows' own log-likelihood, and adds their slopes to it.
 """
 
-from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,53 +12,34 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts
 from likely.data.block import Block, joined
 from likely.data.fold import fold
 from likely.data.rows import Rows
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.families import censoring
-from likely.families.base import Fit, Record, Settings
+from likely.families.estimator import Fit, Record
 from likely.families.exact import ExactFit
-from likely.families.one_number import OneNumber, observed
+from likely.families.one_number import ExactOneNumber, OneNumber, observed
+from likely.families.request import Request
 from likely.families.starts import aligned_start
 from likely.families.support import COLUMN_BLOCK, checked_fold, require_spread, require_values
 from likely.families.uncertainty import Uncertainty
-from likely.inference.newton import Slopes, Summit, maximise, newton_step
+from likely.inference.newton import Slopes, Summit, maximise
+from likely.registry import saveable
 from likely.summaries.moments import NO_MOMENTS, Moments, column_moments
 
 _GLANCED = 1024
 _TYPICAL = (np.arange(128) + 0.5) / 128
 
 
-class Iterated(OneNumber):
-    """A family whose summary is the `Slopes` of the log-likelihood at the current parameters."""
-
-    takes = frozenset({"censored", "start", "max_iterations", "tolerance"})
-
-    @abstractmethod
-    def summarise_at(self, block: Block, current: Any) -> Slopes: ...
-
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        return fit_by_newton(self, rows, settings)
-
-    def improve(self, seen: Slopes, current: Univariate) -> tuple[Floats, Floats]:
-        return newton_step(seen, self.coordinates(current) - self.least), seen.gradient
-
-    def row_information(self, at: Univariate, typical: Block) -> Floats:
-        return abs(self.summarise_at(typical, at).hessian.diagonal()) / len(typical)
-
-    def slopes(self, sums: list[float], value: float, gradient: Any, hessian: Any) -> Slopes:
-        """From a kernel's rows and weight, and derivatives in all the coordinates."""
-        free = self.of_free(np.array(gradient)), self.of_free(np.array(hessian))
-        return Slopes(sums[1], sums[0], value, *free)
-
-
+@saveable
 @dataclass(frozen=True)
 class ParabolaFit(Fit):
     """`parabola` is at the coordinates of `distribution`. `extent` spans the exact values seen."""
 
-    family: OneNumber
+    estimator: OneNumber
     distribution: Univariate
     parabola: Slopes
     extent: Moments
@@ -68,7 +48,7 @@ class ParabolaFit(Fit):
 
     @property
     def record(self) -> Record:
-        seen, notes = self.parabola, self.family.remarks(self.distribution)
+        seen, notes = self.parabola, self.estimator.remarks(self.distribution)
         return Record(int(seen.cells), seen.weight, self.passes, self.converged, "", notes)
 
     @property
@@ -77,17 +57,17 @@ class ParabolaFit(Fit):
 
     @property
     def free_parameters(self) -> int:
-        return len(self.family.free)
+        return len(self.estimator.free)
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
-        return self.family.linked(self.distribution, -self.parabola.hessian)
+        return self.estimator.linked(self.distribution, -self.parabola.hessian)
 
     def update(self, rows: Rows, forget: float) -> Fit:
-        glance = _glance(self.family, rows)
-        new, extent = _on_rows(self.family, rows), self.extent.scaled(forget).merge(glance.exact)
+        glance = _glance(self.estimator, rows)
+        new, extent = _on_rows(self.estimator, rows), self.extent.scaled(forget).merge(glance.exact)
         earlier = self._anywhere(forget)
-        return _climbed(self.family, lambda u: earlier(u).merge(new(u)), [self], extent)
+        return _climbed(self.estimator, lambda u: earlier(u).merge(new(u)), [self], extent)
 
     def faded(self, forget: float) -> Fit:
         return replace(
@@ -99,11 +79,18 @@ class ParabolaFit(Fit):
             return other.merge(self)
         mine, theirs = self._anywhere(1), other._anywhere(1)
         extent = self.extent.merge(other.extent)
-        return _climbed(self.family, lambda u: mine(u).merge(theirs(u)), [self, other], extent)
+        return _climbed(self.estimator, lambda u: mine(u).merge(theirs(u)), [self, other], extent)
+
+    def checks(self) -> Verdicts:
+        at = self.distribution
+        return {
+            "distribution": type(at) is self.estimator.kind and not at._shape,
+            "parabola": len(self.parabola.gradient) == len(self.estimator.free),
+        }
 
     def _anywhere(self, forget: float) -> Callable[[Floats], Slopes]:
         """The earlier rows' slopes at any coordinates."""
-        if not self.parabola.hessian.any() and self.family.free:
+        if not self.parabola.hessian.any() and self.estimator.free:
             raise DataError(
                 "This fit ended at an edge, where the likelihood is no parabola, so it cannot be "
                 "updated or merged. Fit all the rows together."
@@ -113,9 +100,9 @@ class ParabolaFit(Fit):
         values, vectors = np.linalg.eigh(self.parabola.hessian / scales / scales[:, None])
         hessian = (vectors * -abs(values)) @ vectors.T * scales * scales[:, None]
         parabola = self.parabola._replace(hessian=hessian).scaled(forget)
-        centre = self.family.coordinates(self.distribution)
-        family, exact = self.family, self.extent
-        if not (isinstance(family, Iterated) and exact.weight * forget):
+        centre = self.estimator.coordinates(self.distribution)
+        estimator, exact = self.estimator, self.extent
+        if not (estimator.iterated and exact.weight * forget):
             return lambda coordinates: parabola.moved(coordinates - centre)
         # Rows typical of the fit lend the parabola their skew, which matters while it is broad.
         weight = exact.weight * forget
@@ -123,78 +110,78 @@ class ParabolaFit(Fit):
         typical = np.clip(self.distribution.quantile(_TYPICAL * (1 - top)), exact.low, exact.high)
         shares = np.append(np.full(len(typical), (1 - top) / len(typical)), top)
         block = Block(np.append(typical, exact.high)[:, None], weight * shares)
-        rest = parabola.less(family.summarise_at(block, self.distribution))
-        return lambda u: rest.moved(u - centre).merge(family.summarise_at(block, family.located(u)))
-
-
-def fit_by_newton(family: OneNumber, rows: Rows, settings: Settings) -> Fit:
-    if settings.prior is not None:  # it is conjugate for exact rows, but not for these
-        from likely.families.general.parametric import NumberPriors, named_prior
-
-        prior = named_prior(family, settings.prior)
-        return NumberPriors(family).fit(rows, settings._replace(prior=prior))
-    if settings.method != "ml":
-        raise DataError(
-            f"For these censored rows, lk.{family.name}() has no reference prior. Give a prior."
+        rest = parabola.less(estimator.summarise_at(block, self.distribution))
+        return lambda u: rest.moved(u - centre).merge(
+            estimator.summarise_at(block, estimator.located(u))
         )
-    glance = _glance(family, rows)
+
+
+def fit_by_newton(estimator: OneNumber, rows: Rows, request: Request) -> Fit:
+    glance = _glance(estimator, rows)
     require_values(glance.stand_ins, rows.names[0])
     if rows.censored:
-        censoring.require_maximum(glance.bounds, family)
-    elif len(family.free) > 1:
+        censoring.require_maximum(glance.bounds, estimator)
+    elif len(estimator.free) > 1:
         require_spread(glance.exact, rows.names[0], "Fix a parameter, or fit values that differ.")
-    if settings.start is None:
-        start = family.guess(glance.sample)
+    if request.start is None:
+        start = estimator.guess(glance.sample)
     else:
-        start = aligned_start(settings.start, family.kind, rows)
-    if family.smooth:
-        limits = settings.tolerance, settings.max_iterations
-        summit = maximise(_on_rows(family, rows), family.coordinates(start), family.least, *limits)
+        start = aligned_start(request.start, estimator.kind, rows)
+    if estimator.smooth:
+        limits = request.tolerance, request.max_iterations
+        summit = maximise(
+            _on_rows(estimator, rows), estimator.coordinates(start), estimator.least, *limits
+        )
     else:
-        summit = censoring.maximise_roughly(family, rows, start)
-    distribution, summit = family.settled(summit, glance.exact, rows.names[0])
-    return _fit_at(family, distribution, summit, glance.exact)
+        summit = censoring.maximise_roughly(estimator, rows, start)
+    distribution, summit = estimator.settled(summit, glance.exact, rows.names[0])
+    return _fit_at(estimator, distribution, summit, glance.exact)
 
 
-def as_parabola(fit: Any) -> ParabolaFit:
+def as_parabola(fit: Fit) -> Fit:
     """A fit with sufficient statistics, in the form that censored rows can join."""
-    if not isinstance(fit, ExactFit):
+    if not (isinstance(fit, ExactFit) and isinstance(fit.estimator, ExactOneNumber)):
         return fit
     if fit.method != "ml":
         raise DataError("A fit with a prior cannot take censored rows. Use method='ml'.")
-    parabola = fit.family.slopes_at_maximum(fit.seen, fit.estimate)
-    return ParabolaFit(fit.family, fit.estimate, parabola, NO_MOMENTS)
+    parabola = fit.estimator.slopes_at_maximum(fit.seen, fit.estimate)
+    return ParabolaFit(fit.estimator, fit.estimate, parabola, NO_MOMENTS)
 
 
 def _climbed(
-    family: OneNumber, slopes: Callable[[Floats], Slopes], fits: list[ParabolaFit], extent: Moments
+    estimator: OneNumber,
+    slopes: Callable[[Floats], Slopes],
+    fits: list[ParabolaFit],
+    extent: Moments,
 ) -> ParabolaFit:
     def allowed(coordinates: Floats) -> Slopes:
         found = slopes(coordinates)
-        return found if family.allows(coordinates, extent) else found._replace(value=-np.inf)
+        return found if estimator.allows(coordinates, extent) else found._replace(value=-np.inf)
 
     heaviest = max(fits, key=lambda fit: fit.parabola.weight).distribution
-    summit = maximise(allowed, family.coordinates(family.widened(heaviest, extent)), family.least)
-    return _fit_at(family, family.located(summit.point), summit, extent)
+    summit = maximise(
+        allowed, estimator.coordinates(estimator.widened(heaviest, extent)), estimator.least
+    )
+    return _fit_at(estimator, estimator.located(summit.point), summit, extent)
 
 
-def _fit_at(family: OneNumber, at: Univariate, summit: Summit, extent: Moments) -> ParabolaFit:
+def _fit_at(estimator: OneNumber, at: Univariate, summit: Summit, extent: Moments) -> ParabolaFit:
     if not np.isfinite(summit.slopes.value):
         raise DataError(
-            f"Some rows are impossible under lk.{family!r} at {at}. Check the fixed parameters "
+            f"Some rows are impossible under lk.{estimator!r} at {at}. Check the fixed parameters "
             "and any start."
         )
-    return ParabolaFit(family, at, summit.slopes, extent, summit.passes, summit.converged)
+    return ParabolaFit(estimator, at, summit.slopes, extent, summit.passes, summit.converged)
 
 
-def _on_rows(family: OneNumber, rows: Rows) -> Callable[[Floats], Slopes]:
+def _on_rows(estimator: OneNumber, rows: Rows) -> Callable[[Floats], Slopes]:
     """The rows' slopes at any coordinates."""
 
     def slopes(coordinates: Floats) -> Slopes:
-        if rows.censored or not isinstance(family, Iterated):
-            return censoring.slopes_by_differences(family, rows, coordinates)
-        at = family.located(coordinates)
-        return fold(rows, lambda block: family.summarise_at(block, at), COLUMN_BLOCK // 2)
+        if rows.censored or not estimator.iterated:
+            return censoring.slopes_by_differences(estimator, rows, coordinates)
+        at = estimator.located(coordinates)
+        return fold(rows, lambda block: estimator.summarise_at(block, at), COLUMN_BLOCK // 2)
 
     return slopes
 
@@ -228,16 +215,16 @@ class _Glance(NamedTuple):
         )
 
 
-def _glance(family: OneNumber, rows: Rows) -> _Glance:
+def _glance(estimator: OneNumber, rows: Rows) -> _Glance:
     def of_block(block: Block) -> _Glance:
         bounds, exact = censoring.NO_BOUNDS, block
         if rows.censored:
-            bounds, exact, block = censoring.split(family, block)
-        moments = family.moments(block)
+            bounds, exact, block = censoring.split(estimator, block)
+        moments = estimator.moments(block)
         known = moments if exact is block else column_moments(exact.cells, exact.kernel_weights)[0]
         block = block if moments.cells == len(block) else observed(block)
         stride = len(block) // _GLANCED
         few = block if stride < 2 else block.take(np.arange(0, len(block), stride))
         return _Glance(known, moments, bounds, few)
 
-    return checked_fold(family, rows, of_block, COLUMN_BLOCK)
+    return checked_fold(estimator, rows, of_block, COLUMN_BLOCK)

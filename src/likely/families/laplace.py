@@ -7,19 +7,23 @@ from typing import Any, ClassVar
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts
 from likely.data.block import Block
 from likely.data.rows import Rows
 from likely.distributions.laplace import Laplace
 from likely.distributions.univariate import Univariate
-from likely.families.base import Fit, Record, saved_without_rows
+from likely.families.estimator import Fit, Record, saved_without_rows
 from likely.families.exact import ExactFit
 from likely.families.links import IDENTITY, LOG
-from likely.families.one_number import ExactNumber, observed
+from likely.families.one_number import observed
+from likely.families.scalar import ExactNumber
 from likely.families.support import require_spread, require_values
 from likely.families.uncertainty import Uncertainty
+from likely.registry import saveable
 from likely.summaries.held import Held
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class laplace(ExactNumber):
     """A `Laplace`. Its location is the median, so the model holds the values to update.
@@ -65,28 +69,32 @@ class laplace(ExactNumber):
         return LaplaceFit(self, fit.estimate, fit.log_likelihood, fit.record)
 
 
+@saveable
 @dataclass(frozen=True)
 class LaplaceFit(Fit):
     """The estimate alone. No sums can say where new rows would move a median to."""
 
-    family: laplace
+    estimator: laplace
     distribution: Laplace
     log_likelihood: float
     record: Record
 
     @property
     def free_parameters(self) -> int:
-        return len(self.family.free)
+        return len(self.estimator.free)
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
-        return self.family.curvature(self.record, self.distribution)
+        return self.estimator.curvature(self.record, self.distribution)
 
     def faded(self, forget: float) -> Fit:
-        raise saved_without_rows(self.family)
+        raise saved_without_rows(self.estimator)
 
     def update(self, rows: Rows, forget: float) -> Fit:
-        raise saved_without_rows(self.family)
+        raise saved_without_rows(self.estimator)
 
     def merge(self, other: Any) -> Fit:
-        raise saved_without_rows(self.family)
+        raise saved_without_rows(self.estimator)
+
+    def checks(self) -> Verdicts:
+        return {"distribution": not self.distribution._shape}

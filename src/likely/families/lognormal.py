@@ -13,9 +13,11 @@ from likely.distributions.transformed import Transformed
 from likely.families.links import IDENTITY, LOG
 from likely.families.normals.number import NormalLike
 from likely.families.one_number import ABOVE_ZERO
+from likely.registry import saveable
 from likely.summaries.moments import Moments, column_moments
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class lognormal(NormalLike):
     """A `LogNormal`. A keyword fixes that parameter, and a prior is of the logs' mean and variance.

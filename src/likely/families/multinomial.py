@@ -15,15 +15,19 @@ from likely.distributions.dirichlet_multinomial import DirichletMultinomial
 from likely.distributions.multinomial import Multinomial
 from likely.distributions.named import over_parameter
 from likely.errors import DataError
-from likely.families.base import Family
-from likely.families.rates import Rates, not_counts
+from likely.families.estimator import Estimator
+from likely.families.rate_family import RateFamily
+from likely.families.rates import not_counts
+from likely.families.request import ChosenColumns, Request
 from likely.families.shares import ShareErrors, keyed, prior_counts
 from likely.families.uncertainty import Uncertainty
+from likely.registry import saveable
 from likely.summaries.events import Events
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class multinomial(Rates):
+class multinomial(RateFamily):
     """A `Multinomial`, for rows that count how often each column came up.
 
     Rows may have different totals. The model's `distribution` is for their average, rounded.
@@ -38,12 +42,13 @@ class multinomial(Rates):
 
     labels: tuple[Label, ...] | None = None
 
-    one_column, shares = False, True
+    one_column, shares, draws_like_rows = False, True, False
     needs = "whole counts of 0 or more, in every column of a row"
     prior_names = ("probabilities",)
     prior_kind = Dirichlet, "Dirichlet([1, 1, 1])"
 
-    def for_columns(self, names: tuple[str, ...], named: bool) -> Family:
+    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        names, named = columns.names, columns.table.named
         if len(names) < 2 or len(self.labels or names) != len(names):
             raise DataError(
                 "lk.multinomial() needs a column of counts for each of two or more labels. "

@@ -13,12 +13,15 @@ from likely.distributions.negative_binomial import NegativeBinomial
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.families.links import BEND, INVERSE, LOG
-from likely.families.one_number import ExactNumber, observed
+from likely.families.one_number import observed
 from likely.families.rates import not_counts
+from likely.families.scalar import ExactNumber
 from likely.inference.newton import positive_root
+from likely.registry import saveable
 from likely.summaries.tally import Tally, tally_of
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class negative_binomial(ExactNumber):
     """A `NegativeBinomial`, for counts that vary more than a Poisson's.
@@ -36,7 +39,7 @@ class negative_binomial(ExactNumber):
     kind = NegativeBinomial
     links: ClassVar = {"size": INVERSE, "mean": LOG}
     takes: ClassVar = frozenset()
-    vets_itself = False
+    vets_itself, ranked_as = False, "mass"
     whole, needs = True, "whole counts of 0 or more"
 
     def outside(self, block: Block) -> Flags:

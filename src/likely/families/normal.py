@@ -1,21 +1,24 @@
 """The normal family, which hands its work to the form that suits the columns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from likely.data.rows import Rows
-from likely.data.table import Table
 from likely.errors import DataError, unknown
-from likely.families.base import Family, Fit, Settings
-from likely.families.normals.number import NormalNumber
+from likely.families.base import Family
+from likely.families.estimator import Estimator
+from likely.families.normals.number import FIXED_FOR_ONE_COLUMN, NormalNumber
+from likely.families.request import ChosenColumns, Request
+from likely.registry import saveable
 
 if TYPE_CHECKING:
-    from likely.data.survey import Survey
-    from likely.inference.components import Components
+    from likely.families.normals.columns import NormalColumns
+    from likely.families.normals.vector import NormalVector
 
 _COVARIANCES = ("full", "diagonal", "isotropic")
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class normal(Family):
     """A `Normal` for one column, or a `MultivariateNormal` for several.
@@ -36,52 +39,51 @@ class normal(Family):
     mean: float | None = None
     std: float | None = None
 
-    one_column, takes = False, frozenset({"noise"})
-
-    _of_one_column = property(lambda self: self._number)
+    ranked_as = "density"
 
     def __post_init__(self) -> None:
         if self.covariance not in _COVARIANCES:
             raise unknown("covariance", self.covariance, _COVARIANCES)
         self.__dict__["_number"] = NormalNumber(self.mean, self.std, self.unbiased)
 
-    def for_columns(self, names: tuple[str, ...], named: bool) -> Family:
-        if len(names) == 1:
-            return self.__dict__["_number"]
-        self._require_free()
+    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        if self.unbiased and request.component:
+            raise DataError("unbiased=True is for one normal. A mixture has no unbiased form.")
+        if self.unbiased and request.method != "ml":
+            raise DataError("unbiased=True is for method='ml'.")
+        number: NormalNumber = self.__dict__["_number"]
+        if len(columns.names) > 1 and number.fixed:
+            raise DataError(FIXED_FOR_ONE_COLUMN)
+        if request.noisy and request.method != "bhattacharyya":
+            return self._noisy(columns, request)
+        if len(columns.names) == 1 and (number.fixed or not request.component):
+            return number.bind(columns, request)
+        vector = self._vector(columns)
+        if isinstance(request.prior, Mapping):
+            from likely.families.normals.priors import VectorPriors
+
+            return VectorPriors(vector)
+        return vector
+
+    def _noisy(self, columns: ChosenColumns, request: Request) -> Estimator:
+        number: NormalNumber = self.__dict__["_number"]
+        if request.method != "ml" or request.prior is not None:
+            from likely.families.normals.priors import NoisyPriors, VectorPriors
+
+            if len(columns.names) == 1:
+                return NoisyPriors(number.with_any_priors())
+            return NoisyPriors(VectorPriors(self._vector(columns)))
+        if number.fixed:
+            raise DataError("noise= is for normal components with no fixed mean= or std=.")
+        from likely.families.normals.lone import NoisyNormal
+
+        return self._vector(columns) if request.component else NoisyNormal(self._vector(columns))
+
+    def _vector(self, columns: ChosenColumns) -> "NormalVector | NormalColumns":
         if self.covariance == "full":
             from likely.families.normals.vector import NormalVector
 
-            return NormalVector(names if named else None, self.unbiased)
+            return NormalVector(columns.own_names, self.unbiased)
         from likely.families.normals.columns import NormalColumns
 
-        return NormalColumns(
-            names if named else None, self.covariance == "isotropic", self.unbiased
-        )
-
-    def for_mixture(self, table: Table, names: tuple[str, ...]) -> Family:
-        return self
-
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        return self.for_columns(rows.names, rows.named).fit(rows, settings)
-
-    def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
-        from likely.families.mixtures.gaussians import DiagonalComponents, FullComponents
-        from likely.families.mixtures.scales import scales_of
-
-        if self.unbiased:
-            raise DataError("unbiased=True is for one normal. A mixture has no unbiased form.")
-        width = len(found.columns.each)
-        if width == 1 and not shared and (self.mean, self.std) != (None, None):
-            return self.__dict__["_number"].as_components(found, rows, shared)
-        self._require_free()
-        scales, names = scales_of(found, rows.names), rows.names if rows.named else None
-        if width > 1 and self.covariance == "full":
-            return FullComponents(scales.lowered(found, rows), names, shared)
-        return DiagonalComponents(scales, names, shared, self.covariance == "isotropic")
-
-    def _require_free(self) -> None:
-        if (self.mean, self.std) != (None, None):
-            raise DataError(
-                "mean= and std= fix one column's own parameter. Choose it with columns=."
-            )
+        return NormalColumns(columns.own_names, self.covariance == "isotropic", self.unbiased)

@@ -4,33 +4,30 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from likely.arrays import Flags, Floats
 from likely.data.block import Block
 from likely.data.censored import limits
-from likely.data.rows import Rows
+from likely.distributions.base import Distribution
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
-from likely.families.base import Family, Fit, Method, Settings
 from likely.families.exact import Exact
 from likely.families.links import Link
+from likely.families.mixable import Mixable
 from likely.families.support import OutsideError
 from likely.families.uncertainty import Linked, Uncertainty
 from likely.inference.newton import Slopes, Summit
 from likely.summaries.moments import Moments, column_moments
 
-if TYPE_CHECKING:
-    from likely.data.survey import Survey
-    from likely.inference.components import Components
-
 ABOVE_ZERO = math.ulp(0.0)
+_TYPICAL = (np.arange(16) + 0.5) / 16
 
 
-class OneNumber(Family):
-    """A family of `kind`, whose fields fix the parameters of the same names, unless None."""
+class OneNumber(Mixable):
+    """An estimator of `kind`, whose fields fix the parameters of the same names, unless None."""
 
     kind: ClassVar[type[Univariate]]
     links: ClassVar[Mapping[str, Link]]
@@ -39,6 +36,9 @@ class OneNumber(Family):
     highest: ClassVar[float] = np.inf
     whole: ClassVar[bool] = False  # whether the values are counts
     smooth: ClassVar[bool] = True  # whether the likelihood has two derivatives
+    sharp_ends: ClassVar[bool] = False  # whether its parameters are the ends of the support
+    has_variance: ClassVar[bool] = False  # whether a prior may be of its last parameter's square
+    iterated: ClassVar[bool] = False  # whether `summarise_at` gives `Slopes`
 
     def __post_init__(self) -> None:
         if fixed := self.fixed:
@@ -131,46 +131,45 @@ class OneNumber(Family):
             raise OutsideError
         return seen
 
-    def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
-        from likely.families.mixtures.numbers import NumberComponents
+    def neighbours(self, at: Any) -> list[tuple[Distribution, Distribution]] | None:
+        if self.sharp_ends:  # they are found so sharply that they cost nothing
+            return []
+        centre = self.coordinates(at)
+        typical = Block(np.maximum(at.quantile(_TYPICAL), self.lowest)[:, None])
+        with np.errstate(all="ignore"):
+            steps = np.fmin(1e-5 / np.sqrt(self.row_information(at, typical)), 1e300)
+        return [
+            (self.located(centre + move), self.located(np.maximum(centre - move, self.least)))
+            for move in np.diag(steps)[centre > self.least]
+        ]
 
-        return NumberComponents.of(self, found, rows)
+    @property
+    def instead(self) -> str:
+        if not self.free:
+            return super().instead
+        shown = ", ".join(f"{parameter!r}: ..." for parameter in self.free)
+        return f" like this, since it has no conjugate or reference prior. Give prior={{{shown}}}."
+
+    def spans(self, width: int) -> bool:
+        return width == 1
 
     def _any_values(self) -> dict[str, float]:
         """Parameters that are allowed, beside which the fixed ones can be checked."""
         return dict.fromkeys(self.links, 1.0)
 
 
-class ExactNumber(OneNumber, Exact):
-    """One column of numbers, with sufficient statistics. Censored rows have none."""
+def observed(block: Block) -> Block:
+    """The rows of a one-column block whose cell is not empty."""
+    present = block.cells[:, 0] == block.cells[:, 0]
+    return block if np.count_nonzero(present) == len(present) else block.take(present)
 
-    _of_one_column = property(lambda self: self)  # lets `fit` summarise a short array at once
+
+class ExactOneNumber(OneNumber, Exact):
+    """One column of numbers, with sufficient statistics. Censored rows have none."""
 
     @abstractmethod
     def information(self, seen: Any, at: Any) -> Floats:
         """Minus the Hessian at the maximum `at`, in all the coordinates."""
-
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        if not rows.censored or self.sums_censored(rows):
-            return super().fit(rows, settings)
-        from likely.families.iterated import fit_by_newton
-
-        return fit_by_newton(self, rows, settings)
-
-    def extended(
-        self, earlier: Any, rows: Rows, method: Method, prior: Any, forgetful: bool
-    ) -> Fit:
-        if not rows.censored or self.sums_censored(rows):
-            return super().extended(earlier, rows, method, prior, forgetful)
-        from likely.families.iterated import as_parabola
-
-        return as_parabola(self.fit_of(earlier, rows.names, method, prior, forgetful)).update(
-            rows, 1
-        )
-
-    def sums_censored(self, rows: Rows) -> bool:
-        """Whether the summary can take these censored rows."""
-        return False
 
     def row_information(self, at: Univariate, typical: Block) -> Floats:
         return self.of_free(self.information(self.summarise(typical), at)).diagonal() / len(typical)
@@ -201,9 +200,3 @@ class ExactNumber(OneNumber, Exact):
         if not self.smooth:  # with no slope to follow, EM takes its plain steps
             return step, np.zeros_like(step)
         return step, self.of_free(self.information(seen, best)) @ step
-
-
-def observed(block: Block) -> Block:
-    """The rows of a one-column block whose cell is not empty."""
-    present = block.cells[:, 0] == block.cells[:, 0]
-    return block if np.count_nonzero(present) == len(present) else block.take(present)

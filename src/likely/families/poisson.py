@@ -15,13 +15,16 @@ from likely.distributions.negative_binomial import NegativeBinomial
 from likely.distributions.parameters import POSITIVE, checked
 from likely.distributions.poisson import Poisson
 from likely.families.normals.number import improper
-from likely.families.rates import OneRate, Rates, not_counts, per_row
+from likely.families.rate_family import RateFamily
+from likely.families.rates import OneRate, not_counts, per_row
 from likely.families.uncertainty import Uncertainty
+from likely.registry import saveable
 from likely.summaries.events import Events
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class poisson(Rates):
+class poisson(RateFamily):
     """A `Poisson`, whose rate is for one unit of exposure.
 
     Args:
@@ -35,6 +38,7 @@ class poisson(Rates):
     exposure: Any = 1
 
     needs = "whole counts of 0 or more, in an exposure above 0"
+    ranked_as = "mass"
     prior_names = ("rate",)
     prior_kind = Gamma, "Gamma(1, 1)"
 

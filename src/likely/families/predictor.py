@@ -13,6 +13,7 @@ import numpy as np
 from likely.arrays import Floats, Integers, Label
 from likely.data.block import Block
 from likely.data.fold import Blocks, fold
+from likely.distributions.joint import Joint
 from likely.distributions.label_codes import decoded
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError, unknown
@@ -163,5 +164,5 @@ def is_soft(value: object) -> bool:
 
 def by_name(given: Given, distribution: Any) -> dict[Any, Any]:
     """Evidence by name where the distribution has names, so that its errors use them."""
-    names = getattr(distribution, "names", None)
+    names = distribution.names if isinstance(distribution, Joint) else None
     return {names[at]: value for at, value in given.items()} if names else given

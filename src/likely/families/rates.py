@@ -4,18 +4,16 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from likely.arrays import Flags, Floats
 from likely.data.block import Block
-from likely.data.rows import Rows
-from likely.data.table import Table
 from likely.distributions.base import Distribution
 from likely.errors import DataError
-from likely.families.base import Family
 from likely.families.exact import Conjugate
+from likely.families.mixable import Mixable
 from likely.families.one_number import observed
 from likely.families.support import OutsideError
 from likely.families.uncertainty import Intervals, Uncertainty, normal_reach
@@ -23,15 +21,12 @@ from likely.kernels.counts import count_sums, tally_small
 from likely.summaries.events import Events
 from likely.summaries.tally import tally_of
 
-if TYPE_CHECKING:
-    from likely.data.survey import Survey
-    from likely.inference.components import Components
 
-
-class Rates(Conjugate):
-    """A family whose log-likelihood is Σ count log(rate) - exposure rate, and a constant."""
+class Rates(Mixable, Conjugate):
+    """An estimator whose log-likelihood is Σ count log(rate) - exposure rate, and a constant."""
 
     vets_itself = True
+    one_column: ClassVar[bool] = True
     shares: ClassVar[bool] = False  # whether a column's rates sum to 1
     whole: ClassVar[bool] = True  # whether the values are counts
 
@@ -65,6 +60,16 @@ class Rates(Conjugate):
             return self._summed(Block(values[:, None], weights))._replace(cells=cells)
         return self._summed(block)
 
+    def neighbours(self, at: Any) -> list[tuple[Distribution, Distribution]] | None:
+        (name,), rate = self.prior_names, self.rates_of(at)[0]
+        return [(at, type(at)(**at.parameters | {name: rate * (1 - 1e-6)}))]
+
+    def spans(self, width: int) -> bool:
+        return width == 1 or not self.one_column
+
+    def could_give(self, seen: Events, width: int) -> bool:
+        return len(seen.counts) == (1 + self.shares if self.one_column else width)
+
     def _summed(self, block: Block) -> Events:
         sizes, width = self.sizes(block), block.cells.shape[1]
         out = np.empty(4 + width + (self.shares and sizes is not None))
@@ -87,16 +92,6 @@ class Rates(Conjugate):
 
     def free_parameters(self, seen: Events) -> int:
         return len(seen.counts) - self.shares
-
-    def for_mixture(self, table: Table, names: tuple[str, ...]) -> Family:
-        """Several columns can be mixed, where a row's distribution needs no side value."""
-        alike = self.one_column and not self.per_row
-        return self if alike else self.for_columns(names, table.named)
-
-    def as_components(self, found: "Survey", rows: Rows, shared: bool) -> "Components":
-        from likely.families.mixtures.rates import RateComponents
-
-        return RateComponents.of(self, found, rows)
 
 
 @dataclass(frozen=True)

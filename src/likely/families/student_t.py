@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy
@@ -10,19 +10,21 @@ import scipy
 from likely.data.block import Block
 from likely.data.rows import Rows
 from likely.data.survey import Survey
-from likely.data.table import Table
 from likely.distributions.student_t import StudentT
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
-from likely.families.base import Family
-from likely.families.iterated import Iterated
+from likely.families.estimator import Estimator
 from likely.families.links import BEND, IDENTITY, INVERSE, LOG
+from likely.families.request import ChosenColumns, Method, Request
+from likely.families.scalar import Iterated
 from likely.inference.components import Components
 from likely.inference.newton import Slopes, Summit
 from likely.kernels.column_slopes import heavy_tail_sums
+from likely.registry import saveable
 from likely.summaries.moments import Moments
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class student_t(Iterated):
     """A `StudentT`, or a `MultivariateStudentT` for several columns. A keyword fixes its value.
@@ -36,20 +38,19 @@ class student_t(Iterated):
     location: float | None = None
     scale: float | None = None
 
-    kind = StudentT
+    kind, heavy_tailed = StudentT, True
     links: ClassVar = {"df": INVERSE, "location": IDENTITY, "scale": LOG}
 
-    def for_columns(self, names: tuple[str, ...], named: bool) -> Family:
-        if len(names) == 1:
+    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        if request.component:
             return self
-        from likely.families.mixtures.family import Lone
+        if len(columns.names) == 1:
+            return super().bind(columns, request)
+        from likely.families.normals.lone import StudentVector
 
-        return Lone(self)
+        return StudentVector(self)
 
-    def for_mixture(self, table: Table, names: tuple[str, ...]) -> Family:
-        return self
-
-    def as_components(self, found: Survey, rows: Rows, shared: bool) -> Components:
+    def components(self, found: Survey, rows: Rows, method: Method, shared: bool) -> Components:
         from likely.families.mixtures.gaussians import FullComponents
         from likely.families.mixtures.scales import scales_of
         from likely.families.mixtures.students import StudentComponents
@@ -61,7 +62,7 @@ class student_t(Iterated):
             )
         if len(rows.names) > 1:
             raise DataError("location= and scale= fix one column's own. Choose it with columns=.")
-        return super().as_components(found, rows, shared)
+        return super().components(found, rows, method, shared)
 
     def guess(self, block: Block) -> Univariate:
         order = block.cells[:, 0].argsort()
@@ -73,7 +74,7 @@ class student_t(Iterated):
         eta = min(max(math.log(max((far_high - far_low) / inner, 1) / 2.44) * 1.1, 0.1), 1)
         return self.build(df=1 / eta, location=middle, scale=inner / (1.35 + 0.6 * eta))
 
-    def summarise_at(self, block: Block, current: StudentT) -> Slopes:
+    def summarise_at(self, block: Block, current: Any) -> Slopes:
         """The log density is peak(eta) - log scale - (1 + eta) g / 2, where eta is 1 / df."""
         eta, scale, found = 1 / current.df, current.scale, np.empty(12)
         heavy_tail_sums(

@@ -6,11 +6,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from likely.data.block import Block
+from likely.data.block import Block, joined
 from likely.data.fold import Summary, fold
+from likely.data.holding import held
 from likely.data.rows import Rows
 from likely.errors import DataError
-from likely.families.base import Family
+from likely.families.estimator import Estimator
 from likely.summaries.moments import Moments
 
 Result = TypeVar("Result")
@@ -23,45 +24,57 @@ class OutsideError(Exception):
     """A cell is outside the support. Which one is found afterwards, off the hot path."""
 
 
-def guard(family: Family, block: Block) -> Block:
-    """The block, if the family can give every cell of it. For use within `placing_errors`."""
-    outside = family.outside(block)
+class SupportError(DataError):
+    """The same, once it can be told to the user."""
+
+
+def guard(estimator: Estimator, block: Block) -> Block:
+    """The block, if the estimator can give every cell of it. For use within `placing_errors`."""
+    outside = estimator.outside(block)
     if outside is not None and np.count_nonzero(outside):
         raise OutsideError
     return block
 
 
-def placing_errors(family: Family, rows: Rows, work: Callable[[], Result]) -> Result:
+def placing_errors(estimator: Estimator, rows: Rows, work: Callable[[], Result]) -> Result:
     """`work()`, with an error that names the row and the column if `guard` refuses a block."""
     try:
         return work()
     except OutsideError:
         rows.unchecked = True
         for block in rows.blocks(COLUMN_BLOCK):
-            outside = np.asarray(family.outside(block), bool) & (block.row_weights > 0)[:, None]
+            outside = np.asarray(estimator.outside(block), bool) & (block.row_weights > 0)[:, None]
             for row, column in np.argwhere(outside)[:1].tolist():
                 value = block.cells[row, column]
                 labels = block.labels.get(column)
                 shown = repr(labels[int(value)]) if labels else f"{value:.10g}"
                 beside = "".join(f" ({k} {v[row]:.10g})" for k, v in block.side.items())
-                raise DataError(
+                raise SupportError(
                     f"Column {rows.names[column]!r} has {shown}{beside} in "
-                    f"{rows.place(block.offset + row)}, but lk.{family.name}() needs "
-                    f"{family.needs}. Correct the value, or choose another family."
+                    f"{rows.place(block.offset + row)}, but lk.{estimator.name}() needs "
+                    f"{estimator.needs}. Correct the value, or choose another family."
                 ) from None
         raise
 
 
 def checked_fold(
-    family: Family, rows: Rows, summarise: Callable[[Block], Summary], size: int
+    estimator: Estimator, rows: Rows, summarise: Callable[[Block], Summary], size: int
 ) -> Summary:
     """`fold`, refusing any cell outside the family's support."""
-    if family.vets_itself and not rows.censored:
+    if estimator.vets_itself and not rows.censored:
         rows.unchecked = False
-        return placing_errors(family, rows, lambda: fold(rows, summarise, size))
+        return placing_errors(estimator, rows, lambda: fold(rows, summarise, size))
     return placing_errors(
-        family, rows, lambda: fold(rows, lambda block: summarise(guard(family, block)), size)
+        estimator, rows, lambda: fold(rows, lambda block: summarise(guard(estimator, block)), size)
     )
+
+
+def held_rows(estimator: Estimator, rows: Rows) -> Block:
+    """A copy of the rows with any weight and any value, if the estimator can give them all."""
+    block = placing_errors(estimator, rows, lambda: guard(estimator, held(rows)))
+    if not rows.censored and np.isnan(block.cells).any():
+        return block.informative()
+    return joined([block])
 
 
 def require_values(moments: Moments, column: str) -> None:

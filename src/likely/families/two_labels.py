@@ -18,11 +18,12 @@ from likely.distributions.categorical import Categorical
 from likely.distributions.mixture import Mixture
 from likely.distributions.product import Product
 from likely.errors import DataError, listed, unknown
-from likely.families.base import Family, Fit, Method, Settings
-from likely.families.binomial import bernoulli
 from likely.families.categorical import in_order
+from likely.families.estimator import Estimator, Fit, Wrapper
+from likely.families.request import ChosenColumns, Method, Request
 from likely.families.support import COLUMN_BLOCK
 from likely.families.uncertainty import Intervals, Uncertainty
+from likely.registry import saveable
 
 # By position, each labelled column's label for 0, and then its event, which is the label for 1.
 Outcomes = dict[int, tuple[Label, Label]]
@@ -31,58 +32,50 @@ Outcomes = dict[int, tuple[Label, Label]]
 _ANSWERS = ("no", "yes"), ("n", "y"), ("false", "true"), ("nein", "ja"), ("-", "+")
 
 
-def with_outcomes(
-    family: Family, table: Table, names: tuple[str, ...], weights: Any
-) -> tuple[Family, Outcomes]:
-    """The labels of a Bernoulli family or a mixture of one, and the family that names them."""
-    coin = family
-    if family.name == "mixture":
-        from likely.families.mixtures.family import mixture
-
-        coin = family.family if isinstance(family, mixture) else family
-    if not isinstance(coin, bernoulli):
-        return family, {}
-    declared = [label for label in (coin.other, coin.event) if label is not None]
+def outcomes_in(columns: ChosenColumns, event: Label, other: Label) -> Outcomes:
+    """The two labels of each column that has labels."""
+    table, names, weights = columns
+    declared = [label for label in (other, event) if label is not None]
     labelled = tuple(name for name in names if declared or _is_labelled(table, name))
     if not labelled:
-        return family, {}
+        return {}
     if len(declared) == 2:
-        pairs = [(coin.other, coin.event)] * len(names)
+        pairs = [(other, event)] * len(names)
     else:
         rows = table.rows(labelled, labels=dict.fromkeys(labelled, declared), weights=weights)
         met = fold(rows, _Met.of, COLUMN_BLOCK).codes
         pairs = [
-            _pair([rows.labels[at][code] for code in sorted(codes)], coin.event, name)
+            _pair([rows.labels[at][code] for code in sorted(codes)], event, name)
             for at, (name, codes) in enumerate(zip(labelled, met, strict=True))
         ]
-    if coin is family:  # so that models of different events are not merged
-        family = bernoulli(event=pairs[0][1], other=pairs[0][0])
-    return family, dict(zip(map(names.index, labelled), pairs, strict=True))
+    return dict(zip(map(names.index, labelled), pairs, strict=True))
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class TwoLabels(Family):
-    """`family`, which fits 0 and 1, on columns that hold their `outcomes` instead."""
+class TwoLabels(Wrapper):
+    """`inner`, which fits 0 and 1, on columns that hold their `outcomes` instead."""
 
-    family: Family
     outcomes: Outcomes
 
     def __post_init__(self) -> None:
         if any(len(set(pair)) != 2 for pair in self.outcomes.values()):
             raise DataError("Each column of a Bernoulli family has two different labels.")
-        self.__dict__.update(methods=self.family.methods, takes=self.family.takes)
+        self.__dict__["takes"] = self.inner.takes
 
-    @property
-    def name(self) -> str:
-        return self.family.name
+    def accept(self, request: Request) -> Request:
+        return self.inner.accept(request)
+
+    def within(self, wrap: Callable[[Estimator], Estimator]) -> Estimator:
+        return replace(self, inner=wrap(self.inner))
 
     def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
         return {columns[at]: pair for at, pair in self.outcomes.items()}
 
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        if settings.start is not None:
-            settings = settings._replace(start=_with_parts(settings.start, self._numbered))
-        return TwoLabelsFit(self, self.family.fit(rows, settings))
+    def fit(self, rows: Rows, request: Request) -> Fit:
+        if request.start is not None:
+            request = request._replace(start=_with_parts(request.start, self._numbered))
+        return TwoLabelsFit(self, self.inner.fit(rows, request))
 
     def labelled(self, distribution: Any) -> Any:
         """A distribution of 0 and 1 as one of the labels."""
@@ -99,15 +92,13 @@ class TwoLabels(Family):
             return Bernoulli(part.pdf(self.outcomes[at][1]))
         return part
 
-    def __repr__(self) -> str:
-        return repr(self.family)
 
-
+@saveable
 @dataclass(frozen=True)
 class TwoLabelsFit(Fit):
     """The parameters are those of the `coded` fit to 0 and 1. The distribution is of labels."""
 
-    family: TwoLabels
+    estimator: TwoLabels
     coded: Fit
 
     parameters = property(lambda self: self.coded.parameters)
@@ -115,7 +106,7 @@ class TwoLabelsFit(Fit):
     log_likelihood = property(lambda self: self.coded.log_likelihood)
     log_evidence = property(lambda self: self.coded.log_evidence)
     log_evidence_error = property(lambda self: self.coded.log_evidence_error)
-    effective_size = property(lambda self: getattr(self.coded, "effective_size", None))
+    effective_size = property(lambda self: self.coded.effective_size)
     free_parameters = property(lambda self: self.coded.free_parameters)
     record = property(lambda self: self.coded.record)
     width = property(lambda self: self.coded.width)
@@ -127,15 +118,15 @@ class TwoLabelsFit(Fit):
 
     @cached_property
     def distribution(self) -> Any:
-        return self.family.labelled(self.coded.distribution)
+        return self.estimator.labelled(self.coded.distribution)
 
     @property
     def uncertainty(self) -> Uncertainty:
-        return _OfLabels(self.coded.uncertainty, self.family)
+        return _OfLabels(self.coded.uncertainty, self.estimator)
 
     @property
     def labels(self) -> Outcomes:
-        return self.family.outcomes
+        return self.estimator.outcomes
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -165,7 +156,7 @@ class TwoLabelsFit(Fit):
 @dataclass(frozen=True)
 class _OfLabels(Uncertainty):
     coded: Uncertainty
-    family: TwoLabels
+    estimator: TwoLabels
 
     def standard_errors(self) -> dict[str, Any]:
         return self.coded.standard_errors()
@@ -177,7 +168,7 @@ class _OfLabels(Uncertainty):
         return self.coded.covariance()
 
     def interval_of(self, function: Callable[[Any], Any], level: float) -> tuple[Any, Any]:
-        return self.coded.interval_of(lambda at: function(self.family.labelled(at)), level)
+        return self.coded.interval_of(lambda at: function(self.estimator.labelled(at)), level)
 
 
 class _Met(NamedTuple):

@@ -11,9 +11,10 @@ import scipy
 
 from likely.arrays import Floats
 from likely.distributions.base import Distribution
+from likely.distributions.dirichlet import Dirichlet
+from likely.distributions.joint import Joint
 from likely.distributions.pointwise import plain
 from likely.errors import DataError
-from likely.families.base import estimated
 from likely.families.links import Link
 
 _DRAWS = 4000
@@ -202,12 +203,21 @@ def ends_like(model: Any, low: Any, high: Any) -> Any:
 
 
 def _spread(marginal: Any) -> Any:
-    return marginal.std if hasattr(marginal, "std") else np.sqrt(marginal.covariance.diagonal())
+    return np.sqrt(marginal.covariance.diagonal()) if isinstance(marginal, Joint) else marginal.std
 
 
 def _interval(marginal: Any, level: float) -> tuple[Any, Any]:
-    if hasattr(marginal, "interval"):
+    if not isinstance(marginal, Joint | Dirichlet):
         return marginal.interval(level)
-    keys = getattr(marginal, "labels", None) or range(marginal.dimension)
-    low, high = np.array([marginal.marginal(key).interval(level) for key in keys]).T
+    if isinstance(marginal, Joint):
+        parts = [marginal.marginal(at) for at in range(marginal.dimension)]
+    else:
+        parts = [marginal.marginal(label) for label in marginal.labels]
+    low, high = np.array([part.interval(level) for part in parts]).T
     return low, high
+
+
+def estimated(distribution: Distribution) -> dict[str, Any]:
+    """The arguments of a distribution that a fit estimates."""
+    given = "names", "trials", "variables", "edges"
+    return {name: value for name, value in distribution.parameters.items() if name not in given}

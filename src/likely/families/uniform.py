@@ -12,13 +12,15 @@ from likely.distributions.uniform import Uniform
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.families.links import IDENTITY
-from likely.families.one_number import ExactNumber
+from likely.families.scalar import ExactNumber
 from likely.families.support import require_spread, require_values
 from likely.families.uncertainty import Intervals, Linked, Uncertainty
 from likely.inference.newton import Slopes
+from likely.registry import saveable
 from likely.summaries.moments import Moments
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class uniform(ExactNumber):
     """A `Uniform`, from the least value to the greatest. A keyword fixes that end.
@@ -33,7 +35,8 @@ class uniform(ExactNumber):
 
     kind = Uniform
     links: ClassVar = {"low": IDENTITY, "high": IDENTITY}
-    smooth, mixes_all_rows, needs = False, True, "values between its fixed ends"
+    smooth, sharp_ends, mixes_all_rows = False, True, True
+    needs = "values between its fixed ends"
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -9,14 +9,16 @@ import numpy as np
 from likely.data.block import Block
 from likely.distributions.univariate import Univariate
 from likely.distributions.weibull import Weibull
-from likely.families.iterated import Iterated
 from likely.families.links import LOG
 from likely.families.one_number import ABOVE_ZERO
+from likely.families.scalar import Iterated
 from likely.inference.newton import Slopes
 from likely.kernels.column_slopes import weibull_sums
+from likely.registry import saveable
 from likely.summaries.moments import column_moments
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class weibull(Iterated):
     """A `Weibull`, for lifetimes and strengths. A keyword fixes that parameter.

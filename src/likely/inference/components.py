@@ -1,10 +1,11 @@
 """What EM needs of a kind of component."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
-from likely.arrays import Floats
+from likely.arrays import Floats, Label
 from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.errors import DataError
@@ -38,6 +39,11 @@ class Current(ABC):
     def recalled(self, sizes: Floats) -> Any:
         """The summary of earlier rows, `sizes` of them for each, that gave these parameters."""
 
+    def expect(self, block: Block, out: Floats) -> Callable[[Floats], Any]:
+        """`log_densities`, giving this block's `summarise`, which may reuse that work."""
+        self.log_densities(block, out)
+        return partial(self.summarise, block)
+
 
 class Components(ABC):
     """One kind of component. Each is a row of `size` parameters."""
@@ -49,6 +55,7 @@ class Components(ABC):
     tallies = False  # whether the data are one column of counts, so that a tally can replace them
     constant = 0.0  # the part of the log-likelihood that `log_densities` leaves out
     in_python = False  # whether each component costs a round of Python calls
+    creeps = False  # whether EM may only ever creep toward the peak
     variational = False  # whether the mixture's weights, too, are uncertain
 
     @abstractmethod
@@ -80,6 +87,43 @@ class Components(ABC):
     def broad(self, means: Floats, variances: Floats) -> Floats:
         """The parameters of components with these means and independent variances."""
         raise DataError("background=True is for mixtures of lk.normal() and lk.student_t().")
+
+    def widened(self, block: Block, parameters: Floats) -> tuple["Components", Floats]:
+        """These components, moved off any edge that EM could not leave in time for these rows."""
+        return self, parameters
+
+    def allows(self, parameters: Floats) -> bool:
+        """Whether EM could have ended at these parameters, as a file may claim."""
+        return True
+
+    @property
+    def column_labels(self) -> tuple[tuple[Label, ...], ...]:
+        """Each column's labels, if all the columns are of labels."""
+        return ()
+
+    def without_noise(self) -> "Components":
+        """The same components, for exact rows."""
+        return self
+
+    def refined(self, parameters: Floats, sizes: Floats) -> "Components":
+        """Under the prior that best explains these components, if they have one."""
+        return self
+
+    def loosened(self) -> "Components":
+        """Under a prior that leaves a search free to find narrower components."""
+        return self
+
+    def at_modes(self) -> "Components":
+        """Under the same prior, but keeping only each posterior's mode."""
+        return self
+
+    def without_prior(self) -> "Components":
+        """The components that a draw from the `posteriors` gives the parameters of."""
+        return self
+
+    def posteriors(self, parameters: Floats, sizes: Floats) -> Sequence[Distribution]:
+        """Under a prior, each component's distribution of its leading parameters."""
+        return []
 
 
 class Sums(NamedTuple):

@@ -5,6 +5,7 @@ Its last few components may be a background for junk, of which only the weights 
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -61,10 +62,10 @@ class EM:
 
         def summarise(block: Block) -> _Pass:
             block = grouped(block) if self.regroup else block
-            shares, totals = _shares(current, proportions, block)
+            shares, totals, summarised = _shares(current, proportions, block)
             if junk:
                 shares.reshape(*weights.shape, -1)[:, -junk:] = 0
-            return _Pass(totals, current.summarise(block, shares))
+            return _Pass(totals, summarised(shares))
 
         totals, summary = fold(self.rows, summarise, self._block_rows(weights.size))
         counts = totals[:, :-1]
@@ -174,10 +175,12 @@ def weights_of(table: Floats) -> Floats:
     return weights / np.add.reduce(weights, axis=1, keepdims=True)
 
 
-def _shares(current: Current, proportions: Floats, block: Block) -> tuple[Floats, Floats]:
+def _shares(
+    current: Current, proportions: Floats, block: Block
+) -> tuple[Floats, Floats, Callable[[Floats], Any]]:
     rows, (mixtures, count) = len(block), proportions.shape
     shares, totals = scratch(proportions.size, rows), np.empty((mixtures, count + 1))
-    current.log_densities(block, shares)
+    summarised = current.expect(block, shares)
     by_row = scratch(mixtures, rows, "densities")
     normalise(shares, rows, proportions, block.kernel_weights, NEGLIGIBLE, by_row, totals)
-    return shares, totals
+    return shares, totals, summarised

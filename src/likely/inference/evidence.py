@@ -2,19 +2,18 @@
 
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from likely import progress
 from likely.arrays import Floats
 from likely.data.block import Block
 from likely.inference.ascent import Ascent, climb
+from likely.inference.choice import PATIENCE, growing
 from likely.inference.em import EM, weights_of
 from likely.inference.search import Search
 
 _COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 32)
-_PATIENCE = 2
 _STARTS = 8
 
 
@@ -28,16 +27,19 @@ class Candidate(NamedTuple):
 
 
 def by_evidence(em: EM, sample: Block, most: int, rng: np.random.Generator) -> list[Candidate]:
-    """Ever larger mixtures, until two in a row are no better. The components must be beliefs."""
-    found: list[Candidate] = []
-    with progress.task("Choosing the number of components") as advance:
-        for count in (count for count in _COUNTS if count <= most):
-            smaller = found[-1].point if found else None
-            found.append(candidate(found[-1].em if found else em, sample, count, rng, smaller))
-            advance(1, "sizes")
-            if len(found) - 1 - np.argmax([one.evidence for one in found]) >= _PATIENCE:
-                break
-    return found
+    """Ever larger mixtures, until two in a row are no better. The components must have a prior."""
+
+    def grown(count: int, smaller: Candidate | None) -> Candidate:
+        if smaller is None:
+            return candidate(em, sample, count, rng)
+        return candidate(smaller.em, sample, count, rng, smaller.point)
+
+    return growing((count for count in _COUNTS if count <= most), grown, lambda _: PATIENCE)
+
+
+def of_size(em: EM, sample: Block, count: int, rng: np.random.Generator) -> Candidate:
+    """The best mixture of `count` clusters, from the prior that one cluster favours."""
+    return candidate(candidate(em, sample, 1, rng).em, sample, count, rng, None, 32)
 
 
 def candidate(
@@ -48,8 +50,7 @@ def candidate(
     smaller: Floats | None = None,
     starts: int = _STARTS,
 ) -> Candidate:
-    kind: Any = em.components
-    em = replace(em, components=kind.loosened())
+    em = replace(em, components=em.components.loosened())
     point = Search(em, sample, rng, starts).best(count, smaller).next_points[0]
     return settled(em, point, count)
 
@@ -59,7 +60,7 @@ def settled(em: EM, point: Floats, count: int) -> Candidate:
     for passes in (4, 12):
         table, kind = em.table(point[None]), em.components
         sizes = em.weight * weights_of(table)[0, :count]
-        em = replace(em, components=kind.refined(table[0, :count, 1:], sizes))  # type: ignore[attr-defined]
+        em = replace(em, components=kind.refined(table[0, :count, 1:], sizes))
         peak = climb(Ascent(point[None], em.weight), em, 1e-4, passes)
         point = peak.point
     # The same clusters in any order are the same mixture.

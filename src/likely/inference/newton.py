@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, is_amount, shaped
+from likely.registry import saveable
 
 DEFAULT_PASSES = 200
 DEFAULT_TOLERANCE = 1e-16  # of the gain still to come, per unit of weight
 _LONGEST_STEP = 2.0  # in units of one row's own uncertainty
 
 
+@saveable
 class Slopes(NamedTuple):
     """Some rows' log-likelihood at one point, with its first and second derivatives."""
 
@@ -38,6 +41,15 @@ class Slopes(NamedTuple):
         bend = hessian @ step
         rise = float(step @ (gradient + bend / 2))
         return Slopes(weight, cells, value + rise, gradient + bend, hessian)
+
+    def checks(self) -> Verdicts:
+        count = len(self.gradient)
+        return {
+            "weight": is_amount(self.weight),
+            "cells": is_amount(self.cells),
+            "gradient": shaped(self.gradient, count),
+            "hessian": shaped(self.hessian, count, count),
+        }
 
 
 class Summit(NamedTuple):

@@ -17,7 +17,7 @@ from likely.data.source import Source
 from likely.data.table import Table, open_table
 from likely.distributions.base import checked_draws, generator
 from likely.errors import DataError
-from likely.families.base import Fit
+from likely.families.estimator import Fit
 from likely.families.predictor import by_name, is_soft
 from likely.model import questions
 from likely.model.answers import Answers, Columns, gathered
@@ -177,10 +177,10 @@ def read_rows(
     unread: int | None = None,
 ) -> Rows:
     """The model's columns of `table`. Column `unread` is taken as empty, and need not be there."""
-    needed, noise = fit.family.side, side.get("noise")
+    needed, noise = fit.estimator.side, side.get("noise")
     side = {name: value for name, value in side.items() if name != "noise"}
     for name in side.keys() - needed.keys():
-        raise DataError(f"A model of lk.{fit.family} takes no {name}.")
+        raise DataError(f"A model of lk.{fit.estimator.name}() takes no {name}.")
     for name, column in needed.items():
         if name not in side and not table.named:
             raise DataError(f"These rows need their {name}. Give {name}=, or a column {column!r}.")

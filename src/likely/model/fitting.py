@@ -1,28 +1,30 @@
 """`fit`: the one place where arguments are checked against what a family supports."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
-from numbers import Integral, Real
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from likely import progress as progress_bars
-from likely.arrays import Floats, Label
+from likely.arrays import Floats
 from likely.data.block import Block
 from likely.data.noise import noise_side
+from likely.data.rows import Rows
 from likely.data.table import Table, open_table
-from likely.errors import DataError, listed, unknown
-from likely.families.base import Family, Settings, checked_family
-from likely.families.exact import ExactFit
+from likely.errors import DataError
+from likely.families.base import Family, checked_family
+from likely.families.one_number import OneNumber
 from likely.families.options import require_computable
+from likely.families.request import ChosenColumns, Method, Request
 from likely.families.support import OutsideError
 from likely.model.model import Model, require_suited, warned
 from likely.model.schema import Schema, chosen
-from likely.model.special import own_model
+from likely.model.special import ModelFamily
 
-_METHODS = ("ml", "map", "bayes", "bhattacharyya")
 _ONE_COLUMN = Schema(("x0",), False, 1, {}, any_case=False)
+_SHORT_COLUMN, _PLAIN = ChosenColumns(open_table(np.zeros(1)), _ONE_COLUMN.names), Request()
 
 
 def fit(
@@ -79,48 +81,47 @@ def fit(
         family = table_model()
     side = checked_family(family).side
     require_computable(family)
-    if own := own_model(family):
-        unused = {"prior": prior, "by": by, "noise": noise, "start": start}
-        unused |= {"max_iterations": max_iterations, "tolerance": tolerance}
-        return own.fitted(data, family, columns, weights, method, **unused)
+    if isinstance(family, ModelFamily):
+        others = {"prior": prior, "by": by, "noise": noise, "start": start}
+        others |= {"max_iterations": max_iterations, "tolerance": tolerance}
+        others["method"] = None if method == "ml" else method
+        return family.fitted(data, columns, weights, others)
+    if family.reads == "shapes":
+        raise DataError(f"There is no {family.name} of shapes. Give lk.shapes() on its own.")
+    usual: Method = "ml" if prior is None else "bayes"
+    search = start, max_iterations, tolerance
+    request = Request(method or usual, prior, seed, *search, bool(method), noise is not None)
+    request.require_valid()
     with nullcontext() if progress is None else progress_bars.shown(progress):
         table = open_table(data)
         by = None if by is None else Table(table.source).find([by])[0]  # censored or not
         schema = chosen(table, family, columns, [weights, by, *side.values(), *_named(noise)])
-        if side:  # arrays belong to these rows alone, so later calls look for columns instead
-            names = {key: value if isinstance(value, str) else key for key, value in side.items()}
-            family = family.with_side(**names)
         if by in schema.names:
             schema = schema._replace(names=tuple(name for name in schema.names if name != by))
             if not schema.names:
                 raise DataError(f"by={by!r} is the only column to fit. Group by another one.")
+        if side:  # arrays belong to these rows alone, so later calls look for columns instead
+            names = {key: value if isinstance(value, str) else key for key, value in side.items()}
+            family = family.with_side(**names)
         schema = schema.for_family(family)
         table = table.read_with(schema.leniency(schema.names))
-        outcomes: dict[int, tuple[Label, Label]] = {}
-        if family.name in ("bernoulli", "mixture"):
-            from likely.families.two_labels import TwoLabels, with_outcomes
 
-            family, outcomes = with_outcomes(family, table, schema.names, weights)
-        worker, left_out = family.reading(table, schema.names, weights)
-        schema = schema.without(left_out, family)
-        worker = _wrapped(family, worker, method, prior, noise)
-        settings = _settings(
-            worker, Settings(method, prior, seed, start, max_iterations, tolerance)
-        )
-        if settings.method != "ml":
-            worker, prior = worker.given(prior)
-            settings = settings._replace(prior=prior)
-        if outcomes:
-            worker = TwoLabels(worker, outcomes)
+        estimator = family.bind(ChosenColumns(table, schema.names, weights), request)
+        schema = schema.without(estimator.left_out, family)
+        request = estimator.accept(request)
+        if options := estimator.found_options:
+            family = replace(family, **options)
         if noise is not None:
             side = side | noise_side(noise, schema.names)
         if by is not None:
             from likely.families.grouped import ByGroup
 
-            worker, schema = ByGroup(worker), schema._replace(names=(*schema.names, by), by=by)
-        labels = worker.known_labels(schema.names)
+            estimator = ByGroup(estimator)
+            schema = schema._replace(names=(*schema.names, by), by=by)
+
+        labels = estimator.known_labels(schema.names)
         rows = table.rows(schema.names, labels=labels, weights=weights, side=side)
-        found = worker.fit(require_suited(worker, rows), settings)
+        found = estimator.fit(require_suited(estimator, rows), request)
         if labels and (merged := rows.merged_labels):
             schema = schema._replace(merged=merged)
     return Model(family, schema, warned(found, expected=tolerance == 0))
@@ -130,76 +131,34 @@ def _at_once(values: Floats, family: Any) -> Model | None:
     """The fit of a short column with no options, where opening it would cost more than fitting."""
     if values.ndim != 1 or values.dtype != np.float64 or not 0 < len(values) <= 4096:
         return None
-    worker = getattr(family, "_of_one_column", None)
-    if worker is None:
+    if not (isinstance(family, Family) and family.ranked_as == "density"):
         return None
-    if worker.fixed:
+    estimator = family.bind(_SHORT_COLUMN, _PLAIN)
+    if not isinstance(estimator, OneNumber):
+        return None
+    if estimator.fixed:
         require_computable(family)
     try:
-        seen = worker.summarise(Block(values[:, None]))
-    except OutsideError:  # the usual way names the row
+        found = estimator.fit(_ShortColumn(values), _PLAIN)
+    except (DataError, OutsideError):  # the usual way names the row
         return None
-    return Model(family, _ONE_COLUMN, ExactFit(worker, _ONE_COLUMN.names, seen, False))
+    return Model(family, _ONE_COLUMN, warned(found))
 
 
-def _wrapped(given: Family, worker: Family, method: Any, prior: Any, noise: Any) -> Family:
-    """The family that fits in this way. `worker` is what the `given` one is on these columns."""
-    if method == "bhattacharyya":
-        from likely.families.empirical.closest import Closest
+class _ShortColumn(Rows):
+    """The rows of one small array of floats."""
 
-        return Closest(worker)
-    if noise is not None and given.name == "normal":
-        if method in ("map", "bayes") or prior is not None:
-            from likely.families.normals.noisy import noisy_priors
+    names, named, censored, count = _ONE_COLUMN.names, False, False, 0
 
-            return noisy_priors(worker)
-        from likely.families.mixtures.family import Lone
+    def __init__(self, values: Floats) -> None:
+        self._whole_block = Block(values[:, None])
 
-        return Lone(given)
-    if isinstance(prior, Mapping):
-        return worker.with_priors(prior)
-    return worker
+    def blocks(self, size: int) -> Iterator[Block]:
+        return self._whole_block.blocks(size)
+
+    def place(self, row: int) -> str:
+        return f"row {row}"
 
 
 def _named(noise: Any) -> list[Any]:
     return list(noise.values()) if isinstance(noise, Mapping) else [noise]
-
-
-def _settings(family: Family, given: Settings) -> Settings:
-    """The settings with their defaults, once they are known to mean something for `family`."""
-    name, methods = f"lk.{family.name}()", family.methods
-    method = given.method or (methods[0] if given.prior is None else "bayes")
-    if method not in methods:
-        if method not in _METHODS:
-            raise unknown("method", method, _METHODS)
-        asked = f"method={method!r}" if given.method else "a prior"
-        if free := getattr(family, "free", None):
-            shown = ", ".join(f"{parameter!r}: ..." for parameter in free)
-            raise DataError(
-                f"{name} cannot take {asked} like this, since it has no conjugate or reference "
-                f"prior. Give prior={{{shown}}}."
-            )
-        raise DataError(f"{name} cannot take {asked}. Its methods are {listed(methods)}.")
-    if method == "ml" and given.prior is not None and "ml_prior" not in family.takes:
-        raise DataError("method='ml' uses no prior. Leave out one of them.")
-    if method != "ml" and getattr(family, "unbiased", False):
-        raise DataError("unbiased=True is for method='ml'.")
-    for option in ("start", "max_iterations", "tolerance"):
-        if getattr(given, option) is not None and option not in family.takes:
-            raise DataError(f"{name} takes no {option} here, since it {_why(family)}.")
-    _require("seed", given.seed, Integral, 0)
-    if given.max_iterations is not None:
-        _require("max_iterations", given.max_iterations, Integral, 1)
-    if given.tolerance is not None:
-        _require("tolerance", given.tolerance, Real, 0)
-    return given._replace(method=method)
-
-
-def _why(family: Family) -> str:
-    return "finds its own" if "tolerance" in family.takes else "is fitted without a search"
-
-
-def _require(name: str, value: Any, kind: Any, least: int) -> None:
-    if not ((type(value) is int or isinstance(value, kind)) and value >= least):
-        number = "a whole number" if kind is Integral else "a number"
-        raise DataError(f"{name} must be {number} of {least} or more, not {value!r}.")

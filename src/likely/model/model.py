@@ -18,7 +18,8 @@ from likely.distributions.mixture import Mixture
 from likely.distributions.named import over_parameter
 from likely.distributions.univariate import Univariate
 from likely.errors import ConvergenceWarning, DataError, listed
-from likely.families.base import Family, Fit
+from likely.families.base import Family
+from likely.families.estimator import Estimator, Fit
 from likely.model.asking import Asking, checked_level, read_rows
 from likely.model.schema import Schema
 from likely.outlines import Outline, as_html, as_text
@@ -100,7 +101,7 @@ class Model:
     @property
     def effective_size(self) -> float | None:
         """How many independent draws a sampled posterior is worth. None if it is not sampled."""
-        return getattr(self._fit, "effective_size", None)
+        return self._fit.effective_size
 
     @property
     def rows(self) -> int:
@@ -129,7 +130,7 @@ class Model:
         if not self._schema.by:
             raise DataError("Only a model that was fitted with by= has groups.")
         schema = self._schema._replace(names=self._schema.names[:-1], by=None)
-        fits = self._fit.groups  # type: ignore[attr-defined]
+        fits = self._fit.groups
         return {label: Model(self.family, schema, fit) for label, fit in fits.items()}
 
     @property
@@ -147,7 +148,7 @@ class Model:
             raise DataError(f"forget must be a number from 0 to 1, not {forget!r}.")
         rows = read_rows(self._schema, self._fit, open_table(data), side, weights)
         try:
-            fit = self._fit.update(require_suited(self._fit.family, rows), forget)
+            fit = self._fit.update(require_suited(self._fit.estimator, rows), forget)
         except NoRowsError:
             fit = self._fit if forget == 1 else self._fit.faded(forget)
         return Model(self.family, self._schema, warned(fit))
@@ -258,9 +259,9 @@ class Model:
             rows: whether to keep any fitted rows that the model holds in order to be updated.
                 A kernel density or a model of shapes is made of its rows, and always keeps them.
         """
-        from likely.model.storage import save
+        from likely.model.saving import save
 
-        save(self, path, rows)
+        save(self.family, self._schema, self._fit if rows else self._fit.without_rows(), path)
 
     @cached_property
     def _asking(self) -> Asking:
@@ -276,7 +277,7 @@ class Model:
     def _outline(self) -> Outline:
         from likely.model.summary import summary
 
-        return summary(self)
+        return summary(self.family, self._schema, self._fit)
 
     def __repr__(self) -> str:
         return as_text(self._outline())
@@ -285,16 +286,16 @@ class Model:
         return as_html(self._outline())
 
 
-def require_suited(family: Family, rows: Rows) -> Rows:
-    if is_noisy(rows.side_names) and "noise" not in family.takes:
+def require_suited(estimator: Estimator, rows: Rows) -> Rows:
+    if is_noisy(rows.side_names) and "noise" not in estimator.takes:
         raise DataError(
-            f"This fit of lk.{family.name}() cannot take noise. That needs lk.normal() or a "
-            "mixture of it. To update lk.normal() with noise, first fit it with noise too."
+            f"This fit of lk.{estimator.name}() cannot take noise. That needs lk.normal() or "
+            "a mixture of it. To update lk.normal() with noise, first fit it with noise too."
         )
-    if rows.censored and "censored" not in family.takes:
+    if rows.censored and "censored" not in estimator.takes:
         raise DataError(
-            f"lk.{family.name}() cannot fit censored data. That needs a family of one continuous "
-            "column, such as lk.weibull()."
+            f"lk.{estimator.name}() cannot fit censored data. That needs a family of one "
+            "continuous column, such as lk.weibull()."
         )
     return rows
 

@@ -9,11 +9,12 @@ import likely
 from likely.data.block import Block
 from likely.data.fold import fold
 from likely.data.table import Table, open_table
+from likely.distributions.univariate import Univariate
 from likely.errors import ConvergenceWarning, DataError
 from likely.families.base import Family, checked_family
 from likely.families.goodness import goodness_of_fit
 from likely.families.rates import not_counts
-from likely.families.support import COLUMN_BLOCK
+from likely.families.support import COLUMN_BLOCK, SupportError
 from likely.inference.components import Sums
 from likely.model.fitting import fit
 from likely.model.model import Model
@@ -22,10 +23,6 @@ from likely.model.special import refuse_shapes
 from likely.muting import quietly
 from likely.outlines import Outline, Sheet, as_html, as_text
 
-_DENSITIES = (
-    "normal lognormal student_t laplace uniform exponential gamma weibull beta generalized_pareto"
-)
-_MASSES = "bernoulli poisson negative_binomial"
 _POOR = 0.01
 _ZEROS = (
     "There are zeros: {:,} of the {:,} values. They rule out lognormal, gamma, weibull and beta. "
@@ -102,23 +99,32 @@ def rank(
     rows = table.rows(names, weights=weights)
     others, negatives, zeros, values = fold(rows, _counted, COLUMN_BLOCK).values.tolist()
 
-    def among(kinds: str) -> Ranking:
-        families = [getattr(likely, name)() for name in kinds.split()]
-        ranking = _ranked(table, families, names, weights)
-        if kinds == _DENSITIES and zeros and not (negatives or rows.censored):
+    def among(kind: str) -> Ranking:
+        ranking = _ranked(table, _candidates(kind), names, weights)
+        if kind == "density" and zeros and not (negatives or rows.censored):
             ranking.notes.insert(0, _ZEROS.format(zeros, values))
         return ranking
 
     if rows.censored or others:
-        return among(_DENSITIES)
-    counts = among(_MASSES)
+        return among("density")
+    counts = among("mass")
     # Small counts stay counts even when nothing fits, since a density is no model for them.
     best = counts[0].distribution
     if best.median < 15 or (
         counts.table["p_value"].max() >= _POOR and best.std < 3 * best.mean**0.5
     ):
         return counts
-    return among(_DENSITIES)
+    return among("density")
+
+
+def _candidates(kind: str) -> list[Family]:
+    """Every exported family that is ranked as a "density", or as a "mass". The normal is first."""
+    exported = (getattr(likely, name) for name in sorted(likely.FAMILIES, key="normal".__ne__))
+    return [
+        make()
+        for make in exported
+        if isinstance(make, type) and issubclass(make, Family) and make.ranked_as == kind
+    ]
 
 
 def _counted(block: Block) -> Sums:
@@ -152,12 +158,13 @@ def _ranked(
             refusals[family] = error
     if not models:
         raise next(iter(refusals.values()), DataError("There are no families to rank."))
-    if len({getattr(model.distribution, "discrete", None) for model in models}) > 1:
+    fitted = [model.distribution for model in models]
+    if len({at.discrete if isinstance(at, Univariate) else None for at in fitted}) > 1:
         raise DataError(
             "A density cannot be ranked beside a mass, since their likelihoods have different "
             "units. Give only families of counts, or only continuous ones."
         )
-    if len(models[0].columns) > 1 or not hasattr(models[0].distribution, "discrete"):
+    if len(models[0].columns) > 1 or not isinstance(fitted[0], Univariate):
         raise DataError("rank takes one column of numbers. Choose it with columns=.")
     models.sort(key=lambda model: model.bic)
     p_values = [
@@ -169,6 +176,6 @@ def _ranked(
     notes = [
         f"Left out {family.name}: {error}"
         for family, error in refusals.items()
-        if not (quiet and family.needs and family.needs in str(error))
+        if not (quiet and isinstance(error, SupportError))
     ]
     return Ranking(models, p_values, notes)

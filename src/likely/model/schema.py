@@ -4,14 +4,17 @@ from collections.abc import Collection, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
+from likely.checks import Verdicts, distinct
 from likely.data.aligning import by_number
 from likely.data.leniency import STRICT, Leniency
 from likely.data.source import position_of
 from likely.data.table import Table
 from likely.errors import DataError, listed
 from likely.families.base import Family
+from likely.registry import saveable
 
 
+@saveable
 class Schema(NamedTuple):
     """The columns of a model.
 
@@ -89,6 +92,10 @@ class Schema(NamedTuple):
             f"The model has {len(names)} columns ({listed(names)}), but the data have {count}, "
             f"and columns without names are matched by position.{hint}"
         )
+
+    def checks(self) -> Verdicts:
+        names = self.names
+        return {"names": names and distinct(names), "by": self.by in (None, *names[-1:])}
 
 
 def chosen(table: Table, family: Family, columns: Any, reserved: Collection[Any]) -> Schema:

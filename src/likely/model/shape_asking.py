@@ -20,7 +20,7 @@ from likely.distributions.shapes.placing import Placer, warn_unsettled
 from likely.distributions.shapes.pose import require_pose
 from likely.errors import ConvergenceWarning, DataError, unknown
 from likely.families.shapes.calibration import Calibration, Yardstick
-from likely.families.shapes.family import ShapesFit
+from likely.families.shapes.fit import ShapesFit
 from likely.model.answers import Columns
 from likely.model.asking import checked_level
 from likely.model.schema import Schema

@@ -13,8 +13,9 @@ from likely.data.aligning import by_name
 from likely.data.shapes.landmarks import Landmarks, read_columns, read_shapes
 from likely.distributions.shapes.pose import require_pose, superimposed
 from likely.errors import DataError
+from likely.families.estimator import Fit
 from likely.families.shapes.attributes import read_measures
-from likely.families.shapes.family import Examples, ShapesFit, learnt
+from likely.families.shapes.fit import Examples, ShapeOptions, ShapesFit, learnt
 from likely.model.model import Model, warned
 from likely.model.schema import Schema
 from likely.model.shape_asking import ShapeAsking, refuse
@@ -28,32 +29,6 @@ class ShapeModel(Model):
     """
 
     _fit: ShapesFit
-
-    @classmethod
-    def fitted(
-        cls, data: Any, family: Any, columns: Any, weights: Any, method: Any, **others: Any
-    ) -> Model:
-        """`lk.fit` for this family. `others` are its arguments that mean nothing here."""
-        refuse(others | {"method": None if method == "ml" else method})
-        found = read_shapes(data, columns).in_one_unit(family.scale)
-        examples = _examples(found, weights, family.attributes)
-        fit = learnt(family, examples, found.landmarks, found.faces)
-        schema = Schema(tuple("xyz"[: fit.width]), False, fit.width, {})
-        if found.table and columns is not None:
-            names = tuple(found.table[1])
-            schema = Schema(names[2:], True, fit.width, dict.fromkeys(names[:2], "an index"))
-        return cls(fit.family, schema, warned(fit))
-
-    @classmethod
-    def restored(cls, family: Any, schema: Schema, fit: ShapesFit) -> Model:
-        """The model of a file's parts, once they are known to belong together."""
-        own = fit.distribution
-        if fit.deviations.shape != (len(fit.weights), *own.mean.shape) or any(
-            attribute.root.shape != (len(own.root), len(attribute.mean))
-            for attribute in own.attributes.values()
-        ):
-            raise ValueError("its examples or attributes do not match its distribution")
-        return cls(family, schema, fit)
 
     def align(self, data: Any) -> Floats:
         """The shapes as an array in the model's frame: each one's Procrustes fit to the mean."""
@@ -113,8 +88,21 @@ class ShapeModel(Model):
 
     def _with(self, more: Examples, forget: float) -> Model:
         fit, examples = self._fit, self._fit.examples(forget).joined(more)
-        new = learnt(fit.family, examples, fit.distribution.landmarks, fit.faces)
+        new = learnt(fit.estimator, examples, fit.distribution.landmarks, fit.faces)
         return ShapeModel(self.family, self._schema, warned(new))
+
+
+def fitted_shapes(
+    options: ShapeOptions, data: Any, columns: Any, weights: Any
+) -> tuple[Schema, Fit]:
+    found = read_shapes(data, columns).in_one_unit(options.scale)
+    examples = _examples(found, weights, options.attributes)
+    fit = learnt(options, examples, found.landmarks, found.faces)
+    schema = Schema(tuple("xyz"[: fit.width]), False, fit.width, {})
+    if found.table and columns is not None:
+        names = tuple(found.table[1])
+        schema = Schema(names[2:], True, fit.width, dict.fromkeys(names[:2], "an index"))
+    return schema, warned(fit)
 
 
 def _examples(found: Landmarks, weights: Any, attributes: Any) -> Examples:

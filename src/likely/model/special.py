@@ -1,5 +1,7 @@
 """Families that read something other than rows, and so have a model of their own."""
 
+from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,19 +9,25 @@ import numpy as np
 from likely.data.shapes.files import is_shape_file
 from likely.errors import DataError
 from likely.families.base import Family
+from likely.families.estimator import Estimator, Fit
+from likely.families.request import ChosenColumns, Request
 from likely.model.model import Model
+from likely.model.schema import Schema
 
 
-def own_model(family: Family) -> Any:
-    """The class that fits and restores this family's models, or None if it reads rows."""
-    if family.reads != "shapes":
-        return None
-    from likely.families.shapes.family import shapes
-    from likely.model.shapes import ShapeModel
+class ModelFamily(Family):
+    """A family that makes and restores its own kind of `Model`, and so has no estimator."""
 
-    if not isinstance(family, shapes):
-        raise DataError(f"There is no {family.name} of shapes. Give lk.shapes() on its own.")
-    return ShapeModel
+    @abstractmethod
+    def fitted(self, data: Any, columns: Any, weights: Any, others: Mapping[str, Any]) -> Model:
+        """`lk.fit` for this family. `others` are its other arguments, with None for a default."""
+
+    @abstractmethod
+    def restored(self, schema: Schema, fit: Fit) -> Model:
+        """The model of a file's parts, or a ValueError if they do not belong together."""
+
+    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        raise DataError(f"There is no mixture of {self.name}. Give lk.{self.name}() on its own.")
 
 
 def refuse_shapes(call: str, *given: Any) -> None:

@@ -1,6 +1,5 @@
-"""The model file: a zip of JSON and NumPy arrays, which holds no code."""
+"""Reading a model file: a zip of JSON and NumPy arrays, which holds no code."""
 
-import dataclasses
 import errno
 import io
 import json
@@ -10,28 +9,24 @@ import re
 import stat
 import zipfile
 import zlib
-from collections.abc import Mapping
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-import likely
 from likely.distributions.base import Distribution
 from likely.errors import DataError
-from likely.families.base import Family, Fit
-from likely.files import replacing
-from likely.model.kinds import KINDS, constructor
+from likely.families.base import Family
+from likely.families.estimator import Fit
 from likely.model.model import Model
 from likely.model.saved.field_types import mistyped
 from likely.model.saved.migrations import FORMAT_VERSION, migrated
-from likely.model.saved.rules import RULES
-from likely.model.saved.tags import TAGS, NeedsPandasError, tagged
+from likely.model.saved.tags import TAGS, NeedsPandasError
+from likely.model.saving import INDEX, seal
 from likely.model.schema import Schema
-from likely.model.special import own_model
+from likely.model.special import ModelFamily
+from likely.registry import Checked, kind_called
 
-_INDEX = "model.json"
 _UNKNOWN = "it holds a {!r:.40}, which this release of likely does not know"
 _PARTS = {"family": Family, "schema": Schema, "fit": Fit}
 # How far the zip's members may outgrow the file. A saved model is not compressed at all.
@@ -40,19 +35,8 @@ _MOST_EXPANSION, _MOST_GROWTH = 200, 2**23
 _MISFITS = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError
 
 
-def save(model: Model, path: str | os.PathLike[str], rows: bool) -> None:
-    arrays: list[Any] = []
-    fit = model._fit if rows else model._fit.without_rows()
-    parts = {"family": model.family, "schema": model._schema, "fit": fit}
-    index = {"format": "likely", "version": FORMAT_VERSION}
-    index |= {name: _encoded(part, arrays) for name, part in parts.items()}
-    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
-        # A ZipInfo has a fixed date, so the same model always gives the same bytes.
-        archive.writestr(zipfile.ZipInfo(_INDEX), json.dumps(index, allow_nan=False))
-        for number, array in enumerate(arrays):
-            with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, (1, 0), allow_pickle=False)
-        archive.comment = _seal(archive)
+class _NotImportedError(Exception):
+    """A file names a kind of another package, which has not entered it."""
 
 
 def load(path: str | os.PathLike[str], family: Family | None = None) -> Model:
@@ -70,7 +54,7 @@ def _read(path: str | os.PathLike[str]) -> Model:
     try:
         with np.errstate(all="ignore"):
             reader = _Reader(members)
-            index = json.loads(reader.member(_INDEX))
+            index = json.loads(reader.member(INDEX))
             version = index["version"]
             if index["format"] != "likely" or type(version) is not int or version < 1:
                 raise ValueError("it is of another format")
@@ -80,6 +64,12 @@ def _read(path: str | os.PathLike[str]) -> Model:
     except NeedsPandasError:
         raise DataError(
             f"The labels in {path} are of a pandas type. Get pandas with: pip install pandas"
+        ) from None
+    except _NotImportedError as error:
+        package, _, kind = f"{error!s:.80}".partition(".")
+        raise DataError(
+            f"{path} holds a {kind!r} of the package {package!r}, and opening a file imports "
+            "nothing. First import the module that defines that class."
         ) from None
     except _MISFITS as error:
         if not sealed:
@@ -101,7 +91,7 @@ def _unpacked(path: str | os.PathLike[str]) -> tuple[dict[str, bytes], bool]:
     try:
         if stat.S_ISREG((found := file.stat()).st_mode):  # a pipe or a device may never end
             with zipfile.ZipFile(file) as archive:
-                return _members(archive, found.st_size), archive.comment == _seal(archive)
+                return _members(archive, found.st_size), archive.comment == seal(archive)
     except OSError as error:
         if error.errno == errno.EINVAL:  # a seek to before the file's start
             raise _damaged(path, error) from error
@@ -117,8 +107,8 @@ def _members(archive: zipfile.ZipFile, size: int) -> dict[str, bytes]:
     infos, members = archive.infolist(), {}
     if sum(info.file_size for info in infos) > min(_MOST_EXPANSION * size, size + _MOST_GROWTH):
         raise ValueError("it would unpack to far more than its size")
-    if _INDEX not in archive.namelist():
-        raise ValueError(f"it lacks {_INDEX}")
+    if INDEX not in archive.namelist():
+        raise ValueError(f"it lacks {INDEX}")
     for info in infos:
         # The zip module unpacks the other methods without any limit.
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -126,12 +116,6 @@ def _members(archive: zipfile.ZipFile, size: int) -> dict[str, bytes]:
         with archive.open(info) as member:
             members[info.filename] = member.read(info.file_size + 1)
     return members
-
-
-def _seal(archive: zipfile.ZipFile) -> bytes:
-    """A checksum of the members' checksums, which a tool that edits the zip does not renew."""
-    listing = json.dumps([(info.filename, info.CRC) for info in archive.infolist()])
-    return b"%08x" % zlib.crc32(listing.encode())
 
 
 def _damaged(path: str | os.PathLike[str], error: Exception) -> DataError:
@@ -143,43 +127,6 @@ def _damaged(path: str | os.PathLike[str], error: Exception) -> DataError:
 
 def _cause(error: Exception) -> str:
     return f"{str(error).rstrip('.'):.200}"
-
-
-def _encoded(value: Any, arrays: list[Any]) -> Any:
-    if isinstance(value, np.generic) and value.dtype.kind not in "mM":
-        value = value.item()
-    if (
-        value is None
-        or isinstance(value, str | int)
-        or (type(value) is float and math.isfinite(value))
-    ):
-        return value
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        arrays.append(np.ascontiguousarray(value).reshape(value.shape))
-        return {"array": len(arrays) - 1}
-    kind = value._kind if isinstance(value, Distribution) else type(value).__name__
-    if kind in KINDS and isinstance(value, constructor(kind)):
-        fields = {name: _encoded(field, arrays) for name, field in _fields(value).items()}
-        return {"kind": kind, "fields": fields}
-    if isinstance(value, Mapping):
-        return {"pairs": [_encoded(pair, arrays) for pair in value.items()]}
-    if isinstance(value, list | tuple) and not type(value).__module__.startswith("likely."):
-        return [_encoded(item, arrays) for item in value]
-    if found := tagged(value):
-        return {found[0]: _encoded(found[1], arrays)}
-    raise DataError(
-        f"The model cannot be saved, since it holds {value!r:.60}, a {type(value).__name__}, and "
-        "a file holds no code to make one. Use text, numbers or dates as labels."
-    )
-
-
-def _fields(value: Any) -> Mapping[str, Any]:
-    if isinstance(value, Distribution):
-        return value._arguments
-    if isinstance(value, tuple):
-        return value._asdict()  # type: ignore[attr-defined]
-    saved = (f for f in dataclasses.fields(value) if f.init and f.metadata.get("saved", True))
-    return {field.name: getattr(value, field.name) for field in saved}
 
 
 class _Reader:
@@ -199,7 +146,7 @@ class _Reader:
             return value
         if "kind" in value:
             fields = {name: self.decoded(field) for name, field in value["fields"].items()}
-            return _built(value["kind"], fields)
+            return _built(str(value["kind"]), fields)
         ((tag, content),) = value.items()
         if tag == "pairs":
             if len(pairs := dict(self.decoded(content))) != len(content):
@@ -224,25 +171,35 @@ class _Reader:
         return array.astype(dtype.newbyteorder("="))
 
 
-def _built(kind: str, fields: dict[str, Any]) -> Any:
+def _built(name: str, fields: dict[str, Any]) -> Any:
     """A part, once its fields are known to belong together."""
-    if kind not in KINDS:
-        raise ValueError(_UNKNOWN.format(kind))
     try:
-        make = constructor(kind)
-        checks_itself = kind in likely.FAMILIES or issubclass(make, Distribution)
-        wrong = [] if checks_itself else mistyped(make, fields)
+        kind = kind_called(name)
+        # A family's constructor checks its own arguments, as a distribution's does.
+        wrong = (
+            []
+            if kind is None or issubclass(kind, Family | Distribution)
+            else mistyped(kind, fields)
+        )
     except _MISFITS as error:  # no value in a file can make these fail
-        raise RuntimeError(f"likely cannot read a {kind} with the installed libraries.") from error
-    if not wrong and kind in RULES:
-        # A field that was added after a release has a default, and that release's files lack it.
-        declared = getattr(make, "__dataclass_fields__", {})
-        usual = {name: field.default for name, field in declared.items()}
-        verdicts = RULES[kind](SimpleNamespace(**usual | fields))
-        wrong = [name for name, fine in verdicts.items() if not fine]
+        raise RuntimeError(f"likely cannot read a {name} with the installed libraries.") from error
+    if kind is None:
+        raise _NotImportedError(name) if "." in name else ValueError(_UNKNOWN.format(name))
+    if not wrong and issubclass(kind, Checked):
+        wrong = [field for field, fine in _bare(kind, fields).checks().items() if not fine]
     if wrong:
-        raise ValueError(f"{kind}.{wrong[0]} does not agree with the rest")
-    return make(**fields)
+        raise ValueError(f"{name}.{wrong[0]} does not agree with the rest")
+    return kind(**fields)
+
+
+def _bare(kind: Any, fields: dict[str, Any]) -> Checked:
+    """An instance that no constructor has worked on. A field that it lacks has its default."""
+    if issubclass(kind, tuple):
+        return kind(**fields)
+    bare = object.__new__(kind)
+    for name, value in fields.items():
+        object.__setattr__(bare, name, value)
+    return bare
 
 
 def _assembled(family: Any, schema: Any, fit: Any) -> Model:
@@ -251,10 +208,10 @@ def _assembled(family: Any, schema: Any, fit: Any) -> Model:
         raise ValueError("it lacks a family, columns or a fit")
     if fit.width != len(schema.names):
         raise ValueError("its columns do not match its distribution")
-    if family.name != fit.family.name or bool(schema.by) != hasattr(fit, "groups"):
+    if family.name != fit.estimator.name or bool(schema.by) != bool(fit.groups):
         raise ValueError("its family does not match its fit")
-    if own := own_model(family):
-        return own.restored(family, schema, fit)
+    if isinstance(family, ModelFamily):
+        return family.restored(schema, fit)
     places = (re.fullmatch(r"x(\d+)", name) for name in schema.names)
     if not (schema.named or all(place and int(place[1]) < schema.width for place in places)):
         raise ValueError("its columns have neither names nor places")

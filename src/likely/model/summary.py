@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from likely.distributions.describing import MOST_ROWS, by_variable
 from likely.distributions.joint import Joint
 from likely.distributions.mixture import Mixture
 from likely.errors import DataError
+from likely.families.base import Family
+from likely.families.estimator import Fit
+from likely.model.schema import Schema
 from likely.outlines import Outline, Sheet, as_text, counted
-
-if TYPE_CHECKING:
-    from likely.model.model import Model
 
 _METHODS = {
     "ml": "maximum likelihood",
@@ -28,45 +28,49 @@ _ESTIMATES = (
 )
 
 
-def summary(model: "Model") -> Outline:
-    fit, left_out = model._fit, model._schema.left_out
-    lines = [heading(model)]
+def summary(family: Family, schema: Schema, fit: Fit) -> Outline:
+    left_out = schema.left_out
+    lines = [heading(family, schema, fit)]
     for reason in dict.fromkeys(left_out.values()):
         names = [name for name, why in left_out.items() if why == reason]
         lines.append(f"Left out ({reason}): {few(names)}")
-    if merged := model._schema.merged:
+    if merged := schema.merged:
         pairs = [f"{text!r} as {label!r}" for text, label in merged]
         lines.append(f"Read in another case: {few(pairs, 5)}")
-    return [*lines, "", *body(model), "", figures(model), *fit.notes, *fit.warnings(False)]
+    return [*lines, "", *body(schema, fit), "", figures(fit), *fit.notes, *fit.warnings(False)]
 
 
-def heading(model: "Model") -> str:
-    fit, schema = model._fit, model._schema
+def heading(family: Family, schema: Schema, fit: Fit) -> str:
     record, count = fit.record, len(schema.names)
     weight = f" of total weight {record.weight:,.6g}" * (record.weight != record.rows)
     columns = f"{count} columns" if count > 1 else schema.names[0] if schema.named else "1 column"
     method = _METHODS.get(fit.method, fit.method)
-    return f"{model.family} by {method}: {counted(record.rows, 'row')}{weight}, {columns}"
+    return f"{family} by {method}: {counted(record.rows, 'row')}{weight}, {columns}"
 
 
-def body(model: "Model") -> Iterator[str | Sheet]:
-    if (own := model._fit.described(model._schema.names)) is not None:
-        yield Sheet(own, meaning=_LABELS * bool(model._fit.labels))
+def body(schema: Schema, fit: Fit) -> Iterator[str | Sheet]:
+    if (own := fit.described(schema.names)) is not None:
+        yield Sheet(own, meaning=_LABELS * bool(fit.labels))
         return
-    if model._schema.by:
-        for label, group in list(model.groups.items())[:MOST_ROWS]:
-            yield from (f"{model._schema.by} = {label}: {group.rows:,} rows", *body(group), "")
-        yield f"{len(model.groups):,} groups"
+    if schema.by:
+        within = schema._replace(names=schema.names[:-1], by=None)
+        for label, group in list(fit.groups.items())[:MOST_ROWS]:
+            yield from (
+                f"{schema.by} = {label}: {group.record.rows:,} rows",
+                *body(within, group),
+                "",
+            )
+        yield f"{len(fit.groups):,} groups"
         return
-    if not model._fit.lists_parameters and isinstance(model.distribution, Mixture | Joint):
-        yield from by_variable(model.distribution, model.columns, model._fit.clusters is not None)
+    if not fit.lists_parameters and isinstance(fit.distribution, Mixture | Joint):
+        yield from by_variable(fit.distribution, schema.names, fit.clusters is not None)
         return
-    columns = {"estimate": model.parameters}
+    columns = {"estimate": fit.parameters}
     try:
-        low, high = zip(*model.intervals().values(), strict=True)
-        columns["std. error"] = model.standard_errors
+        low, high = zip(*fit.uncertainty.intervals(0.95).values(), strict=True)
+        columns["std. error"] = fit.uncertainty.standard_errors()
         columns["2.5%"], columns["97.5%"] = (
-            dict(zip(model.parameters, e, strict=True)) for e in (low, high)
+            dict(zip(fit.parameters, e, strict=True)) for e in (low, high)
         )
     except DataError:
         pass
@@ -78,7 +82,7 @@ def body(model: "Model") -> Iterator[str | Sheet]:
     if table:
         yield Sheet([["", *columns], *table], meaning=_ESTIMATES * (len(columns) > 1))
     else:
-        yield from by_variable(model.distribution, model.columns)
+        yield from by_variable(fit.distribution, schema.names)
     if len(flat[0]) > MOST_ROWS:
         yield f"and {len(flat[0]) - MOST_ROWS:,} more"
 
@@ -88,12 +92,12 @@ def described(distribution: Any, names: Sequence[str], apart: bool = True) -> li
     return as_text(by_variable(distribution, names, apart=apart)).splitlines()
 
 
-def figures(model: "Model") -> str:
-    found = [f"Log-likelihood {model.log_likelihood:,.2f}", f"BIC {model.bic:,.2f}"]
-    if model.log_evidence is not None:
-        found.append(f"log evidence {model.log_evidence:,.2f}")
-    if model.iterations > 1 and model.converged:
-        found.append(f"converged in {model.iterations} passes")
+def figures(fit: Fit) -> str:
+    found = [f"Log-likelihood {fit.log_likelihood:,.2f}", f"BIC {fit.bic:,.2f}"]
+    if fit.log_evidence is not None:
+        found.append(f"log evidence {fit.log_evidence:,.2f}")
+    if fit.record.iterations > 1 and fit.record.converged:
+        found.append(f"converged in {fit.record.iterations} passes")
     return ", ".join(found) + "."
 
 

@@ -130,7 +130,7 @@ def _exact(model: Model, names: list[str], rows: Block | None) -> Surface | None
         return of_held if few else None
     if isinstance(fit, ExactFit) and (few or not hasattr(fit.seen, "parts")):
         return pointwise(
-            lambda new: fit.family.log_likelihood(fit.seen, replace(fit.estimate, **new))
+            lambda new: fit.estimator.log_likelihood(fit.seen, replace(fit.estimate, **new))
         )
     if rows is None or not few or len(rows) > _MOST_ROWS or not isinstance(fit, ParabolaFit):
         return None

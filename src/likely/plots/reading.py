@@ -109,9 +109,8 @@ def model_subject(model: Model, rows: Block | None, level: float) -> Subject:
             rows = _with_side(rows, model._asking.predictor.responsibilities(given).argmax(axis=1))
     else:
         parts = [] if whole is None else [Part(1.0, whole)]
-    if rows is not None and fit.family.side:
-        worker = getattr(fit.family, "family", None) if model._schema.by else fit.family
-        parts = [_for_rows(part, worker, rows) for part in parts]
+    if rows is not None and fit.estimator.side:
+        parts = [_for_rows(part, fit.estimator, rows) for part in parts]
     return _told_apart(Subject(names, labels, parts, rows, averaged), bool(model._schema.by))
 
 
@@ -159,7 +158,7 @@ def listed_columns(columns: Any) -> list[Any]:
 
 def _best_groups(fit: TableFit) -> Mixture:
     """Those that the model prints and assigns rows to. Its distribution averages several sets."""
-    count, shifts = fit.members[0].count, fit.family.shifts
+    count, shifts = fit.members[0].count, fit.estimator.shifts
     weights, groups = fit.grouping.weights[:count], fit.grouping.components[:count]
     scaled = [LogScaled(own, shifts, dict.fromkeys(shifts, np.inf)) for own in groups]
     return Mixture(weights / weights.sum(), scaled if shifts else groups)
@@ -215,15 +214,15 @@ def _spoken(column: str, label: Any) -> str:
     return label if alone and label.lower() not in _ANSWERS else f"{column} = {label}"
 
 
-def _for_rows(part: Part, family: Any, rows: Block) -> Part:
+def _for_rows(part: Part, estimator: Any, rows: Block) -> Part:
     """The part averaged over the trials or exposure that these rows have."""
-    sizes = rows.side[next(iter(family.side))]
+    sizes = rows.side[next(iter(estimator.side))]
     kept = np.flatnonzero(sizes > 0)
     few = subsample(rows.take(kept[sizes[kept].argsort()]), _SIDE_VALUES, np.random.default_rng(0))
     pairs = [
         (weight * share, each._take((at,)))
         for weight, leaf in part.distribution._leaves
-        if len(few) and (each := family.for_rows(leaf, few)) is not None
+        if len(few) and (each := estimator.for_rows(leaf, few)) is not None
         for at, share in enumerate(few.row_weights / few.total_weight)
     ]
     return part._replace(distribution=Mixture(*zip(*pairs, strict=True))) if pairs else part

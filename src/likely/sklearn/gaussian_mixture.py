@@ -18,7 +18,7 @@ from likely.data.fold import each
 from likely.distributions.mixture import Mixture
 from likely.distributions.rows.answers import RowWise
 from likely.errors import DataError
-from likely.families.base import Settings
+from likely.families.request import Request
 from likely.sklearn.adapter import Adapter, are_few, checked_weights, in_order, seed_of
 from likely.sklearn.ridged import RidgedEM, each_spread, mixture_of
 
@@ -213,8 +213,8 @@ class GaussianMixture(Adapter, mixture.GaussianMixture):  # type: ignore[misc]
         if self._searches(given):
             # A copy, so that a search which finds nothing leaves scikit-learn's own start.
             passes, seed = max(self.max_iter, 1), seed_of(deepcopy(rng))
-            settings = Settings(seed=seed, max_iterations=passes, tolerance=self.tol or None)
-            if (table := em.searched(self.n_components, settings)) is not None:
+            request = Request(seed=seed, max_iterations=passes, tolerance=self.tol or None)
+            if (table := em.searched(self.n_components, request)) is not None:
                 seed_of(rng)  # the next search is to differ
                 return table
         if any(part is None for part in given):

@@ -13,11 +13,12 @@ from likely.distributions.covariance import Dense, Diagonal
 from likely.distributions.mixture import Mixture
 from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.errors import DataError
-from likely.families.base import Settings
 from likely.families.mixtures.family import mixture
+from likely.families.mixtures.fit import MixtureFit
 from likely.families.mixtures.gaussians import DiagonalComponents, FullComponents
 from likely.families.mixtures.scales import Scales
 from likely.families.normal import normal
+from likely.families.request import ChosenColumns, Request
 from likely.inference.em import EM, NO_BACKGROUND, weights_of
 from likely.kernels.tiles import room_for
 from likely.summaries.moments import Columns, column_moments
@@ -59,12 +60,14 @@ class RidgedEM:
         cells = self.rows.cells
         return np.where(np.isnan(cells), self.centre, cells) if self.has_empty else cells
 
-    def searched(self, count: int, settings: Settings) -> Floats | None:
+    def searched(self, count: int, request: Request) -> Floats | None:
         """What `lk.fit` finds, unless only the ridge gives these rows a mixture."""
         family = mixture(normal(_FAMILIES[self.type]), count, shared_covariance=self.type == "tied")
         table = open_table(self.rows.cells)
         try:
-            fit = family.fit(table.rows(table.names, weights=self.rows.weights), settings)
+            estimator = family.bind(ChosenColumns(table, table.names), request)
+            fit = estimator.fit(table.rows(table.names, weights=self.rows.weights), request)
+            assert isinstance(fit, MixtureFit)
         except DataError:
             return None
         return None if fit.record.warning else self._with_ridge(fit.member.table.copy())

@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, are_amounts, finite, is_amount
 from likely.kernels.binning import count_cells
+from likely.registry import saveable
 
 
+@saveable
 class Bins(NamedTuple):
     """Each axis of `slots` has a place for each bin, and a last one for its empty cells."""
 
@@ -39,6 +42,14 @@ class Bins(NamedTuple):
                 np.add.at(moved.T, np.append(targets, -1), pieces.T)
                 slots = np.moveaxis(moved, -1, axis)
         return Bins(tuple(edges), slots, self.cells)
+
+    def checks(self) -> Verdicts:
+        return {
+            "edges": self.edges
+            and all(finite(e, len(e)) and (e[1:] > e[:-1]).all() for e in self.edges),
+            "slots": are_amounts(self.slots, *map(len, self.edges)),
+            "cells": is_amount(self.cells),
+        }
 
 
 def bins_of(cells: Floats, weights: Floats, edges: tuple[Floats, ...]) -> Bins | None:

@@ -4,7 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from likely.checks import Verdicts, is_amount
+from likely.registry import saveable
 
+
+@saveable
 class Events(NamedTuple):
     """All that rows say about rates, or about shares, which are rates per trial.
 
@@ -37,6 +41,15 @@ class Events(NamedTuple):
         weight, cells, counts, exposure, best = self
         counts = tuple(count * factor for count in counts)
         return Events(weight * factor, cells, counts, exposure * factor, best * factor)
+
+    def checks(self) -> Verdicts:
+        counts = self.counts and all(type(n) is float and math.isfinite(n) for n in self.counts)
+        return {
+            "weight": is_amount(self.weight),
+            "cells": is_amount(self.cells),
+            "counts": counts,
+            "exposure": is_amount(self.exposure),
+        }
 
 
 def _deviance(count: float, expected: float) -> float:

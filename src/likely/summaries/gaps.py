@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 from likely.arrays import Floats
 from likely.kernels.column_slopes import log_gap_sum
+from likely.registry import saveable
 from likely.summaries.events import log_gap
 from likely.summaries.moments import Moments
 
 
+@saveable
 class Gaps(NamedTuple):
     """`gap` is Σ weight * (log mean - log x), which is tiny for values that are close together."""
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, are_amounts, are_cells
+from likely.registry import saveable
 from likely.summaries.moments import Moments
 from likely.threads import ordered_map
 
@@ -14,6 +16,7 @@ _SMALL = 2**14
 Part = tuple[Floats, Floats]
 
 
+@saveable
 class Held(NamedTuple):
     moments: Moments
     parts: tuple[Part, ...]
@@ -68,6 +71,14 @@ class Held(NamedTuple):
             if (found := _reaching(_joined(nearby), half - sum(below), half)) is not None:
                 return found
         return _reaching(_joined(self.parts), half, half) or 0.0
+
+    def checks(self) -> Verdicts:
+        parts = (
+            are_cells(values, len(values))
+            and (are_amounts(weights, 1) or are_amounts(weights, len(values)))
+            for values, weights in self.parts
+        )
+        return {"parts": self.parts and all(parts)}
 
 
 def _reaching(part: Part, level: float, size: float) -> float | None:

@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, is_amount
 from likely.kernels.describe import describe, describe_plain
+from likely.registry import saveable
 
 
+@saveable
 class Moments(NamedTuple):
     """A column's observed cells, summed. `scatter` is Σ weight * (x - mean)²."""
 
@@ -42,10 +45,15 @@ class Moments(NamedTuple):
         weight, mean, scatter, low, high, cells = self
         return Moments(weight * factor, mean, scatter * factor, low, high, cells)
 
+    def checks(self) -> Verdicts:
+        spans = not self.weight or -math.inf < self.low <= self.high < math.inf
+        return {"weight": is_amount(self.weight), "cells": is_amount(self.cells), "low": spans}
+
 
 NO_MOMENTS = Moments(0.0, 0.0, 0.0, math.inf, -math.inf, 0.0)
 
 
+@saveable
 class Columns(NamedTuple):
     """The moments of each of several columns."""
 

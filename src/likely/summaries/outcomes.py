@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Floats, Label
+from likely.checks import Verdicts, all_equal, is_amount
+from likely.registry import saveable
 
 Outcome = tuple[Label, ...]
 
 
+@saveable
 class Outcomes(NamedTuple):
     """`counts` is keyed by a label for each column, with None for an empty cell."""
 
@@ -27,6 +30,13 @@ class Outcomes(NamedTuple):
     def scaled(self, factor: float) -> "Outcomes":
         counts = {outcome: count * factor for outcome, count in self.counts.items()}
         return Outcomes(self.weight * factor, self.cells, counts)
+
+    def checks(self) -> Verdicts:
+        return {
+            "weight": is_amount(self.weight),
+            "cells": is_amount(self.cells),
+            "counts": all_equal(map(len, self.counts)) and is_amount(*self.counts.values()),
+        }
 
 
 def outcomes_of(

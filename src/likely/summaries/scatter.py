@@ -5,11 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, finite, is_amount
 from likely.kernels.gaussian_moments import gaussian_sums
 from likely.kernels.gaussian_step import recentre
 from likely.kernels.tiles import scratch
+from likely.registry import saveable
 
 
+@saveable
 class Scatter(NamedTuple):
     """Rows, summed. `scatter` is Σ weight * (x - mean)(x - mean)'.
 
@@ -46,6 +49,17 @@ class Scatter(NamedTuple):
             gaps={pattern: weight * factor for pattern, weight in self.gaps.items()},
             offset=self.offset * factor,
         )
+
+    def checks(self) -> Verdicts:
+        width = len(self.mean)
+        patterns = all(len(pattern) == width and not pattern.strip("01") for pattern in self.gaps)
+        return {
+            "weight": is_amount(self.weight),
+            "cells": is_amount(self.cells),
+            "mean": finite(self.mean, width),
+            "scatter": finite(self.scatter, width, width),
+            "gaps": patterns and is_amount(*self.gaps.values()),
+        }
 
 
 def scatter_of(cells: Floats, weights: Floats, mean: Floats, precision: Floats) -> Scatter:

@@ -10,3 +10,15 @@ class Summary(Protocol):
 
     def scaled(self, factor: float) -> Self:
         """The same rows with their weights multiplied."""
+
+
+@runtime_checkable
+class Statistics(Summary, Protocol):
+    """A summary that a whole fit follows from."""
+
+    @property
+    def weight(self) -> float: ...
+
+    @property
+    def cells(self) -> float:
+        """The number of rows."""

@@ -5,8 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, are_amounts, is_amount
+from likely.registry import saveable
 
 
+@saveable
 class Tally(NamedTuple):
     cells: float
     values: Floats
@@ -23,6 +26,14 @@ class Tally(NamedTuple):
 
     def scaled(self, factor: float) -> "Tally":
         return self._replace(weights=self.weights * factor)
+
+    def checks(self) -> Verdicts:
+        values, count = self.values, len(self.values)
+        return {
+            "cells": is_amount(self.cells),
+            "values": are_amounts(values, count) and not (values % 1).any(),
+            "weights": are_amounts(self.weights, count),
+        }
 
 
 def tally_of(counts: Floats, weights: Floats | None) -> Tally:

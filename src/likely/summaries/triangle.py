@@ -7,13 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, distinct, finite, is_amount
 from likely.kernels.triangle import absorb
+from likely.registry import saveable
 from likely.threads import ordered_map
 
 _PIECE = 2**15  # rows for one thread at a time
 _UNWEIGHTED = np.empty(0)
 
 
+@saveable
 class Triangle(NamedTuple):
     """`factor` is R, where R'R is the weighted sum of products of the rows less `origin`.
 
@@ -52,6 +55,16 @@ class Triangle(NamedTuple):
 
     def scaled(self, factor: float) -> "Triangle":
         return self._replace(weight=self.weight * factor, factor=self.factor * math.sqrt(factor))
+
+    def checks(self) -> Verdicts:
+        count = len(self.keys)
+        return {
+            "weight": is_amount(self.weight),
+            "cells": is_amount(self.cells),
+            "keys": distinct(self.keys),
+            "origin": finite(self.origin, count),
+            "factor": finite(self.factor, count, count),
+        }
 
 
 def factor_of(columns: Floats, last: Floats, weights: Floats | None) -> Floats:

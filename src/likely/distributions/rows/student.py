@@ -27,9 +27,11 @@ class StudentStack(Stack):
         self._gains = log_gamma_ratio(self.df / 2, np.arange(gaussians.means.shape[1] + 1) / 2)
 
     def log_densities(self, cells: Floats, out: Floats) -> None:
-        """The squared distances are left in this thread's scratch space."""
+        self.log_densities_and_distances(cells, out, scratch(len(out), len(cells), "distances"))
+
+    def log_densities_and_distances(self, cells: Floats, out: Floats, distances: Floats) -> None:
+        """Set `out`, and the squared `distances` that it follows from."""
         rows, observed = len(cells), observed_cells(cells)
-        distances = scratch(len(out), rows, "distances")
         self.gaussians.terms(cells, 0.0, 1.0, distances)
         if observed[:rows].min(initial=cells.shape[1]) == cells.shape[1]:
             out[:] = self.gaussians.whole_peaks + self._gains[:, -1:]

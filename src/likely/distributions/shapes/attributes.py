@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Floats, Label
+from likely.checks import Verdicts, are_labels, finite
 from likely.distributions.categorical import Categorical
 from likely.distributions.covariance import from_root
 from likely.distributions.evidence import read_noise
@@ -69,6 +70,18 @@ class ShapeAttribute(NamedTuple):
             raise DataError(f"The value of {name!r} must be one number, not {value!r}.")
         bias, errors = read_noise(0 if noise is None else noise, [0])
         return number - bias, errors
+
+    def checks(self) -> Verdicts:
+        count = max(len(self.labels) - 1, 1)
+        logs = (
+            finite(self.log_weights, len(self.labels)) if self.labels else self.log_weights is None
+        )
+        return {
+            "mean": finite(self.mean, count),
+            "root": finite(self.root, len(self.root), count),
+            "labels": are_labels(self.labels),
+            "log_weights": logs,
+        }
 
 
 def given_attribute(

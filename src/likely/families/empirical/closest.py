@@ -13,17 +13,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from likely.arrays import Flags, Floats
+from likely.arrays import Floats
+from likely.checks import Verdicts, shaped
 from likely.data.block import Block
 from likely.data.rows import Rows
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
-from likely.families.base import Family, Fit, Record, Settings, estimated
 from likely.families.empirical.edges import require_frequencies, require_range
-from likely.families.empirical.held import held_rows
+from likely.families.estimator import Fit, Record, Wrapper
 from likely.families.links import LOG, LOGIT, Link
 from likely.families.one_number import OneNumber
-from likely.families.uncertainty import Linked, Uncertainty
+from likely.families.rates import Rates
+from likely.families.request import Request
+from likely.families.support import held_rows
+from likely.families.uncertainty import Linked, Uncertainty, estimated
+from likely.registry import saveable
 from likely.summaries.ordered import Ordered, ordered
 
 _MOST_ROUNDS = 12
@@ -32,50 +36,26 @@ _TYPICAL = (np.arange(256) + 0.5) / 256
 _FAR_TAILS = 10.0 ** -np.array([1, 2, 3, 4, 5, 6, 8, 11, 15, 20, 30, 50])
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class Closest(Family):
-    """`family`, fitted by `method="bhattacharyya"`."""
+class Closest(Wrapper):
+    """`inner`, fitted by `method="bhattacharyya"`."""
 
-    family: Any
+    inner: OneNumber | Rates
 
     methods = ("bhattacharyya",)
 
-    def __post_init__(self) -> None:
-        family = self.family
-        plain_rate = family.name in ("bernoulli", "binomial", "poisson") and not family.side
-        if not (
-            isinstance(family, OneNumber) or (plain_rate and getattr(family, "exposure", 1) == 1)
-        ):
-            raise DataError(
-                "method='bhattacharyya' fits one column of numbers whose rows all have the same "
-                f"distribution, which this lk.{family.name}() is not. Choose one column with "
-                "columns=, or use method='ml'."
-            )
-        self.__dict__["needs"] = family.needs
-
-    @property
-    def name(self) -> str:
-        return self.family.name
-
-    @property
-    def unbiased(self) -> bool:
-        return getattr(self.family, "unbiased", False)
-
-    def given(self, prior: Any) -> tuple[Family, Any]:
+    def checked_prior(self, prior: Any) -> None:
         if prior is not None:
             raise DataError("method='bhattacharyya' uses no prior. Leave out one of them.")
-        return self, None
-
-    def outside(self, block: Block) -> Flags | None:
-        return self.family.outside(block)
 
     @property
     def links(self) -> Mapping[str, Link]:
-        if isinstance(self.family, OneNumber):
-            return self.family.free
-        return {"rate": LOG} if self.name == "poisson" else {"p": LOGIT}
+        if isinstance(self.inner, OneNumber):
+            return self.inner.free
+        return {self.inner.prior_names[0]: LOGIT if self.inner.shares else LOG}
 
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
+    def fit(self, rows: Rows, request: Request) -> Fit:
         block, name = held_rows(self, rows), rows.names[0]
         column = ordered(block.cells[:, 0], block.weights)
         require_range(column.moments, name, "Use method='ml'.")
@@ -95,21 +75,22 @@ class Closest(Family):
 
     def _start(self, column: Ordered) -> Univariate:
         """A rough fit to the values near the median."""
-        x = column.quantile(_TYPICAL) if not self.family.whole else _typical_counts(column)
+        x = column.quantile(_TYPICAL) if not self.inner.whole else _typical_counts(column)
         gaps = abs(x - np.median(x))
         near = x[gaps <= 4 * (np.median(gaps) or np.quantile(gaps, 0.75) or np.inf)]
         near = near if np.ptp(near) else np.r_[x, column.values[[0, -1]]]
-        if isinstance(self.family, OneNumber):
-            return self.family.guess(Block(near[:, None]))
-        return self.family.maximum(self.family.summarise(Block(near[:, None])), ("the data",))
+        if isinstance(self.inner, OneNumber):
+            return self.inner.guess(Block(near[:, None]))
+        seen = self.inner.summarise(Block(near[:, None]))
+        return self.inner.of_rates(seen.rates, seen.exposure / seen.weight)
 
     def _chart(self, at: Univariate) -> "_Chart":
         links, values = self.links, at.parameters
         centre = np.array([link.to_coordinate(values[name]) for name, link in links.items()])
         units = np.ones(len(links))
-        if isinstance(self.family, OneNumber):
+        if isinstance(self.inner, OneNumber):
             typical = Block(np.asarray(at.quantile(_TYPICAL))[:, None])
-            found = self.family.row_information(at, typical)
+            found = self.inner.row_information(at, typical)
             units = np.where(np.isfinite(found) & (found > 0), found, 1) ** -0.5
         least = (np.array([link.least for link in links.values()]) - centre) / units
 
@@ -160,9 +141,10 @@ class _Chart(NamedTuple):
     least: Floats
 
 
+@saveable
 @dataclass(frozen=True)
 class ClosestFit(Fit):
-    family: Closest
+    estimator: Closest
     distribution: Univariate
     information: Floats
     distance: float
@@ -183,7 +165,7 @@ class ClosestFit(Fit):
     @cached_property
     def uncertainty(self) -> Uncertainty:
         at = self.distribution
-        if self.family.name == "uniform":
+        if isinstance(inner := self.estimator.inner, OneNumber) and inner.sharp_ends:
             raise DataError(
                 "The distance is not smooth in a uniform's ends, so they have no standard errors "
                 "by method='bhattacharyya'. Use method='ml'."
@@ -192,7 +174,7 @@ class ClosestFit(Fit):
         def build(**values: float) -> Univariate:
             return type(at)(**at.parameters | values)
 
-        return Linked(estimated(at), self.family.links, self.information, build)
+        return Linked(estimated(at), self.estimator.links, self.information, build)
 
     def warnings(self, unconverged_by_choice: bool) -> list[str]:
         unsettled = "The fit did not settle, so this family may not suit the data. Try lk.rank()."
@@ -206,6 +188,13 @@ class ClosestFit(Fit):
             "A fit by method='bhattacharyya' chooses its bins from all the rows, so it cannot be "
             "updated or merged. Fit all the rows together."
         )
+
+    def checks(self) -> Verdicts:
+        at, links = self.distribution, self.estimator.links
+        return {
+            "distribution": not at._shape and links.keys() <= at.parameters.keys(),
+            "information": shaped(self.information, len(links), len(links)),
+        }
 
 
 def log_masses(of: Univariate, cuts: Floats) -> Floats:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Flags, Floats
+from likely.checks import Verdicts, are_names, is_amount
 from likely.data.block import Block
 from likely.data.fold import fold
 from likely.data.rows import Rows
@@ -19,14 +20,17 @@ from likely.distributions.empirical.histogram import Histogram, checked_edges
 from likely.distributions.named import over_parameter
 from likely.distributions.parameters import POSITIVE, checked
 from likely.errors import DataError
-from likely.families.base import Family, Fit, Method, Settings
+from likely.families.base import Family
 from likely.families.empirical import edges as choosing
 from likely.families.empirical.histogram_fit import GridCounts, HistogramBelief, HistogramFit
 from likely.families.empirical.options import by_column, frozen
+from likely.families.estimator import Estimator, Fit
 from likely.families.exact import Conjugate
+from likely.families.request import ChosenColumns, Method, Request
 from likely.families.shares import REFERENCE_COUNT, ShareErrors
 from likely.families.support import COLUMN_BLOCK, guard, placing_errors
 from likely.families.uncertainty import Uncertainty
+from likely.registry import saveable
 from likely.summaries.bins import Bins, bins_of
 from likely.summaries.moments import Columns, column_moments
 from likely.summaries.ordered import ordered
@@ -34,6 +38,7 @@ from likely.summaries.ordered import ordered
 _SAMPLED = 2048  # rows of each block, where there are several, to find the quartiles from
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class histogram(Family):
     """A `Histogram` of one column or several.
@@ -52,15 +57,14 @@ class histogram(Family):
 
     bins: Any = "auto"
 
-    one_column = False
-
     def __post_init__(self) -> None:
         self.__dict__["bins"] = bins = frozen(self.bins)
         if not isinstance(bins, tuple):  # which may be edges, or counts for several columns
             for own in bins.values() if isinstance(bins, Mapping) else [bins]:
                 _checked_bins(own)
 
-    def for_columns(self, names: tuple[str, ...], named: bool) -> Family:
+    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        names = columns.names
         bins, width = self.bins, len(names)
         listed = isinstance(bins, tuple)
         if isinstance(bins, Mapping):
@@ -73,12 +77,15 @@ class histogram(Family):
         bins = tuple(map(_checked_bins, bins))
         least = [len(own) - 1 if np.ndim(own) else 2 if own == "auto" else own for own in bins]
         choosing.require_room(least)
-        return BinCounts(bins, names if named and width > 1 else None)
+        counts = BinCounts(bins, columns.own_names if width > 1 else None)
+        if isinstance(request.prior, Real):
+            return replace(
+                counts, count=checked("A histogram's prior count", request.prior, POSITIVE)
+            )
+        return counts
 
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        return self.for_columns(rows.names, rows.named).fit(rows, settings)
 
-
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class BinCounts(Conjugate):
     """What `lk.histogram` is on known columns. `count` is the prior's for every bin."""
@@ -87,15 +94,15 @@ class BinCounts(Conjugate):
     names: tuple[str, ...] | None
     count: float = REFERENCE_COUNT
 
-    name, one_column = "histogram", False
+    name = "histogram"
     needs = "values within the edges that were given (automatic bins widen by themselves)"
     prior_names = ("probabilities",)
     prior_kind = Dirichlet, "Dirichlet([1, 1, 1]), or one count for every bin"
 
-    def given(self, prior: Any) -> tuple[Family, Any]:
-        if isinstance(prior, Real):
-            return replace(self, count=checked("A histogram's prior count", prior, POSITIVE)), None
-        return super().given(prior)
+    def checked_prior(self, prior: Any) -> Any:
+        return (
+            None if isinstance(prior, Real) else super().checked_prior(prior)
+        )  # a number is `count`
 
     def outside(self, block: Block) -> Flags:
         low, high = np.transpose(
@@ -192,6 +199,17 @@ class BinCounts(Conjugate):
     def at(self, point: Floats, seen: Bins) -> Histogram:
         edges = seen.edges if len(seen.edges) > 1 else seen.edges[0]
         return Histogram(edges, point.reshape([len(own) - 1 for own in seen.edges]), self.names)
+
+    def spans(self, width: int) -> bool:
+        return width == len(self.bins) and are_names(self.names, width)
+
+    def could_give(self, seen: Bins, width: int) -> bool:
+        return len(seen.edges) == width
+
+    def checks(self) -> Verdicts:
+        for bins in self.bins:
+            histogram(bins)
+        return {"names": self.spans(len(self.bins)), "count": is_amount(self.count)}
 
     def _chosen(self, glance: "_Glance", at: int, column: str) -> Floats:
         given, whole = self.bins[at], glance.columns.each[at]

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from likely.errors import DataError
-from likely.families.base import Fit
+from likely.families.estimator import Fit
 from likely.families.exact import ConjugateFit, ExactFit
 from likely.families.table_counts import TableCounts
+from likely.registry import saveable
 from likely.summaries.bins import Bins
 
 _MOST_PRINTED = 20
@@ -31,11 +32,15 @@ class GridCounts(TableCounts):
             self.margins[tuple(np.flatnonzero(lacks).tolist())] = seen.slots[*place]
 
 
+@saveable
 @dataclass(frozen=True)
 class HistogramFit(ExactFit):
+    seen: Bins
+
     def merge(self, other: Any) -> Fit:
         """On the bins of the heavier, widened if need be."""
-        mine, theirs = self.family, other.family
+        mine: Any = self.estimator
+        theirs = other.estimator
         if (mine.count, self.prior) != (theirs.count, other.prior):
             raise DataError("The models have different priors. Fit both with the same.")
         if not all(map(np.array_equal, mine.bins, theirs.bins)):
@@ -69,6 +74,7 @@ class HistogramFit(ExactFit):
         ]
 
 
+@saveable
 @dataclass(frozen=True)
 class HistogramBelief(ConjugateFit, HistogramFit):
     """A histogram with a Dirichlet prior."""

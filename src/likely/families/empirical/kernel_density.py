@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Flags, Floats
+from likely.checks import Verdicts, are_amounts, are_cells, are_names, shaped
 from likely.data.block import Block
 from likely.data.rows import Rows
 from likely.distributions.empirical.bounds import checked_bounds
@@ -16,16 +17,20 @@ from likely.distributions.empirical.kernel_density import KernelDensity, kernel_
 from likely.distributions.joint import patterns
 from likely.distributions.parameters import FINITE, POSITIVE, checked
 from likely.errors import DataError, unknown
-from likely.families.base import Family, Fit, Record, Settings
+from likely.families.base import Family
 from likely.families.empirical.bandwidth import RULES, matrix_bandwidth, one_bandwidth
-from likely.families.empirical.held import held_rows
 from likely.families.empirical.options import by_column, frozen
+from likely.families.estimator import Estimator, Fit, Record
+from likely.families.request import ChosenColumns, Request
+from likely.families.support import held_rows
+from likely.registry import saveable
 from likely.summaries.ordered import ordered
 
 _COMPLETIONS = 4  # of each row that has empty cells
 _MOST_SCORED = 8192  # rows of several columns, for the log-likelihood
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class kernel_density(Family):
     """A `KernelDensity` of one column or several. The model keeps the rows.
@@ -45,15 +50,13 @@ class kernel_density(Family):
     bandwidth: Any = "auto"
     bounds: Any = None
 
-    one_column = False
-
     def __post_init__(self) -> None:
         self.__dict__.update(bandwidth=frozen(self.bandwidth), bounds=frozen(self.bounds))
         if isinstance(self.bandwidth, str) and self.bandwidth not in RULES:
             raise unknown("bandwidth rule", self.bandwidth, RULES)
 
-    def for_columns(self, names: tuple[str, ...], named: bool) -> Family:
-        bandwidth, bounds = self.bandwidth, self.bounds
+    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        bandwidth, bounds, names = self.bandwidth, self.bounds, columns.names
         if isinstance(bounds, Mapping):
             bounds = by_column(bounds, names, None)
             bounds = [(None, None) if pair is None else pair for pair in bounds]
@@ -66,14 +69,12 @@ class kernel_density(Family):
             else:
                 matrix = kernel_of(bandwidth, limits).matrix
                 bandwidth = matrix if len(names) > 1 else math.sqrt(matrix[0, 0])
-        return Smoothing(bandwidth, limits, names, named)
-
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        return self.for_columns(rows.names, rows.named).fit(rows, settings)
+        return Smoothing(bandwidth, limits, names, columns.table.named)
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class Smoothing(Family):
+class Smoothing(Estimator):
     """What `lk.kernel_density` is on known columns."""
 
     bandwidth: Any
@@ -81,16 +82,16 @@ class Smoothing(Family):
     names: tuple[str, ...]
     named: bool
 
-    name, one_column, needs = "kernel_density", False, "values within its bounds"
+    name, needs = "kernel_density", "values within its bounds"
 
     def outside(self, block: Block) -> Flags | None:
         if np.isinf(self.limits).all():
             return None
         return (block.cells < self.limits[:, 0]) | (block.cells > self.limits[:, 1])
 
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
+    def fit(self, rows: Rows, request: Request) -> Fit:
         block = held_rows(self, rows)
-        return self.fit_of(block.cells, block.weights, len(block), settings.seed)
+        return self.fit_of(block.cells, block.weights, len(block), request.seed)
 
     def fit_of(self, cells: Floats, weights: Floats | None, rows: int, seed: int) -> "KernelFit":
         if not len(cells):
@@ -118,12 +119,20 @@ class Smoothing(Family):
             bandwidth = matrix_bandwidth(bandwidth, cells, weights, self.names, bounded)
         return KernelFit(self, cells, weights, bandwidth, rows, seed)
 
+    def spans(self, width: int) -> bool:
+        return are_names(self.names, width)
 
+    def checks(self) -> Verdicts:
+        kernel_density(self.bandwidth)
+        return {"limits": shaped(self.limits, len(self.names), 2)}
+
+
+@saveable
 @dataclass(frozen=True)
 class KernelFit(Fit):
     """The rows themselves, with their empty cells, and the bandwidth that was chosen for them."""
 
-    family: Smoothing
+    estimator: Smoothing
     cells: Floats
     weights: Floats
     bandwidth: Any
@@ -132,14 +141,14 @@ class KernelFit(Fit):
 
     @cached_property
     def distribution(self) -> KernelDensity:
-        family = self.family
+        estimator = self.estimator
         if self.cells.shape[1] == 1:
-            return KernelDensity(self.cells[:, 0], self.bandwidth, self.weights, family.limits)
+            return KernelDensity(self.cells[:, 0], self.bandwidth, self.weights, estimator.limits)
         points, weights = self.cells, self.weights
         if len(self._partial):
             points, weights = self._completed()
-        names = family.names if family.named else None
-        return KernelDensity(points, self.bandwidth, weights, family.limits, names)
+        names = estimator.names if estimator.named else None
+        return KernelDensity(points, self.bandwidth, weights, estimator.limits, names)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -176,17 +185,28 @@ class KernelFit(Fit):
         return self._with(np.empty((0, self.cells.shape[1])), np.empty(0), 0, forget)
 
     def update(self, rows: Rows, forget: float) -> Fit:
-        block = held_rows(self.family, rows)
+        block = held_rows(self.estimator, rows)
         return self._with(block.cells, block.row_weights, len(block), forget)
 
     def merge(self, other: Any) -> Fit:
         return self._with(other.cells, other.weights, other.rows, 1)
 
+    @property
+    def width(self) -> int:
+        return self.cells.shape[1]
+
+    def checks(self) -> Verdicts:
+        rows = len(self.cells)
+        return {
+            "cells": are_cells(self.cells, rows, len(self.estimator.names)),
+            "weights": are_amounts(self.weights, rows),
+        }
+
     def _with(self, cells: Floats, weights: Floats, rows: int, forget: float) -> Fit:
         cells, weights = np.vstack([self.cells, cells]), np.r_[self.weights * forget, weights]
         live = weights > 0
         rows += self.rows if forget else 0
-        return self.family.fit_of(cells[live], weights[live], rows, self.seed)
+        return self.estimator.fit_of(cells[live], weights[live], rows, self.seed)
 
     @cached_property
     def _partial(self) -> Any:

@@ -15,7 +15,7 @@ def frozen(option: Any) -> Any:
     if isinstance(option, Mapping):
         return {key: frozen(value) for key, value in option.items()}
     if isinstance(option, str) or not np.iterable(option):
-        return option.item() if hasattr(option, "item") else option
+        return option.item() if isinstance(option, np.generic | np.ndarray) else option
     items = tuple(map(frozen, option))
     long = len(items) > _MOST_PRINTED and all(isinstance(item, int | float) for item in items)
     return np.array(items) if long else items

@@ -3,27 +3,29 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
 from likely.arrays import Floats, Label
+from likely.checks import are_names
 from likely.data.block import Block
-from likely.data.rows import Rows
-from likely.data.table import Table
 from likely.distributions.joint import patterns
 from likely.errors import DataError, listed
-from likely.families.base import Family, Fit, Method, Settings
+from likely.families.base import Family
+from likely.families.equality import Options
+from likely.families.estimator import Estimator
 from likely.families.general.calling import Caller, OnlySumsError
 from likely.families.general.digest import LogDensityRanks, ranks_of
-from likely.families.general.protocol import General, Point, Priors, taken
+from likely.families.general.fitting import General
+from likely.families.general.protocol import Likelihood, LikelihoodFit, Point, Priors, taken
 from likely.families.predictor import Predictor, Tail
+from likely.families.request import ChosenColumns, Method, Request
 from likely.inference.general.space import LogLikelihood, Space, names_in
-
-if TYPE_CHECKING:
-    from likely.families.general.held import HeldFit
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class custom(Family):
     """Any model, from its log-likelihood. `prior` names the parameters and gives their ranges.
@@ -44,7 +46,7 @@ class custom(Family):
     _: KW_ONLY
     called: str = ""  # the function's name, which is all of it that a file holds
 
-    one_column, reads = False, "both"
+    reads = "both"
 
     def __post_init__(self) -> None:
         function = self.log_likelihood
@@ -54,19 +56,17 @@ class custom(Family):
             )
         self.__dict__["called"] = self.called or getattr(function, "__name__", "function")
 
-    def for_table(self, table: Table, names: tuple[str, ...]) -> Family:
+    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        table, names, _ = columns
         kinds = table.kinds()
         labelled = tuple(at for at, name in enumerate(names) if kinds[name] == "label")
         return OwnFunction(self, names if table.named and not table.source.lone else None, labelled)
-
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        names = rows.names if rows.named else None
-        return OwnFunction(self, names, tuple(rows.labels)).fit(rows, settings)
 
     def __repr__(self) -> str:
         return f"custom({self.called}{', vectorized=True' * self.vectorized})"
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class OwnFunction(General):
     """What `lk.custom` is on known columns: by `names` or as an array, with these of labels."""
@@ -75,7 +75,7 @@ class OwnFunction(General):
     names: tuple[str, ...] | None
     labelled: tuple[int, ...]
 
-    name, one_column, reads = "custom", False, "both"
+    name = "custom"
     has_users_code = True
     takes = General.takes | {"ml_prior"}
 
@@ -133,19 +133,25 @@ class OwnFunction(General):
     def predictive(self, weights: Floats, points: list[Point], summary: None) -> NoReturn:
         raise _no_distribution("distribution")
 
-    def predictor(self, fit: "HeldFit", names: tuple[str, ...]) -> Predictor:
+    def predictor(self, fit: LikelihoodFit, names: tuple[str, ...]) -> Predictor:
         return _Scores(self, fit, names)
 
-    def ranks(self, fit: "HeldFit", rows: Block) -> LogDensityRanks | None:
+    def ranks(self, fit: LikelihoodFit, rows: Block) -> LogDensityRanks | None:
         try:
             return ranks_of(_Scores(self, fit, ()).log_density(rows), rows.row_weights)
         except OnlySumsError:
             return None
 
-    def restored(self, family: Family) -> "General | None":
+    def restored(self, family: Options) -> Likelihood | None:
         if not isinstance(family, custom):
             raise DataError(f"This model is of lk.{self!r}, so its family must be an lk.custom.")
         return replace(self, given_as=family)
+
+    def spans(self, width: int) -> bool:
+        return are_names(self.names, width)
+
+    def could_hold(self, rows: Block) -> bool:
+        return set(self.labelled) == set(rows.labels)
 
     @property
     def _function(self) -> Callable[..., Any]:
@@ -166,9 +172,9 @@ class _Scores(Predictor):
     block_rows = 2**62  # one block, so that the function is called from one thread
     scores_new_labels, reasons = True, ()
 
-    def __init__(self, family: OwnFunction, fit: "HeldFit", names: tuple[str, ...]) -> None:
+    def __init__(self, estimator: OwnFunction, fit: LikelihoodFit, names: tuple[str, ...]) -> None:
         super().__init__(names, fit.labels)
-        self._family, self._fit = family, fit
+        self._estimator, self._fit = estimator, fit
 
     def log_density(self, block: Block) -> Floats:
         logs = self._log_densities(block)
@@ -188,8 +194,8 @@ class _Scores(Predictor):
         space, (weights, values) = self._fit.space, self._fit.representatives
         logs = np.full(len(block), np.nan)
         numbered = replace(block, side={"row": np.arange(len(block), dtype=float)})
-        if len(rows := self._family.usable(numbered, space)):
-            caller, total = self._family.caller(rows, space), -np.inf
+        if len(rows := self._estimator.usable(numbered, space)):
+            caller, total = self._estimator.caller(rows, space), -np.inf
             with np.errstate(all="ignore"):
                 for at, weight in enumerate(weights):
                     total = np.logaddexp(

@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, are_amounts, finite, is_amount
 from likely.data.block import Block
+from likely.registry import saveable
 from likely.summaries.summary import Summary
 
 _SHORTEST_RUN = 3
 
 
+@saveable
 class LogDensityRanks(NamedTuple):
     """The weight of the rows whose log density is at most each of the rising `knots`."""
 
@@ -23,6 +26,13 @@ class LogDensityRanks(NamedTuple):
         """The share of the rows with as low a density, counting the new row too."""
         below = np.interp(log_densities, self.knots, self.weights, left=0)
         return (below + 1) / (self.weights[-1] + 1)
+
+    def checks(self) -> Verdicts:
+        count = len(self.knots)
+        return {
+            "knots": count and finite(self.knots, count) and (np.diff(self.knots) > 0).all(),
+            "weights": are_amounts(self.weights, count),
+        }
 
 
 def ranks_of(log_densities: Floats, weights: Floats) -> LogDensityRanks:
@@ -40,6 +50,7 @@ def ranks_of(log_densities: Floats, weights: Floats) -> LogDensityRanks:
     return LogDensityRanks(rising, weights[order].cumsum()[logs.searchsorted(rising, "right") - 1])
 
 
+@saveable
 @dataclass(frozen=True, eq=False)
 class RowDigest:
     """Stands where a fit's rows did.
@@ -71,6 +82,9 @@ class RowDigest:
         count, weight = self.count + other.count, self.total_weight + other.total_weight
         summary = self.summary.merge(other.summary)
         return replace(self, count=count, total_weight=weight, summary=summary)
+
+    def checks(self) -> Verdicts:
+        return {"total_weight": is_amount(self.total_weight), "probe": len(self.probe) <= 1}
 
 
 def layout_of(rows: Block | RowDigest) -> Block:

@@ -11,7 +11,7 @@ from likely.arrays import Floats
 from likely.distributions.pointwise import plain
 from likely.distributions.samples import Samples
 from likely.errors import DataError
-from likely.families.general.protocol import General
+from likely.families.general.protocol import Likelihood
 from likely.families.general.reporting import points_of
 from likely.families.uncertainty import (
     Curvature,
@@ -31,7 +31,7 @@ _NUDGE = 1e-3  # of a standard error
 class PeakErrors(Curvature):
     """The delta method, from the coordinates to the parameters. Whole numbers are held fixed."""
 
-    family: General
+    estimator: Likelihood
     summary: Summary | None
     space: Space
     values: Values
@@ -48,7 +48,7 @@ class PeakErrors(Curvature):
         return self.root
 
     def moved(self, move: Floats) -> Any:
-        return self.family.at(points_of(self._reported(move[None]), {})[0], self.summary)
+        return self.estimator.at(points_of(self._reported(move[None]), {})[0], self.summary)
 
     def covariance(self) -> Floats:
         return self._slopes.T @ self._slopes
@@ -69,14 +69,14 @@ class PeakErrors(Curvature):
         return (self._flat(_NUDGE * self.root) - self._flat(-_NUDGE * self.root)) / (2 * _NUDGE)
 
     def _reported(self, moves: Floats) -> Values:
-        return self.family.reported(self.space.values(self.space.locate(self.values) + moves))
+        return self.estimator.reported(self.space.values(self.space.locate(self.values) + moves))
 
     def _flat(self, moves: Floats) -> Floats:
         return np.hstack([own.reshape(len(moves), -1) for own in self._reported(moves).values()])
 
     def _named(self, flat: Floats) -> dict[str, Any]:
         named, first = {}, 0
-        for name, own in self.family.reported(self.values).items():
+        for name, own in self.estimator.reported(self.values).items():
             named[name] = plain(flat[first : first + own.size].reshape(own.shape[1:]))
             first += own.size
         return named
@@ -86,7 +86,7 @@ class PeakErrors(Curvature):
 class DrawnErrors(Uncertainty):
     """From the draws of a posterior, of which `parameters` are the means."""
 
-    family: General
+    estimator: Likelihood
     summary: Summary | None
     parameters: Mapping[str, Any]
     posterior: Samples
@@ -106,7 +106,7 @@ class DrawnErrors(Uncertainty):
     def interval_of(self, function: Callable[[Any], Any], level: float) -> tuple[Any, Any]:
         draws = self._draws
         points = map(draws._one, range(len(draws.weights)))
-        drawn = (self.family.at(point, self.summary) for point in points)
+        drawn = (self.estimator.at(point, self.summary) for point in points)
         values = np.array([*map(function, drawn)], dtype=float)
         tails = [(1 - level) / 2, (1 + level) / 2]
         low, high = np.quantile(values, tails, axis=0, weights=draws.weights, method="inverted_cdf")

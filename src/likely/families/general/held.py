@@ -5,23 +5,24 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from likely.arrays import Floats
+from likely.checks import Verdicts, are_codes
 from likely.data.block import Block, joined
 from likely.data.censored import limits
 from likely.data.fold import NoRowsError
-from likely.data.holding import require_local
 from likely.data.noise import is_noisy
 from likely.data.rows import Rows
 from likely.errors import DataError
-from likely.families.base import Family, Fit, Record, saved_without_rows
+from likely.families import censoring
+from likely.families.equality import Options
+from likely.families.estimator import Estimator, Fit, Record, saved_without_rows
 from likely.families.general.digest import LogDensityRanks, RowDigest, layout_of, middle_row
-from likely.families.general.protocol import General, Priors, taken
+from likely.families.general.protocol import Likelihood, LikelihoodFit, Priors, draw_count, taken
 from likely.families.predictor import Predictor
-from likely.families.support import COLUMN_BLOCK, checked_fold
+from likely.families.support import held_rows
 from likely.inference.general.space import LogLikelihood, Space, Values
 from likely.summaries.summary import Summary
 
@@ -29,10 +30,10 @@ _Rows = TypeVar("_Rows", Block, RowDigest)
 
 
 @dataclass(frozen=True, eq=False)
-class HeldFit(Fit):
+class HeldFit(LikelihoodFit):
     """`values` are of the priors' own variables, with a leading axis of draws."""
 
-    family: General
+    estimator: Likelihood
     prior: Priors
     held: Block | RowDigest
     seed: int
@@ -45,11 +46,6 @@ class HeldFit(Fit):
 
     lists_parameters = True
 
-    @property
-    @abstractmethod
-    def representatives(self) -> tuple[Floats, Values]:
-        """A few weighted parameter sets that stand for the posterior."""
-
     @abstractmethod
     def _refitted(self, held: Block | RowDigest, left_out: int, forget: float) -> "HeldFit": ...
 
@@ -59,7 +55,7 @@ class HeldFit(Fit):
 
     @property
     def likelihood(self) -> LogLikelihood:
-        return self.family.likelihood_of(self.held, self.space)
+        return self.estimator.likelihood_of(self.held, self.space)
 
     @property
     def summary(self) -> Summary | None:
@@ -68,7 +64,7 @@ class HeldFit(Fit):
     @cached_property
     def ranks(self) -> LogDensityRanks | None:
         held = self.held
-        return held.ranks if isinstance(held, RowDigest) else self.family.ranks(self, held)
+        return held.ranks if isinstance(held, RowDigest) else self.estimator.ranks(self, held)
 
     @property
     def record(self) -> Record:
@@ -89,19 +85,19 @@ class HeldFit(Fit):
         return layout_of(self.held).labels
 
     def predictor(self, names: tuple[str, ...]) -> Predictor:
-        return self.family.predictor(self, names)
+        return self.estimator.predictor(self, names)
 
     def update(self, rows: Rows, forget: float) -> Fit:
-        new = held_rows(self.family, rows)
+        new = bounded_rows(self.estimator, rows)
         if not len(new):
             raise NoRowsError
         return self._extended(new, forget)
 
     def without_rows(self) -> Fit:
-        if isinstance(self.held, RowDigest) or not self.family.has_users_code:
+        if isinstance(self.held, RowDigest) or not self.estimator.has_users_code:
             return replace(self, held=self._digest)
         probe = middle_row(self.held)
-        found = self._on_probe(self.family, probe)
+        found = self._on_probe(self.estimator, probe)
         digest = replace(self._digest, probe=probe, probe_log_likelihood=found, ranks=self.ranks)
         return replace(self, held=digest)
 
@@ -118,7 +114,7 @@ class HeldFit(Fit):
             )
         if self.labels.keys() != other.labels.keys():
             raise DataError("A column holds labels in one model, and numbers in the other.")
-        other._require_made_by(self.family, "The models are of different functions")
+        other._require_made_by(self.estimator, "The models are of different functions")
         labels = {
             at: tuple(dict.fromkeys(own + other.labels[at])) for at, own in self.labels.items()
         }
@@ -133,11 +129,32 @@ class HeldFit(Fit):
             return both._summed(other.held, 0, 1)
         return both._extended(relabelled(other.held, labels), 1)
 
-    def with_family(self, family: Family) -> Fit:
-        if (restored := self.family.restored(family)) is None:
+    def with_family(self, family: Options) -> Fit:
+        if (restored := self.estimator.restored(family)) is None:
             return super().with_family(family)
         self._require_made_by(restored, "This is not the function that the model was fitted with")
-        return replace(self, family=restored)
+        return replace(self, estimator=restored)
+
+    def checks(self) -> Verdicts:
+        estimator, space, layout = self.estimator, self.space, layout_of(self.held)
+        estimator.reported(self.values)  # every parameter is either fixed or has values
+        usual, draws = (
+            space.values(space.draw(1, np.random.default_rng(0))),
+            draw_count(self.values),
+        )
+        summed = isinstance(self.held, Block) or estimator.could_give(self.held.summary, self.width)
+        coded = {name: labels for name, labels in space.labels.items() if usual[name].ndim == 1}
+        return {
+            "held": len(self.held)
+            and summed
+            and estimator.spans(self.width)
+            and estimator.could_hold(layout),
+            "values": self.values.keys() == usual.keys()
+            and all(
+                self.values[name].shape == (draws, *one.shape[1:]) for name, one in usual.items()
+            )
+            and all(are_codes(self.values[name], len(labels)) for name, labels in coded.items()),
+        }
 
     @property
     def _stated(self) -> set[str]:
@@ -151,24 +168,24 @@ class HeldFit(Fit):
     @cached_property
     def _digest(self) -> RowDigest:
         held = self.held
-        return held if isinstance(held, RowDigest) else _digest_of(self.family, held)
+        return held if isinstance(held, RowDigest) else _digest_of(self.estimator, held)
 
-    def _on_probe(self, family: General, probe: Block) -> float:
-        likelihood = family.likelihood(probe, self.space)
+    def _on_probe(self, estimator: Likelihood, probe: Block) -> float:
+        likelihood = estimator.likelihood(probe, self.space)
         try:
             with np.errstate(all="ignore"):
                 return float(likelihood.at(self._central)[0])
         except Exception:  # a user's function need not work on a lone row, as of a time series
             return math.nan
 
-    def _require_made_by(self, family: General, cause: str) -> None:
+    def _require_made_by(self, estimator: Likelihood, cause: str) -> None:
         if isinstance(held := self.held, Block):
-            family.priors(self.prior, held, self.method)
+            estimator.priors(self.prior, held, self.method)
             with np.errstate(all="ignore"):
-                found = family.likelihood(held, self.space).at(self._central)[0]
+                found = estimator.likelihood(held, self.space).at(self._central)[0]
             expected = self.log_likelihood
-        elif family.has_users_code:
-            found, expected = self._on_probe(family, held.probe), held.probe_log_likelihood
+        elif estimator.has_users_code:
+            found, expected = self._on_probe(estimator, held.probe), held.probe_log_likelihood
         else:
             return
         if not np.isclose(found, expected, rtol=1e-7, atol=1e-7, equal_nan=True):
@@ -181,7 +198,7 @@ class HeldFit(Fit):
         """The fit to the earlier rows' sums and these."""
         both = self._digest
         if both.summary is None or (new is not None and new.summary is None):
-            raise saved_without_rows(self.family)
+            raise saved_without_rows(self.estimator)
         if new is None and forget == 1:
             return replace(self, left_out=self.left_out + left_out)
         both = both.scaled(forget) if new is None else both.scaled(forget).merge(new)
@@ -190,45 +207,29 @@ class HeldFit(Fit):
     def _extended(self, new: Block, forget: float) -> "HeldFit":
         if isinstance(old := self.held, RowDigest):
             if old.summary is None:
-                raise saved_without_rows(self.family)
-            usable = self.family.usable(new, self.space) if len(new) else new
-            digest = _digest_of(self.family, usable) if len(usable) else None
+                raise saved_without_rows(self.estimator)
+            usable = self.estimator.usable(new, self.space) if len(new) else new
+            digest = _digest_of(self.estimator, usable) if len(usable) else None
             return self._summed(digest, len(new) - len(usable), forget)
         if forget != 1:
             old = old.weighted(old.row_weights * forget).counted()
         both = _appended(old, new)
-        held = self.family.usable(both, self.space)
+        held = self.estimator.usable(both, self.space)
         if len(held) == len(old) and forget == 1:
             return replace(self, left_out=self.left_out + len(new))
         require_rows(held)
         return self._refitted(held, self.left_out + len(both) - len(held), forget)
 
 
-def _digest_of(family: General, rows: Block) -> RowDigest:
+def _digest_of(estimator: Likelihood, rows: Block) -> RowDigest:
     layout = Block(np.empty((0, rows.cells.shape[1])), labels=rows.labels)
-    return RowDigest(len(rows), rows.total_weight, layout, family.summarise(rows))
+    return RowDigest(len(rows), rows.total_weight, layout, estimator.summarise(rows))
 
 
-class _Blocks(NamedTuple):
-    blocks: tuple[Block, ...]
-
-    def merge(self, other: "_Blocks") -> "_Blocks":
-        return _Blocks(self.blocks + other.blocks)
-
-
-def held_rows(family: General, rows: Rows) -> Block:
-    """A copy of every row with any weight and any value."""
-
-    def kept(block: Block) -> _Blocks:
-        if not rows.censored:
-            return _Blocks((block.informative(),))
-        block = _with_limits(block)
-        return _Blocks(
-            (block.take(np.isfinite(block.cells[:, 0]) | np.isfinite(block.side["upper"])),)
-        )
-
-    require_local(rows)
-    return joined(checked_fold(family, rows, kept, COLUMN_BLOCK).blocks)
+def bounded_rows(estimator: Estimator, rows: Rows) -> Block:
+    """A copy of every row with any weight, and any value or bound."""
+    block = held_rows(estimator, rows)
+    return censoring.bounded(_with_limits(block)) if rows.censored else block
 
 
 def relabelled(block: Block, labels: Mapping[int, tuple[Any, ...]]) -> Block:

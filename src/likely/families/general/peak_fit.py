@@ -7,23 +7,27 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, shaped
 from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.distributions.delta import Delta
 from likely.errors import DataError, listed
-from likely.families.base import Method, Record, Settings
+from likely.families.estimator import Record
 from likely.families.general.digest import RowDigest, layout_of
 from likely.families.general.errors import PeakErrors
 from likely.families.general.held import HeldFit
-from likely.families.general.protocol import General, Priors
+from likely.families.general.protocol import Likelihood, Priors, draw_count
 from likely.families.general.reporting import points_of
+from likely.families.request import Method, Request
 from likely.families.uncertainty import Uncertainty
 from likely.inference.general.optimum import optimum
 from likely.inference.general.space import Space, Target, Values, names_in
+from likely.registry import saveable
 
 _NO_ERRORS = "There are no standard errors: the peak is on an edge, or is flat in some direction."
 
 
+@saveable
 @dataclass(frozen=True, eq=False)
 class PeakFit(HeldFit):
     """`root` holds independent moves of one standard error in the coordinates, if there are any."""
@@ -37,11 +41,11 @@ class PeakFit(HeldFit):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return points_of(self.family.reported(self.values), self.space.labels)[0]
+        return points_of(self.estimator.reported(self.values), self.space.labels)[0]
 
     @cached_property
     def distribution(self) -> Any:
-        return self.family.predictive(np.ones(1), [self.parameters], self.summary)
+        return self.estimator.predictive(np.ones(1), [self.parameters], self.summary)
 
     @property
     def record(self) -> Record:
@@ -52,7 +56,7 @@ class PeakFit(HeldFit):
     def uncertainty(self) -> Uncertainty:
         if self.root is None:
             raise DataError(f"{_NO_ERRORS} Use method='bayes'.")
-        return PeakErrors(self.family, self.summary, self.space, self.values, self.root)
+        return PeakErrors(self.estimator, self.summary, self.space, self.values, self.root)
 
     def warnings(self, unconverged_by_choice: bool) -> list[str]:
         message = (
@@ -61,37 +65,44 @@ class PeakFit(HeldFit):
         )
         return [] if self.converged or unconverged_by_choice else [message]
 
+    def checks(self) -> Verdicts:
+        root = self.root
+        return super().checks() | {
+            "method": draw_count(self.values) == 1,
+            "root": root is None or shaped(root, len(root), self.space.size),
+        }
+
     def _refitted(self, held: Block | RowDigest, left_out: int, forget: float) -> HeldFit:
-        settings = Settings(self.method, self.prior, self.seed)
-        prior = self.family.priors(self.prior, layout_of(held), self.method)
-        return fit_peak(self.family, prior, held, settings, left_out, self.values)
+        request = Request(self.method, self.prior, self.seed)
+        prior = self.estimator.priors(self.prior, layout_of(held), self.method)
+        return fit_peak(self.estimator, prior, held, request, left_out, self.values)
 
 
 def fit_peak(
-    family: General,
+    estimator: Likelihood,
     prior: Priors,
     held: Block | RowDigest,
-    settings: Settings,
+    request: Request,
     left_out: int,
     earlier: Values | None,
 ) -> PeakFit:
     space = Space(prior)
-    target = Target(space, family.likelihood_of(held, space))
-    known = [earlier, family.hint(layout_of(held)) if settings.method == "ml" else None]
+    target = Target(space, estimator.likelihood_of(held, space))
+    known = [earlier, estimator.hint(layout_of(held)) if request.method == "ml" else None]
     hints = [space.locate(values) for values in known if values is not None]
     found = optimum(
         target,
-        settings.method == "map",
-        np.random.default_rng(settings.seed),
-        None if settings.start is None else _located(settings.start, prior, space),
+        request.method == "map",
+        np.random.default_rng(request.seed),
+        None if request.start is None else _located(request.start, prior, space),
         np.vstack(hints) if hints else None,
-        None if settings.tolerance is None else settings.tolerance * held.total_weight,
-        settings.max_iterations,
+        None if request.tolerance is None else request.tolerance * held.total_weight,
+        request.max_iterations,
     )
     point = found.point[None]
-    shared = family, prior, held, settings.seed, left_out, False, space.values(point)
+    shared = estimator, prior, held, request.seed, left_out, False, space.values(point)
     value = float(target.terms(point)[2][0])
-    return PeakFit(*shared, value, found.passes, found.converged, settings.method, found.root)
+    return PeakFit(*shared, value, found.passes, found.converged, request.method, found.root)
 
 
 def _located(start: Any, prior: Priors, space: Space) -> Floats:

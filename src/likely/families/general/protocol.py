@@ -1,4 +1,4 @@
-"""What a family gives in order to be fitted with any priors."""
+"""What an estimator gives in order to be fitted with any priors."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping
@@ -8,22 +8,18 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.data.block import Block
-from likely.data.rows import Rows
 from likely.distributions.base import Distribution
-from likely.distributions.inverse_wishart import NormalInverseWishart
-from likely.distributions.joint import Joint
 from likely.distributions.mixture import Mixture
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError, listed, unknown
-from likely.families.base import Family, Fit, Method, Settings, saved_without_rows
+from likely.families.equality import Options
+from likely.families.estimator import Estimator, Fit, saved_without_rows
 from likely.families.general.digest import LogDensityRanks, RowDigest
 from likely.families.predictor import Predictor
+from likely.families.request import SEARCH_OPTIONS, Method
 from likely.inference.general.space import LogLikelihood, Space, Values, names_in
 from likely.summaries.summary import Summary
 from likely.threads import ordered_map
-
-if TYPE_CHECKING:
-    from likely.families.general.held import HeldFit
 
 Priors = dict[Any, Any]
 Point = dict[str, Any]
@@ -33,11 +29,11 @@ ANY, POSITIVE, SHARE = (-np.inf, np.inf), (0.0, np.inf), (0.0, 1.0)
 _CELLS = 2**16  # draws times rows at a time, which stay in cache
 
 
-class General(Family):
+class Likelihood(Estimator):
     """Named parameters, and the log-likelihood of rows at many sets of them."""
 
     methods: ClassVar[tuple[Method, ...]] = ("ml", "map", "bayes")
-    takes = frozenset({"start", "max_iterations", "tolerance"})
+    takes = SEARCH_OPTIONS
 
     @abstractmethod
     def priors(self, given: Priors, rows: Block, method: Method) -> Priors:
@@ -66,16 +62,16 @@ class General(Family):
             raise saved_without_rows(self)
         return summed
 
-    def ranks(self, fit: "HeldFit", rows: Block) -> LogDensityRanks | None:
-        """For a family whose tail probabilities are found among the fitted rows."""
+    def ranks(self, fit: "LikelihoodFit", rows: Block) -> LogDensityRanks | None:
+        """For an estimator whose tail probabilities are found among the fitted rows."""
         return None
 
     @property
     def has_users_code(self) -> bool:
         return False
 
-    def on(self, rows: Block) -> "General":
-        """This family, if it must see the first rows to know its parameters."""
+    def on(self, rows: Block) -> "Likelihood":
+        """This estimator, if it must see the first rows to know its parameters."""
         return self
 
     def reported(self, values: Values) -> Values:
@@ -95,64 +91,53 @@ class General(Family):
         parts = [self.at(point, summary) for point in points]
         return Mixture(weights, parts) if len(parts) > 1 else parts[0]
 
-    def predictor(self, fit: "HeldFit", names: tuple[str, ...]) -> Predictor:
+    def predictor(self, fit: "LikelihoodFit", names: tuple[str, ...]) -> Predictor:
         return Fit.predictor(fit, names)
 
-    def restored(self, family: Family) -> "General | None":
-        """This family with the code of `family`, if a file cannot hold all of it."""
+    def restored(self, family: Options) -> "Likelihood | None":
+        """This estimator with the code of `family`, if a file cannot hold all of it."""
         return None
 
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        # These import this module.
-        from likely.families.general.held import held_rows, require_rows
-        from likely.families.general.peak_fit import fit_peak
-        from likely.families.general.sampled_fit import fit_sampled
+    def could_give(self, summary: Summary | None, width: int) -> bool:
+        """Whether `summarise` could have made this of so many columns, as a file may claim."""
+        return summary is None
 
-        given, read = as_priors(settings.prior), require_rows(held_rows(self, rows))
-        family = self.on(read)
-        prior = family.priors(given, read, settings.method)
-        held = require_rows(family.usable(read, Space(prior)))
-        settings, left_out = settings._replace(prior=prior), len(read) - len(held)
-        if settings.method != "bayes":
-            return fit_peak(family, prior, held, settings, left_out, None)
-        for option in ("start", "max_iterations", "tolerance"):
-            if getattr(settings, option) is not None:
-                raise DataError(f"The sampler tunes itself, so {option} is for 'ml' and 'map'.")
-        rng = np.random.default_rng(settings.seed)
-        return fit_sampled(family, held, settings, left_out, rng, None)
+    def could_hold(self, rows: Block) -> bool:
+        """Whether these have the labels and side values that its rows do, as a file may claim."""
+        return True
 
 
-def as_priors(prior: Any) -> Priors:
-    """A dict of priors. A joint distribution with names stands for a dict of itself."""
-    if isinstance(prior, NormalInverseWishart):
-        return {("mean", "covariance"): prior}
-    if isinstance(prior, Joint) and prior.names:
-        return {prior.names: prior}
-    if prior is not None and not isinstance(prior, Mapping):
-        raise DataError(
-            "The prior must be a dict with a distribution for each parameter, such as "
-            f"{{'rate': lk.Gamma(2, 1)}}, not {prior!r:.60}."
-        )
-    names = names_in(prior or ())
-    for name in names:
-        if names.count(name) > 1:
-            raise DataError(f"The parameter {name!r} has two priors. Give it one.")
-    return dict(prior or {})
+class LikelihoodFit(Fit):
+    """What a `Likelihood` may ask of its fit."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def space(self) -> Space: ...
+        @property
+        def summary(self) -> Summary | None: ...
+        @property
+        def ranks(self) -> LogDensityRanks | None: ...
+
+    @property
+    @abstractmethod
+    def representatives(self) -> tuple[Floats, Values]:
+        """A few weighted parameter sets that stand for the posterior."""
 
 
 def within_ranges(
-    family: Family, given: Priors, ranges: Mapping[str, Bounds], fixed: Collection[str] = ()
+    estimator: Estimator, given: Priors, ranges: Mapping[str, Bounds], fixed: Collection[str] = ()
 ) -> Priors:
     """A prior for each of the numbers in `ranges`, cut to the values that it can take."""
     names = names_in(given)
     for name in names:
         if name in fixed:
-            raise DataError(f"The {name} of lk.{family!r} is fixed, so it cannot have a prior.")
+            raise DataError(f"The {name} of lk.{estimator!r} is fixed, so it cannot have a prior.")
         if name not in ranges:
-            raise unknown(f"parameter of lk.{family.name}() called", name, ranges)
+            raise unknown(f"parameter of lk.{estimator.name}() called", name, ranges)
     if lacking := [name for name in ranges if name not in names]:
         raise DataError(
-            f"The prior of lk.{family.name}() lacks {listed(lacking)}. Give every parameter a "
+            f"The prior of lk.{estimator.name}() lacks {listed(lacking)}. Give every parameter a "
             f"distribution, as in prior={{{lacking[0]!r}: lk.LogNormal(0, 2), ...}}, or fix it."
         )
     return {

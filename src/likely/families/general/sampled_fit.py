@@ -1,27 +1,31 @@
 """Bayesian fits whose posterior is weighted draws."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, are_amounts
 from likely.data.block import Block
 from likely.distributions.samples import Samples
-from likely.families.base import Fit, Record, Settings
+from likely.families.estimator import Fit, Record
 from likely.families.general.digest import RowDigest
 from likely.families.general.errors import DrawnErrors
 from likely.families.general.held import HeldFit
 from likely.families.general.peak_fit import PeakFit
-from likely.families.general.protocol import General, taken
+from likely.families.general.protocol import Likelihood, draw_count, taken
 from likely.families.general.reporting import points_of, representatives, samples_of
+from likely.families.request import Request
 from likely.families.uncertainty import Uncertainty, like
 from likely.inference.general.importance import Sampled
 from likely.inference.general.sampling import sampled
 from likely.inference.general.space import Space, Target, Values
+from likely.registry import saveable
 
 
+@saveable
 @dataclass(frozen=True, eq=False)
 class SampledFit(HeldFit):
     """`passes` counts the stages of tempering, and is 0 for the short cut.
@@ -32,14 +36,14 @@ class SampledFit(HeldFit):
     weights: Floats
     evidence: float
     evidence_error: float
-    effective_size: float
+    effective_size: float = field()
     failure: str
 
     method = "bayes"
 
     @cached_property
     def posterior(self) -> Samples:
-        reported = self.family.reported(self.values)
+        reported = self.estimator.reported(self.values)
         return samples_of(reported | self.values, self.weights, self.space.labels)
 
     @cached_property
@@ -50,15 +54,15 @@ class SampledFit(HeldFit):
     @cached_property
     def distribution(self) -> Any:
         weights, values = self.representatives
-        points = points_of(self.family.reported(values), self.space.labels)
-        return self.family.predictive(weights, points, self.summary)
+        points = points_of(self.estimator.reported(values), self.space.labels)
+        return self.estimator.predictive(weights, points, self.summary)
 
     @property
     def parameters(self) -> dict[str, Any]:
         means, labels = self.posterior.mean, self.space.labels
         return {
             name: like(dict.fromkeys(labels[name]), means[name]) if name in labels else means[name]
-            for name in self.family.reported(self._central)
+            for name in self.estimator.reported(self._central)
         }
 
     @property
@@ -81,15 +85,19 @@ class SampledFit(HeldFit):
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
-        return DrawnErrors(self.family, self.summary, self.parameters, self.posterior)
+        return DrawnErrors(self.estimator, self.summary, self.parameters, self.posterior)
 
     def warnings(self, unconverged_by_choice: bool) -> list[str]:
         return [self.failure] * bool(self.failure)
 
     def one_belief(self, rng: np.random.Generator) -> Fit:
         drawn = taken(self.values, [rng.choice(len(self.weights), p=self.weights)])
-        shared = self.family, self.prior, self._digest
+        shared = self.estimator, self.prior, self._digest
         return PeakFit(*shared, 0, 0, True, drawn, 0.0, 1, True, "map")
+
+    def checks(self) -> Verdicts:
+        weights = are_amounts(self.weights, draw_count(self.values))
+        return super().checks() | {"weights": weights and abs(self.weights.sum() - 1) < 1e-8}
 
     def _refitted(self, held: Block | RowDigest, left_out: int, forget: float) -> HeldFit:
         rng, earlier = np.random.default_rng([self.seed, len(held)]), None
@@ -97,21 +105,21 @@ class SampledFit(HeldFit):
             points = self.space.locate(self.values, rng)
             sample = Sampled(points, self.weights, self.evidence, 0.0, 0.0, 0, self.failure)
             earlier = Target(self.space, self.likelihood), sample
-        settings = Settings("bayes", self.prior, self.seed)
-        found = fit_sampled(self.family, held, settings, left_out, rng, earlier)
+        request = Request("bayes", self.prior, self.seed)
+        found = fit_sampled(self.estimator, held, request, left_out, rng, earlier)
         return replace(found, forgetful=self.forgetful or forget < 1)
 
 
 def fit_sampled(
-    family: General,
+    estimator: Likelihood,
     held: Block | RowDigest,
-    settings: Settings,
+    request: Request,
     left_out: int,
     rng: np.random.Generator,
     earlier: tuple[Target, Sampled] | None,
 ) -> SampledFit:
-    space = Space(settings.prior)
-    target = Target(space, family.likelihood_of(held, space))
+    space = Space(request.prior)
+    target = Target(space, estimator.likelihood_of(held, space))
     found = sampled(target, rng, earlier)
     # The log-likelihood is reported at the mean, unless that lies off a ridge or between modes.
     mean = {
@@ -122,6 +130,15 @@ def fit_sampled(
     best = 0 if logs[0] >= np.median(logs) and not space.whole.any() else int(logs.argmax())
     values = space.values(np.r_[trials[[best]], found.points])
     weights = np.r_[0, found.weights / found.weights.sum()]
-    shared = family, settings.prior, held, settings.seed, left_out, False, values, float(logs[best])
+    shared = (
+        estimator,
+        request.prior,
+        held,
+        request.seed,
+        left_out,
+        False,
+        values,
+        float(logs[best]),
+    )
     figures = found.log_evidence, found.error, found.effective_size, found.warning
     return SampledFit(*shared, found.stages, not found.warning, weights, *figures)

@@ -19,12 +19,15 @@ from likely.distributions.transformed import Transformed
 from likely.distributions.uniform import Uniform
 from likely.errors import DataError, listed, unknown
 from likely.families import censoring
-from likely.families.base import Family, Method
+from likely.families.base import Family
+from likely.families.equality import Options
+from likely.families.estimator import Estimator
+from likely.families.general.fitting import General
 from likely.families.general.protocol import (
     ANY,
     POSITIVE,
     Bounds,
-    General,
+    Likelihood,
     Point,
     Priors,
     draw_count,
@@ -34,8 +37,10 @@ from likely.families.general.protocol import (
     within_ranges,
 )
 from likely.families.rates import not_counts
+from likely.families.request import ChosenColumns, Method, Request
 from likely.inference.general.space import LogLikelihood, Space, Values
 from likely.muting import quietly
+from likely.registry import saveable
 
 _GLANCED = 2000
 
@@ -60,8 +65,9 @@ def from_scipy(family: Any, **fixed: float) -> Family:
     return ScipyFamily(name, fixed, tuple(_ranges_of(family)), family)
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class ScipyFamily(General):
+class ScipyFamily(General, Family):
     """For a user's subclass, `own` names its parameters, since a file cannot hold its `code`."""
 
     called: str
@@ -82,6 +88,13 @@ class ScipyFamily(General):
             if np.ndim(value) or not low <= value <= high:
                 raise DataError(f"A fixed {name} must be one number from {low:g} to {high:g}.")
         self.__dict__["fixed"] = {"loc": 0.0} | fixed if self._discrete else fixed
+
+    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        columns.require_one(self.name)
+        return self
+
+    def spans(self, width: int) -> bool:
+        return width == 1
 
     @property
     def takes(self) -> frozenset[str]:  # type: ignore[override]
@@ -145,7 +158,7 @@ class ScipyFamily(General):
         return with_fixed(values, self.fixed, self.own or self._ranges)
 
     def usable(self, rows: Block, space: Space) -> Block:
-        return censoring._bounded(rows)
+        return censoring.bounded(rows)
 
     def at(self, point: Point, summary: None) -> Any:
         return ScipyNumber(self._source, point)
@@ -171,7 +184,7 @@ class ScipyFamily(General):
     def has_users_code(self) -> bool:
         return bool(self.own)
 
-    def restored(self, family: Family) -> "General | None":
+    def restored(self, family: Options) -> Likelihood | None:
         if not (self.own and isinstance(family, ScipyFamily)):
             return None
         return replace(self, code=family._source)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +12,11 @@ from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.distributions.pointwise import plain
 from likely.distributions.rows.answers import RowWise
-from likely.families.base import estimated
-from likely.families.uncertainty import Intervals, Uncertainty, like
+from likely.families.mixtures.member import Member
+from likely.families.uncertainty import Intervals, Uncertainty, estimated, like
 from likely.inference.ascent import Ascent, climb
 from likely.inference.em import weights_of
 from likely.threads import ordered_map
-
-if TYPE_CHECKING:
-    from likely.families.mixtures.fit import MixtureFit
 
 _REFITS = 400
 _ROWS_FOR_EACH_PARAMETER, _MOST_ROWS = 200, 50_000
@@ -29,7 +26,7 @@ _ROWS_FOR_EACH_PARAMETER, _MOST_ROWS = 200, 50_000
 class MixtureErrors(Uncertainty):
     """A parametric bootstrap. Each answer is nested as the parameters are."""
 
-    fit: "MixtureFit"
+    member: Member
 
     def standard_errors(self) -> dict[str, Any]:
         return _across(self._refits, lambda values: _infinite_for_nan(values.std(axis=0, ddof=1)))
@@ -60,12 +57,12 @@ class MixtureErrors(Uncertainty):
     @cached_property
     def _refits(self) -> list[Distribution]:
         """Beyond enough rows, errors fall as 1 / √rows, so fewer are drawn and the moves shrunk."""
-        fit, member = self.fit, self.fit.member
+        member = self.member
         enough = _ROWS_FOR_EACH_PARAMETER * member.kind.free_parameters(1)
         enough /= member.weights[: member.count].min()
         count = max(round(min(member.weight, enough, _MOST_ROWS)), 1)
         start = np.column_stack([np.log(member.weights), member.table[:, 1:]])
-        drawn, empty = RowWise(fit.distribution), np.full((count, member.kind.width), np.nan)
+        drawn, empty = RowWise(member.distribution), np.full((count, member.kind.width), np.nan)
 
         def refit(seed: int) -> Distribution:
             rows = Block(drawn.filled(empty, np.random.default_rng(seed)))
@@ -74,7 +71,7 @@ class MixtureErrors(Uncertainty):
             table = peak.point.reshape(start.shape)
             table[:, 0] = np.log(weights_of(table[None])[0])
             table = start + (table - start) * min(count / member.weight, 1) ** 0.5
-            return replace(fit, member=replace(member, table=table)).distribution
+            return replace(member, table=table).distribution
 
         return list(ordered_map(refit, range(_REFITS)))
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, are_names
 from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.distributions.covariance import Covariance, Dense, Diagonal
@@ -19,12 +20,14 @@ from likely.inference.components import Components, Current, Sums
 from likely.kernels.diagonal import diagonal_sums
 from likely.kernels.gaussian_moments import gaussian_sums
 from likely.kernels.gaussian_step import gaussian_step, recentre
+from likely.registry import saveable
 
 # A variance this far below a component's own, in some direction, is lost to rounding.
 _LEAST_EIGENVALUE = 1e-12
 _ON_THE_FLOOR = 1 + 1e-6
 
 
+@saveable
 @dataclass(frozen=True)
 class DiagonalComponents(Components):
     """Gaussians with independent columns. The parameters are the means, then the variances."""
@@ -77,6 +80,9 @@ class DiagonalComponents(Components):
         variances = variances.mean(axis=0) + 0 * variances if self.shared else variances
         return np.column_stack([[one.mean for one in distributions], variances])
 
+    def checks(self) -> Verdicts:
+        return {"names": are_names(self.names, len(self.scales.mean))}
+
 
 class _CurrentDiagonal(Current):
     def __init__(self, kind: DiagonalComponents, parameters: Floats) -> None:
@@ -119,6 +125,7 @@ class _CurrentDiagonal(Current):
         gradient[:, width:] = (weight * change + shift * deviation) / variances / (2 * variances)
 
 
+@saveable
 @dataclass(frozen=True)
 class FullComponents(Components):
     """Gaussians with any covariance. The parameters are the mean, then the flattened covariance."""
@@ -170,6 +177,17 @@ class FullComponents(Components):
         flat = np.array([spread.matrix.ravel() for spread in _spreads(distributions, self.width)])
         flat = flat.mean(axis=0) + 0 * flat if self.shared else flat
         return np.column_stack([[one.mean for one in distributions], flat])
+
+    def allows(self, parameters: Floats) -> bool:
+        matrices = parameters[:, self.width : self.size].reshape(-1, self.width, self.width)
+        try:
+            np.linalg.cholesky(matrices * (1 + 1e-9 * np.eye(self.width)))
+        except np.linalg.LinAlgError:
+            return False
+        return True
+
+    def checks(self) -> Verdicts:
+        return {"names": are_names(self.names, len(self.scales.mean))}
 
 
 class _CurrentFull(Current):

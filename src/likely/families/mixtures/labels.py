@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Integers, Label
+from likely.checks import Verdicts, are_labels, are_names
 from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.distributions.categorical import Categorical
@@ -16,10 +17,12 @@ from likely.families.shares import keyed
 from likely.families.starts import start_parts
 from likely.inference.components import Components, Current, Sums
 from likely.kernels.labels import add_label_counts, add_label_terms
+from likely.registry import saveable
 
 LEAST_SHARE = 1e-12
 
 
+@saveable
 @dataclass(frozen=True)
 class LabelComponents(Components):
     """The parameters are the log probabilities of each column's `labels`, one after another."""
@@ -86,6 +89,16 @@ class LabelComponents(Components):
             for own in parts
         ]
         return np.log(np.maximum(shares, LEAST_SHARE))
+
+    @property
+    def column_labels(self) -> tuple[tuple[Label, ...], ...]:
+        return self.labels
+
+    def checks(self) -> Verdicts:
+        return {
+            "names": self.names and are_names(self.names, len(self.labels)),
+            "labels": all(labels and are_labels(labels) for labels in self.labels),
+        }
 
 
 class CurrentLabels(Current):

@@ -1,5 +1,6 @@
 """One fitted mixture, in the form that EM can take up again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -7,27 +8,31 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, is_amount, shaped
 from likely.data.block import Block
 from likely.data.fold import Blocks
+from likely.distributions.base import Distribution
 from likely.distributions.mixture import Mixture
 from likely.errors import DataError
+from likely.inference.components import Components
 from likely.inference.em import EM, weights_of
+from likely.registry import saveable
 
 _JUNK_SIZE = 1e9  # the background is fixed, as if it had been fitted to this many rows
 _LEAST_STEP = 256
 
 
+@saveable
 @dataclass(frozen=True)
 class Member:
     """Clusters, heaviest first, and then `junk` components of background.
 
     Attributes:
-        kind: the `Components`.
         table: (components, log weight and parameters).
         weight: of the rows behind it.
     """
 
-    kind: Any
+    kind: Components
     table: Floats
     weight: float
     junk: int = 0
@@ -75,8 +80,7 @@ class Member:
         if self.junk:
             least = 0.5 / self.junk / (self.weight + 10)
             table[:, 0] = np.log(np.maximum(self.weights, [0] * self.count + [least] * self.junk))
-        if hasattr(kind, "widened"):
-            kind, table[:, 1:] = kind.widened(block, table[:, 1:])
+        kind, table[:, 1:] = kind.widened(block, table[:, 1:])
         return replace(self, kind=kind, table=table)
 
     def updated(self, block: Block) -> "Member":
@@ -94,3 +98,27 @@ class Member:
             member.kind.at(table[:, 1:], weight * weights_of(table[None])[0])  # back within bounds
             member, first = replace(member, table=table, weight=weight), first + len(part)
         return member
+
+    @cached_property
+    def distribution(self) -> Mixture:
+        """The clusters, and then any background as one component."""
+        if not self.junk:
+            return self.mixture(slice(None))
+        weights = np.r_[self.weights[: self.count], self.weights[self.count :].sum()]
+        return Mixture(weights, [*self.parts[: self.count], self.mixture(slice(self.count, None))])
+
+    @property
+    def posteriors(self) -> Sequence[Distribution]:
+        """Of each cluster's parameters."""
+        sizes = self.weight * self.weights[: self.count]
+        return self.kind.posteriors(self.table[: self.count, 1:], sizes)
+
+    def checks(self) -> Verdicts:
+        count = len(self.table)
+        return {
+            "table": shaped(self.table, count, 1 + self.kind.size)
+            and not np.isnan(self.table).any(),
+            "kind": self.kind.allows(self.table[:, 1:]),
+            "weight": is_amount(self.weight),
+            "junk": self.junk < count,
+        }

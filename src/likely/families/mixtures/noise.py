@@ -11,9 +11,6 @@ from likely.data.block import Block
 from likely.data.noise import noise_of
 from likely.distributions.base import Distribution
 from likely.distributions.rows.noisy import NoisyStack
-from likely.errors import DataError
-from likely.families.mixtures.gaussians import DiagonalComponents, FullComponents
-from likely.families.mixtures.normal_beliefs import NormalBeliefs
 from likely.inference.components import Components, Current, Sums
 from likely.kernels.noisy import noisy_sums
 
@@ -22,12 +19,12 @@ from likely.kernels.noisy import noisy_sums
 class NoisyComponents(Components):
     """Full or diagonal `gaussians` of the true values, for blocks that may carry noise."""
 
-    gaussians: Any
+    gaussians: Components
+
+    creeps = True  # toward a variance of 0, where noise explains all the spread in some direction
 
     def __post_init__(self) -> None:
         own = self.gaussians
-        if not isinstance(own, DiagonalComponents | FullComponents | NormalBeliefs):
-            raise DataError("noise= is for normal components with no fixed mean= or std=.")
         self.__dict__.update(width=own.width, size=own.size, least_rows=own.least_rows)
         self.__dict__["variational"] = own.variational
 
@@ -57,6 +54,12 @@ class NoisyComponents(Components):
 
     def parameters(self, distributions: Sequence[Distribution]) -> Floats:
         return self.gaussians.parameters(distributions)
+
+    def at_modes(self) -> "NoisyComponents":
+        return NoisyComponents(self.gaussians.at_modes())
+
+    def without_noise(self) -> Components:
+        return self.gaussians
 
 
 class _CurrentNoisy(Current):

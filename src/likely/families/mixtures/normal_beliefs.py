@@ -14,20 +14,24 @@ import numpy as np
 import scipy
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, are_amounts, are_names, finite, is_amount
 from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.distributions.covariance import Dense
+from likely.distributions.inverse_wishart import NormalInverseWishart
 from likely.distributions.multivariate_student_t import MultivariateStudentT
 from likely.distributions.student_t import StudentT
 from likely.families.mixtures.gaussians import FullComponents
 from likely.families.mixtures.scales import Scales
 from likely.inference.components import Components, Current, Sums
 from likely.kernels.gaussian_step import gaussian_step, recentre
+from likely.registry import saveable
 
 _STRENGTHS = np.geomspace(1e-6, 1e4, 51)
 _OPEN_MINDED = 3.0
 
 
+@saveable
 @dataclass(frozen=True)
 class NormalBeliefs(Components):
     """The parameters are each posterior's mean and the covariance at which E steps are taken.
@@ -141,9 +145,42 @@ class NormalBeliefs(Components):
     def parameters(self, distributions: Sequence[Any]) -> Floats:
         from likely.families.mixtures.students import StudentComponents
 
-        if hasattr(distributions[0], "df"):
+        if isinstance(distributions[0], StudentT | MultivariateStudentT):
             return StudentComponents(self.gaussians, None).parameters(distributions)[:, :-1]
         return self.gaussians.parameters(distributions)
+
+    def at_modes(self) -> "NormalBeliefs":
+        return replace(self, variational=False)
+
+    def without_prior(self) -> FullComponents:
+        return self.gaussians
+
+    def posteriors(self, parameters: Floats, sizes: Floats) -> list[NormalInverseWishart]:
+        width = self.width
+        return [
+            NormalInverseWishart(
+                row[:width],
+                self.worth + size,
+                self.degrees(size),
+                Dense(row[width : self.size].reshape(width, width) * self.divisors(size)),
+                self.names,
+            )
+            for row, size in zip(parameters, sizes, strict=True)
+        ]
+
+    def allows(self, parameters: Floats) -> bool:
+        return self.gaussians.allows(parameters)
+
+    def checks(self) -> Verdicts:
+        width = len(self.scales.mean)
+        return {
+            "names": are_names(self.names, width),
+            "centre": finite(self.centre, width),
+            "worth": is_amount(self.worth),
+            "spread": finite(self.spread, width, width),
+            "strength": is_amount(self.strength),
+            "blur": are_amounts(self.blur, width),
+        }
 
 
 class _CurrentBeliefs(Current):

@@ -7,11 +7,10 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.distributions.base import Distribution
-from likely.distributions.covariance import Dense
 from likely.distributions.dirichlet import Dirichlet
-from likely.distributions.inverse_wishart import NormalInverseWishart
 from likely.errors import unknown
 from likely.families.mixtures.member import Member
+from likely.families.uncertainty import flattened
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +27,7 @@ class MixturePosterior(Distribution):
         member = self.member
         return {
             "weights": Dirichlet(1 + member.weight * member.weights),
-            "components": beliefs(member),
+            "components": member.posteriors,
         }
 
     def marginal(self, name: str) -> Any:
@@ -62,9 +61,7 @@ class MixturePosterior(Distribution):
     def drawn(self, rng: np.random.Generator) -> Member:
         """The mixture of normals at one draw."""
         member = self.member
-        return replace(
-            member, kind=member.kind.gaussians, table=drawn_table(member, member.kind, rng)
-        )
+        return replace(member, kind=member.kind.without_prior(), table=drawn_table(member, rng))
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return self._each(lambda belief: belief.sample(n, rng))
@@ -81,29 +78,11 @@ class MixturePosterior(Distribution):
         return {"weights": ask(weights), "components": [ask(belief) for belief in components]}
 
 
-def beliefs(member: Member) -> list[NormalInverseWishart]:
-    """The posterior of each cluster's numbers."""
-    kind = getattr(member.kind, "numbers", member.kind)
-    if kind is None:
-        return []
-    width, sizes = kind.width, member.weight * member.weights
-    return [
-        NormalInverseWishart(
-            row[:width],
-            kind.worth + size,
-            kind.degrees(size),
-            Dense(row[width : kind.size].reshape(width, width) * kind.divisors(size)),
-            kind.names,
-        )
-        for row, size in zip(member.table[: member.count, 1:], sizes, strict=False)
-    ]
-
-
-def drawn_table(member: Member, numbers: Any, rng: np.random.Generator) -> Floats:
+def drawn_table(member: Member, rng: np.random.Generator) -> Floats:
     """The member's table with its weights and its clusters' numbers drawn from the posterior."""
     table = member.table.copy()
     table[:, 0] = np.log(rng.standard_gamma(1 + member.weight * member.weights) / member.weight)
-    for row, belief in zip(table, beliefs(member), strict=False):
-        draw = belief.sample(1, rng)
-        row[1 : 1 + numbers.size] = np.r_[draw["mean"][0], draw["covariance"].ravel()]
+    for row, belief in zip(table, member.posteriors, strict=False):
+        drawn = flattened(belief.sample(1, rng))
+        row[1 : 1 + len(drawn)] = drawn
     return table

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, are_amounts, are_names, is_amount
 from likely.data.block import Block
 from likely.data.fold import fold
 from likely.data.rows import Rows
@@ -19,10 +20,12 @@ from likely.families.starts import start_parts
 from likely.families.support import require_values
 from likely.inference.components import Components, Current, Each, Sums
 from likely.kernels.tiles import block_rows
+from likely.registry import saveable
 
 _LEAST_RATIO = 1e-12
 
 
+@saveable
 @dataclass(frozen=True)
 class RateComponents(Components):
     """The parameters are the logs of the rates, each as a multiple of the whole data's own.
@@ -30,7 +33,7 @@ class RateComponents(Components):
     Log densities are measured from the whole data's fit too, so that large counts cancel exactly.
     """
 
-    family: Rates
+    estimator: Rates
     names: tuple[str, ...] | None
     width: int
     overall: Floats  # (columns, rates)
@@ -40,37 +43,37 @@ class RateComponents(Components):
     least_rows = 2
 
     def __post_init__(self) -> None:
-        tallies = self.family.whole and self.width == 1 and not self.family.side
+        tallies = self.estimator.whole and self.width == 1 and not self.estimator.side
         self.__dict__.update(size=self.overall.size, tallies=tallies)
 
     @classmethod
-    def of(cls, family: Rates, found: Survey, rows: Rows) -> "RateComponents":
+    def of(cls, estimator: Rates, found: Survey, rows: Rows) -> "RateComponents":
         for moments, name in zip(found.columns.each, rows.names, strict=True):
             require_values(moments, name)
         width = len(rows.names)
-        groups = [[at] for at in range(width)] if family.one_column else [slice(None)]
+        groups = [[at] for at in range(width)] if estimator.one_column else [slice(None)]
 
         def of_block(block: Block) -> Each:
             columns = (Block(block.cells[:, at], block.weights, side=block.side) for at in groups)
-            return Each(map(family.summarise, columns))
+            return Each(map(estimator.summarise, columns))
 
         whole = fold(rows, of_block, block_rows(1, width))
         for seen, name in zip(whole, rows.names, strict=False):
-            family.maximum(seen, (name,))
+            estimator.maximum(seen, (name,))
         overall = np.array([seen.rates for seen in whole])
         sizes = tuple(seen.exposure / seen.weight for seen in whole)
         names = rows.names if rows.named else None
-        return cls(family, names, width, overall, sizes, sum(seen.best for seen in whole))
+        return cls(estimator, names, width, overall, sizes, sum(seen.best for seen in whole))
 
     def free_parameters(self, count: int) -> int:
-        return count * (self.size - self.family.shares * len(self.overall))
+        return count * (self.size - self.estimator.shares * len(self.overall))
 
     def at(self, parameters: Floats, sizes: Floats) -> "_CurrentRates":
         return _CurrentRates(self, parameters)
 
     def features(self, block: Block) -> Floats:
         """(rows, counts and then exposures), with 0 for empty cells."""
-        counts, exposures = self.family.events(block)
+        counts, exposures = self.estimator.events(block)
         features = np.hstack([counts.reshape(len(block), -1), exposures])
         return np.fmax(features, 0, out=features)
 
@@ -90,7 +93,7 @@ class RateComponents(Components):
     def ratios(self, parameters: Floats) -> Floats:
         """(components, columns, rates)."""
         ratios = np.exp(np.clip(parameters, -300, 300)).reshape(-1, *self.overall.shape)
-        if self.family.shares:
+        if self.estimator.shares:
             ratios /= (ratios * self.overall).sum(axis=2, keepdims=True)
         return ratios
 
@@ -98,13 +101,13 @@ class RateComponents(Components):
         sums = shares[:, : len(block)] @ self.features(block)
         seen, expected = sums[:, : self.size], self.expected(sums[:, self.size :])
         # An outcome that a start's group happens to lack could never be gained by EM.
-        extra = 0.1 * expected if self.family.shares else np.fmin(0.1 * expected, 0.5)
+        extra = 0.1 * expected if self.estimator.shares else np.fmin(0.1 * expected, 0.5)
         return np.log((seen + extra + 1e-300) / (expected + extra + 1e-300))
 
     def coordinates(self, block: Block) -> Floats:
         features = self.features(block)
         seen, expected = features[:, : self.size], self.expected(features[:, self.size :])
-        if not self.family.whole:
+        if not self.estimator.whole:
             points = np.log(expected + 0.01) * seen
         else:  # square roots have about the same noise at every rate
             points = np.sqrt(seen) - np.sqrt(expected)
@@ -112,19 +115,28 @@ class RateComponents(Components):
 
     def distributions(self, parameters: Floats, sizes: Floats) -> list[Distribution]:
         rates = np.minimum(
-            self.ratios(parameters) * self.overall, 1 if self.family.shares else np.inf
+            self.ratios(parameters) * self.overall, 1 if self.estimator.shares else np.inf
         )
-        parts = [list(map(self.family.of_rates, own, self.sizes)) for own in rates]
+        parts = [list(map(self.estimator.of_rates, own, self.sizes)) for own in rates]
         return [own[0] if len(own) == 1 else Product(own, self.names) for own in parts]
 
     def parameters(self, distributions: Sequence[Any]) -> Floats:
-        kind = type(self.family.of_rates(self.overall[0], 1))
+        kind = type(self.estimator.of_rates(self.overall[0], 1))
         parts = start_parts(distributions, kind, len(self.overall))
-        rates = np.array([list(map(self.family.rates_of, own)) for own in parts])
+        rates = np.array([list(map(self.estimator.rates_of, own)) for own in parts])
         if rates.shape[1:] != self.overall.shape:
             raise DataError(f"start is not of these {self.width} columns.")
         ratios = np.divide(rates, self.overall, out=np.ones_like(rates), where=self.overall > 0)
         return np.log(np.maximum(ratios, _LEAST_RATIO)).reshape(len(rates), -1)
+
+    def checks(self) -> Verdicts:
+        estimator, width = self.estimator, self.width
+        shape = (width, 1 + estimator.shares) if estimator.one_column else (1, width)
+        return {
+            "names": are_names(self.names, width),
+            "overall": are_amounts(self.overall, *shape),
+            "sizes": len(self.sizes) == shape[0] and is_amount(*self.sizes),
+        }
 
 
 class _CurrentRates(Current):
@@ -134,7 +146,7 @@ class _CurrentRates(Current):
         by_exposure = ((1 - ratios) * kind.overall).sum(axis=2)
         self.coefficients = np.hstack([np.log(self.ratios), by_exposure])
         self.collapsed: Any = np.zeros(len(parameters), dtype=bool)
-        if not kind.family.whole:  # values of exactly 0 reward an ever higher rate
+        if not kind.estimator.whole:  # values of exactly 0 reward an ever higher rate
             self.collapsed = (self.ratios > 0.5 / _LEAST_RATIO).any(axis=1)
 
     def log_densities(self, block: Block, out: Floats) -> None:
@@ -145,7 +157,7 @@ class _CurrentRates(Current):
 
     def recalled(self, sizes: Floats) -> Sums:
         exposures = sizes[:, None] * self.kind.sizes
-        if not self.kind.family.whole:  # each row is one event, whatever time it took
+        if not self.kind.estimator.whole:  # each row is one event, whatever time it took
             exposures = exposures / self.ratios
         return Sums(np.hstack([self.kind.expected(exposures) * self.ratios, exposures]))
 

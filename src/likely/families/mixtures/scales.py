@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, are_amounts, finite
 from likely.data.block import Block
 from likely.data.fold import Blocks, fold
 from likely.data.rows import Rows
@@ -12,6 +13,7 @@ from likely.data.survey import Survey
 from likely.families.collinearity import require_independent
 from likely.families.support import require_spread
 from likely.kernels.tiles import block_rows
+from likely.registry import saveable
 from likely.summaries.scatter import Scatter, scatter_of
 
 _SLICES = 16
@@ -19,6 +21,7 @@ _NARROWEST = 1e-6  # of the local spread
 _WIDEST_FLOOR = 0.01  # of the column's variance, so that a rare 0/1 column is not all below it
 
 
+@saveable
 class Scales(NamedTuple):
     """Arrays with a value for each column.
 
@@ -58,6 +61,15 @@ class Scales(NamedTuple):
         units = np.sqrt(self.floor)
         narrowest = 1 / np.linalg.eigvalsh(np.linalg.inv(covariance / units / units[:, None]))[-1]
         return self._replace(floor=self.floor * min(narrowest / 4, 1))
+
+    def checks(self) -> Verdicts:
+        width = len(self.mean)
+        return {
+            "mean": width and finite(self.mean, width),
+            "variance": are_amounts(self.variance, width),
+            "local": are_amounts(self.local, width),
+            "floor": are_amounts(self.floor, width),
+        }
 
     def _complete_rows(self, block: Block) -> Scatter:
         block = block.take(~np.isnan(block.cells).any(axis=1))

@@ -11,7 +11,7 @@ from likely.errors import DataError
 from likely.inference.ascent import Ascent
 from likely.inference.choice import MOST_COMPONENTS, best_by_bic
 from likely.inference.em import EM
-from likely.inference.evidence import Candidate, by_evidence, candidate, settled
+from likely.inference.evidence import Candidate, by_evidence, candidate, of_size, settled
 from likely.inference.search import Search, sample_size
 
 
@@ -36,7 +36,7 @@ def best_believed(em: EM, sample: Block, count: Any, rng: np.random.Generator) -
     """The prior that the sample favours and the best mixture under it, by the evidence."""
     if count != "auto":
         _require_rows(sample, count)
-        return candidate(candidate(em, sample, 1, rng).em, sample, count, rng, None, 32)
+        return of_size(em, sample, count, rng)
     most = max(len(sample) // 4, 1)
     tried = by_evidence(em, sample, most, rng)
     best, seen = max(tried, key=lambda one: one.evidence), {one.clusters for one in tried}

@@ -1,7 +1,8 @@
 """Student t distributions of several columns, as the components of a mixture."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from likely.inference.components import Components, Current, Each, Sums
 from likely.kernels.patterns import observed_cells
 from likely.kernels.student import rescale_shares
 from likely.kernels.tiles import scratch
+from likely.registry import saveable
 
 _FIRST_DF = 5.0
 _LONGEST_STEP = 0.5
@@ -28,6 +30,7 @@ _FAR = 30  # in scales
 _WARY_DF = 20.0
 
 
+@saveable
 @dataclass(frozen=True)
 class StudentComponents(Components):
     """The parameters are those of `gaussians`, then the coordinate of df, unless `df` fixes it."""
@@ -85,6 +88,9 @@ class StudentComponents(Components):
             parameters = np.maximum(parameters, self._with_df(parameters[:, :-1], _WARY_DF))
         return self, parameters
 
+    def allows(self, parameters: Floats) -> bool:
+        return self.gaussians.allows(parameters)
+
     def _with_df(self, parameters: Floats, df: Any) -> Floats:
         coordinates = np.log1p(BEND / np.broadcast_to(self.df or df, len(parameters)))
         return np.column_stack([parameters, coordinates])
@@ -102,9 +108,17 @@ class _CurrentStudents(Current):
         self.stack.log_densities(block.cells, out)
 
     def summarise(self, block: Block, shares: Floats) -> Each:
-        """This follows `log_densities` on the same thread, which leaves the distances behind."""
+        return self.expect(block, np.empty_like(shares))(shares)
+
+    def expect(self, block: Block, out: Floats) -> Callable[[Floats], Each]:
+        distances = scratch(len(out), len(block), "student sums")
+        self.stack.log_densities_and_distances(block.cells, out, distances)
+        return partial(self._summarised, block, distances)
+
+    def _summarised(self, block: Block, rescaled: Floats, shares: Floats) -> Each:
+        """`rescaled` comes as the squared distances, and is overwritten."""
         rows, width = block.cells.shape
-        rescaled, sums = scratch(len(shares), rows, "distances"), np.zeros((len(shares), 4 + width))
+        sums = np.zeros((len(shares), 4 + width))
         observed = observed_cells(block.cells)
         rescale_shares(rescaled, rows, observed, self.etas, shares, sums)
         if observed[:rows].min() == width:

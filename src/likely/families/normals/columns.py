@@ -7,17 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, are_names, is_amount
 from likely.data.block import Block
 from likely.distributions.covariance import Diagonal
 from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.families.exact import Exact
 from likely.families.normals.errors import NormalErrors
+from likely.families.normals.mixable import MixableNormal
 from likely.families.normals.number import normal_log_likelihood, unbiased_divisor
 from likely.families.support import require_spread, require_values
 from likely.families.uncertainty import Uncertainty
+from likely.registry import saveable
 from likely.summaries.moments import Columns, column_moments
 
 
+@saveable
 class RowsOfColumns(NamedTuple):
     """Each column's moments, with the weight and number of the rows that have any cell."""
 
@@ -32,9 +36,13 @@ class RowsOfColumns(NamedTuple):
     def scaled(self, factor: float) -> "RowsOfColumns":
         return RowsOfColumns(self.weight * factor, self.cells, self.columns.scaled(factor))
 
+    def checks(self) -> Verdicts:
+        return {"weight": is_amount(self.weight), "cells": is_amount(self.cells)}
 
+
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class NormalColumns(Exact):
+class NormalColumns(MixableNormal, Exact):
     """What `lk.normal("diagonal")` and `lk.normal("isotropic")` are on several columns."""
 
     names: tuple[str, ...] | None
@@ -42,6 +50,10 @@ class NormalColumns(Exact):
     unbiased: bool = False
 
     name = "normal"
+
+    @property
+    def covariance(self) -> str:
+        return "isotropic" if self.isotropic else "diagonal"
 
     def summarise(self, block: Block) -> RowsOfColumns:
         columns = column_moments(block.cells, block.kernel_weights)
@@ -70,6 +82,12 @@ class NormalColumns(Exact):
     def free_parameters(self, seen: RowsOfColumns) -> int:
         width = len(seen.columns.each)
         return width + (1 if self.isotropic else width)
+
+    def spans(self, width: int) -> bool:
+        return are_names(self.names, width)
+
+    def could_give(self, seen: RowsOfColumns, width: int) -> bool:
+        return len(seen.columns.each) == width
 
     def _pooled(self, values: Floats) -> Floats:
         return np.full(len(values), values.sum()) if self.isotropic else values

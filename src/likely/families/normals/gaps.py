@@ -1,6 +1,6 @@
 """EM for one full-covariance normal, where rows have empty cells."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,59 +13,57 @@ from likely.data.survey import grouped, survey
 from likely.distributions.covariance import Dense
 from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.distributions.rows.gaussian import FullStack
-from likely.families.base import Settings
 from likely.families.collinearity import require_independent
+from likely.families.exact import Conjugate
 from likely.families.normals.errors import MOST_PATTERNS
 from likely.families.normals.widened import central
+from likely.families.request import Request
 from likely.families.starts import aligned_start
 from likely.families.support import require_spread
 from likely.inference.ascent import Ascent, Peak, Step, finished
 from likely.kernels.tiles import block_rows, scratch
 from likely.summaries.scatter import Scatter, scatter_of
 
-if TYPE_CHECKING:
-    from likely.families.normals.vector import NormalVector
-
 _TOLERANCE = 1e-20
 _MOST_HELD = 2**23  # cells
 
 
 def completed(
-    family: "NormalVector", earlier: Scatter | None, rows: Rows, settings: Settings
+    normal: Conjugate, earlier: Scatter | None, rows: Rows, request: Request
 ) -> tuple[Scatter, Peak]:
     """The summary of `earlier` and of the rows, with empty cells expected under the joint fit."""
-    width, prior = len(rows.names), settings.prior
+    width, prior = len(rows.names), request.prior
     found = survey(rows, width, 0, 0)
     source: Blocks = rows
-    if not getattr(rows, "remote", False) and rows.count and rows.count * width <= _MOST_HELD:
+    if not rows.remote and rows.count and rows.count * width <= _MOST_HELD:
         source = grouped(held(rows).informative())  # once, and not on every pass
     if earlier is None and prior is None:
         for moments, column in zip(found.columns.each, rows.names, strict=True):
             require_spread(moments, column, "Leave it out with columns=, or give a prior.")
 
-    def estimate(seen: Scatter) -> MultivariateNormal:
-        if settings.method == "ml":
+    def estimate(seen: Scatter) -> Any:
+        if request.method == "ml":
             return MultivariateNormal(seen.mean, Dense(seen.scatter / seen.weight))
-        belief = family.posterior(prior, seen)
-        return family.at(belief.mode, seen) if settings.method == "map" else central(belief)
+        belief = normal.posterior(prior, seen)
+        return normal.at(belief.mode, seen) if request.method == "map" else central(belief)
 
     def expected(at: MultivariateNormal, counting: bool = False) -> tuple[Scatter, float]:
         stack = FullStack(at.mean[None], at.covariance.reshape(1, -1))
         size = block_rows(1, width) // 4
         new = fold(source, lambda b: _Pass.of(b, stack, counting, source is not rows), size)
-        offset = new.log_likelihood - family.log_likelihood(new.seen, at)
+        offset = new.log_likelihood - normal.log_likelihood(new.seen, at)
         seen = new.seen._replace(offset=offset)
         seen = seen if earlier is None else earlier.merge(seen)
-        return seen, family.log_likelihood(seen, at)
+        return seen, normal.log_likelihood(seen, at)
 
     def stepper(points: Floats) -> Step:
         at = _unpacked(points[0], width)
         if at is None:
             return Step(np.array([-np.inf]), 0 * points, 0 * points, np.zeros(1))
         seen, objective = expected(at)
-        if settings.method == "bayes":  # which moves the peak from the mode to `central`
+        if request.method == "bayes":  # which moves the peak from the mode to `central`
             objective += (width + 2) / 2 * at._spread.log_determinant
-        if settings.method != "ml":
+        if request.method != "ml":
             flat = -(width + 1) / 2 * at._spread.log_determinant
             objective += (
                 prior.logpdf({"mean": at.mean, "covariance": at.covariance}) if prior else flat
@@ -79,8 +77,8 @@ def completed(
         step = np.r_[shift, change.ravel()]
         return Step(np.array([objective]), step[None], seen.weight * slope[None], np.zeros(1))
 
-    if settings.start is not None:
-        start: Any = aligned_start(settings.start, MultivariateNormal, rows)
+    if request.start is not None:
+        start: Any = aligned_start(request.start, MultivariateNormal, rows)
     else:
         columns = [m if m.weight else m._replace(weight=1) for m in found.columns.each]
         variances = found.weight * np.diag([moments.variance for moments in columns])
@@ -89,8 +87,8 @@ def completed(
     ascent = Ascent(np.r_[start.mean, start.covariance.ravel()][None], found.weight)
     # Every digit of a small fit, and a thousandth of a standard error of a large one.
     usual = _TOLERANCE if found.rows < 10_000 else 1e-7 / found.rows
-    tolerance = usual if settings.tolerance is None else settings.tolerance
-    passes = settings.max_iterations
+    tolerance = usual if request.tolerance is None else request.tolerance
+    passes = request.max_iterations
     # The closing pass, which gathers the summary, is itself one more EM step.
     peak = finished(ascent, stepper, tolerance, passes)
     return expected(_unpacked(peak.point, width) or start, counting=True)[0], peak

@@ -1,7 +1,6 @@
-"""One normal behind noisy measurements: its information, and its likelihood under any prior."""
+"""One normal behind noisy measurements: its information, and so its standard errors."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,11 @@ from likely.arrays import Floats
 from likely.data.block import Block
 from likely.data.fold import Blocks, fold
 from likely.data.noise import noise_of
-from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.distributions.normal import Normal
-from likely.distributions.rows.gaussian import FullStack
-from likely.distributions.rows.noisy import NoisyStack
-from likely.errors import DataError
-from likely.families.base import Method
-from likely.families.general.parametric import Wrapping, named_prior, with_priors
-from likely.families.general.protocol import Point, Priors, in_chunks, weighted_totals
 from likely.families.links import IDENTITY, Link
 from likely.families.normals.errors import NormalErrors
 from likely.families.uncertainty import Linked, Uncertainty
 from likely.inference.components import Sums
-from likely.inference.general.space import LogLikelihood, Space, Values
-from likely.kernels.tiles import room_for
 
 MOST_COLUMNS = 12  # the information has the fourth power of this many entries
 _BLOCK_CELLS, _THINNED_CELLS = 2**17, 2**14
@@ -78,49 +68,3 @@ def _beside_noise(unit: float, noise: float) -> Link:
         to_std,
         lambda u: math.exp(u) * unit / (2 * to_std(u) / unit),
     )
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class NoisyPriors(Wrapping):
-    """`inner` is a normal with general priors, and its rows are measurements."""
-
-    takes = property(lambda self: self.inner.takes - {"censored"} | {"noise"})
-
-    def given(self, prior: Any) -> tuple["NoisyPriors", Any]:
-        if prior is None:
-            raise DataError(
-                "With noise, the reference prior has no posterior, since the rows cannot rule out "
-                "a spread of 0. Give a prior, such as {'mean': lk.Normal(0, 10), 'std': ...}."
-            )
-        exact = self.inner.inner
-        lone = not isinstance(prior, dict) and hasattr(exact, "links")
-        return self, named_prior(exact, exact.given(prior)[1]) if lone else prior
-
-    def priors(self, given: Priors, rows: Block, method: Method) -> Priors:
-        return self.inner.priors(given, rows, method)
-
-    def reported(self, values: Values) -> Values:
-        return self.inner.reported(values)
-
-    def usable(self, rows: Block, space: Space) -> Block:
-        return rows.informative()
-
-    def at(self, point: Point, summary: None) -> Normal | MultivariateNormal:
-        return self.inner.at(point, summary)
-
-    def likelihood(self, rows: Block, space: Space) -> LogLikelihood:
-        noise, width = noise_of(rows), rows.cells.shape[1]
-
-        def total(values: Values) -> Floats:
-            means, spreads = self.reported(values).values()
-            spreads = spreads.reshape(len(means), -1) if width > 1 else spreads[:, None] ** 2
-            stack = FullStack(means.reshape(-1, width), spreads)
-            logs = np.empty((len(means), room_for(len(rows))))
-            NoisyStack(stack, noise, means).log_densities(rows.cells, logs)
-            return weighted_totals(logs[:, : len(rows)], rows)
-
-        return LogLikelihood(in_chunks(total, len(rows)))
-
-
-def noisy_priors(worker: Any) -> NoisyPriors:
-    return NoisyPriors(with_priors(worker, {}))

@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from likely.arrays import Floats
 from likely.data.block import Block
+from likely.data.rows import Rows
 from likely.distributions.base import Distribution
 from likely.distributions.inverse_gamma import InverseGamma, RootInverseGamma
 from likely.distributions.named import over_parameter
@@ -19,15 +20,23 @@ from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.families.exact import Conjugate
 from likely.families.links import IDENTITY, LOG
-from likely.families.one_number import ExactNumber
+from likely.families.request import Method
+from likely.families.scalar import ExactNumber
 from likely.families.support import has_spread, require_spread, require_values
+from likely.inference.components import Components
+from likely.registry import saveable
 from likely.summaries.moments import Moments
+
+if TYPE_CHECKING:
+    from likely.data.survey import Survey
+
+FIXED_FOR_ONE_COLUMN = "mean= and std= fix one column's own parameter. Choose it with columns=."
 
 
 class NormalLike(ExactNumber, Conjugate):
     """The normal's formulas, for any family whose parameters are a normal's mean and std."""
 
-    unbiased = False
+    unbiased, has_variance = False, True
 
     @cached_property
     def _fixed_pair(self) -> tuple[Any, Any]:
@@ -101,6 +110,9 @@ class NormalLike(ExactNumber, Conjugate):
         mean, variance = point if mean is None else (mean, point)
         return self._of(mean, math.sqrt(variance))
 
+    def central_point(self, posterior: Any) -> Any:
+        return posterior.mode
+
     def _of(self, mean: float, std: float) -> Univariate:
         return self.kind(mean, std)  # type: ignore[call-arg]
 
@@ -109,6 +121,7 @@ class NormalLike(ExactNumber, Conjugate):
         return seen
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class NormalNumber(NormalLike):
     """What `lk.normal` is on one column."""
@@ -120,6 +133,11 @@ class NormalNumber(NormalLike):
     kind = Normal
     links: ClassVar = {"mean": IDENTITY, "std": LOG}
     name = "normal"
+
+    def components(self, found: "Survey", rows: Rows, method: Method, shared: bool) -> Components:
+        if shared:
+            raise DataError(FIXED_FOR_ONE_COLUMN)
+        return super().components(found, rows, method, shared)
 
 
 def normal_log_likelihood(seen: Moments, mean: float, std: float) -> float:

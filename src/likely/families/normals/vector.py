@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from likely.checks import are_names
 from likely.data.block import Block
 from likely.data.rows import Rows
 from likely.distributions.base import Distribution
@@ -14,13 +15,16 @@ from likely.distributions.inverse_wishart import NormalInverseWishart
 from likely.distributions.multivariate_normal import MultivariateNormal
 from likely.distributions.multivariate_student_t import MultivariateStudentT
 from likely.errors import DataError, listed
-from likely.families.base import Family, Fit, Method, Settings
 from likely.families.collinearity import determined, require_independent
+from likely.families.estimator import Fit
 from likely.families.exact import Conjugate, checked
 from likely.families.normals.errors import NormalErrors
+from likely.families.normals.mixable import MixableNormal
 from likely.families.normals.number import improper, unbiased_divisor
+from likely.families.request import SEARCH_OPTIONS, Method, Request
 from likely.families.support import OutsideError
 from likely.families.uncertainty import Uncertainty
+from likely.registry import saveable
 from likely.summaries.moments import column_moments
 from likely.summaries.scatter import Scatter, scatter_of
 
@@ -31,33 +35,43 @@ class _EmptyCellError(Exception):
     """One pass is not enough for these rows."""
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class NormalVector(Conjugate):
+class NormalVector(MixableNormal, Conjugate):
     """What `lk.normal` is on several columns."""
 
     names: tuple[str, ...] | None
     unbiased: bool = False
 
-    name, one_column, vets_itself = "normal", False, True
-    takes = frozenset({"start", "max_iterations", "tolerance"})
+    name, covariance, vets_itself = "normal", "full", True
+    takes, mixture_methods = SEARCH_OPTIONS, Conjugate.methods
 
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        return checked(self._fitted(None, rows, settings, False))
+    def fit(self, rows: Rows, request: Request) -> Fit:
+        return checked(self._fitted(None, rows, request, False))
 
     def extended(
         self, earlier: Any, rows: Rows, method: Method, prior: Any, forgetful: bool
     ) -> Fit:
-        return self._fitted(earlier, rows, Settings(method, prior), forgetful)
+        return self._fitted(earlier, rows, Request(method, prior), forgetful)
 
-    def _fitted(self, earlier: Any, rows: Rows, settings: Settings, forgetful: bool) -> Fit:
-        method, prior = settings.method, settings.prior
+    def central_point(self, posterior: Any) -> Any:
+        return posterior.mode
+
+    def spans(self, width: int) -> bool:
+        return are_names(self.names, width)
+
+    def could_give(self, seen: Scatter, width: int) -> bool:
+        return len(seen.mean) == width
+
+    def _fitted(self, earlier: Any, rows: Rows, request: Request, forgetful: bool) -> Fit:
+        method, prior = request.method, request.prior
         try:
             return super().extended(earlier, rows, method, prior, forgetful)
         except _EmptyCellError:
             from likely.families.normals.gaps import completed
 
             rows.unchecked = True  # the first pass ended before it had seen every row
-            seen, peak = completed(self, earlier, rows, settings)
+            seen, peak = completed(self, earlier, rows, request)
         fit = self.fit_of(seen, rows.names, method, prior, forgetful)
         return replace(fit, passes=peak.passes, converged=peak.converged)
 
@@ -97,17 +111,15 @@ class NormalVector(Conjugate):
     def prior_kind(self) -> tuple[type[Distribution], str]:
         return NormalInverseWishart, _EXAMPLE
 
-    def given(self, prior: Any) -> tuple[Family, Any]:
-        _, prior = super().given(prior)
+    def checked_prior(self, prior: Any) -> Any:
+        prior = super().checked_prior(prior)
         if prior is None or not (prior.names and self.names) or prior.names == self.names:
-            return self, prior
+            return prior
         if sorted(prior.names) != sorted(self.names):
             raise DataError(f"The prior is of {listed(prior.names)}, not {listed(self.names)}.")
         order = [prior.names.index(name) for name in self.names]
         scale = prior.scale[np.ix_(order, order)]
-        return self, NormalInverseWishart(
-            prior.location[order], prior.count, prior.df, scale, self.names
-        )
+        return NormalInverseWishart(prior.location[order], prior.count, prior.df, scale, self.names)
 
     def posterior(self, prior: NormalInverseWishart | None, seen: Scatter) -> NormalInverseWishart:
         """The reference prior is det(covariance) to the power -(columns + 1) / 2."""

@@ -13,8 +13,10 @@ from likely.distributions.student_t import StudentT
 from likely.families.links import INVERSE
 from likely.families.regression.line import Line
 from likely.families.uncertainty import Curvature, Intervals, Posterior, normal_reach
+from likely.registry import saveable
 
 
+@saveable
 class Errors(NamedTuple):
     """Independent moves of one standard error each, in rows.
 

@@ -1,24 +1,26 @@
 """The regression family, which hands its work to least squares or to reweighting."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, ClassVar
 
-from likely.arrays import Label
-from likely.data.rows import Rows
 from likely.data.table import Table
 from likely.errors import DataError, listed, unknown
-from likely.families.base import Family, Fit, Method, Settings
+from likely.families.base import Family
+from likely.families.estimator import Estimator
 from likely.families.options import require_option
+from likely.families.regression.options import LineOptions
 from likely.families.regression.terms import Terms
+from likely.families.request import ChosenColumns, Request
 from likely.inference.losses import differenced
+from likely.registry import saveable
 
 _LOSSES = ("squared", "huber", "tukey", "student_t")
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class regression(Family):
+class regression(LineOptions, Family):
     """A line or plane for one column, given the others.
 
     Args:
@@ -35,15 +37,7 @@ class regression(Family):
     2.0
     """
 
-    target: str | int
-    predictors: Sequence[str | int] | str | int | None = None
-    loss: str | Callable[[Any], Any] = "squared"
-    df: float | None = None
-    cutoff: float | None = None
-    # A file holds no code, so a user's loss is kept here, and `loss` becomes "own".
-    function: Any = field(default=None, kw_only=True, metadata={"saved": False})
-
-    reads, one_column = "both", False
+    reads = "both"
 
     def __post_init__(self) -> None:
         if callable(self.loss):
@@ -54,7 +48,7 @@ class regression(Family):
         elif self.function is not None and self.loss != "own":
             raise DataError("Give your own function as loss=.")
         if self.predictors is not None:
-            one = isinstance(self.predictors, str) or not hasattr(self.predictors, "__iter__")
+            one = isinstance(self.predictors, str) or not isinstance(self.predictors, Iterable)
             self.__dict__["predictors"] = (self.predictors,) if one else tuple(self.predictors)  # type: ignore[arg-type]
         for column in (self.target, *(self.__dict__["predictors"] or ())):
             if not isinstance(column, str | Integral):
@@ -74,7 +68,23 @@ class regression(Family):
         # Columns without names are matched by position later, so they keep the data's order.
         return names if table.named else sorted(names, key=table.names.index)
 
-    def for_table(self, table: Table, names: tuple[str, ...]) -> Family:
+    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        terms = self._terms(columns)
+        # The other losses are no likelihoods.
+        if isinstance(request.prior, Mapping) and self.loss in ("squared", "student_t"):
+            from likely.families.regression.priors import LinePriors
+
+            return LinePriors(terms, self.loss == "student_t", self.df)
+        if self.loss == "squared":
+            from likely.families.regression.squares import LeastSquares
+
+            return LeastSquares(terms)
+        from likely.families.regression.reweighted import Reweighted
+
+        return Reweighted(terms, self)
+
+    def _terms(self, columns: ChosenColumns) -> Terms:
+        table, names, _ = columns
         (target,) = table.find([self.target])
         if target not in names:
             raise DataError(
@@ -90,69 +100,7 @@ class regression(Family):
             raise DataError(f"A predictor cannot be called {name!r}, as a parameter is. Rename it.")
         positions, kinds = tuple(map(names.index, given)), table.kinds()
         labels = {at: () for at in positions if kinds[names[at]] == "label"}
-        terms = Terms(names, names.index(target), positions, dict(labels))
-        return LeastSquares(terms) if self.loss == "squared" else Reweighted(terms, self)
-
-    def for_mixture(self, table: Table, names: tuple[str, ...]) -> Family:
-        raise DataError("There is no mixture of lk.regression().")
-
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        raise DataError("lk.regression() chooses its own columns, so it is fitted by lk.fit alone.")
+        return Terms(names, names.index(target), positions, dict(labels))
 
     def __repr__(self) -> str:
         return Family.__repr__(self if self.function is None else replace(self, function=None))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class _OnTerms(Family):
-    terms: Terms
-
-    name, reads, one_column = "regression", "both", False
-
-    def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
-        return {columns[at]: () for at in self.terms.labels}
-
-    def __repr__(self) -> str:
-        return f"regression(target={self.terms.columns[self.terms.target]!r})"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class LeastSquares(_OnTerms):
-    """What `lk.regression` is with the squared loss, once it has seen the columns."""
-
-    methods: ClassVar[tuple[Method, ...]] = ("ml", "map", "bayes")
-
-    def with_priors(self, prior: Mapping[Any, Any]) -> Family:
-        from likely.families.regression.priors import LinePriors
-
-        return LinePriors(self.terms)
-
-    def given(self, prior: Any) -> tuple[Family, Any]:
-        from likely.families.regression.squares import checked_prior
-
-        return self, checked_prior(self, prior)
-
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        from likely.families.regression.squares import SquaresFit, summarised
-
-        return SquaresFit(self, summarised(self.terms, rows), settings.method, settings.prior)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Reweighted(_OnTerms):
-    """What `lk.regression` is with any other loss."""
-
-    options: regression
-
-    takes = frozenset({"max_iterations", "tolerance"})
-
-    def with_priors(self, prior: Mapping[Any, Any]) -> Family:
-        from likely.families.regression.priors import LinePriors
-
-        heavy = self.options.loss == "student_t"  # the other losses are no likelihoods
-        return LinePriors(self.terms, True, self.options.df) if heavy else self
-
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        from likely.families.regression.reweighted import fit_reweighted
-
-        return fit_reweighted(self, rows, settings)

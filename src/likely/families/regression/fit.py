@@ -9,7 +9,7 @@ import numpy as np
 from likely.arrays import Floats
 from likely.data.block import Block
 from likely.distributions.student_t import StudentT
-from likely.families.base import Fit
+from likely.families.estimator import Fit
 from likely.families.predictor import Predictor
 from likely.families.regression.errors import Errors, LineErrors
 from likely.families.regression.line import Line

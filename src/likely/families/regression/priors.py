@@ -10,12 +10,12 @@ from likely.data.block import Block
 from likely.distributions.normal import LOG_ROOT_TWO_PI
 from likely.distributions.student_t import StudentT
 from likely.errors import DataError, listed
-from likely.families.base import Method
-from likely.families.general.held import HeldFit, relabelled
+from likely.families.general.fitting import General
+from likely.families.general.held import relabelled
 from likely.families.general.protocol import (
     ANY,
     POSITIVE,
-    General,
+    LikelihoodFit,
     Point,
     Priors,
     in_chunks,
@@ -25,15 +25,19 @@ from likely.families.general.protocol import (
 )
 from likely.families.predictor import Predictor
 from likely.families.regression.averaged import AveragedLine, AveragedPredictor
-from likely.families.regression.family import _OnTerms
 from likely.families.regression.line import Line
+from likely.families.regression.options import OnTerms
 from likely.families.regression.terms import complete, require_finite
+from likely.families.request import Method
 from likely.inference.general.space import LogLikelihood, Space, Values
+from likely.registry import saveable
+from likely.summaries.summary import Summary
 from likely.summaries.triangle import Triangle, factor_of
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class LinePriors(_OnTerms, General):
+class LinePriors(OnTerms, General):
     """The noise is Student's if `heavy`, with `df` fixed unless that is None."""
 
     heavy: bool = False
@@ -88,7 +92,7 @@ class LinePriors(_OnTerms, General):
 
         return LogLikelihood(in_chunks(total, len(rows)))
 
-    def at(self, point: Point, summary: Triangle) -> Line:
+    def at(self, point: Point, summary: Any) -> Line:
         usual, df = summary.factor[:-1, :-1], 1.0 if self.heavy else None
         return Line(self.terms, summary.origin, np.zeros(len(usual)), 1.0, df, usual).at(point)
 
@@ -96,9 +100,12 @@ class LinePriors(_OnTerms, General):
         lines = [self.at(point, summary) for point in points]
         return AveragedLine(weights, lines) if len(lines) > 1 else lines[0]
 
-    def predictor(self, fit: HeldFit, names: tuple[str, ...]) -> Predictor:
-        line = fit.family.at(fit.parameters, fit.summary)
+    def predictor(self, fit: LikelihoodFit, names: tuple[str, ...]) -> Predictor:
+        line = self.at(fit.parameters, fit.summary)
         return AveragedPredictor(line, fit.distribution)
+
+    def could_give(self, summary: Summary | None, width: int) -> bool:
+        return isinstance(summary, Triangle) and summary.keys == self.terms.keys()
 
     @property
     def _names(self) -> list[str]:

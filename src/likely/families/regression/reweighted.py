@@ -8,20 +8,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, finite, is_amount, shaped
 from likely.data.holding import condensed, held
 from likely.data.rows import Rows
 from likely.errors import DataError
-from likely.families.base import Family, Fit, Record, Settings
+from likely.families.equality import Options
+from likely.families.estimator import Fit, Record
 from likely.families.regression import sandwich, scales
 from likely.families.regression.errors import Errors
-from likely.families.regression.family import Reweighted, regression
 from likely.families.regression.fit import LineFit, reading_notes
 from likely.families.regression.held import HeldRows, LineProblem
 from likely.families.regression.line import Line
+from likely.families.regression.options import LineOptions, OnTerms
 from likely.families.regression.search import s_estimate
 from likely.families.regression.terms import Terms, complete
+from likely.families.request import Request
 from likely.inference import losses
 from likely.inference.reweighting import Settled, reweight
+from likely.registry import saveable
 from likely.summaries.ranks import reached
 from likely.summaries.triangle import Triangle, factor_of, solution
 
@@ -29,11 +33,25 @@ _HUBER, _TUKEY = 1.345, 4.685061  # the cutoffs that are 95% efficient at the no
 _TABLED = np.geomspace(1e-3, 1e9, 4097)  # the sizes at which a user's loss is kept
 
 
+@saveable
+@dataclass(frozen=True, eq=False, repr=False)
+class Reweighted(OnTerms):
+    """What `lk.regression` is with any other loss: iteratively reweighted least squares."""
+
+    options: LineOptions
+
+    takes = frozenset({"max_iterations", "tolerance"})
+
+    def fit(self, rows: Rows, request: Request) -> Fit:
+        return _fit(self, rows, request)
+
+
+@saveable
 @dataclass(frozen=True)
 class ReweightedFit(LineFit):
     """The fields of its `Line`, and `table`: the weights of a user's loss at fixed sizes."""
 
-    family: Reweighted
+    estimator: Reweighted
     origin: Floats
     coefficients: Floats
     scale: float
@@ -49,27 +67,27 @@ class ReweightedFit(LineFit):
     @cached_property
     def method(self) -> Any:
         names: dict[Any, str] = {"student_t": "ml", "tukey": "MM-estimation"}
-        return names.get(self.family.options.loss, "M-estimation")
+        return names.get(self.estimator.options.loss, "M-estimation")
 
     @cached_property
     def distribution(self) -> Line:
-        terms = self.family.terms
+        terms = self.estimator.terms
         return Line(terms, self.origin, self.coefficients, self.scale, self.df, self.usual)
 
     @property
     def free_parameters(self) -> float:
-        return super().free_parameters + (self.df is not None and self.family.options.df is None)
+        return super().free_parameters + (self.df is not None and self.estimator.options.df is None)
 
     def weights(self, sizes: Floats) -> Floats:
         if not self.scale:
             return 1.0 * np.isfinite(sizes)
         if self.table is not None:
             return np.interp(sizes, _TABLED, self.table)
-        return (losses.student(self.df) if self.df else _loss(self.family.options)).weight(sizes)
+        return (losses.student(self.df) if self.df else _loss(self.estimator.options)).weight(sizes)
 
-    def with_family(self, family: Family) -> Fit:
-        if family != self.family.options:
-            raise DataError(f"The saved model is of lk.{self.family.options}, not lk.{family}.")
+    def with_family(self, family: Options) -> Fit:
+        if family != self.estimator.options:
+            raise DataError(f"The saved model is of lk.{self.estimator.options}, not lk.{family}.")
         return self
 
     def update(self, rows: Rows, forget: float) -> Fit:
@@ -81,6 +99,20 @@ class ReweightedFit(LineFit):
             "the old. Fit all the rows afresh, or use loss='squared'."
         )
 
+    def checks(self) -> Verdicts:
+        count, errors = len(self.estimator.terms.names), self.errors
+        tabled = self.estimator.options.loss == "own" and self.scale
+        return {
+            "origin": finite(self.origin, count + 1),
+            "coefficients": finite(self.coefficients, count),
+            "scale": is_amount(self.scale),
+            "df": self.df is None or self.df > 0,
+            "usual": finite(self.usual, count, count),
+            "errors": shaped(errors.moves, len(errors.moves), count)
+            and shaped(errors.noise, len(errors.noise), 1 + (self.df is not None)),
+            "table": shaped(self.table, len(_TABLED)) if tabled else self.table is None,
+        }
+
 
 class _Found(NamedTuple):
     """Where a problem ended, and the problem of the S-estimate if that gave its scale."""
@@ -90,10 +122,10 @@ class _Found(NamedTuple):
     start: LineProblem | None = None
 
 
-def fit_reweighted(family: Reweighted, source: Rows, settings: Settings) -> ReweightedFit:
-    options = family.options
+def _fit(estimator: Reweighted, source: Rows, request: Request) -> ReweightedFit:
+    options = estimator.options
     block, skipped = complete(held(source))
-    terms, count = family.terms.of_block(block), len(block)
+    terms, count = estimator.terms.of_block(block), len(block)
     terms.require_rows(block.total_weight, count, skipped)
     searched = options.loss == "student_t" or _loss(options).redescends
     block = condensed(block) if searched else block
@@ -101,16 +133,16 @@ def fit_reweighted(family: Reweighted, source: Rows, settings: Settings) -> Rewe
         rows = HeldRows(terms, block, terms.origin_in(block))
         _require_independent(terms, rows, searched)
         if options.loss == "student_t":
-            found = _student(rows, options.df, settings)
+            found = _student(rows, options.df, request)
         else:
-            found = (_redescending if searched else _monotone)(rows, _loss(options), settings)
-        fit = _exact(family, found) or _inexact(family, found)
+            found = (_redescending if searched else _monotone)(rows, _loss(options), request)
+        fit = _exact(estimator, found) or _inexact(estimator, found)
     notes = (*reading_notes(terms, skipped), *fit.record.notes)
     record = fit.record._replace(rows=count, notes=notes)
-    return replace(fit, family=Reweighted(terms, replace(options, function=None)), record=record)
+    return replace(fit, estimator=Reweighted(terms, replace(options, function=None)), record=record)
 
 
-def _loss(options: regression) -> losses.Loss:
+def _loss(options: LineOptions) -> losses.Loss:
     if options.loss == "own":
         return losses.differenced(options.function)
     if options.loss == "huber":
@@ -125,7 +157,7 @@ def _require_independent(terms: Terms, rows: HeldRows, tamed: bool) -> None:
     terms.require_independent(Triangle(rows.weight, 0, 0, (), rows.origin, factor))
 
 
-def _monotone(rows: HeldRows, loss: losses.Loss, settings: Settings) -> _Found:
+def _monotone(rows: HeldRows, loss: losses.Loss, request: Request) -> _Found:
     """From least squares, with targets so wild that they would slow the loop drawn in."""
     reach = 1000 * rows.units[-1]
     if -reach < rows.target.min() and rows.target.max() < reach:
@@ -134,23 +166,23 @@ def _monotone(rows: HeldRows, loss: losses.Loss, settings: Settings) -> _Found:
         weights = losses.huber(reach / 100).weight(abs(rows.target))
         start = rows.refitted(np.zeros(len(rows.columns)), weights)
     problem = LineProblem(rows, scales.by_median(loss))
-    return _Found(reweight(problem, start, settings.tolerance, settings.max_iterations), problem)
+    return _Found(reweight(problem, start, request.tolerance, request.max_iterations), problem)
 
 
-def _redescending(rows: HeldRows, loss: losses.Loss, settings: Settings) -> _Found:
-    first, start = s_estimate(rows, settings.seed)
+def _redescending(rows: HeldRows, loss: losses.Loss, request: Request) -> _Found:
+    first, start = s_estimate(rows, request.seed)
     if start.sizes(first.point) is None:
         return _Found(first._replace(collapsed=True), start)
     problem = LineProblem(rows, scales.fixed(start.scale, loss))
-    end = reweight(problem, first.point, settings.tolerance, settings.max_iterations)
+    end = reweight(problem, first.point, request.tolerance, request.max_iterations)
     return _Found(end, problem, start)
 
 
-def _student(rows: HeldRows, df: float | None, settings: Settings) -> _Found:
+def _student(rows: HeldRows, df: float | None, request: Request) -> _Found:
     """The likelier of the peaks near the S-estimate and near Huber's line."""
-    starts = [s_estimate(rows, settings.seed)[0].point]
+    starts = [s_estimate(rows, request.seed)[0].point]
     if np.isfinite(rows.factor[:-1]).all():
-        starts.append(_monotone(rows, losses.huber(_HUBER), Settings(tolerance=1e-3)).end.point)
+        starts.append(_monotone(rows, losses.huber(_HUBER), Request(tolerance=1e-3)).end.point)
     # With fewer degrees of freedom, a line through a few of the rows is infinitely likely.
     least_df = 2 * len(rows.columns) / (rows.weight - len(rows.columns))
     peaks = []
@@ -158,14 +190,14 @@ def _student(rows: HeldRows, df: float | None, settings: Settings) -> _Found:
         for least in (least_df, max(least_df, 1.0)):  # at 1, only a majority can do the same
             rule = scales.StudentScale(df, least)
             problem = LineProblem(rows, rule)
-            end = reweight(problem, start, settings.tolerance, settings.max_iterations)
+            end = reweight(problem, start, request.tolerance, request.max_iterations)
             if df or not end.collapsed:
                 break
         peaks.append((np.inf if end.collapsed else rule.summit.slopes.value, _Found(end, problem)))
     return max(peaks, key=lambda peak: peak[0])[1]
 
 
-def _exact(family: Reweighted, found: _Found) -> ReweightedFit | None:
+def _exact(estimator: Reweighted, found: _Found) -> ReweightedFit | None:
     """The line that most rows are on, if the scale has gone or is going to 0."""
     rows, end = found.problem.rows, found.end
     if end.converged and not end.collapsed and found.problem.scale > 1e3 * rows.rounding(end.point):
@@ -186,15 +218,15 @@ def _exact(family: Reweighted, found: _Found) -> ReweightedFit | None:
     for _ in range(2):
         point = rows.refitted(point, on)
     usual = rows.triangle(0 * sizes, on)[:-1, :-1]
-    df = family.options.df or 1.0 if family.options.loss == "student_t" else None
+    df = estimator.options.df or 1.0 if estimator.options.loss == "student_t" else None
     errors = Errors(np.zeros((count, count)), np.zeros((1, 2 if df else 1)), rows.weight - count)
     share = weight / rows.weight
     note = f"This is an exact fit: {share:.1%} of the rows are on it, so the scale is 0."
     record = Record(0, rows.weight, end.passes, True, "", (note,))
-    return ReweightedFit(family, rows.origin, point, 0.0, df, usual, errors, record, math.inf)
+    return ReweightedFit(estimator, rows.origin, point, 0.0, df, usual, errors, record, math.inf)
 
 
-def _inexact(family: Reweighted, found: _Found) -> ReweightedFit:
+def _inexact(estimator: Reweighted, found: _Found) -> ReweightedFit:
     end, problem, start = found
     rows, rule = problem.rows, problem.rule
     problem.sizes(end.point)
@@ -213,6 +245,6 @@ def _inexact(family: Reweighted, found: _Found) -> ReweightedFit:
     light = rows.total((weights < 0.1).astype(float)) / rows.weight
     note = f"{light:.1%} of the rows have a weight below 0.1."
     record = Record(0, rows.weight, end.passes, end.converged, "", (note,))
-    table = problem.loss.weight(_TABLED) if family.options.loss == "own" else None
+    table = problem.loss.weight(_TABLED) if estimator.options.loss == "own" else None
     line = rows.origin, end.point, problem.scale, df, usual
-    return ReweightedFit(family, *line, errors, record, log_likelihood, table)
+    return ReweightedFit(estimator, *line, errors, record, log_likelihood, table)

@@ -54,7 +54,7 @@ class SScale:
 class StudentScale:
     """The likeliest scale and degrees of freedom, of which there are at least `least_df`."""
 
-    family: Any
+    family: student_t
     summit: Summit
 
     def __init__(self, df: float | None, least_df: float) -> None:
@@ -74,7 +74,7 @@ class StudentScale:
         return self.noise.scale, losses.student(self.noise.df)
 
     def _climb(self, block: Block, df: float | None) -> None:
-        family: Any = student_t(df=df, location=0.0).for_columns(("residual",), False)
+        family = student_t(df=df, location=0.0)
         self.summit = maximise(
             lambda at: family.summarise_at(block, family.located(at)),
             family.coordinates(self.noise),

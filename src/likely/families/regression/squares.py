@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
+from likely.checks import Verdicts
 from likely.data.block import Block
 from likely.data.fold import fold
 from likely.data.labels import Vocabulary
@@ -16,13 +17,16 @@ from likely.distributions.coefficients import MultivariateNormalInverseGamma
 from likely.distributions.covariance import from_root
 from likely.distributions.normal_inverse_gamma import NormalInverseGamma
 from likely.errors import DataError, listed
-from likely.families.base import Family, Fit, Method, Record
+from likely.families.estimator import Fit, Record
 from likely.families.regression.errors import Errors, LineErrors, LinePosterior
 from likely.families.regression.fit import LineFit, reading_notes
 from likely.families.regression.line import ROUNDING, Line
+from likely.families.regression.options import OnTerms
 from likely.families.regression.terms import Terms, complete, require_finite
+from likely.families.request import Method, Request
 from likely.families.uncertainty import Uncertainty
 from likely.kernels.tiles import block_rows
+from likely.registry import saveable
 from likely.summaries.triangle import Triangle, factor_of, inverse_of, solution, stacked
 
 
@@ -54,11 +58,32 @@ class _Solution(NamedTuple):
     log_evidence: float | None
 
 
+@saveable
+@dataclass(frozen=True, eq=False, repr=False)
+class LeastSquares(OnTerms):
+    """What `lk.regression` is with the squared loss."""
+
+    methods = "ml", "map", "bayes"
+
+    def checked_prior(self, prior: Any) -> Any:
+        if prior is None or isinstance(prior, NormalInverseGamma | MultivariateNormalInverseGamma):
+            return prior
+        raise DataError(
+            f"The prior of lk.{self.name}() must be a NormalInverseGamma, such as "
+            "lk.NormalInverseGamma(0, 0.01, 1, 1), which holds for every coefficient, or a "
+            f"MultivariateNormalInverseGamma, not a {type(prior).__name__}."
+        )
+
+    def fit(self, rows: Rows, request: Request) -> Fit:
+        return SquaresFit(self, summarised(self.terms, rows), request.method, request.prior)
+
+
+@saveable
 @dataclass(frozen=True)
 class SquaresFit(LineFit):
     """All of the fit follows from `seen` and the prior."""
 
-    family: Any
+    estimator: LeastSquares
     seen: Triangle
     method: Method = "ml"
     prior: Any = None
@@ -74,9 +99,15 @@ class SquaresFit(LineFit):
             )
         _ = self.distribution  # so that a fit that cannot be made fails now
 
+    def checks(self) -> Verdicts:
+        terms, keys = self.estimator.terms, self.seen.keys
+        return {
+            "seen": set(terms.among(keys).keys(baseline=True)) == set(keys),
+        }
+
     @cached_property
     def _terms(self) -> Terms:
-        return self.family.terms.among(self.seen.keys)
+        return self.estimator.terms.among(self.seen.keys)
 
     @cached_property
     def _rows(self) -> Triangle:
@@ -211,16 +242,6 @@ class SquaresFit(LineFit):
             replace(self.distribution, coefficients=point, scale=scale, df=None, doubt=None)
             for point, scale in zip(points, scales.tolist(), strict=True)
         ]
-
-
-def checked_prior(family: Family, prior: Any) -> Any:
-    if prior is None or isinstance(prior, NormalInverseGamma | MultivariateNormalInverseGamma):
-        return prior
-    raise DataError(
-        f"The prior of lk.{family.name}() must be a NormalInverseGamma, such as "
-        "lk.NormalInverseGamma(0, 0.01, 1, 1), which holds for every coefficient, or a "
-        f"MultivariateNormalInverseGamma, not a {type(prior).__name__}."
-    )
 
 
 def _prior_rows(prior: Any, names: list[str], origin: Floats) -> tuple[Floats, float]:

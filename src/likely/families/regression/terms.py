@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Floats, Label
+from likely.checks import Verdicts, all_equal, are_labels
 from likely.data.block import Block
 from likely.data.labels import Vocabulary, label_key
 from likely.errors import DataError, listed
+from likely.registry import saveable
 from likely.summaries.triangle import Triangle
 
 # A column's position and None, or its position and one of its labels.
@@ -20,6 +22,7 @@ _MOST_LABELS = 2000
 _DETERMINED = 5e13  # how much larger than its remainder a combination of columns may be
 
 
+@saveable
 class Terms(NamedTuple):
     """The model's columns, with the positions of the target and of the predictors.
 
@@ -120,6 +123,15 @@ class Terms(NamedTuple):
                 f"Predictor {names[at]!r} {relation}, so its coefficient is not determined. "
                 "Leave it out with predictors=, or give least squares a prior."
             )
+
+    def checks(self) -> Verdicts:
+        places = self.target, *self.predictors
+        return {
+            "predictors": all_equal(map(type, places))
+            and sorted(places) == list(range(len(self.columns))),
+            "labels": self.labels.keys() <= set(self.predictors)
+            and all(map(are_labels, self.labels.values())),
+        }
 
 
 def complete(block: Block) -> tuple[Block, int]:

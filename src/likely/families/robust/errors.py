@@ -12,8 +12,7 @@ from likely.arrays import Floats
 from likely.distributions.normal import Normal
 from likely.families.links import IDENTITY, LOG
 from likely.families.normals.errors import NormalErrors
-from likely.families.robust.estimators import loss_and_radii
-from likely.families.robust.family import robust
+from likely.families.robust.options import RobustOptions
 from likely.families.uncertainty import Linked, Uncertainty
 
 
@@ -25,17 +24,17 @@ class Inflation(NamedTuple):
     size: float = 1.0
 
 
-def robust_errors(family: robust, at: Any, weight: float) -> Uncertainty:
+def robust_errors(options: RobustOptions, at: Any, weight: float) -> Uncertainty:
     if isinstance(at, Normal):
-        more = _inflation(family, 1)
+        more = _inflation(options, 1)
         information = weight * np.diag([at.std**-2 / more.mean, 2 / more.size])
         return Linked(at.parameters, {"mean": IDENTITY, "std": LOG}, information, Normal)
-    return _Inflated(at, weight, {}, more=_inflation(family, at.dimension))
+    return _Inflated(at, weight, {}, more=_inflation(options, at.dimension))
 
 
-def _inflation(family: robust, width: int) -> Inflation:
+def _inflation(options: RobustOptions, width: int) -> Inflation:
     """Each influence is a function of a row's squared distance, times the row or its products."""
-    loss, radii = loss_and_radii(family, width)
+    loss, radii = options.loss_and_radii(width)
     squares = np.linspace(1e-9, math.sqrt(width) + 9, 40_000) ** 2
     masses = scipy.special.softmax((width - 1) / 2 * np.log(squares) - squares / 2)
     fourths = squares**2 / (width * (width + 2))
@@ -45,12 +44,12 @@ def _inflation(family: robust, width: int) -> Inflation:
         return (influences * [squares / width, fourths, (squares - width) / 2] @ masses)[:, None]
 
     weights = loss.weight(np.sqrt(squares) / radii[-1])
-    shares = np.ones(len(squares)) if family.estimator == "huber" else weights
-    scatter = weights**2 if family.estimator == "huber" else weights
+    shares = np.ones(len(squares)) if options.estimator == "huber" else weights
+    scatter = weights**2 if options.estimator == "huber" else weights
     kept, spread = shares @ masses, (scatter * squares) @ masses
     size = scatter * squares / spread - shares / kept
     direct = np.array([weights / kept, scatter * width / spread, size])
-    if family.estimator == "mcd":  # the rest of the response comes through the raw estimate
+    if options.estimator == "mcd":  # the rest of the response comes through the raw estimate
         beyond = squares - scipy.special.chdtri(width, 0.5)
         raw = (beyond < 0) * np.array([beyond**0, beyond**0, beyond])
         raw[2] -= raw[2] @ masses

@@ -13,48 +13,47 @@ from likely.data.block import Block
 from likely.data.holding import condensed, held
 from likely.data.rows import Rows
 from likely.errors import DataError, listed
-from likely.families.base import Record, Settings
 from likely.families.collinearity import determined
+from likely.families.estimator import Record
+from likely.families.request import Request
 from likely.families.robust.cloud import Cloud, normals, standardised
-from likely.families.robust.family import RobustFit, robust
+from likely.families.robust.fit import RobustFit
 from likely.families.robust.mcd import Halves, half_of, raw_mcd, small_sample_factor
+from likely.families.robust.options import _REJECTION, RobustOptions, hard_rejection
 from likely.families.robust.reweighted import ScatterProblem, is_flat, shrinkage, unpacked
 from likely.inference import losses
 from likely.inference.reweighting import Settled, reweight
 from likely.summaries.ranks import reached, weighted_sum
 
-_CUTOFFS = {"huber": 1.5, "tukey": 4.685}
 _TOLERANCE = 1e-12
-_KEPT = 0.975  # of a normal's rows, by the MCD's reweighting
-_REJECTION = losses.Loss(lambda sizes: 1.0 * (sizes <= 1), np.zeros_like)
 
 
-def fit_robust(family: robust, rows: Rows, settings: Settings) -> RobustFit:
+def fit_robust(options: RobustOptions, rows: Rows, request: Request) -> RobustFit:
     block, width = held(rows), len(rows.names)
     block = block.informative() if np.isnan(block.cells).any() else block
     _require_rows(block, width)
     record, names = Record(len(block), block.total_weight), rows.names if rows.named else None
     cloud, centres, units = standardised(condensed(block), rows.names)
-    (loss, radii), huber = loss_and_radii(family, width), family.estimator == "huber"
+    (loss, radii), huber = options.loss_and_radii(width), options.estimator == "huber"
     with np.errstate(all="ignore"):
         if ties := _ties(cloud, centres, rows.names, radii[0] * huber):
             if width > 1:
                 raise DataError(f"{ties} Leave that column out with columns=.")
             record = record._replace(warning=ties)
-            return RobustFit(family, centres, np.zeros((1, 1)), names, record, math.inf)
+            return RobustFit(options, centres, np.zeros((1, 1)), names, record, math.inf)
         _require_independent(cloud, rows.names)
-        raw = None if huber else raw_mcd(cloud, settings.seed)
+        raw = None if huber else raw_mcd(cloud, request.seed)
         end = Settled(np.append(np.zeros(width), 2 * np.eye(width)), 0, True)
         end = end if raw is None else _reweighted_mcd(cloud, raw)
-        if family.estimator != "mcd" and not end.collapsed:
+        if options.estimator != "mcd" and not end.collapsed:
             problem = ScatterProblem(cloud, loss, radii, huber, cloud.weight / (cloud.weight - 1))
-            tolerance = _TOLERANCE if settings.tolerance is None else settings.tolerance
-            end = reweight(problem, end.point, tolerance, settings.max_iterations)
+            tolerance = _TOLERANCE if request.tolerance is None else request.tolerance
+            end = reweight(problem, end.point, tolerance, request.max_iterations)
         mean, covariance = unpacked(end.point, width)
         if is_flat(covariance):
             raise _flat(covariance, rows.names, huber, len(block) < 5 * width)
         fit = RobustFit(
-            family,
+            options,
             centres + mean * units,
             np.linalg.cholesky(covariance) * units[:, None],
             names,
@@ -85,7 +84,7 @@ def _reweighted_mcd(cloud: Cloud, raw: Halves) -> Settled:
         factor = half / weight / inside * half / (half - 1)
     for_few = small_sample_factor(weight, width, False)
     point = np.append(mean, covariance * factor * for_few)
-    end, rejection = Settled(point, 0, True), loss_and_radii(robust(), width)
+    end, rejection = Settled(point, 0, True), hard_rejection(width)
     if cloud.has_empty:
         # A column's empty cells shelter the raw estimate of it from the rows, so it may be far
         # too narrow. Choosing the rows again and again lets it grow.
@@ -102,20 +101,6 @@ def _reweighted_mcd(cloud: Cloud, raw: Halves) -> Settled:
     count = weighted_sum(kept, cloud.weights)
     end.point[width:] *= count / max(count - 1, 1) * small_sample_factor(weight, width, True)
     return end
-
-
-def loss_and_radii(family: robust, width: int) -> tuple[losses.Loss, Floats]:
-    """A loss whose cutoff is 1, and the distance that this stands for in 1 to `width` columns.
-
-    It is the distance that as few of a normal's rows exceed as exceed the cutoff in one column.
-    """
-    dimensions = np.arange(1.0, width + 1)
-    if family.estimator == "mcd":
-        return _REJECTION, np.sqrt(scipy.special.chdtri(dimensions, 1 - _KEPT))
-    cutoff = family.cutoff or _CUTOFFS[family.estimator]
-    beyond = scipy.special.chdtrc(1, cutoff**2)
-    radii = np.sqrt(scipy.special.chdtri(dimensions, beyond)) if beyond else cutoff + dimensions - 1
-    return (losses.huber if family.estimator == "huber" else losses.biweight)(1.0), radii
 
 
 def _require_rows(block: Block, width: int) -> None:

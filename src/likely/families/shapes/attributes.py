@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Floats, Label
+from likely.checks import Verdicts, are_cells, are_codes, are_labels
 from likely.data.aligning import by_name
 from likely.data.labels import label_key
 from likely.data.shapes.landmarks import read_columns
@@ -14,8 +15,10 @@ from likely.distributions.covariance import Dense
 from likely.distributions.shapes.attributes import ShapeAttribute
 from likely.errors import DataError
 from likely.families.shapes.spectrum import Spectrum
+from likely.registry import saveable
 
 
+@saveable
 class ShapeMeasure(NamedTuple):
     """One attribute of each example: numbers, or positions among `labels`. NaN is unknown."""
 
@@ -28,6 +31,12 @@ class ShapeMeasure(NamedTuple):
         for code, label in enumerate(other.labels):
             cells[other.cells == code] = labels.index(label)
         return ShapeMeasure(np.r_[self.cells, cells], labels)
+
+    def checks(self) -> Verdicts:
+        coded = not self.labels or (
+            are_labels(self.labels) and are_codes(self.cells, len(self.labels))
+        )
+        return {"cells": are_cells(self.cells, len(self.cells)), "labels": coded}
 
 
 def read_measures(data: Any, shapes: Sequence[Label]) -> dict[str, ShapeMeasure]:

@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 
 from likely.arrays import Floats
+from likely.checks import Verdicts, are_amounts
 from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.distributions.product import Product
@@ -16,11 +17,13 @@ from likely.families.mixtures.labels import CurrentLabels, LabelComponents
 from likely.families.mixtures.normal_beliefs import NormalBeliefs
 from likely.inference.components import Components, Current, Each, Sums
 from likely.kernels.labels import add_label_terms
+from likely.registry import saveable
 
 _DECIDED = 2.0  # a prior worth fewer rows than this
 _WORTHS = np.geomspace(0.1, 1000, 17)
 
 
+@saveable
 @dataclass(frozen=True)
 class TableBeliefs(Components):
     """A product of `numbers` (the first columns, if any) and `labels` (the rest, if any).
@@ -62,6 +65,17 @@ class TableBeliefs(Components):
         evidence = self.labels.totals(by_label.sum(axis=1))
         evidence += (log_gamma(options) - log_gamma(options + rows)).sum(axis=1)
         return replace(self, numbers=numbers, worths=_WORTHS[evidence.argmax(axis=0)])
+
+    def checks(self) -> Verdicts:
+        size = self.labels.size if self.labels else 0
+        arrays = {"overall": self.overall, "worths": self.worths, "filled": self.filled}
+        return {name: are_amounts(array, size) for name, array in arrays.items()}
+
+    def posteriors(self, parameters: Floats, sizes: Floats) -> Sequence[Distribution]:
+        return self.numbers.posteriors(parameters, sizes) if self.numbers else []
+
+    def allows(self, parameters: Floats) -> bool:
+        return not self.numbers or self.numbers.allows(parameters)
 
     def _label_counts(
         self, labels: LabelComponents, parameters: Floats, sizes: Floats

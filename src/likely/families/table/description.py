@@ -13,7 +13,7 @@ def described(fit: Any) -> list[list[str]]:
     shares = [f"{weight:.0%}" for weight in best.weights[: best.count]]
     table = [["group", "", *map(str, range(best.count))], ["share of rows", "", *shares]]
     for at, (name, column) in enumerate(
-        zip(fit.family.names[:_MOST_COLUMNS], fit.family.columns, strict=False)
+        zip(fit.estimator.names[:_MOST_COLUMNS], fit.estimator.columns, strict=False)
     ):
         reading = "label" if column.labels else "number" if column.shift is None else "log scale"
         groups = (group.marginal(at) for group in grouping.components[: best.count])
@@ -22,7 +22,7 @@ def described(fit: Any) -> list[list[str]]:
 
 
 def notes(fit: Any) -> tuple[str, ...]:
-    best, hidden = fit.members[0], len(fit.family.names) - _MOST_COLUMNS
+    best, hidden = fit.members[0], len(fit.estimator.names) - _MOST_COLUMNS
     junk = best.weights[best.count :].sum()
     return (
         *["Each range holds the middle 80% of its group."] * bool(best.kind.numbers),

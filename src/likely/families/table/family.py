@@ -1,13 +1,14 @@
 """The table model's family, and how it is fitted."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from likely.arrays import Label
+from likely.checks import Verdicts, are_names
 from likely.data.block import Block
 from likely.data.fold import Blocks, Changed
 from likely.data.rows import Rows
@@ -15,7 +16,8 @@ from likely.data.survey import Survey, survey
 from likely.data.table import Table
 from likely.distributions.log_scaled import logged
 from likely.errors import DataError
-from likely.families.base import Family, Fit, Record, Settings
+from likely.families.base import Family
+from likely.families.estimator import Estimator, Fit, Record
 from likely.families.mixtures.background import background_of
 from likely.families.mixtures.family import checked_count
 from likely.families.mixtures.labels import LabelComponents
@@ -23,13 +25,15 @@ from likely.families.mixtures.member import Member
 from likely.families.mixtures.normal_beliefs import NormalBeliefs
 from likely.families.mixtures.scales import scales_of
 from likely.families.mixtures.wild import subsample, tamed
+from likely.families.request import ChosenColumns, Request
 from likely.families.table.beliefs import TableBeliefs
 from likely.families.table.fit import TableFit
 from likely.families.table.reading import Column, readings
 from likely.inference.ascent import Ascent, finished
 from likely.inference.em import EM, NO_BACKGROUND
-from likely.inference.evidence import Candidate, by_evidence, candidate
+from likely.inference.evidence import Candidate, by_evidence, candidate, of_size
 from likely.kernels.tiles import scratch
+from likely.registry import saveable
 from likely.summaries.moments import Columns
 
 _SEARCHED_ROWS = 8192
@@ -40,6 +44,7 @@ _TILING = 20  # so many clusters are no distinct kinds, but tile a shape that is
 _MOST_POOLED = 64  # components, between all the mixtures that are averaged
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class table(Family):
     """One joint model of a table's numbers and labels, with its empty cells and junk.
@@ -56,7 +61,7 @@ class table(Family):
     components: Any = "auto"
     types: Any = None
 
-    one_column, lenient = False, True
+    reads, lenient = "both", True
 
     def __post_init__(self) -> None:
         self.__dict__["components"] = checked_count(self.components)
@@ -68,27 +73,24 @@ class table(Family):
     def passed_over(self, table: Table, names: Sequence[str]) -> dict[str, str]:
         return {}
 
-    def reading(
-        self, table: Table, names: tuple[str, ...], weights: Any
-    ) -> tuple[Family, dict[str, str]]:
-        found = readings(table, names, self.types or {}, weights)
-        columns = {name: own for name, own in found.items() if isinstance(own, Column)}
+    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        found = readings(columns.table, columns.names, self.types or {}, columns.weights)
+        read = {name: own for name, own in found.items() if isinstance(own, Column)}
         left_out = {name: why for name, why in found.items() if isinstance(why, str)}
-        return ReadTable(tuple(columns), tuple(columns.values()), self.components), left_out
-
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        raise DataError("lk.table() reads its own columns, so it cannot be part of another family.")
+        return ReadTable(tuple(read), tuple(read.values()), self.components, left_out)
 
 
+@saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class ReadTable(Family):
+class ReadTable(Estimator):
     """What `lk.table` is once its columns have been read."""
 
     names: tuple[str, ...]
     columns: tuple[Column, ...]
     components: Any
+    left_out: dict[str, str] = field(default_factory=dict, metadata={"saved": False})
 
-    name, one_column, reads, methods = "table", False, "both", ("bayes",)
+    name, methods = "table", ("bayes",)
     takes = frozenset({"max_iterations", "tolerance"})
 
     @cached_property
@@ -100,10 +102,9 @@ class ReadTable(Family):
     def shifts(self) -> dict[int, float]:
         return {at: own.shift for at, own in enumerate(self.columns) if own.shift is not None}
 
-    def given(self, prior: Any) -> tuple[Family, Any]:
+    def checked_prior(self, prior: Any) -> None:
         if prior is not None:
             raise DataError("The table model scales its own prior to the data, and takes no other.")
-        return self, None
 
     def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
         return {
@@ -117,12 +118,12 @@ class ReadTable(Family):
             cells = cells.T[self.order].T
         return Block(cells, block.weights, block.offset)
 
-    def fit(self, rows: Rows, settings: Settings) -> Fit:
-        arranged, rng = Changed(rows, self.arranged), np.random.default_rng(settings.seed)
-        found = survey(arranged, len(self.names), _SEARCHED_ROWS, settings.seed)
+    def fit(self, rows: Rows, request: Request) -> Fit:
+        arranged, rng = Changed(rows, self.arranged), np.random.default_rng(request.seed)
+        found = survey(arranged, len(self.names), _SEARCHED_ROWS, request.seed)
         numbers, whole = sum(not own.labels for own in self.columns), found.rows <= _SEARCHED_ROWS
         found, flat = self._with_spread(found)
-        bulk = tamed(found, numbers, settings.seed) if found.rows >= _FEWEST_WITH_JUNK else found
+        bulk = tamed(found, numbers, request.seed) if found.rows >= _FEWEST_WITH_JUNK else found
         sample = subsample(bulk, _SEARCHED_ROWS)
         kind = self._first_beliefs(bulk, sample, flat)
         backed = kind.numbers and found.rows >= _FEWEST_WITH_JUNK
@@ -132,16 +133,22 @@ class ReadTable(Family):
         everything: Blocks = found.sample(found.room) if whole else arranged
         em = replace(best.em, rows=everything, weight=found.weight, regroup=found.has_empty)
         start = Member.of(best.em, best.point).ready_for(found.kept).table.reshape(1, -1)
-        tolerance = settings.tolerance
+        tolerance = request.tolerance
         if tolerance is None:
             tolerance = _TOLERANCE if whole else _LARGE_TOLERANCE
-        peak = finished(Ascent(start, em.weight), em, tolerance, settings.max_iterations)
+        peak = finished(Ascent(start, em.weight), em, tolerance, request.max_iterations)
         members = (
             Member.of(em, peak.point),
             *(Member.of(one.em, one.point) for one in others if whole),
         )
         record = Record(found.rows, found.weight, peak.passes, peak.converged)
         return TableFit(self, members, 0.0, record).with_rows(rows, 0.0)
+
+    def spans(self, width: int) -> bool:
+        return are_names(self.names, width)
+
+    def checks(self) -> Verdicts:
+        return {"names": are_names(self.names, len(self.columns))}
 
     def _candidates(
         self, em: EM, sample: Block, plenty: bool, rng: np.random.Generator
@@ -153,9 +160,7 @@ class ReadTable(Family):
         elif self.components > len(sample):
             raise DataError(f"{self.components} groups need as many rows, not {len(sample)}.")
         else:
-            tried = [
-                candidate(candidate(em, sample, 1, rng).em, sample, self.components, rng, None, 32)
-            ]
+            tried = [of_size(em, sample, self.components, rng)]
         best = max(tried, key=lambda one: one.evidence)
         if plenty and best.clusters >= _TILING:  # all the rows support more than the sample does
             best = tried[-1]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Integers, Label
+from likely.checks import Verdicts
 from likely.data.block import Block
 from likely.data.fold import NoRowsError
 from likely.data.rows import Rows
@@ -17,25 +18,28 @@ from likely.distributions.mixture import Mixture
 from likely.distributions.product import Product
 from likely.distributions.rows.answers import RowWise
 from likely.errors import DataError
-from likely.families.base import Fit, Record
+from likely.families.estimator import Fit, Record
 from likely.families.mixtures.member import Member
 from likely.families.mixtures.posterior import MixturePosterior, drawn_table
 from likely.families.support import COLUMN_BLOCK
 from likely.families.table import description
+from likely.families.table.beliefs import TableBeliefs
 from likely.families.table.predictor import TablePredictor
 from likely.families.uncertainty import Uncertainty
 from likely.inference.em import EM
 from likely.inference.search import Search
+from likely.registry import saveable
 
 # A cluster of fewer rows is likelier to be a few faulty ones than a kind of its own.
 _FEWEST_ROWS = 6
 
 
+@saveable
 @dataclass(frozen=True)
 class TableFit(Fit):
     """The average of several mixtures. The first is the best, and its clusters are the groups."""
 
-    family: Any
+    estimator: Any
     members: tuple[Member, ...]
     log_likelihood: float
     record: Record
@@ -71,12 +75,12 @@ class TableFit(Fit):
 
     @cached_property
     def distribution(self) -> Mixture:
-        shifts, scaled = self.family.shifts, self.scaled
-        ceilings = {at: self.family.columns[at].reach[1] for at in shifts}
+        shifts, scaled = self.estimator.shifts, self.scaled
+        ceilings = {at: self.estimator.columns[at].reach[1] for at in shifts}
         groups = [
             LogScaled(group, shifts, ceilings) if shifts else group for group in scaled.components
         ]
-        if len(self.family.names) == 1:
+        if len(self.estimator.names) == 1:
             groups = [group.marginal(0) for group in groups]
         return Mixture(scaled.weights, groups)
 
@@ -120,7 +124,7 @@ class TableFit(Fit):
 
     @property
     def labels(self) -> Mapping[int, tuple[Label, ...]]:
-        return {at: own.labels for at, own in enumerate(self.family.columns) if own.labels}
+        return {at: own.labels for at, own in enumerate(self.estimator.columns) if own.labels}
 
     @property
     def width(self) -> int:
@@ -138,7 +142,7 @@ class TableFit(Fit):
 
     def one_belief(self, rng: np.random.Generator) -> Fit:
         member = self.members[rng.integers(len(self.members))]
-        table = drawn_table(member, member.kind.numbers, rng)
+        table = drawn_table(member, rng)
         # So much weight leaves no doubt about the parameters but what the draw has added.
         return replace(self, members=(replace(member, table=table, weight=1e12),))
 
@@ -150,7 +154,7 @@ class TableFit(Fit):
         )
 
     def update(self, rows: Rows, forget: float) -> Fit:
-        earlier, count, family = self.faded(forget), 0, self.family
+        earlier, count, family = self.faded(forget), 0, self.estimator
         members = earlier.members
         for block in rows.blocks(COLUMN_BLOCK):
             block = block.counted().informative()
@@ -170,11 +174,28 @@ class TableFit(Fit):
         self.__dict__["log_likelihood"] = earlier + self.predictor(rows.names).log_likelihood(rows)
         return self
 
+    def checks(self) -> Verdicts:
+        columns = self.estimator.columns
+        labels = tuple(column.labels for column in columns if column.labels)
+        return {
+            "members": self.members
+            and all(
+                isinstance(kind, TableBeliefs)
+                and kind.width == len(columns)
+                and labels == (kind.labels.labels if kind.labels else ())
+                for kind in (member.kind for member in self.members)
+            )
+        }
+
     def _products(self, member: Member) -> list[Product]:
         """A member's components, with their variables in the order of the columns."""
-        order, cut = self.family.order, member.kind.cut[0]
+        order, cut = self.estimator.order, _beliefs(member).cut[0]
         positions = [order[:cut]] * bool(cut) + [[at] for at in order[cut:]]
-        return [Product(part.parts, self.family.names, positions) for part in member.parts]
+        return [Product(part.parts, self.estimator.names, positions) for part in member.parts]
+
+
+def _beliefs(member: Member) -> Any:
+    return member.kind
 
 
 def _cluster_weights(member: Member) -> Floats:
@@ -219,13 +240,13 @@ def _widened(
             whole = own.whole and bool((np.floor(x) == x).all())
             columns[at] = own._replace(whole=whole, low=low, high=max(own.high, float(x.max())))
     labels = tuple(own.labels for own in columns if own.labels)
-    if labels and labels != members[0].kind.labels.labels:
+    if labels and labels != _beliefs(members[0]).labels.labels:
         members = tuple(_with_labels(member, labels) for member in members)
     return replace(family, columns=tuple(columns)), members
 
 
 def _with_labels(member: Member, labels: tuple[tuple[Label, ...], ...]) -> Member:
-    kind = member.kind
+    kind = _beliefs(member)
     added = [len(new) - len(old) for new, old in zip(labels, kind.labels.labels, strict=True)]
     places, rare = np.repeat(kind.labels.starts[1:], added), 0.5 / (member.weight + 1)
     wider = replace(kind.labels, labels=labels)

@@ -41,7 +41,7 @@ class TablePredictor(Predictor):
         """The cells on their scales. A new label, or a value that has no log, becomes empty."""
         if block.side:
             raise DataError("noise= needs a normal, or a mixture of them, and not the table model.")
-        cells = logged(block.cells, self.fit.family.shifts)[0]
+        cells = logged(block.cells, self.fit.estimator.shifts)[0]
         for at, new in self._new_labels(block).items():
             cells = cells.copy(order="F")
             cells[new, at] = np.nan
@@ -77,7 +77,7 @@ class TablePredictor(Predictor):
 
     def _chance(self, column: int) -> float:
         """Of a cell that the model has no place for."""
-        return self.fit.family.columns[column].novelty * (column in self.labels)
+        return self.fit.estimator.columns[column].novelty * (column in self.labels)
 
     @property
     def component_numbers(self) -> Integers:
@@ -102,7 +102,7 @@ class TablePredictor(Predictor):
 
     def expected(self, scaled: MixedConditional, column: int) -> Floats:
         """On a log scale a Student t has no mean, so each component is taken as log-normal."""
-        shift = self.fit.family.shifts.get(column)
+        shift = self.fit.estimator.shifts.get(column)
         if shift is None:
             return scaled.mean()
         given, shares, order = scaled
@@ -114,14 +114,14 @@ class TablePredictor(Predictor):
     def fill(self, block: Block, rng: np.random.Generator | None) -> Floats:
         rows, cells, empty = self.rows, self.cells(block), np.isnan(block.cells)
         filled = rows.filled(cells, rng)
-        for at in self.fit.family.shifts if rng is None else ():
+        for at in self.fit.estimator.shifts if rng is None else ():
             if len(lacking := np.flatnonzero(empty[:, at])):
                 means = self.expected(rows.conditional(cells[lacking], at), at)
-                filled[lacking, at] = np.log(means + self.fit.family.shifts[at])
+                filled[lacking, at] = np.log(means + self.fit.estimator.shifts[at])
         return self._all_restored(filled if rng is None else self._with_zeros(filled))
 
     def draw(self, n: int, given: Given, rng: np.random.Generator) -> NamedArrays:
-        shifts, whole = self.fit.family.shifts, self.fit.scaled
+        shifts, whole = self.fit.estimator.shifts, self.fit.scaled
         if given and len(self.names) == 1:
             raise DataError(ONE_COLUMN_GIVEN)
         if given:  # for its errors, which are in the user's units
@@ -146,21 +146,21 @@ class TablePredictor(Predictor):
         if column in self.labels:
             return values
         valid = self._valid(self._unscaled(values, column), column)
-        return np.rint(valid) if self.fit.family.columns[column].whole else valid
+        return np.rint(valid) if self.fit.estimator.columns[column].whole else valid
 
     @cached_property
     def _grouping(self) -> RowWise:
         return RowWise(self.fit.grouping)
 
     def _unscaled(self, values: Floats, column: int) -> Floats:
-        shift = self.fit.family.shifts.get(column)
+        shift = self.fit.estimator.shifts.get(column)
         return values if shift is None else np.exp(np.minimum(values, 700)) - shift
 
     def _valid(self, values: Floats, column: int) -> Floats:
         return np.clip(values, *self._reach(column))
 
     def _reach(self, column: int) -> tuple[float, float]:
-        return self.fit.family.columns[column].reach
+        return self.fit.estimator.columns[column].reach
 
     def _with_zeros(self, cells: Floats) -> Floats:
         """Draws, with the lowest at exactly 0 as often as the data were. The model blurs a pile."""
@@ -172,7 +172,7 @@ class TablePredictor(Predictor):
     def _piles(self) -> dict[int, tuple[float, float]]:
         return {
             at: (self.fit.scaled.marginal(at).quantile(own.zeros), -np.inf if own.shift else 0.0)
-            for at, own in enumerate(self.fit.family.columns)
+            for at, own in enumerate(self.fit.estimator.columns)
             if own.zeros > 0.05 and not own.whole
         }
 
@@ -186,13 +186,13 @@ class TablePredictor(Predictor):
     def _extra_log_density(self, block: Block) -> Floats:
         """The log scales' slopes, and the chance of each cell that the model has no place for."""
         cells, extra = block.cells.copy(order="F"), np.zeros(len(block))
-        for at, shift in self.fit.family.shifts.items():
+        for at, shift in self.fit.estimator.shifts.items():
             too_low = cells[:, at] + shift <= 0
             cells[too_low, at] = np.nan
-            extra[too_low] += np.log(self.fit.family.columns[at].novelty)
-        extra += logged(cells, self.fit.family.shifts)[1]
+            extra[too_low] += np.log(self.fit.estimator.columns[at].novelty)
+        extra += logged(cells, self.fit.estimator.shifts)[1]
         for at, new in self._new_labels(block).items():
-            extra[new] += np.log(self.fit.family.columns[at].novelty)
+            extra[new] += np.log(self.fit.estimator.columns[at].novelty)
         return extra
 
 

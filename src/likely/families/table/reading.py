@@ -1,5 +1,6 @@
 """Deciding how to read each column of a table: as a number, as a label, or not at all."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Floats, Label
+from likely.checks import Verdicts, are_labels, is_amount
 from likely.data.block import Block
 from likely.data.fold import fold
 from likely.data.survey import survey
@@ -15,6 +17,7 @@ from likely.errors import DataError, unknown
 from likely.families.categorical import in_order
 from likely.families.support import COLUMN_BLOCK
 from likely.inference.components import Sums
+from likely.registry import saveable
 from likely.summaries.moments import Moments
 
 TYPES = ("number", "label", "ignore")
@@ -24,6 +27,7 @@ _MOST_CODES = 8
 _IDENTIFIER = re.compile(r"(?i:(^|[^a-z])(id|index|key|row|rownames|serial|no|nr)$)|[a-z]I[dD]$")
 
 
+@saveable
 class Column(NamedTuple):
     """How one column is read.
 
@@ -49,6 +53,15 @@ class Column(NamedTuple):
         """How far answers may go: never below 0 if the data never were, and not absurdly far."""
         beyond = (self.high - self.low) * (10 if self.shift is None else 2)
         return max(self.low - beyond, 0) if self.low >= 0 else self.low - beyond, self.high + beyond
+
+    def checks(self) -> Verdicts:
+        return {
+            "labels": are_labels(self.labels),
+            "shift": self.shift is None or (math.isfinite(self.shift) and not self.labels),
+            "low": -math.inf < self.low <= self.high < math.inf,
+            "novelty": is_amount(self.novelty),
+            "zeros": is_amount(self.zeros),
+        }
 
 
 def readings(

@@ -10,11 +10,11 @@ from likely.arrays import Label
 from likely.data.aligning import by_number
 from likely.data.block import Block
 from likely.data.fold import NoRowsError
+from likely.data.holding import held
 from likely.data.spelling import folded
 from likely.data.table import Table, open_table
 from likely.distributions.base import Distribution
 from likely.errors import DataError, listed
-from likely.families.empirical.held import all_rows
 from likely.model.model import Model
 
 _FEWEST_DRAWS, _MOST_DRAWS, _MOST_CELLS = 2**14, 2**18, 2**24
@@ -36,7 +36,7 @@ class Side(NamedTuple):
         """These columns, with those at the positions in `labels` as codes that follow on."""
         known = {names[at]: own for at, own in labels.items()}
         try:
-            block = all_rows(self.table.rows(names, labels=known, weights=self.weights))
+            block = held(self.table.rows(names, labels=known, weights=self.weights))
         except NoRowsError:
             raise DataError("One side has no rows, or no weight. Give rows on both.") from None
         if self.evidence is None:

@@ -1,3 +1,1 @@
-"""What `storage` needs to write a model's parts, and to trust those that it reads."""
-
-from likely.model.saved import fits, mixtures, summaries  # noqa: F401  # they register their rules
+"""What reading and writing model files share: field types, tags and migrations."""

@@ -1,7 +1,9 @@
 """Bringing the JSON of an earlier format up to date, before anything is built from it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
+
+Node = dict[str, Any]
 
 
 class Migration(NamedTuple):
@@ -10,10 +12,12 @@ class Migration(NamedTuple):
     Attributes:
         kinds: the new name of each kind that was renamed.
         fields: for a kind, the new name of each field that was renamed.
+        rebuilt: for a kind, a change to its node, made once its own names and parts are new.
     """
 
     kinds: Mapping[str, str]
     fields: Mapping[str, Mapping[str, str]]
+    rebuilt: Mapping[str, Callable[[Node], Node]] = {}
 
     def applied(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -24,11 +28,74 @@ class Migration(NamedTuple):
             return {tag: self.applied(content) for tag, content in node.items()}
         kind, names = node["kind"], self.fields.get(node["kind"], {})
         fields = {names.get(name, name): self.applied(v) for name, v in node["fields"].items()}
-        return {"kind": self.kinds.get(kind, kind), "fields": fields}
+        node = {"kind": self.kinds.get(kind, kind), "fields": fields}
+        return self.rebuilt[kind](node) if kind in self.rebuilt else node
+
+
+def _node(kind: str, **fields: Any) -> Node:
+    return {"kind": kind, "fields": fields}
+
+
+def _as_component(family: Node) -> Node:
+    """The estimator for a family that version 1 mixed as the user gave it."""
+    if family["kind"] != "normal":
+        return family
+    given = family["fields"]
+    if (given["mean"], given["std"]) != (None, None):
+        return _node("NormalNumber", mean=given["mean"], std=given["std"])
+    if given["covariance"] == "full":
+        return _node("NormalVector", names=None)
+    return _node("NormalColumns", names=None, isotropic=given["covariance"] == "isotropic")
+
+
+def _as_estimator(family: Node) -> Node:
+    """In version 1 a mixture was its own estimator."""
+    if family["kind"] != "mixture":
+        return family
+    given = dict(family["fields"])
+    inner, count = _as_component(given.pop("family")), given.pop("components")
+    return _node("MixtureEstimator", inner=inner, count=count, **given)
+
+
+def _lone(node: Node) -> Node:
+    family = node["fields"]["family"]
+    kind = "NoisyNormal" if family["kind"] == "normal" else "StudentVector"
+    return _node(kind, inner=_as_component(family))
+
+
+def _mixture_fit(node: Node) -> Node:
+    fields = dict(node["fields"])
+    estimator = fields["estimator"] = _as_estimator(fields["estimator"])
+    kind = estimator["kind"] + "Fit" if fields.pop("lone", False) else "MixtureFit"
+    if kind != "NoisyNormalFit":
+        fields.pop("information", None)
+    return _node(kind, **fields)
+
+
+_FITS_OF_VERSION_1 = (
+    "ClosestFit ConjugateFit ExactFit GroupedFit HistogramBelief HistogramFit KernelFit MixtureFit "
+    "ParabolaFit PeakFit ReweightedFit RobustFit SampledFit ShapesFit SquaresFit TableFit"
+)
+_TO_VERSION_2 = Migration(
+    kinds={"Settings": "Request"},
+    fields={
+        **{kind: {"family": "estimator"} for kind in _FITS_OF_VERSION_1.split()},
+        "GroupedFit": {"family": "estimator", "settings": "request"},
+        "ByGroup": {"family": "inner"},
+        "Closest": {"family": "inner"},
+        "NumberComponents": {"family": "estimator"},
+        "RateComponents": {"family": "estimator"},
+    },
+    rebuilt={
+        "ByGroup": lambda node: _node("ByGroup", inner=_as_estimator(node["fields"]["inner"])),
+        "Lone": _lone,
+        "MixtureFit": _mixture_fit,
+    },
+)
 
 
 # The first is from version 1 to version 2, and so on.
-MIGRATIONS = [Migration(kinds={}, fields={})]
+MIGRATIONS = [_TO_VERSION_2]
 FORMAT_VERSION = len(MIGRATIONS) + 1
 
 

@@ -62,7 +62,7 @@ def write_model_page(
             },
             "notes": fit.notes,
             "warnings": fit.warnings(False),
-            "figures": summary.figures(model),
+            "figures": summary.figures(model._fit),
         }
         if isinstance(model, ShapeModel):
             shown |= _of_shapes(model, data, level, weights, side)
@@ -87,8 +87,8 @@ def _of_rows(model: Model, reading: Reading | None, level: float) -> dict[str, A
     columns = _columns(views, reading)
     scored = not censored and not (views.groups and views.is_likelihood)
     found = {
-        "heading": summary.heading(model),
-        "body": list(summary.body(model)),
+        "heading": summary.heading(model.family, model._schema, model._fit),
+        "body": list(summary.body(model._schema, model._fit)),
         "columns": columns,
         "groups": [part for part in subject.parts if not part.background],
         "line": views.is_line,
