@@ -1,6 +1,7 @@
 """Every family, with rows from a known truth, and the invariant that makes each feature right."""
 
 import functools
+import runpy
 import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -106,6 +107,11 @@ CASES = {
         lk.from_scipy(scipy.stats.logistic), lk.StudentT(8, 1, 2), {"loc": WIDE, "scale": POSITIVE}
     ),
     "`custom`": Case(lk.custom(_normal_rows), lk.Normal(3, 2), NORMAL_PRIORS),
+}
+unlisted = runpy.run_path(Path(__file__).parents[0] / "unlisted_families.py")["unlisted"]
+CASES |= {
+    f"`{new.family.name}`": Case(*new[:3])
+    for new in unlisted(case.family for case in CASES.values())
 }
 
 

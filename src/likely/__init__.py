@@ -13,7 +13,7 @@ __version__ = "0.1.0"
 
 _STUB = Path(__file__).with_suffix(".pyi").read_text(encoding="utf-8")
 _HOMES = {name: home for home, name in re.findall(r"^from (\S+) import \(?\s*(\w+)", _STUB, re.M)}
-_ABSTRACT = ("Distribution", "Univariate", "Joint", "Event", "Family")
+_ABSTRACT = ("Distribution", "Univariate", "Joint", "Event", "Family", "ScalarFamily")
 
 __all__ = sorted(_HOMES)
 FAMILIES = tuple(n for n in __all__ if ".families." in _HOMES[n] and n not in _ABSTRACT)

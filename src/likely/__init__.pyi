@@ -70,7 +70,9 @@ from likely.families.mixtures.family import mixture as mixture
 from likely.families.multinomial import multinomial as multinomial
 from likely.families.negative_binomial import negative_binomial as negative_binomial
 from likely.families.normal import normal as normal
+from likely.families.numerical import ScalarFamily as ScalarFamily
 from likely.families.poisson import poisson as poisson
+from likely.families.rayleigh import rayleigh as rayleigh
 from likely.families.regression.family import regression as regression
 from likely.families.robust.family import robust as robust
 from likely.families.shapes.family import shapes as shapes
@@ -86,6 +88,7 @@ from likely.model.model import Model as Model
 from likely.model.ranking import Ranking as Ranking
 from likely.model.ranking import rank as rank
 from likely.model.storage import load as load
+from likely.registry import saveable as saveable
 
 __version__: str
 FAMILIES: tuple[str, ...]

@@ -2,6 +2,8 @@
 
 import itertools
 import pickle
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,6 +40,8 @@ CASES = [
     (lk.student_t(), lk.StudentT(4, 10, 2), None, False),
     (lk.generalized_pareto(), lk.GeneralizedPareto(0.2, 3), None, False),
 ]
+unlisted = runpy.run_path(Path(__file__).parents[1] / "unlisted_families.py")["unlisted"]
+CASES += [(new.family, new.truth, None, new.exact) for new in unlisted(case[0] for case in CASES)]
 
 
 def cases(keep=lambda prior, exact: True):

@@ -6,6 +6,7 @@ Each fixture keeps the answers of the release that wrote it, which later ones mu
 import datetime
 import json
 import re
+import runpy
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -167,6 +168,11 @@ CASES = {
     "kernel_density_pair": (GAPPY, lk.kernel_density(), {}),
     "shapes_attributes": (OUTLINES, lk.shapes(attributes={"age": X[:12], "kind": KINDS[:12]}), {}),
 }
+unlisted = runpy.run_path(Path(__file__).parents[1] / "unlisted_families.py")["unlisted"]
+for new in unlisted(family for _, family, _ in CASES.values()):
+    CASES[new.family.name] = new.truth.quantile(U[0]), new.family, {}
+    # This fit holds its distribution, which one from sums does not.
+    CASES[f"{new.family.name}_closest"] = *CASES[new.family.name][:2], {"method": "bhattacharyya"}
 
 
 def exact(name):

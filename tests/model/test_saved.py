@@ -16,9 +16,10 @@ from likely.model.saved.migrations import migrated
 from likely.registry import kind_called, own_kinds
 
 SAVED = runpy.run_path(Path(__file__).with_name("saved_cases.py"))
+RELEASED = sorted(path.stem for path in SAVED["FOLDER"].glob("*.likely"))
 
 
-@pytest.mark.parametrize("name", SAVED["CASES"])
+@pytest.mark.parametrize("name", RELEASED)
 def test_a_released_file_gives_its_old_answers(name):
     expected = json.loads((SAVED["FOLDER"] / f"{name}.json").read_text())
     found = SAVED["answers"](name, model := SAVED["opened"](name))
@@ -34,10 +35,13 @@ def kinds_in(path):
     return set(re.findall(r'{"kind": "(\w+)"', json.dumps(migrated(index, index["version"]))))
 
 
-def test_every_kind_that_a_model_can_hold_is_in_a_fixture():
-    found = set().union(*map(kinds_in, SAVED["FOLDER"].glob("*.likely")))
+def test_every_kind_that_a_model_can_hold_is_in_a_fixture_or_a_newer_case(tmp_path):
+    for name in SAVED["CASES"].keys() - RELEASED:
+        data, family, options = SAVED["CASES"][name]
+        lk.fit(data, family, **options).save(tmp_path / name)
+    found = set().union(*map(kinds_in, [*SAVED["FOLDER"].glob("*.likely"), *tmp_path.iterdir()]))
     unreleased = {"LaplaceFit", "LogDensityRanks", "RowDigest"}  # new in the present version
-    unreleased |= {"Rayleigh", "TwoLabels", "TwoLabelsFit"}
+    unreleased |= {"TwoLabels", "TwoLabelsFit"}
     # Samples are no prior, and a posterior is rebuilt.
     assert own_kinds().keys() - found == {"Samples"} | unreleased
 

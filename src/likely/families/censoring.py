@@ -10,7 +10,7 @@ import scipy
 from likely.arrays import Floats
 from likely.data.block import Block
 from likely.data.censored import limits
-from likely.data.fold import fold
+from likely.data.fold import Blocks, fold
 from likely.data.rows import Rows
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
@@ -72,7 +72,7 @@ def row_log_likelihoods(at: Univariate, block: Block) -> Floats:
         return logs - _log_between(at, entry, exit_)
 
 
-def slopes_by_differences(estimator: OneNumber, rows: Rows, centre: Floats) -> Slopes:
+def slopes_by_differences(estimator: OneNumber, rows: Blocks, centre: Floats) -> Slopes:
     """The slopes of the log-likelihood at `centre`, from its values on a small grid about it."""
     size, steps = len(centre), _steps(estimator, centre)
     base = np.maximum(centre, estimator.least + steps)
@@ -137,7 +137,7 @@ def _steps(estimator: OneNumber, centre: Floats) -> Floats:
     return (centre + steps) - centre  # what the floats can really step by
 
 
-def _summed(estimator: OneNumber, rows: Rows, grid: Floats) -> Slopes:
+def _summed(estimator: OneNumber, rows: Blocks, grid: Floats) -> Slopes:
     """The log-likelihood at each point of `grid`, carried in the place of the gradient."""
     at = _at_each(estimator, grid)
 

@@ -47,7 +47,8 @@ class Exact(Estimator):
     def free_parameters(self, seen: Any) -> int: ...
 
     def fit(self, rows: Rows, request: Request) -> Fit:
-        return checked(self.extended(None, rows, request.method, request.prior, False))
+        fit = self.extended(None, rows, request.method, request.prior, False)
+        return fit if request.prior is None else checked(fit)
 
     def extended(
         self, earlier: Any, rows: Rows, method: Method, prior: Any, forgetful: bool

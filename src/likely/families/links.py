@@ -12,6 +12,7 @@ class Link(NamedTuple):
     to_parameter: Callable[[float], float]
     slope: Callable[[float], float]
     least: float = -math.inf  # of the coordinate
+    bounds: tuple[float, float] = (0.0, math.inf)  # of the parameter
 
 
 def _exp(u: float) -> float:
@@ -26,7 +27,7 @@ def _from_inverse(u: float) -> float:
     return BEND / math.expm1(min(u, 700)) if u > 0 else math.inf
 
 
-IDENTITY = Link(float, float, lambda u: 1.0)
+IDENTITY = Link(float, float, lambda u: 1.0, bounds=(-math.inf, math.inf))
 LOG = Link(math.log, _exp, _exp)
 INVERSE = Link(
     lambda value: math.log1p(BEND / value),
@@ -38,4 +39,21 @@ LOGIT = Link(
     lambda p: math.log(p / (1 - p)),
     lambda u: 1 / (1 + _exp(-u)),
     lambda u: 1 / (2 + _exp(u) + _exp(-u)),
+    bounds=(0.0, 1.0),
 )
+
+
+def link_between(low: float, high: float) -> Link:
+    """For a parameter in this open range: the identity, a log or a logit, moved and scaled."""
+    if (low, high) == IDENTITY.bounds:
+        return IDENTITY
+    if math.isfinite(high - low):
+        usual, origin, unit = LOGIT, low, high - low
+    else:
+        usual, origin, unit = (LOG, low, 1) if math.isfinite(low) else (LOG, high, -1)
+    return Link(
+        lambda value: usual.to_coordinate((value - origin) / unit),
+        lambda u: origin + unit * usual.to_parameter(u),
+        lambda u: unit * usual.slope(u),
+        bounds=(low, high),
+    )

@@ -1,6 +1,5 @@
 """The normal family, which hands its work to the form that suits the columns."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -59,7 +58,7 @@ class normal(Family):
         if len(columns.names) == 1 and (number.fixed or not request.component):
             return number.bind(columns, request)
         vector = self._vector(columns)
-        if isinstance(request.prior, Mapping):
+        if request.has_named_priors:
             from likely.families.normals.priors import VectorPriors
 
             return VectorPriors(vector)

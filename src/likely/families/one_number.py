@@ -17,6 +17,7 @@ from likely.errors import DataError
 from likely.families.exact import Exact
 from likely.families.links import Link
 from likely.families.mixable import Mixable
+from likely.families.scores import numerical_information, row_scores
 from likely.families.support import OutsideError
 from likely.families.uncertainty import Linked, Uncertainty
 from likely.inference.newton import Slopes, Summit
@@ -59,9 +60,28 @@ class OneNumber(Mixable):
     @abstractmethod
     def summarise_at(self, block: Block, current: Any) -> Any: ...
 
-    @abstractmethod
+    def information(self, at: Any) -> Any:
+        """The textbook Fisher information of one row, if there is a formula for it.
+
+        It is a matrix, in the distribution's own parameters and in their order.
+        """
+        return None
+
+    def fisher_in_links(self, at: Univariate) -> Floats | None:
+        """`information`, in all the coordinates."""
+        if (own := self.information(at)) is None:
+            return None
+        values = at.parameters
+        slopes = np.array(
+            [k.slope(k.to_coordinate(values[name])) for name, k in self.links.items()]
+        )
+        return np.reshape(own, (len(slopes), -1)) * slopes * slopes[:, None]
+
     def row_information(self, at: Univariate, typical: Block) -> Floats:
         """About how curved one row's log-likelihood is, in each free coordinate."""
+        if (known := self.fisher_in_links(at)) is not None:
+            return self.of_free(known).diagonal()
+        return np.square(row_scores(at, self.free, typical.cells[:, 0])).mean(axis=1)
 
     def settled(self, summit: Summit, exact: Moments, column: str) -> tuple[Univariate, Summit]:
         """The fit where a climb ended, which may be an edge that it could only approach."""
@@ -167,12 +187,19 @@ def observed(block: Block) -> Block:
 class ExactOneNumber(OneNumber, Exact):
     """One column of numbers, with sufficient statistics. Censored rows have none."""
 
-    @abstractmethod
-    def information(self, seen: Any, at: Any) -> Floats:
-        """Minus the Hessian at the maximum `at`, in all the coordinates."""
+    def linked_information(self, seen: Any, at: Any) -> Floats:
+        """All the rows' information at the maximum `at`, in all the coordinates.
+
+        It follows from `information`, or else from the density. A family gives it directly only to
+        keep digits that the change of coordinates would lose.
+        """
+        known = self.fisher_in_links(at)
+        return seen.weight * (numerical_information(at, self.links) if known is None else known)
 
     def row_information(self, at: Univariate, typical: Block) -> Floats:
-        return self.of_free(self.information(self.summarise(typical), at)).diagonal() / len(typical)
+        return self.of_free(self.linked_information(self.summarise(typical), at)).diagonal() / len(
+            typical
+        )
 
     def notes(self, seen: Any, at: Any) -> tuple[str, ...]:
         return self.remarks(at)
@@ -181,10 +208,10 @@ class ExactOneNumber(OneNumber, Exact):
         return len(self.free)
 
     def curvature(self, seen: Any, at: Any) -> Uncertainty:
-        return self.linked(at, self.of_free(self.information(seen, at)))
+        return self.linked(at, self.of_free(self.linked_information(seen, at)))
 
     def slopes_at_maximum(self, seen: Any, at: Univariate) -> Slopes:
-        hessian = -self.of_free(self.information(seen, at))
+        hessian = -self.of_free(self.linked_information(seen, at))
         value = self.log_likelihood(seen, at)
         return Slopes(seen.weight, seen.cells, value, np.zeros(len(hessian)), hessian)
 
@@ -199,4 +226,4 @@ class ExactOneNumber(OneNumber, Exact):
         step = self.coordinates(best) - self.coordinates(current)
         if not self.smooth:  # with no slope to follow, EM takes its plain steps
             return step, np.zeros_like(step)
-        return step, self.of_free(self.information(seen, best)) @ step
+        return step, self.of_free(self.linked_information(seen, best)) @ step

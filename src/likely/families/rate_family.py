@@ -1,6 +1,5 @@
 """The families of rates and shares, each of which is its own estimator for a plain fit."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from likely.data.rows import Rows
@@ -24,7 +23,7 @@ class RateFamily(Rates, Family):
             from likely.families.empirical.closest import Closest
 
             return Closest(self)
-        if isinstance(request.prior, Mapping) and not self.is_conjugate(request.prior):
+        if request.has_named_priors and not self.is_conjugate(request.prior):
             from likely.families.general.parametric import RatePriors
 
             return RatePriors(self)

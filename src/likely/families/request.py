@@ -1,5 +1,6 @@
 """What the user asked of a fit, and on which columns."""
 
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -62,6 +63,11 @@ class Request(NamedTuple):
             _require("max_iterations", self.max_iterations, Integral, 1)
         if self.tolerance is not None:
             _require("tolerance", self.tolerance, Real, 0)
+
+    @property
+    def has_named_priors(self) -> bool:
+        """Whether the prior is a dict, with a distribution for each parameter."""
+        return self.prior is not None and isinstance(self.prior, Mapping)
 
 
 def _require(name: str, value: Any, kind: Any, least: int) -> None:

@@ -1,7 +1,6 @@
 """The families of one column of numbers, each of which is its own estimator for a plain fit."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,7 +34,7 @@ class NumberFamily(OneNumber, Family):
             from likely.families.empirical.closest import Closest
 
             return Closest(self)
-        if isinstance(request.prior, Mapping) and not self.is_conjugate(request.prior):
+        if request.has_named_priors and not self.is_conjugate(request.prior):
             return self.with_any_priors()
         return self
 

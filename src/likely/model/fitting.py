@@ -131,12 +131,12 @@ def _at_once(values: Floats, family: Any) -> Model | None:
     """The fit of a short column with no options, where opening it would cost more than fitting."""
     if values.ndim != 1 or values.dtype != np.float64 or not 0 < len(values) <= 4096:
         return None
-    if not (isinstance(family, Family) and family.ranked_as == "density"):
+    if not (isinstance(family, Family) and family.ranked_as and family.reads == "numbers"):
         return None
     estimator = family.bind(_SHORT_COLUMN, _PLAIN)
-    if not isinstance(estimator, OneNumber):
+    if estimator.side:
         return None
-    if estimator.fixed:
+    if not isinstance(estimator, OneNumber) or estimator.fixed:
         require_computable(family)
     try:
         found = estimator.fit(_ShortColumn(values), _PLAIN)
@@ -148,7 +148,7 @@ def _at_once(values: Floats, family: Any) -> Model | None:
 class _ShortColumn(Rows):
     """The rows of one small array of floats."""
 
-    names, named, censored, count = _ONE_COLUMN.names, False, False, 0
+    names, named, censored, count, side_names = _ONE_COLUMN.names, False, False, 0, ()
 
     def __init__(self, values: Floats) -> None:
         self._whole_block = Block(values[:, None])

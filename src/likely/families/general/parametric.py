@@ -14,10 +14,8 @@ from likely.families import censoring
 from likely.families.exact import Conjugate, Exact
 from likely.families.general.fitting import AnyPriors
 from likely.families.general.protocol import (
-    ANY,
     POSITIVE,
     SHARE,
-    Bounds,
     Point,
     Priors,
     draw_count,
@@ -27,7 +25,6 @@ from likely.families.general.protocol import (
     with_fixed,
     within_ranges,
 )
-from likely.families.links import IDENTITY
 from likely.families.one_number import OneNumber
 from likely.families.rates import Rates
 from likely.families.request import Method
@@ -56,10 +53,7 @@ class NumberPriors(AnyPriors):
         return {self.inner.prior_names[0]: conjugate}
 
     def priors(self, given: Priors, rows: Block, method: Method) -> Priors:
-        ranges: dict[str, Bounds] = {
-            name: ANY if link.to_parameter is IDENTITY.to_parameter else POSITIVE
-            for name, link in self.inner.free.items()
-        }
+        ranges = {name: link.bounds for name, link in self.inner.free.items()}
         names, spread = names_in(given), list(self.inner.links)[-1]
         if self.inner.has_variance and "variance" in names and spread in ranges:
             ranges["variance"] = ranges.pop(spread)
@@ -117,7 +111,9 @@ class NumberPriors(AnyPriors):
 
         def total(values: Values) -> Floats:
             sets = zip(*(own.tolist() for own in values.values()), strict=True)
-            return np.array([of_one(self.inner.kind(*own)) for own in sets])
+            return np.array(
+                [of_one(self.inner.kind(**dict(zip(values, own, strict=True)))) for own in sets]
+            )
 
         return self._where_ordered(in_chunks(total, rows))
 
@@ -125,7 +121,7 @@ class NumberPriors(AnyPriors):
         def at(values: Values) -> Floats:
             values = self.reported(values)
             logs = np.full(draw_count(values), -np.inf)
-            ordered = values["low"] < values["high"] if "low" in values else logs < 0
+            ordered = values["low"] < values["high"] if self.inner.sharp_ends else logs < 0
             if ordered.any():
                 logs[ordered] = totals(taken(values, ordered))
             return logs

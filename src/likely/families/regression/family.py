@@ -1,6 +1,6 @@
 """The regression family, which hands its work to least squares or to reweighting."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 
@@ -71,7 +71,7 @@ class regression(LineOptions, Family):
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         terms = self._terms(columns)
         # The other losses are no likelihoods.
-        if isinstance(request.prior, Mapping) and self.loss in ("squared", "student_t"):
+        if request.has_named_priors and self.loss in ("squared", "student_t"):
             from likely.families.regression.priors import LinePriors
 
             return LinePriors(terms, self.loss == "student_t", self.df)
