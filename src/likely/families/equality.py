@@ -3,7 +3,7 @@
 from abc import ABC
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, fields
-from functools import partial
+from functools import cached_property, partial
 from types import FunctionType
 from typing import Any
 
@@ -80,3 +80,8 @@ class Options(ABC):  # noqa: B024
             if field.default is MISSING or is_array(value) or value != field.default
         ]
         return f"{self.name}({', '.join(arguments)})"
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether every option has its default."""
+        return all(getattr(self, field.name) is field.default for field in fields(self))

@@ -8,10 +8,12 @@ import numpy as np
 from likely.arrays import Floats
 from likely.data.block import Block
 from likely.data.rows import Rows
+from likely.data.short import ShortColumn
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.families.base import Family
 from likely.families.estimator import Estimator, Fit
+from likely.families.exact import ExactFit
 from likely.families.iterated import as_parabola, fit_by_newton
 from likely.families.one_number import ExactOneNumber, OneNumber
 from likely.families.request import SEARCH_OPTIONS, ChosenColumns, Method, Request
@@ -53,6 +55,8 @@ class ExactNumber(NumberFamily, ExactOneNumber):
     """A family with sufficient statistics. Censored rows have none, and take Newton's method."""
 
     def fit(self, rows: Rows, request: Request) -> Fit:
+        if type(rows) is ShortColumn and request.method == "ml":  # too short for a fold to pay
+            return ExactFit(self, rows.names, self.summarise(rows.block), False)
         if not rows.censored or self.sums_censored(rows):
             return super().fit(rows, request)
         if request.prior is not None:  # it is conjugate for exact rows, but not for these

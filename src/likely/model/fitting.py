@@ -1,6 +1,6 @@
 """`fit`: the one place where arguments are checked against what a family supports."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
@@ -9,13 +9,11 @@ import numpy as np
 
 from likely import progress as progress_bars
 from likely.arrays import Floats
-from likely.data.block import Block
 from likely.data.noise import noise_side
-from likely.data.rows import Rows
+from likely.data.short import ShortColumn
 from likely.data.table import Table, open_table
 from likely.errors import DataError
 from likely.families.base import Family, checked_family
-from likely.families.one_number import OneNumber
 from likely.families.options import require_computable
 from likely.families.request import ChosenColumns, Method, Request
 from likely.families.support import OutsideError
@@ -134,30 +132,17 @@ def _at_once(values: Floats, family: Any) -> Model | None:
     if not (isinstance(family, Family) and family.ranked_as and family.reads == "numbers"):
         return None
     estimator = family.bind(_SHORT_COLUMN, _PLAIN)
-    if estimator.side:
+    if not estimator.vets_itself and not np.isfinite(values).all():
         return None
-    if not isinstance(estimator, OneNumber) or estimator.fixed:
+    if not family._is_plain:
+        if family.side:
+            return None
         require_computable(family)
     try:
-        found = estimator.fit(_ShortColumn(values), _PLAIN)
+        found = estimator.fit(ShortColumn(values), _PLAIN)
     except (DataError, OutsideError):  # the usual way names the row
         return None
     return Model(family, _ONE_COLUMN, warned(found))
-
-
-class _ShortColumn(Rows):
-    """The rows of one small array of floats."""
-
-    names, named, censored, count, side_names = _ONE_COLUMN.names, False, False, 0, ()
-
-    def __init__(self, values: Floats) -> None:
-        self._whole_block = Block(values[:, None])
-
-    def blocks(self, size: int) -> Iterator[Block]:
-        return self._whole_block.blocks(size)
-
-    def place(self, row: int) -> str:
-        return f"row {row}"
 
 
 def _named(noise: Any) -> list[Any]:
