@@ -100,7 +100,7 @@ LIMITS = {
     "Reflections": "distributions.empirical.bounds._MOST_IMAGES",
     "Times its size": "model.storage._MOST_EXPANSION",
     "Components under": "inference.choice.MOST_COMPONENTS",
-    "Rows that choose a mixture": "families.mixtures.family._ROWS_FOR_CHOICE",
+    "Rows that choose a mixture": "families.mixtures.estimator._ROWS_FOR_CHOICE",
     "Rows that choose the table": "families.table.family._SEARCHED_ROWS",
     "Labels of a column in the table": "families.table.reading._MOST_LABELS",
     "Whole values": "families.table.reading._MOST_CODES",

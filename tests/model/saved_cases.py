@@ -3,10 +3,12 @@
 Each fixture keeps the answers of the release that wrote it, which later ones must still give.
 """
 
+import atexit
 import datetime
 import json
 import re
 import runpy
+import tempfile
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -198,8 +200,23 @@ def found_in(path, values):
     return sum(x.tobytes() in content or str(abs(x)).encode() in written for x in values)
 
 
+_FRESH = tempfile.TemporaryDirectory()
+atexit.register(_FRESH.cleanup)
+
+
+def folder_of(name):
+    """Where the case's file is: among the fixtures, or if it is newer, freshly saved."""
+    if (FOLDER / f"{name}.likely").exists():
+        return FOLDER
+    data, family, options = CASES[name]
+    lk.fit(data, family, **options).save(Path(_FRESH.name, f"{name}.likely"))
+    return Path(_FRESH.name)
+
+
 def opened(name):
-    return lk.load(FOLDER / f"{name}.likely", CASES[name][1] if name.startswith("custom") else None)
+    return lk.load(
+        folder_of(name) / f"{name}.likely", CASES[name][1] if name.startswith("custom") else None
+    )
 
 
 if __name__ == "__main__":

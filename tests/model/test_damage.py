@@ -27,7 +27,8 @@ def npy(array):
 
 
 class Fixture:
-    def __init__(self, name, folder, source=SAVED["FOLDER"]):
+    def __init__(self, name, folder, source=None):
+        source = source or SAVED["folder_of"](name)
         self.path = folder / "damaged.likely"
         with zipfile.ZipFile(source / f"{name}.likely") as archive:
             self.members = {name: archive.read(name) for name in archive.namelist()}

@@ -35,11 +35,9 @@ def kinds_in(path):
     return set(re.findall(r'{"kind": "(\w+)"', json.dumps(migrated(index, index["version"]))))
 
 
-def test_every_kind_that_a_model_can_hold_is_in_a_fixture_or_a_newer_case(tmp_path):
-    for name in SAVED["CASES"].keys() - RELEASED:
-        data, family, options = SAVED["CASES"][name]
-        lk.fit(data, family, **options).save(tmp_path / name)
-    found = set().union(*map(kinds_in, [*SAVED["FOLDER"].glob("*.likely"), *tmp_path.iterdir()]))
+def test_every_kind_that_a_model_can_hold_is_in_a_fixture_or_a_newer_case():
+    files = (SAVED["folder_of"](name) / f"{name}.likely" for name in SAVED["CASES"])
+    found = set().union(*map(kinds_in, files))
     unreleased = {"LaplaceFit", "LogDensityRanks", "RowDigest"}  # new in the present version
     unreleased |= {"TwoLabels", "TwoLabelsFit"}
     # Samples are no prior, and a posterior is rebuilt.

@@ -20,8 +20,9 @@ from likely.distributions.parameters import COUNT, checked
 from likely.errors import DataError, listed
 from likely.families.estimator import Estimator
 from likely.families.rate_family import RateFamily
-from likely.families.rates import OneRate, not_counts, per_row, wilson
+from likely.families.rates import OneRate, per_row, wilson
 from likely.families.request import ChosenColumns, Request
+from likely.families.support import not_counts
 from likely.families.two_labels import TwoLabels, outcomes_in
 from likely.families.uncertainty import Uncertainty
 from likely.registry import saveable

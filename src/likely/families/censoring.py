@@ -1,4 +1,4 @@
-"""The likelihood of rows that are known only to lie between bounds, for any one-number family."""
+"""Climbing the likelihood of censored rows, for any one-number estimator."""
 
 import itertools
 import math
@@ -14,6 +14,7 @@ from likely.data.fold import Blocks, fold
 from likely.data.rows import Rows
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
+from likely.families.censored_rows import bounded, row_log_likelihoods
 from likely.families.one_number import OneNumber
 from likely.inference.newton import Slopes, Summit
 
@@ -58,18 +59,6 @@ def require_maximum(bounds: Bounds, estimator: OneNumber) -> None:
             f"One value, {bounds.upper:.10g}, is within every row's bounds, so all values may be "
             "equal and the likelihood has no maximum. Fix a parameter."
         )
-
-
-def row_log_likelihoods(at: Univariate, block: Block) -> Floats:
-    """(parameter sets, rows), for a distribution whose parameters are columns."""
-    lower, upper, entry, exit_ = limits(block)
-    logs = np.zeros((*at._shape[:1], len(block)))
-    with np.errstate(all="ignore"):
-        exact = lower == upper
-        logs[..., exact] = at.logpdf(lower[exact])
-        low, high = np.maximum(lower, entry), np.minimum(upper, exit_)
-        logs[..., ~exact] = _log_between(at, low[~exact], high[~exact])
-        return logs - _log_between(at, entry, exit_)
 
 
 def slopes_by_differences(estimator: OneNumber, rows: Blocks, centre: Floats) -> Slopes:
@@ -155,21 +144,3 @@ def _at_each(estimator: OneNumber, grid: Floats) -> Univariate:
         for (name, link), coordinates in zip(estimator.free.items(), grid.T.tolist(), strict=True)
     }
     return estimator.build(**columns)
-
-
-def bounded(block: Block) -> Block:
-    """Without the rows that have neither bound."""
-    lower, upper, _, _ = limits(block)
-    return block.take(np.isfinite(lower) | np.isfinite(upper))
-
-
-def _log_between(at: Univariate, low: Floats, high: Floats) -> Floats:
-    logs = np.zeros((*at._shape[:1], len(low)))
-    has_low, has_high = np.isfinite(low), np.isfinite(high)
-    if (only := has_low & ~has_high).any():
-        logs[..., only] = at.logsf(low[only])
-    if (only := has_high & ~has_low).any():
-        logs[..., only] = at.logcdf(high[only])
-    if (both := has_low & has_high).any():
-        logs[..., both] = at._log_between(low[None, both], high[None, both])
-    return logs

@@ -353,3 +353,10 @@ def _for(prior: Any, posterior: Any, point: Any) -> Any:
     if isinstance(prior, Dirichlet) and isinstance(prior.counts, Mapping):
         return like(posterior.counts, point)
     return point
+
+
+def improper(cause: str, example: str) -> DataError:
+    return DataError(
+        f"Without a prior the posterior is improper, since {cause}. "
+        f"Give one, such as prior=lk.{example}."
+    )

@@ -17,9 +17,9 @@ from likely.distributions.named import over_parameter
 from likely.errors import DataError
 from likely.families.estimator import Estimator
 from likely.families.rate_family import RateFamily
-from likely.families.rates import not_counts
 from likely.families.request import ChosenColumns, Request
 from likely.families.shares import ShareErrors, keyed, prior_counts
+from likely.families.support import not_counts
 from likely.families.uncertainty import Uncertainty
 from likely.registry import saveable
 from likely.summaries.events import Events

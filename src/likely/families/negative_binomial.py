@@ -14,8 +14,8 @@ from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.families.links import BEND, INVERSE, LOG
 from likely.families.one_number import observed
-from likely.families.rates import not_counts
 from likely.families.scalar import ExactNumber
+from likely.families.support import not_counts
 from likely.inference.newton import positive_root
 from likely.registry import saveable
 from likely.summaries.tally import Tally, tally_of

@@ -14,9 +14,10 @@ from likely.distributions.named import over_parameter
 from likely.distributions.negative_binomial import NegativeBinomial
 from likely.distributions.parameters import POSITIVE, checked
 from likely.distributions.poisson import Poisson
-from likely.families.normals.number import improper
+from likely.families.exact import improper
 from likely.families.rate_family import RateFamily
-from likely.families.rates import OneRate, not_counts, per_row
+from likely.families.rates import OneRate, per_row
+from likely.families.support import not_counts
 from likely.families.uncertainty import Uncertainty
 from likely.registry import saveable
 from likely.summaries.events import Events

@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from likely.arrays import Flags, Floats
+from likely.arrays import Floats
 from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.errors import DataError
 from likely.families.exact import Conjugate
 from likely.families.mixable import Mixable
 from likely.families.one_number import observed
-from likely.families.support import OutsideError
+from likely.families.support import OutsideError, not_counts
 from likely.families.uncertainty import Intervals, Uncertainty, normal_reach
 from likely.kernels.counts import count_sums, tally_small
 from likely.summaries.events import Events
@@ -124,10 +124,6 @@ def wilson(share: Any, trials: float, z: float) -> tuple[Any, Any]:
     reach = np.sqrt(pull * (share * (1 - share) + pull / 4))
     ends = (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
     return np.clip(ends[0], 0, share).tolist(), np.clip(ends[1], share, 1).tolist()
-
-
-def not_counts(cells: Floats) -> Flags:
-    return (cells < 0) | (np.floor(cells) < cells)
 
 
 def per_row(name: str, value: Any) -> dict[str, Any]:

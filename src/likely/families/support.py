@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from likely.arrays import Flags, Floats
 from likely.data.block import Block, joined
 from likely.data.fold import Summary, fold
 from likely.data.holding import held
@@ -104,3 +105,7 @@ def require_spread(moments: Moments, column: str, remedy: str) -> None:
         raise DataError(
             f"The values of column {column!r} are too close to square. Change the units."
         )
+
+
+def not_counts(cells: Floats) -> Flags:
+    return (cells < 0) | (np.floor(cells) < cells)

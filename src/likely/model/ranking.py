@@ -13,8 +13,7 @@ from likely.distributions.univariate import Univariate
 from likely.errors import ConvergenceWarning, DataError
 from likely.families.base import Family, checked_family
 from likely.families.goodness import goodness_of_fit
-from likely.families.rates import not_counts
-from likely.families.support import COLUMN_BLOCK, SupportError
+from likely.families.support import COLUMN_BLOCK, SupportError, not_counts
 from likely.inference.components import Sums
 from likely.model.fitting import fit
 from likely.model.model import Model

@@ -11,7 +11,7 @@ import scipy
 from likely.arrays import Floats
 from likely.data.block import Block
 from likely.errors import DataError
-from likely.families.censoring import row_log_likelihoods
+from likely.families.censored_rows import row_log_likelihoods
 from likely.families.exact import ExactFit
 from likely.families.general.held import HeldFit
 from likely.families.iterated import ParabolaFit

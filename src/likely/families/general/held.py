@@ -16,7 +16,7 @@ from likely.data.fold import NoRowsError
 from likely.data.noise import is_noisy
 from likely.data.rows import Rows
 from likely.errors import DataError
-from likely.families import censoring
+from likely.families.censored_rows import bounded
 from likely.families.equality import Options
 from likely.families.estimator import Estimator, Fit, Record, saved_without_rows
 from likely.families.general.digest import LogDensityRanks, RowDigest, layout_of, middle_row
@@ -229,7 +229,7 @@ def _digest_of(estimator: Likelihood, rows: Block) -> RowDigest:
 def bounded_rows(estimator: Estimator, rows: Rows) -> Block:
     """A copy of every row with any weight, and any value or bound."""
     block = held_rows(estimator, rows)
-    return censoring.bounded(_with_limits(block)) if rows.censored else block
+    return bounded(_with_limits(block)) if rows.censored else block
 
 
 def relabelled(block: Block, labels: Mapping[int, tuple[Any, ...]]) -> Block:

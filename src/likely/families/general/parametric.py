@@ -10,7 +10,7 @@ from likely.arrays import Floats
 from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.distributions.normal_inverse_gamma import NormalInverseGamma
-from likely.families import censoring
+from likely.families.censored_rows import bounded, row_log_likelihoods
 from likely.families.exact import Conjugate, Exact
 from likely.families.general.fitting import AnyPriors
 from likely.families.general.protocol import (
@@ -65,7 +65,7 @@ class NumberPriors(AnyPriors):
         return with_fixed(values, self.inner.fixed, self.inner.links)
 
     def usable(self, rows: Block, space: Space) -> Block:
-        return censoring.bounded(rows)
+        return bounded(rows)
 
     def at(self, point: Point, summary: Summary | None) -> Any:
         return self.inner.kind(**point)
@@ -95,7 +95,7 @@ class NumberPriors(AnyPriors):
 
         def total(values: Values) -> Floats:
             at = inner.kind(**{name: own[:, None] for name, own in values.items()})
-            logs = censoring.row_log_likelihoods(at, rows) if rows.side else at.logpdf(rows.cells.T)
+            logs = row_log_likelihoods(at, rows) if rows.side else at.logpdf(rows.cells.T)
             return weighted_totals(logs, rows)
 
         return self._where_ordered(in_chunks(total, len(rows)))

@@ -18,8 +18,8 @@ from likely.distributions.student_t import StudentT
 from likely.distributions.transformed import Transformed
 from likely.distributions.uniform import Uniform
 from likely.errors import DataError, listed, unknown
-from likely.families import censoring
 from likely.families.base import Family
+from likely.families.censored_rows import bounded, row_log_likelihoods
 from likely.families.equality import Options
 from likely.families.estimator import Estimator
 from likely.families.general.fitting import General
@@ -36,8 +36,8 @@ from likely.families.general.protocol import (
     with_fixed,
     within_ranges,
 )
-from likely.families.rates import not_counts
 from likely.families.request import ChosenColumns, Method, Request
+from likely.families.support import not_counts
 from likely.inference.general.space import LogLikelihood, Space, Values
 from likely.muting import quietly
 from likely.registry import saveable
@@ -158,7 +158,7 @@ class ScipyFamily(General, Family):
         return with_fixed(values, self.fixed, self.own or self._ranges)
 
     def usable(self, rows: Block, space: Space) -> Block:
-        return censoring.bounded(rows)
+        return bounded(rows)
 
     def at(self, point: Point, summary: None) -> Any:
         return ScipyNumber(self._source, point)
@@ -169,7 +169,7 @@ class ScipyFamily(General, Family):
         def total(values: Values) -> Floats:
             columns = {name: own[:, None] for name, own in self.reported(values).items()}
             at = ScipyNumber.unchecked(source, columns, (draw_count(values), 1))
-            logs = censoring.row_log_likelihoods(at, rows) if rows.side else at.logpdf(rows.cells.T)
+            logs = row_log_likelihoods(at, rows) if rows.side else at.logpdf(rows.cells.T)
             return weighted_totals(logs, rows)
 
         chunked = in_chunks(total, len(rows), threaded=False)

@@ -18,7 +18,7 @@ from likely.distributions.normal_inverse_gamma import NormalInverseGamma
 from likely.distributions.student_t import StudentT
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
-from likely.families.exact import Conjugate
+from likely.families.exact import Conjugate, improper
 from likely.families.links import IDENTITY, LOG
 from likely.families.request import Method
 from likely.families.scalar import ExactNumber
@@ -151,13 +151,6 @@ def unbiased_divisor(weight: float, unbiased: bool) -> float:
             "Weights are frequencies, so give more rows or larger weights."
         )
     return weight - unbiased
-
-
-def improper(cause: str, example: str) -> DataError:
-    return DataError(
-        f"Without a prior the posterior is improper, since {cause}. "
-        f"Give one, such as prior=lk.{example}."
-    )
 
 
 def _squares(seen: Moments, mean: float) -> float:

@@ -17,10 +17,10 @@ from likely.distributions.multivariate_student_t import MultivariateStudentT
 from likely.errors import DataError, listed
 from likely.families.collinearity import determined, require_independent
 from likely.families.estimator import Fit
-from likely.families.exact import Conjugate, checked
+from likely.families.exact import Conjugate, checked, improper
 from likely.families.normals.errors import NormalErrors
 from likely.families.normals.mixable import MixableNormal
-from likely.families.normals.number import improper, unbiased_divisor
+from likely.families.normals.number import unbiased_divisor
 from likely.families.request import SEARCH_OPTIONS, Method, Request
 from likely.families.support import OutsideError
 from likely.families.uncertainty import Uncertainty
