@@ -5,7 +5,6 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
 from likely.arrays import Floats
 from likely.data.block import Block
@@ -16,6 +15,7 @@ from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.families.censored_rows import bounded, row_log_likelihoods
 from likely.families.one_number import OneNumber
+from likely.inference.nelder_mead import nelder_mead
 from likely.inference.newton import Slopes, Summit
 
 _BLOCK = 4096
@@ -97,11 +97,8 @@ def maximise_roughly(estimator: OneNumber, rows: Rows, start: Univariate) -> Sum
 
     move, passes = np.zeros(len(origin)), 0
     for reach in (0.2, 0.02, 0.002) if len(origin) else ():  # a simplex can stick at a kink
-        simplex = move + reach * np.vstack([0 * move, np.eye(len(move))])
-        options = {"initial_simplex": simplex, "xatol": 1e-9, "fatol": math.inf}
-        with np.errstate(invalid="ignore"):
-            found = scipy.optimize.minimize(depth, move, method="Nelder-Mead", options=options)
-        move, passes = found.x, passes + found.nfev
+        move, _, spent = nelder_mead(depth, move, reach, xatol=1e-9, fatol=math.inf)
+        passes += spent
     point, steps = origin + move * units, np.diag(1e-6 * units)
     grid = _at_each(estimator, np.vstack([point, point + steps, point - steps]))
 

@@ -1,11 +1,13 @@
 """Blending the answers of several groups, for rows that may belong to any of them."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import scipy
 
-from likely.arrays import Floats
+from likely.arrays import Floats, Integers
+from likely.distributions.roots import mixture_quantile
 from likely.families.predictor import Conditional
 
 _STEPS = np.r_[0.02, np.linspace(0.3, 3, 10), 4, 5]
@@ -24,26 +26,22 @@ def blended_interval(parts: Iterable[Conditional], shares: Floats, level: float)
     )
     ends = np.array([[part.interval(one) for one in levels.tolist()] for part in parts])
     knots = np.concatenate([ends[:, ::-1, 0], ends[:, :, 1]], axis=1)  # (parts, knots, rows)
-
-    def below(x: Floats) -> Floats:
-        at = np.clip((knots <= x).sum(axis=1, keepdims=True), 1, len(scores) - 1)
-        left, right = (np.take_along_axis(knots, k, axis=1) for k in (at - 1, at))
-        with np.errstate(all="ignore"):
-            along = np.where(right > left, (x - left) / (right - left), np.where(x < left, -9, 9))
-        z = scores[at - 1] + along * (scores[at] - scores[at - 1])
-        return (shares * scipy.special.ndtr(z[:, 0])).sum(axis=0)
-
-    answers = np.empty((2, shares.shape[1]))
-    for side, tail in enumerate(((1 - level) / 2, (1 + level) / 2)):
-        bounds = ends[:, steps.searchsorted(own), side]
-        low = np.where(shares > 1e-12, bounds, np.inf).min(axis=0)
-        high = np.where(shares > 1e-12, bounds, -np.inf).max(axis=0)
-        for _ in range(30):
-            middle = (low + high) / 2
-            enough = below(middle) >= tail
-            low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-        answers[side] = high
     counts = (knots == np.rint(knots)).all(axis=(0, 1))
+    whole = bool(counts.all())
+
+    def excess(tail: float, x: Floats, rows: Integers | slice) -> Floats:
+        x, known = x + whole / 2, knots[..., rows]  # so that a count is the nearest to the root
+        at = np.clip((known <= x).sum(axis=1, keepdims=True), 1, len(scores) - 1)
+        left, right = (np.take_along_axis(known, k, axis=1) for k in (at - 1, at))
+        along = np.where(right > left, (x - left) / (right - left), np.where(x < left, -9, 9))
+        z = scores[at - 1] + along * (scores[at] - scores[at - 1])
+        return (shares[:, rows] * scipy.special.ndtr(z[:, 0])).sum(axis=0) - tail
+
+    bounds, tolerance = ends[:, steps.searchsorted(own)], 1e-10 * (1 - level)
+    answers = [
+        mixture_quantile(partial(excess, tail), bounds[:, side], shares, tolerance, whole)
+        for side, tail in enumerate(((1 - level) / 2, (1 + level) / 2))
+    ]
     return np.where(counts, np.rint(answers), answers)
 
 

@@ -14,6 +14,16 @@ class Link(NamedTuple):
     least: float = -math.inf  # of the coordinate
     bounds: tuple[float, float] = (0.0, math.inf)  # of the parameter
 
+    def standardised(self, value: float, unit: float) -> "Link":
+        """The same, with the coordinate measured from that of `value`, in this `unit`."""
+        centre = self.to_coordinate(value)
+        return Link(
+            lambda parameter: (self.to_coordinate(parameter) - centre) / unit,
+            lambda z: self.to_parameter(max(centre + unit * z, self.least)),
+            lambda z: unit * self.slope(centre + unit * z),
+            (self.least - centre) / unit,
+        )
+
 
 def _exp(u: float) -> float:
     return math.exp(min(max(u, -700), 700))

@@ -1,4 +1,4 @@
-"""exp and log over lanes. The system's own take one number at a time."""
+"""exp, log and rounding over lanes. The system's own take one number at a time."""
 
 import math
 
@@ -11,15 +11,20 @@ _LN2_LOW = 1.9082149292705877e-10
 _LOG2_E = 1 / math.log(2)
 _ROOT_2 = math.sqrt(2)
 _TWO_52 = 2.0**52
-# Adding this rounds to a whole number, and leaves that number's biased exponent in the low bits.
-_ROUNDER = 1.5 * _TWO_52 + 1023
+_ROUNDER = 1.5 * _TWO_52  # adding it leaves no fraction
+
+
+@inline
+def rint(x: Lanes) -> Lanes:
+    """The nearest whole number, for x below 2**51 in size."""
+    return (x + _ROUNDER) - _ROUNDER
 
 
 @inline
 def exp(x: Lanes) -> Lanes:
     """e**x for x from -708 to 709, as 2**k times a polynomial in the remainder."""
-    rounded = x * _LOG2_E + _ROUNDER
-    k = rounded - _ROUNDER
+    rounded = x * _LOG2_E + (_ROUNDER + 1023)  # with k's biased exponent in the low bits
+    k = rounded - (_ROUNDER + 1023)
     r = x - k * _LN2_HIGH - k * _LN2_LOW
     s = r * r
     even = 1 / 720 + s * (1 / 40320 + s * (1 / 3628800 + s * (1 / 479001600)))

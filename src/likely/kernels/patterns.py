@@ -6,6 +6,7 @@ import numpy as np
 
 from likely.arrays import Floats, Integers
 from likely.kernels.compiling import OutVector, Strided, inner, kernel
+from likely.kernels.elementary import rint
 from likely.kernels.lanes import LANES, add_at, counting, load, repeat, store, total, where
 from likely.kernels.tiles import (
     TILE,
@@ -16,8 +17,6 @@ from likely.kernels.tiles import (
     pick_consecutive,
     room_for,
 )
-
-_ROUNDER = 1.5 * 2.0**52  # adding it leaves no fraction
 
 # What is known of each group of `LANES` rows. See `load_patterns`.
 LEADER, MOST, ALIKE, NEEDED, COLUMNS = range(5)
@@ -44,7 +43,7 @@ def _patterns(cells: Strided, observed: OutVector, keys: OutVector) -> None:
                 count, key = count + where(x == x, 0.0, 1.0), key + where(x == x, 0.0, mark)
                 key = where(key > (65535 if width <= 16 else 1023), key - 1024.0, key)
             if width > 16:  # past 31, counts share their keys
-                steps = (count * (32 / width) + (31 + _ROUNDER)) - _ROUNDER
+                steps = rint(count * (32 / width) + 31.0)
                 key += 1024.0 * where(count < steps, count, steps)
             store(observed, (first + i,), width - count)
             store(keys, (first + i,), key)

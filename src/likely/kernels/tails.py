@@ -6,7 +6,7 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.kernels.compiling import OutVector, Vector, inline, inner, kernel
-from likely.kernels.elementary import exp, log
+from likely.kernels.elementary import exp, log, rint
 from likely.kernels.lanes import LANES, Lanes, load, repeat, root, spread, store, where
 
 _BEND = 4.0
@@ -119,7 +119,7 @@ def chi_square_tails(squares: Vector, degrees: Vector, most: int, out: OutVector
         x = where(x < 2800.0, x, 2800.0)
         size, fade = root(x), decay(0.25 * x)
         # An odd number of degrees starts from one, and an even number from none.
-        odd = own - 2.0 * ((own * 0.5 - 0.25 + 1.5 * 2.0**52) - 1.5 * 2.0**52)
+        odd = own - 2.0 * rint(own * 0.5 - 0.25)
         summed = where(odd > 0.0, (2 / _ROOT_TAU) * _mills(size), 0.0)
         term = where(odd > 0.0, (2 / _ROOT_TAU) * size, 1.0)
         for step in range(2, most + 1, 2):

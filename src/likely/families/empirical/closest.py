@@ -5,13 +5,12 @@ exact. The bins are cut at the distribution's own quantiles, so they are chosen 
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import scipy
 
 from likely.arrays import Floats
 from likely.checks import Verdicts, shaped
@@ -27,6 +26,7 @@ from likely.families.rates import Rates
 from likely.families.request import Request
 from likely.families.support import held_rows
 from likely.families.uncertainty import Linked, Uncertainty, estimated
+from likely.inference.nelder_mead import nelder_mead
 from likely.registry import saveable
 from likely.summaries.ordered import Ordered, ordered
 
@@ -84,61 +84,46 @@ class Closest(Wrapper):
         seen = self.inner.summarise(Block(near[:, None]))
         return self.inner.of_rates(seen.rates, seen.exposure / seen.weight)
 
-    def _chart(self, at: Univariate) -> "_Chart":
-        links, values = self.links, at.parameters
-        centre = np.array([link.to_coordinate(values[name]) for name, link in links.items()])
-        units = np.ones(len(links))
+    def _standardised(self, at: Univariate) -> tuple[dict[str, Link], Floats]:
+        """The links about `at`, and their units, which are about one row's standard errors."""
+        units = np.ones(len(self.links))
         if isinstance(self.inner, OneNumber):
             typical = Block(np.asarray(at.quantile(_TYPICAL))[:, None])
             found = self.inner.row_information(at, typical)
             units = np.where(np.isfinite(found) & (found > 0), found, 1) ** -0.5
-        least = (np.array([link.least for link in links.values()]) - centre) / units
-
-        def moved(move: Floats) -> Univariate:
-            pairs = zip(links.items(), (centre + units * move).tolist(), strict=True)
-            return type(at)(**values | {n: k.to_parameter(max(u, k.least)) for (n, k), u in pairs})
-
-        return _Chart(moved, units, least)
+        values, pairs = at.parameters, zip(self.links.items(), units.tolist(), strict=True)
+        return {name: link.standardised(values[name], unit) for (name, link), unit in pairs}, units
 
     def _descended(self, at: Univariate, cuts: Floats, shares: Floats) -> tuple[Any, float, float]:
         """The closest distribution on these bins, how far it is from `at`, and its distance."""
-        chart, count = self._chart(at), len(self.links)
+        links = self._standardised(at)[0]
 
         def distance(move: Floats) -> float:
             try:
-                return min(binned_distance(shares, chart.moved(move), cuts), 1e300)
+                return min(binned_distance(shares, _moved(at, links, move), cuts), 1e300)
             except DataError:  # the parameters are not allowed together
                 return 1e300
 
-        if not count:
+        if not links:
             return at, 0.0, distance(np.zeros(0))
-        simplex = np.vstack([np.zeros(count), 0.2 * np.eye(count)])
-        found = scipy.optimize.minimize(
-            distance,
-            simplex[0],
-            method="Nelder-Mead",
-            bounds=[(least, None) for least in chart.least],
-            options={"initial_simplex": simplex, "xatol": 1e-6, "fatol": 1e-12},
-        )
-        return chart.moved(found.x), float(abs(found.x).max()), float(found.fun)
+        start, least = np.zeros(len(links)), [link.least for link in links.values()]
+        move, closest, _ = nelder_mead(distance, start, 0.2, least, xatol=1e-6, fatol=1e-12)
+        return _moved(at, links, move), float(abs(move).max()), closest
 
     def _information(self, at: Univariate, cuts: Floats) -> Floats:
-        """One binned row's, which is four times that of the roots of the masses."""
-        chart, slopes = self._chart(at), []
-        for way, least in zip(np.eye(len(chart.units)), chart.least, strict=True):
-            ends = max(-1e-4, least), 1e-4
-            low, high = (np.exp(log_masses(chart.moved(end * way), cuts) / 2) for end in ends)
+        """One binned row's Fisher information, from the slopes of the roots of the masses."""
+        (links, units), slopes = self._standardised(at), []
+        for way, link in zip(np.eye(len(links)), links.values(), strict=True):
+            ends = max(-1e-4, link.least), 1e-4
+            low, high = (np.exp(log_masses(_moved(at, links, end * way), cuts) / 2) for end in ends)
             slopes.append((high - low) / (ends[1] - ends[0]))
-        rises = np.reshape(slopes, (-1, len(cuts) + 1)) / chart.units[:, None]
+        rises = np.reshape(slopes, (-1, len(cuts) + 1)) / units[:, None]
         return 4 * rises @ rises.T
 
 
-class _Chart(NamedTuple):
-    """Moves from a distribution, in `units` of about one row's uncertainty, down to `least`."""
-
-    moved: Callable[[Floats], Univariate]
-    units: Floats
-    least: Floats
+def _moved(at: Univariate, links: Mapping[str, Link], coordinates: Floats) -> Univariate:
+    pairs = zip(links.items(), coordinates.tolist(), strict=True)
+    return type(at)(**at.parameters | {name: link.to_parameter(u) for (name, link), u in pairs})
 
 
 @saveable

@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 
 from likely.arrays import Flags, Floats, Integers
-from likely.inference.general.peaks import Height, principal, rises_about
+from likely.inference.general.peaks import Height, best_trials, newton_moves, principal, rises_about
 from likely.inference.general.proposal import Proposal
 
 _BEND = 1.0  # the second difference that steps are sized to give: wide enough to span a kink
@@ -148,9 +148,8 @@ class Nested:
             )
             factors = respacing(ends, level)
             steps[np.ix_(going, inner)] *= factors
-            errors = 1 / np.sqrt(np.maximum(abs(bends), 1e-15 * (1 + abs(level))[:, None]))
-            root, standard = basis * errors[..., None], slopes * errors
-            move, gain = np.einsum("rd,rdc->rc", standard, root), (standard**2).sum(axis=1) / 2
+            floor = 1e-15 * (1 + abs(level))[:, None]
+            move, root, gain = newton_moves(basis, slopes, bends, floor)
             roots[going[sound]] = root[sound][..., inner]
             spaced = sound & (abs(np.log(factors)) < 0.7).all(axis=1)
             # So near the peak, the last step needs no check.
@@ -160,10 +159,9 @@ class Nested:
             settled[going[done]] = True
             going, spaced = going[~done], spaced[~done]
             trials = here[~done, None] + _STRIDES[:, None] * move[~done, None]
-            reached = self._height(trials.reshape(-1, size)).reshape(-1, len(_STRIDES))
-            best = np.arange(len(going)), reached.argmax(axis=1)
-            risen = reached[best] > levels[going]
-            points[going[risen]], levels[going[risen]] = trials[best][risen], reached[best][risen]
+            best, reached = best_trials(self._height, trials)
+            risen = reached > levels[going]
+            points[going[risen]], levels[going[risen]] = best[risen], reached[risen]
             going = going[risen | ~spaced]
         return roots, levels, settled
 

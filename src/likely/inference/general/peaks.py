@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
 from likely.arrays import Flags, Floats
 from likely.inference.general.proposal import Proposal, normalised
+from likely.inference.nelder_mead import nelder_mead
 
 Height = Callable[[Floats], Floats]
 # For some rows and their moves, (2, rows, moves): the changes in height ahead and behind.
@@ -97,11 +97,9 @@ def climb(
             room = _LONGEST_BENT / abs(move * bent).max(axis=1, keepdims=True)
             strides = np.minimum(_STRIDES * np.minimum(room, 1), room)
             trials = here[:, None] + strides[..., None] * move[:, None]
-        reached = height(trials.reshape(-1, size)).reshape(strides.shape)
-        rows, best = np.arange(len(going)), reached.argmax(axis=1)
-        risen = reached[rows, best] > level
-        points[going[risen]] = trials[rows, best][risen]
-        heights[going[risen]] = reached[rows, best][risen]
+        best, reached = best_trials(height, trials)
+        risen = reached > level
+        points[going[risen]], heights[going[risen]] = best[risen], reached[risen]
         done = (gain < enough) | ~risen
         settled[going] = concave & done & (gain < np.maximum(max(enough, 1e-5), 1e-13 * abs(level)))
         going = going[~done]
@@ -142,11 +140,25 @@ def surface(
             basis[rows], slopes[rows], bends[rows] = (part[sound] for part in found)
             floor[rows] = 1e-3 * wanted[rows]
         slopes[(abs(bends) < floor) & (abs(slopes) < floor)] = 0
-        # Where the surface curves upward, the size of the curvature still tells how far to go.
-        errors = 1 / np.sqrt(np.maximum(abs(bends), floor))
-        roots, standard = basis * errors[..., None], slopes * errors
-        move = np.einsum("rd,rdc->rc", standard, roots)
-        return steps, move, roots, (standard**2).sum(axis=1) / 2, (bends > floor).all(axis=1)
+        move, roots, gain = newton_moves(basis, slopes, bends, floor)
+        return steps, move, roots, gain, (bends > floor).all(axis=1)
+
+
+def newton_moves(
+    basis: Floats, slopes: Floats, bends: Floats, floor: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """From `principal`: each point's Newton step, its roots, and the gain that it promises."""
+    # Where the surface curves upward, the size of the curvature still tells how far to go.
+    errors = 1 / np.sqrt(np.maximum(abs(bends), floor))
+    roots, standard = basis * errors[..., None], slopes * errors
+    return np.einsum("rd,rdc->rc", standard, roots), roots, (standard**2).sum(axis=1) / 2
+
+
+def best_trials(height: Height, trials: Floats) -> tuple[Floats, Floats]:
+    """A line search: each row's best of (rows, trials, coordinates), and the value there."""
+    reached = height(trials.reshape(-1, trials.shape[2])).reshape(trials.shape[:2])
+    best = np.arange(len(trials)), reached.argmax(axis=1)
+    return trials[best], reached[best]
 
 
 def rises_about(height: Height, points: Floats, levels: Floats) -> Rises:
@@ -180,20 +192,16 @@ def principal(
 
 
 def crawled(height: Height, point: Floats, units: Floats) -> tuple[Floats, bool]:
-    """The simplex method along the rows of `units`, for kinks and walls, and whether it ended."""
+    """Nelder-Mead along the rows of `units`, for kinks and walls, and whether it ended."""
+
+    def objective(move: Floats) -> float:
+        return -height((point + move @ units)[None])[0]
+
     size, level = len(units), height(point[None])[0]
     options = {"xatol": 1e-7, "fatol": 1e-8, "adaptive": size > 2, "maxfev": 600 * size}
     for restart in range(8):  # a simplex can stick at a kink
-        simplex = np.vstack([np.zeros(size), np.eye(size) * (-1) ** restart])
-        with np.errstate(all="ignore"):
-            found = scipy.optimize.minimize(
-                lambda move, origin: -height((origin + move @ units)[None])[0],
-                simplex[0],
-                (point,),
-                method="Nelder-Mead",
-                options=options | {"initial_simplex": simplex},
-            )
-        point, gain, level = point + found.x @ units, -found.fun - level, -found.fun
+        move, lowest, _ = nelder_mead(objective, np.zeros(size), (-1) ** restart, None, **options)
+        point, gain, level = point + move @ units, -lowest - level, -lowest
         if gain < 1e-6 and restart:
             return point, True
     return point, False
