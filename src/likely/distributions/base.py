@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from likely.arrays import Label, Seed
+from likely.arrays import Floats, Label, Seed
 from likely.distributions import late
 from likely.distributions.pointwise import plain
 from likely.errors import DataError, printable, unknown
@@ -26,6 +26,7 @@ class Distribution(ABC):
     # For a distribution of one parameter or column: its name, and other parameters that follow.
     _over: tuple[str, dict[str, "Distribution"]] | None = None
     _expectation_draws = 100_000
+    _empirical = False  # whether it is a set of draws, which has no density
 
     @abstractmethod
     def logpdf(self, x: Any) -> Any:
@@ -91,6 +92,11 @@ class Distribution(ABC):
         from likely.plots.figures import distribution_figure
 
         return distribution_figure(self, data, ax, columns, weights)
+
+    @property
+    def _modes(self) -> Floats | None:
+        """If draws are `mean` plus standard normal multiples of a few orthogonal arrays, those."""
+        return None
 
     # Seen as the distribution of a row.
 

@@ -60,6 +60,10 @@ class Elliptical(Joint):
         return len(self._centre)
 
     @property
+    def _singular(self) -> bool:
+        return self._spread.singular
+
+    @property
     def mode(self) -> Floats:
         return self._centre
 

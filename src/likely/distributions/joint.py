@@ -58,6 +58,11 @@ class Joint(Distribution):
         """The number of variables."""
 
     @property
+    def _singular(self) -> bool:
+        """Whether some variables are known to be linear functions of the others."""
+        return False
+
+    @property
     def mean(self) -> Floats:
         """The expected value of each variable. A label must be a number to have one."""
         return np.array([self._variable(at).mean for at in range(self.dimension)])

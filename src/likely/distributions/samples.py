@@ -32,6 +32,8 @@ class Samples(Distribution):
     values: Any
     weights: Any = None
 
+    _empirical = True
+
     def __post_init__(self) -> None:
         self.__dict__["values"] = self._mapped(lambda one: checked("Each draw", one, FINITE))
         counts = {np.shape(one)[:1] for one in self._arrays}

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from likely.arrays import Floats, Label
+import numpy as np
+
+from likely.arrays import Flags, Floats, Label
 from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.errors import DataError
@@ -15,10 +17,10 @@ class Current(ABC):
     """Many components at their present parameters, for the length of one pass."""
 
     # A flag for each component that is held up only by a bound on its narrowness.
-    collapsed: Any
+    collapsed: Flags
     # Under a prior: what each component adds to all its log densities, and to the objective.
-    offsets: Any = None
-    penalties: Any = None
+    offsets: Floats = np.empty(0)
+    penalties: Floats = np.empty(0)
 
     @abstractmethod
     def log_densities(self, block: Block, out: Floats) -> None:

@@ -118,7 +118,8 @@ class EM:
     @cached_property
     def _cost(self) -> float:
         """About how many nanoseconds one component takes over a block of all the rows."""
-        cells = self.rows.cells  # type: ignore[attr-defined]
+        assert isinstance(self.rows, Block)
+        cells = self.rows.cells
         rows, width = cells.shape
         lacking = np.isnan(cells[:: rows // 64 + 1].min(initial=0))
         return rows * (3 + width / 4 + width * width / 40) * (1 + width / 2 * lacking)
@@ -140,11 +141,11 @@ class EM:
         values[:, -len(self.background) :] = 0
         return values
 
-    def _current(self, table: Floats, weights: Floats) -> tuple[Current, Floats, Any]:
+    def _current(self, table: Floats, weights: Floats) -> tuple[Current, Floats, Floats | float]:
         """The components, what to weigh their densities by, and what to add to the objective."""
         kind, sizes = self.components, self.weight * weights
         current = kind.at(table.reshape(-1, table.shape[2])[:, 1:], sizes.ravel())
-        if current.penalties is None:
+        if not len(current.penalties):
             return current, weights, kind.constant
         penalty = self._clusters(current.penalties.reshape(weights.shape)).sum(axis=1)
         offsets = self._clusters(current.offsets.reshape(weights.shape))

@@ -16,7 +16,7 @@ class Loss(NamedTuple):
     """With ψ the slope of the loss: `weight` is ψ(z) / z, which is 1 at 0, and `bend` is ψ'(z)."""
 
     weight: Callable[[Floats], Any]
-    bend: Callable[[Floats], Any]
+    bend: Callable[[Floats], Floats]
 
     @property
     def redescends(self) -> bool:
@@ -28,7 +28,7 @@ class Loss(NamedTuple):
 
 def huber(cutoff: float) -> Loss:
     """Squared up to `cutoff`, and straight beyond."""
-    return Loss(lambda z: cutoff / np.maximum(z, cutoff), lambda z: 1.0 * (z <= cutoff))
+    return Loss(lambda z: cutoff / np.maximum(z, cutoff), lambda z: (z <= cutoff).astype(float))
 
 
 def biweight(cutoff: float) -> Loss:
@@ -41,7 +41,7 @@ def biweight(cutoff: float) -> Loss:
     return Loss(lambda z: biweight_room(z, cutoff) ** 2, bend)
 
 
-def biweight_room(z: Floats, cutoff: Any) -> Floats:
+def biweight_room(z: Floats, cutoff: Floats | float) -> Floats:
     """1 - (z / cutoff)², or 0 beyond `cutoff`."""
     room = np.fmin(z / cutoff, 1.0)
     room *= room

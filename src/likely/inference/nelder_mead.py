@@ -25,7 +25,7 @@ def nelder_mead(
             objective,
             start,
             method="Nelder-Mead",
-            bounds=least and [(bound, None) for bound in least],
+            bounds=[(bound, None) for bound in least] if least else None,
             options={"initial_simplex": simplex, **options},
         )
     return found.x, float(found.fun), found.nfev

@@ -68,7 +68,9 @@ def robbins_monro(
     return plain(total / (steps - steps // 5))
 
 
-def _probed(observe: Callable[[Floats], Floats], x: Floats, at: Any) -> tuple[float, float]:
+def _probed(
+    observe: Callable[[Floats], Floats], x: Floats, at: tuple[int, ...]
+) -> tuple[float, float]:
     """One over the slope across a span that holds the root, and that span's half width."""
     move = np.zeros(x.shape)
     reach = abs(x[at]) / 8 or 2.0**-10

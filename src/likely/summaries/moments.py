@@ -1,7 +1,7 @@
 """The weight, mean, scatter and range of a column of numbers."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class Columns(NamedTuple):
     def scaled(self, factor: float) -> "Columns":
         return Columns(tuple(moments.scaled(factor) for moments in self.each))
 
-    def array(self, name: str) -> Floats:
+    def array(self, name: Literal["weight", "mean", "scatter", "variance"]) -> Floats:
         """One field of every column."""
         return np.array([getattr(moments, name) for moments in self.each])
 

@@ -115,6 +115,10 @@ class ShapeDistribution(Distribution):
         self.__dict__["_root_at"] = lambda at: root[:, at]  # lets go of the earlier distribution
         return root
 
+    @property
+    def _modes(self) -> Floats:
+        return self.modes
+
     @cached_property
     def modes(self) -> Floats:
         """(modes, landmarks, dimensions): one standard deviation along each, largest first."""

@@ -90,7 +90,7 @@ class _CurrentDiagonal(Current):
         self.floor = kind.scales.floor.min() if kind.isotropic else kind.scales.floor
         means, variances = parameters[:, : kind.width], parameters[:, kind.width :]
         np.fmax(variances, self.floor, out=variances)
-        self.collapsed = (variances < self.floor * _ON_THE_FLOOR).any(axis=1)
+        self.collapsed = np.asarray((variances < self.floor * _ON_THE_FLOOR).any(axis=1))
         self.stack = DiagonalStack(means, variances)
 
     def log_densities(self, block: Block, out: Floats) -> None:

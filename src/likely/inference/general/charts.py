@@ -6,13 +6,15 @@ interval. So the same samplers move every kind of parameter.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 
 from likely.arrays import Flags, Floats, Label
+from likely.distributions.base import Distribution
 from likely.distributions.delta import Delta
 from likely.distributions.dirichlet import Dirichlet
 from likely.distributions.finite import Finite
@@ -22,42 +24,61 @@ from likely.distributions.multinomial import CountVector
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 
+Prior = TypeVar("Prior", bound=Distribution, covariant=True)
 
-class Chart(ABC):
+
+class Chart(ABC, Generic[Prior]):
     """A prior's values, with a leading axis of draws, as (draws, coordinates).
 
     Attributes:
         whole: which coordinates count only by their floor.
         bent: which are logarithms or logits, whose infinite ends are edges of the support.
         labels: for the variables whose values are positions in a list of labels, that list.
+        variables: how many names a joint prior may be keyed by.
+        is_array: whether it may instead be of one parameter.
     """
 
     labels: Mapping[int, tuple[Label, ...]] = {}
+    variables, is_array = 0, True
 
-    def __init__(self, prior: Any, whole: Any, bent: Any) -> None:
+    def __init__(self, prior: Prior, whole: ArrayLike, bent: ArrayLike) -> None:
         self.prior = prior
         self.whole: Flags = np.array(whole, dtype=bool)
-        self.bent: Flags = np.broadcast_to(bent, self.whole.shape)
+        self.bent: Flags = np.broadcast_to(np.array(bent, dtype=bool), self.whole.shape)
 
     @abstractmethod
-    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+    def read(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
         """The values, and the log Jacobian, which is -inf where floats cannot hold them."""
 
     @abstractmethod
-    def locate(self, values: Any) -> Floats:
+    def locate(self, values: Floats) -> Floats:
         """The coordinates of values, with each whole one at the start of its interval."""
 
-    def draw(self, n: int, rng: np.random.Generator) -> Any:
+    def draw(self, n: int, rng: np.random.Generator) -> Floats:
         return self.prior._draw(n, rng)
 
-    def log_density(self, values: Any) -> Floats:
+    def log_density(self, values: Floats) -> Floats:
         return self.prior.logpdf(values)
 
+    def split(self, values: Floats) -> Iterable[Floats]:
+        """The values of each of the `variables`."""
+        return values.T
 
-class Box(Chart):
+    def joined(self, variables: list[Floats]) -> Floats:
+        return np.stack(variables, axis=1)
+
+
+class Box(Chart[Prior]):
     """Numbers that each have their own bounds."""
 
-    def __init__(self, prior: Any, shape: tuple[int, ...], low: Any, high: Any, whole: Any) -> None:
+    def __init__(
+        self,
+        prior: Prior,
+        shape: tuple[int, ...],
+        low: ArrayLike,
+        high: ArrayLike,
+        whole: ArrayLike,
+    ) -> None:
         self._shape = shape
         low, high, whole = (np.broadcast_to(one, shape).ravel() for one in (low, high, whole))
         self._low, self._high = np.where(whole, -np.inf, low), np.where(whole, np.inf, high)
@@ -67,7 +88,7 @@ class Box(Chart):
         self._end = np.where(has_low, self._low, self._high)[self._one]
         self._sign = np.where(has_low, 1.0, -1.0)[self._one]
 
-    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+    def read(self, coordinates: Floats) -> tuple[Floats, Floats]:
         values = np.where(self.whole, np.floor(coordinates), coordinates)
         logs = np.zeros(len(values))
         if len(self._end):
@@ -81,7 +102,7 @@ class Box(Chart):
         logs[~((values > self._low) & (values < self._high)).all(axis=1)] = -np.inf
         return values.reshape(-1, *self._shape), logs
 
-    def locate(self, values: Any) -> Floats:
+    def locate(self, values: Floats) -> Floats:
         x = np.array(values, dtype=float).reshape(len(values), -1)
         from_low = np.where(np.isfinite(self._low), np.log(x - self._low), 0)
         from_high = np.where(np.isfinite(self._high), np.log(self._high - x), 0)
@@ -89,119 +110,120 @@ class Box(Chart):
             self._both, from_low - from_high, np.where(self._one, from_low + from_high, x)
         )
 
-    def log_density(self, values: Any) -> Floats:
+    def log_density(self, values: Floats) -> Floats:
         return self.prior.logpdf(values).reshape(len(values), len(self.whole)).sum(axis=1)
 
 
-class Cells(Box):
+class Cells(Box[Joint]):
     """The variables of a joint distribution."""
 
     def __init__(self, prior: Joint) -> None:
-        self.labels = prior._labels
+        self.labels, self.variables = prior._labels, prior.dimension
+        self.is_array = not self.labels
         bounds = [
             (0, 0, True)
             if at in self.labels
             else (*(one := prior.marginal(at)).support, one.discrete)
             for at in range(prior.dimension)
         ]
-        singular = getattr(getattr(prior, "_spread", None), "rank", math.inf) < prior.dimension
-        if singular or any(low == high and not whole for low, high, whole in bounds):
+        if prior._singular or any(low == high and not whole for low, high, whole in bounds):
             raise DataError("it is singular. Give a prior to the free variables alone")
         super().__init__(prior, (prior.dimension,), *zip(*bounds, strict=True))
 
-    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+    def read(self, coordinates: Floats) -> tuple[Floats, Floats]:
         cells, logs = super().read(coordinates)
         for at, labels in self.labels.items():
             logs[(cells[:, at] < 0) | (cells[:, at] >= len(labels))] = -np.inf
         return cells, logs
 
-    def draw(self, n: int, rng: np.random.Generator) -> Any:
+    def draw(self, n: int, rng: np.random.Generator) -> Floats:
         return self.prior._draw_cells(n, rng)
 
-    def log_density(self, values: Any) -> Floats:
+    def log_density(self, values: Floats) -> Floats:
         return self.prior._log_density(values)
 
 
-class Choice(Chart):
+class Choice(Chart[Finite]):
     """One of a list of rising numbers, which for labels are their positions."""
 
-    def __init__(self, choices: Floats, masses: Floats, labels: Any = None) -> None:
+    def __init__(self, choices: Floats, masses: Floats, labels: tuple[Label, ...] = ()) -> None:
         super().__init__(Finite(choices, masses / masses.sum()), [True], False)
         self.labels = {0: labels} if labels else {}
 
-    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+    def read(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
         at, choices = coordinates[:, 0], self.prior.values
         inside = (at >= 0) & (at < len(choices))
         return choices[np.where(inside, at, 0).astype(np.intp)], np.where(inside, 0, -np.inf)
 
-    def locate(self, values: Any) -> Floats:
+    def locate(self, values: Floats) -> Floats:
         return np.searchsorted(self.prior.values, values)[:, None].astype(float)
 
 
-class Constant(Chart):
+class Constant(Chart[Delta]):
     """A parameter that is known."""
 
     def __init__(self, prior: Delta) -> None:
         super().__init__(prior, [], False)
         self._value = prior._number
 
-    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+    def read(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
         return np.full((len(coordinates), *np.shape(self._value)), self._value, float), 0.0
 
-    def locate(self, values: Any) -> Floats:
+    def locate(self, values: Floats) -> Floats:
         return np.empty((len(values), 0))
 
-    def log_density(self, values: Any) -> Floats:
+    def log_density(self, values: Floats) -> Floats:
         return np.zeros(len(values))
 
 
-class Shares(Chart):
+class Shares(Chart[Distribution]):
     """Probabilities that sum to 1, by the log of each over the last."""
 
-    def __init__(self, prior: Any, size: int) -> None:
+    def __init__(self, prior: Distribution, size: int) -> None:
         super().__init__(prior, [False] * (size - 1), True)
 
-    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+    def read(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
         shares = scipy.special.softmax(np.pad(coordinates, [(0, 0), (0, 1)]), axis=1)
         return shares, np.log(shares).sum(axis=1)
 
-    def locate(self, values: Any) -> Floats:
+    def locate(self, values: Floats) -> Floats:
         return np.log(values[:, :-1]) - np.log(values[:, -1:])
 
 
-class Counts(Chart):
+class Counts(Chart[CountVector]):
     """Counts with a known total, by all but the last."""
 
-    def __init__(self, prior: Any) -> None:
+    def __init__(self, prior: CountVector) -> None:
         super().__init__(prior, [True] * (len(prior.labels) - 1), False)
 
-    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+    def read(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
         first = np.floor(coordinates)
         counts = np.c_[first, self.prior.trials - first.sum(axis=1)]
         return counts, np.where((counts >= 0).all(axis=1), 0, -np.inf)
 
-    def locate(self, values: Any) -> Floats:
+    def locate(self, values: Floats) -> Floats:
         return np.array(values[:, :-1], dtype=float)
 
 
-class Covariances(Chart):
+class Covariances(Chart[InverseWishart | NormalInverseWishart]):
     """Covariances, by their Cholesky factor with the log of its diagonal, after any mean."""
 
-    def __init__(self, prior: Any) -> None:
+    def __init__(self, prior: InverseWishart | NormalInverseWishart) -> None:
         self._size = size = prior.dimension
         self._rows, self._columns = np.tril_indices(size)
         self._means = size * isinstance(prior, NormalInverseWishart)
+        if self._means:
+            self.variables, self.is_array = 2, False
         bent = np.r_[np.zeros(self._means, bool), self._rows == self._columns]
         super().__init__(prior, np.zeros(len(bent)), bent)
 
-    def read(self, coordinates: Floats) -> tuple[Any, Any]:
+    def read(self, coordinates: Floats) -> tuple[Any, Floats]:
         entries = np.where(self.bent, np.exp(coordinates), coordinates)
         lower = np.zeros((len(entries), self._size, self._size))
         lower[:, self._rows, self._columns] = entries[:, self._means :]
         matrices = lower @ lower.mT
-        logs = coordinates[:, self.bent] @ np.arange(self._size + 1, 1, -1) + self._size * math.log(
-            2
-        )
+        logs = coordinates[:, self.bent] @ np.arange(self._size + 1, 1, -1)
+        logs += self._size * math.log(2)
         logs[~np.isfinite(matrices).all(axis=(1, 2))] = -np.inf
         if self._means:
             return {"mean": entries[:, : self._means], "covariance": matrices}, logs
@@ -215,10 +237,42 @@ class Covariances(Chart):
         entries = np.c_[values["mean"], entries] if self._means else entries
         return np.where(self.bent, np.log(entries), entries)
 
+    def split(self, values: Any) -> Iterable[Floats]:
+        return values.values()
 
-def chart_of(prior: Any) -> Chart:
-    """The chart for a prior. An error's message ends a sentence about that prior."""
-    kind = getattr(prior, "components", [prior])[0]
+    def joined(self, variables: list[Floats]) -> Any:
+        return dict(zip(("mean", "covariance"), variables, strict=True))
+
+
+class Modes(Chart[Distribution]):
+    """The coefficients of the modes. Any residual, a coordinate for each number, is left out."""
+
+    def __init__(self, prior: Distribution, modes: Floats) -> None:
+        super().__init__(prior, np.zeros(len(modes)), False)
+        flat = modes.reshape(len(modes), prior.mean.size)
+        self._modes, self._dual = modes, flat.T / (flat**2).sum(axis=1)
+
+    def read(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
+        return self.prior.mean + np.tensordot(coordinates, self._modes, 1), 0.0
+
+    def locate(self, values: Floats) -> Floats:
+        return (values - self.prior.mean).reshape(len(values), -1) @ self._dual
+
+    def draw(self, n: int, rng: np.random.Generator) -> Floats:
+        return self.read(rng.standard_normal((n, len(self.whole))))[0]
+
+    def log_density(self, values: Floats) -> Floats:
+        return -(self.locate(values) ** 2 + math.log(math.tau)).sum(axis=1) / 2
+
+
+def chart_of(prior: object) -> Chart[Distribution]:
+    """The coordinates for a prior. An error's message ends a sentence about that prior."""
+    if isinstance(prior, Distribution) and (found := _chart_of(prior)):
+        return found
+    raise DataError(f"it must be a distribution such as lk.Normal(0, 10), not {prior!r:.60}")
+
+
+def _chart_of(prior: Distribution) -> Chart[Distribution] | None:
     if isinstance(prior, Delta):
         return Constant(prior)
     if isinstance(prior, Univariate):
@@ -229,19 +283,16 @@ def chart_of(prior: Any) -> Chart:
         return Box(prior, prior._shape, *prior.support, prior.discrete)
     if isinstance(prior, Joint):
         return Cells(prior)
-    if getattr(prior, "_kind", "") == "ShapeDistribution":
-        from likely.inference.general.shape_chart import Modes
-
-        return Modes(prior)
-    if isinstance(kind, Dirichlet):
-        return Shares(prior, len(kind.labels))
+    if prior._modes is not None:
+        return Modes(prior, prior._modes)
+    if isinstance(component := prior._leaves[0][1], Dirichlet):
+        return Shares(prior, len(component.labels))
     if isinstance(prior, CountVector):
         return Counts(prior)
     if isinstance(prior, InverseWishart | NormalInverseWishart):
         return Covariances(prior)
-    if getattr(kind, "_kind", "") == "Categorical":
-        labels = prior.labels
+    if labels := prior._labels.get(0):
         return Choice(np.arange(len(labels), dtype=float), prior.pdf(list(labels)), labels)
-    if getattr(prior, "_kind", "").endswith("Samples"):
+    if prior._empirical:
         raise DataError("draws have no density. To go on from a posterior, use model.update")
-    raise DataError(f"it must be a distribution such as lk.Normal(0, 10), not {prior!r:.60}")
+    return None

@@ -68,13 +68,13 @@ def optimum(
             cloud = tempered(bridge_from_prior(target), from_prior(target, 1000, rng), rng).cloud
             starts = spread_starts(cloud.points, height(cloud.points), start_count(space.size))
             ends = ends.joined(climbed(starts))
-    best = ends.take([ends.heights.argmax()])
+    best = ends.take([int(ends.heights.argmax())])
     while not smooth.all():
         ways = np.eye(space.size)[space.whole]
         ends = climbed(best.points + np.r_[ways, -ways])
         if ends.heights.max() <= best.heights[0] + 1e-9:
             break
-        best = ends.take([ends.heights.argmax()])
+        best = ends.take([int(ends.heights.argmax())])
     cut_short = bool(most_passes and best.passes >= most_passes and not best.settled[0])
     found = _measured(height, best, target, cut_short or enough is not None)
     reach = abs(best.steps[0]) * 4 if found.root is None else np.hypot.reduce(found.root, initial=0)

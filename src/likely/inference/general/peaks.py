@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from likely.arrays import Flags, Floats
+from likely.arrays import Flags, Floats, Integers
 from likely.inference.general.proposal import Proposal, normalised
 from likely.inference.nelder_mead import nelder_mead
 
+Selection = Integers | slice
 Height = Callable[[Floats], Floats]
 # For some rows and their moves, (2, rows, moves): the changes in height ahead and behind.
-Rises = Callable[[Any, Floats], Floats]
+Rises = Callable[[Selection, Floats], Floats]
 
 FINE = 1e-4  # the second difference that steps are sized to give
 _STRIDES = np.array([8, 3, 1, 0.3, 0.03, 1e-3])  # of a Newton step, all tried together
@@ -34,9 +35,9 @@ class Peaks(NamedTuple):
     settled: Flags
     passes: int
 
-    def take(self, which: Any) -> "Peaks":
-        points, heights, roots, steps, settled = (part[which] for part in self[:5])
-        return Peaks(points, heights, roots, steps, settled, self.passes)
+    def take(self, which: Flags | list[int]) -> "Peaks":
+        points, heights, roots, steps = (part[which] for part in self[:4])
+        return Peaks(points, heights, roots, steps, self.settled[which], self.passes)
 
     def joined(self, other: "Peaks") -> "Peaks":
         pairs: Any = zip(self[:5], other[:5], strict=True)
@@ -107,8 +108,13 @@ def climb(
 
 
 def surface(
-    height: Height, points: Floats, levels: Floats, steps: Floats, axes: Any, bend: float = FINE
-) -> tuple[Floats, Floats, Floats, Floats, Any]:
+    height: Height,
+    points: Floats,
+    levels: Floats,
+    steps: Floats,
+    axes: Integers,
+    bend: float = FINE,
+) -> tuple[Floats, Floats, Floats, Floats, Flags]:
     """At each point: the spacing, Newton's move, the roots, the gain, and whether it is concave."""
     wanted = np.maximum(bend, 1e-9 * abs(levels))[:, None]  # well above the heights' rounding
     rises = rises_about(height, points, levels)
@@ -141,7 +147,7 @@ def surface(
             floor[rows] = 1e-3 * wanted[rows]
         slopes[(abs(bends) < floor) & (abs(slopes) < floor)] = 0
         move, roots, gain = newton_moves(basis, slopes, bends, floor)
-        return steps, move, roots, gain, (bends > floor).all(axis=1)
+        return steps, move, roots, gain, np.asarray((bends > floor).all(axis=1))
 
 
 def newton_moves(
@@ -162,7 +168,7 @@ def best_trials(height: Height, trials: Floats) -> tuple[Floats, Floats]:
 
 
 def rises_about(height: Height, points: Floats, levels: Floats) -> Rises:
-    def rises(rows: Any, moves: Floats) -> Floats:
+    def rises(rows: Selection, moves: Floats) -> Floats:
         grid = np.stack([points[rows, None] + moves, points[rows, None] - moves])
         found = height(grid.reshape(-1, points.shape[1]))
         return found.reshape(grid.shape[:-1]) - levels[rows, None]
@@ -171,8 +177,8 @@ def rises_about(height: Height, points: Floats, levels: Floats) -> Rises:
 
 
 def principal(
-    rises: Rises, rows: Any, moves: Floats, ends: Floats, pairs: Any = None
-) -> tuple[Floats, Floats, Floats, Any]:
+    rises: Rises, rows: Selection, moves: Floats, ends: Floats, pairs: tuple[Integers, ...] = ()
+) -> tuple[Floats, Floats, Floats, Flags]:
     """Principal moves, the slope and the downward bend over each, and whether all were finite.
 
     Only the `pairs` of moves interact, if they are given.

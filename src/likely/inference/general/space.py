@@ -1,26 +1,25 @@
 """Named priors as one space of coordinates, and the posterior's density over it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from likely.arrays import Floats, Label
 from likely.distributions.base import Distribution
-from likely.distributions.inverse_wishart import NormalInverseWishart
-from likely.distributions.joint import Joint
 from likely.errors import DataError, listed
-from likely.inference.general.charts import Cells, Chart, chart_of
+from likely.inference.general.charts import Chart, chart_of
 
 # Each parameter, with a leading axis of draws. A label is its position among the labels.
 Values = dict[str, Floats]
+Key = str | tuple[str, ...]  # the parameters that one prior is of
 
 
 class Space:
     """Independent priors, each keyed by a name, or by a tuple of names for a joint one."""
 
     def __init__(self, priors: Mapping[Any, Distribution]) -> None:
-        self._parts: list[tuple[Any, Chart, slice]] = []
+        self._parts: list[tuple[Key, Chart[Distribution], slice]] = []
         self.labels: dict[str, tuple[Label, ...]] = {}
         self.counts: set[str] = set()  # the parameters that are whole numbers
         self.size = 0
@@ -64,8 +63,7 @@ class Space:
                 if isinstance(key, str):
                     values[key] = own
                 else:
-                    parts = own.values() if isinstance(own, dict) else own.T
-                    values |= dict(zip(key, parts, strict=True))
+                    values |= dict(zip(key, chart.split(own), strict=True))
         return values
 
     def log_prior(self, points: Floats) -> tuple[Floats, Floats]:
@@ -134,7 +132,7 @@ class Target:
         self._faults = earlier
         return points, prior + jacobian, logs
 
-    def require_sound(self, low: Any = -np.inf, high: Any = np.inf) -> None:
+    def require_sound(self, low: Floats | float = -np.inf, high: Floats | float = np.inf) -> None:
         """Explain any fault met between these corners. Searches stray where faults do no harm."""
         for points in self._faults:
             for point in points[((points >= low) & (points <= high)).all(axis=1)]:
@@ -158,7 +156,7 @@ class Target:
         )
 
 
-def names_in(keys: Any) -> list[str]:
+def names_in(keys: Iterable[Key]) -> list[str]:
     """The parameters that some priors' keys name."""
     return [name for key in keys for name in (key if isinstance(key, tuple) else (key,))]
 
@@ -174,21 +172,15 @@ def spelled(values: Values, labels: Mapping[str, tuple[Label, ...]]) -> str:
     return ", ".join(f"{name}={one(name, np.asarray(own[0]))}" for name, own in values.items())
 
 
-def _gathered(key: Any, chart: Chart, values: Values) -> Any:
-    if isinstance(key, str):
-        return values[key]
-    if isinstance(chart.prior, NormalInverseWishart):
-        return {"mean": values[key[0]], "covariance": values[key[1]]}
-    return np.stack([values[name] for name in key], axis=1)
+def _gathered(key: Key, chart: Chart[Distribution], values: Values) -> Floats:
+    return values[key] if isinstance(key, str) else chart.joined([values[name] for name in key])
 
 
-def _require_named(key: Any, chart: Chart) -> None:
-    prior, names = chart.prior, names_in([key])
+def _require_named(key: Key, chart: Chart[Distribution]) -> None:
+    names, count = names_in([key]), chart.variables
     if not all(isinstance(name, str) for name in names):
         raise DataError("its key must be a parameter's name, or a tuple of names")
-    paired = isinstance(prior, NormalInverseWishart)
-    count = 2 if paired else prior.dimension if isinstance(prior, Joint) else 0
     if isinstance(key, tuple) and len(key) != count:
         raise DataError(f"it is not of the {len(key)} variables {listed(key)}")
-    if isinstance(key, str) and (paired or (isinstance(chart, Cells) and chart.labels)):
+    if isinstance(key, str) and not chart.is_array:
         raise DataError(f"its {count} variables are not one vector. Key it by a tuple of names")
