@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import likely as lk
-from likely.cli.options import constructed
+from likely.cli.parsing import constructed
 
 ARGUMENTS = [
     *("0", "1", "2", "-1", ".5", "inf", "-inf", "1e308", "9" * 400, "None", "True", "'a'", "1j"),

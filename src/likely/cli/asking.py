@@ -6,7 +6,8 @@ from typing import Annotated, Any, cast
 import typer
 
 import likely
-from likely.cli import options
+from likely.cli import options, parsing
+from likely.cli.given import given_values
 from likely.cli.sparing import spare, spare_unless_copied
 
 _SAMPLED_AT_ONCE = 2**17
@@ -86,7 +87,7 @@ def _opened(
         spare(output, data)
     else:
         spare_unless_copied(output, data)
-    return loaded, options.opened(data, reading), {"noise": options.noise_in(noise)}
+    return loaded, options.opened(data, reading), {"noise": parsing.noise_in(noise)}
 
 
 def sample(
@@ -102,7 +103,7 @@ def sample(
 
     spare(output, model)
     loaded, rng = likely.load(model), generator(seed)
-    values = options.given_values(given, loaded)
+    values = given_values(given, loaded)
     if loaded.family.reads == "shapes":
         cast(Any, loaded).write(loaded.sample(count, values, rng), output)
         return

@@ -1,6 +1,6 @@
 """The command that looks for drift."""
 
-import json
+import itertools
 import zipfile
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 import likely
-from likely.cli import options
-from likely.cli.fitting import plain
+from likely.cli import options, parsing
+from likely.cli.facts import print_json
 from likely.cli.sparing import spare
 from likely.errors import DataError
 
@@ -44,11 +44,12 @@ def compare(
     if reading and _is_model(old) and _is_model(new):
         raise DataError(f"--{next(iter(reading))} is for reading a table, and these are models.")
     a, b = (likely.load(p) if _is_model(p) else likely.read(p, **reading) for p in (old, new))
-    names = options.names_in(columns, getattr(a, "names", ()) + getattr(b, "names", ()))
+    known = (side.columns if isinstance(side, likely.Model) else side.names for side in (a, b))
+    names = parsing.names_in(columns, tuple(itertools.chain(*known)))
     table = likely.compare(a, b, level, min_distance, columns=names, weights=weights, report=page)
     drift = bool(table["drift"].any())
     if as_json:
-        print(json.dumps(plain({"drift": drift, "comparison": table})))
+        print_json({"drift": drift, "comparison": table})
     if not page and (output or not as_json):
         write_table([table], output)
     if drift and fail_on_drift:

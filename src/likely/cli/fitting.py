@@ -1,10 +1,7 @@
 """The commands that make, change and describe models."""
 
 import inspect
-import json
-import math
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -12,7 +9,9 @@ import typer
 
 import likely
 from likely import progress
-from likely.cli import options
+from likely.cli import options, parsing
+from likely.cli.facts import model_facts, print_json
+from likely.cli.given import given_values
 from likely.cli.sparing import spare
 from likely.errors import DataError, printable
 
@@ -82,18 +81,18 @@ def fit(
         from likely.data.cluster.files import on_cluster
 
         table = context.with_resource(on_cluster(table, scheduler))
-    names = options.names_in(columns, table.names)
+    names = parsing.names_in(columns, table.names)
     own = _typed(covariance=covariance, unbiased=unbiased, trials=trials, exposure=exposure)
     own |= _typed(
         loss=loss, estimator=estimator, cutoff=cutoff, df=df, bins=bins, bandwidth=bandwidth
     )
-    own |= {"types": options.pairs_in(types, "--types")} if types else {}
+    own |= {"types": parsing.pairs_in(types, "--types")} if types else {}
     own |= _typed(attributes=attributes) | ({"scale": False} if keep_size else {})
     if keep_size and family not in (None, "shapes"):
         raise DataError("--keep-size is for --family shapes.")
     if family is None and (isinstance(table, str) or own.keys() & {"attributes", "scale"}):
         family = "shapes"  # a path is left unopened only if it is of shapes
-    named = {"target": target, "predictors": options.names_in(predictors, table.names)}
+    named = {"target": target, "predictors": parsing.names_in(predictors, table.names)}
     own |= {option: value for option, value in named.items() if value is not None}
     mixed = _typed(
         components=components, shared_covariance=shared_covariance, background=background
@@ -114,11 +113,11 @@ def fit(
         table,
         chosen,
         method=method,
-        prior=None if prior is None else options.constructed(prior, "prior"),
+        prior=None if prior is None else parsing.constructed(prior, "prior"),
         columns=names,
         by=by,
         weights=weights,
-        noise=options.noise_in(noise),
+        noise=parsing.noise_in(noise),
         seed=seed,
         start=None if start is None else likely.load(start).distribution,
         max_iterations=max_iterations,
@@ -142,7 +141,7 @@ def update(
     """Add rows to a model."""
     _require_writable(output, data)
     table = options.opened(data, reading)
-    updated = likely.load(model).update(table, weights, forget, noise=options.noise_in(noise))
+    updated = likely.load(model).update(table, weights, forget, noise=parsing.noise_in(noise))
     _finish(updated, output, as_json, keep_rows)
 
 
@@ -153,21 +152,21 @@ def show(
     from likely.model.summary import described
 
     loaded = likely.load(model)
-    if not (values := options.given_values(given, loaded)):
+    if not (values := given_values(given, loaded)):
         _finish(loaded, None, as_json)
         return
     if loaded.family.reads == "shapes":
         mean = loaded.distribution.condition(values).mean
         if as_json:
-            print(json.dumps(plain(_facts(loaded) | {"given": values, "mean": mean})))
+            print_json(model_facts(loaded) | {"given": values, "mean": mean})
         else:
             cast(Any, loaded).write(mean, None)
         return
-    if not hasattr(loaded.distribution, "condition"):
+    if len(loaded.columns) == 1:
         raise DataError("--given needs a model of several columns.")
     rest = loaded.distribution.condition(loaded._asking.named_evidence(values))
     if as_json:
-        print(json.dumps(plain(_facts(loaded) | {"given": values, "distribution": rest})))
+        print_json(model_facts(loaded) | {"given": values, "distribution": rest})
     else:
         names = rest.names or [name for name in loaded.columns if name not in values]
         print(
@@ -193,12 +192,12 @@ def rank(
 
     spare(output, data)
     table = options.opened(data, reading)
-    tried = families and [_family(name, {}, {}) for name in options.names_in(families) or ()]
-    ranking = likely.rank(table, tried or None, options.names_in(columns, table.names), weights)
+    tried = families and [_family(name, {}, {}) for name in parsing.names_in(families) or ()]
+    ranking = likely.rank(table, tried or None, parsing.names_in(columns, table.names), weights)
     for note in ranking.notes:
         progress.notice(note)
     if as_json:
-        print(json.dumps(plain(_facts(ranking[0]) | {"ranking": ranking.table})))
+        print_json(model_facts(ranking[0]) | {"ranking": ranking.table})
     if output or not as_json:
         write_table([ranking.table], output)
 
@@ -215,11 +214,11 @@ def _family(text: str | None, own: dict[str, Any], mixed: dict[str, Any]) -> Any
     if "(" in text:
         if own:
             raise DataError(f"Put {', '.join(own)} inside the brackets of --family.")
-        family = options.constructed(text, "family")
+        family = parsing.constructed(text, "family")
     elif (name := text.strip().lower().replace("-", "_")) == "mixture":
         return likely.mixture(_family("normal", own, {}), **mixed)
     else:
-        kind = options.constructor(name)
+        kind = parsing.constructor(name)
         accepted = inspect.signature(kind).parameters
         own |= {key: mixed.pop(key) for key in mixed.keys() & accepted.keys()}
         for option in own.keys() - accepted.keys():
@@ -234,7 +233,7 @@ def _family(text: str | None, own: dict[str, Any], mixed: dict[str, Any]) -> Any
 def _typed(**given: Any) -> dict[str, Any]:
     """The options that were given, with the text of a number as that number."""
     return {
-        name: options.number_in(value)
+        name: parsing.number_in(value)
         for name, value in given.items()
         if value is not None and value is not False
     }
@@ -256,30 +255,7 @@ def _require_writable(output: Path | None, data: str) -> None:
 def _finish(model: Any, output: Path | None, as_json: bool, keep_rows: bool = False) -> None:
     if output is not None:
         model.save(output, rows=keep_rows)
-    print(json.dumps(plain(_facts(model))) if as_json else model)
-
-
-def _facts(model: Any) -> dict[str, Any]:
-    names = "method rows total_weight columns log_likelihood bic log_evidence iterations converged"
-    names += " log_evidence_error effective_size" * (model.effective_size is not None)
-    facts = {name: getattr(model, name) for name in [*names.split(), "parameters"]}
-    return {
-        "family": repr(model.family),
-        **facts,
-        "types": model.types,
-        "left_out": model._schema.left_out,
-    }
-
-
-def plain(value: Any) -> Any:
-    """`value` in the types of JSON, in which a number that is not finite is its text."""
-    if hasattr(value, "_kind"):
-        return {"kind": value._kind, **plain(value.parameters)}
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else str(value)
-    return value if value is None or isinstance(value, str | int) else str(value)
+    if as_json:
+        print_json(model_facts(model))
+    else:
+        print(model)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import likely
-from likely.cli import options
+from likely.cli import options, parsing
 from likely.cli.sparing import spare
 from likely.errors import DataError
 
@@ -30,5 +30,5 @@ def report(
     spare(output, model, table)
     loaded = likely.load(model)
     data = table and options.opened(table, reading)
-    errors = options.noise_in(noise)
+    errors = parsing.noise_in(noise)
     loaded.report(output, data, title=title, level=level, weights=weights, noise=errors)

@@ -53,6 +53,10 @@ class Block:
     def count(self) -> int:
         return len(self)
 
+    @property
+    def remote(self) -> bool:
+        return False
+
     def take(self, rows: Any) -> "Block":
         """The rows chosen by a slice, positions or flags, with all that belongs to them."""
         if not isinstance(rows, slice) and rows.dtype == bool:

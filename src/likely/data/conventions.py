@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from likely.data.numerals import evident_grouping, is_ambiguous, numeral
-from likely.data.options import Options
+from likely.data.options import ReadOptions
 from likely.data.spelling import Spelling, folded
 
 _POINTED = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
@@ -22,7 +22,7 @@ _ANY = Spelling(typeless=True)
 
 
 def spellings(
-    columns: Sequence[Collection[str]], options: Options, separator: str
+    columns: Sequence[Collection[str]], options: ReadOptions, separator: str
 ) -> list[Spelling]:
     """A spelling for each column, from the distinct texts among its first cells."""
     ignored = options.spelling().units

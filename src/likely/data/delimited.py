@@ -19,8 +19,8 @@ from likely.data.columns import Cells
 from likely.data.formulas import unguarded
 from likely.data.grid import HEAD_LINES, GridSource
 from likely.data.irregular import irregularities
-from likely.data.layout import Record, find_separator
-from likely.data.options import CELL_OPTIONS, LAYOUT_OPTIONS, Options
+from likely.data.layout import GridRow, find_separator
+from likely.data.options import CELL_OPTIONS, LAYOUT_OPTIONS, ReadOptions
 from likely.data.origin import Origin
 from likely.data.source import Chunk
 from likely.errors import DataError
@@ -32,7 +32,7 @@ _STRAY_QUOTE = "Give the option quotes=False if quotes are only text, as ditto a
 
 
 class DelimitedSource(GridSource):
-    def __init__(self, origin: Origin, options: Options) -> None:
+    def __init__(self, origin: Origin, options: ReadOptions) -> None:
         options.allow(
             "A text file",
             "separator",
@@ -68,7 +68,7 @@ class DelimitedSource(GridSource):
                 file.seek(max(file.seek(0, os.SEEK_END) - 4, 0))
                 self._quick = not file.read().replace(b"\r\n", b"\n").endswith(b"\n\n")
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[GridRow]:
         line = (skip := self.options.skip or 0) + 1
         with self.origin.text(self.options.encoding) as text:
             # A last line of its own shows whether a quote was left open.
@@ -92,7 +92,7 @@ class DelimitedSource(GridSource):
                             f" which makes one cell of what look like rows. {_STRAY_QUOTE}, or"
                             " quotes=True if it is one cell."
                         )
-                    yield Record(line, cells)
+                    yield GridRow(line, cells)
                     line = last + 1
             except csv.Error as error:
                 raise DataError(

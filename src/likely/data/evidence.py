@@ -24,7 +24,7 @@ _CODE = re.compile(
 
 
 @dataclass
-class Tally:
+class KindEvidence:
     """The evidence for a column's kind, gathered a run of cells at a time.
 
     Attributes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar, cast
 
 from likely import progress
 from likely.data.block import Block
@@ -16,7 +16,16 @@ class Blocks(Protocol):
     @property
     def count(self) -> int | None: ...
 
+    @property
+    def remote(self) -> bool:
+        """Whether they are on Dask workers, and so are `RemoteBlocks`."""
+
     def blocks(self, size: int) -> Iterator[Block]: ...
+
+
+class RemoteBlocks(Blocks, Protocol):
+    def folded(self, summarise: Callable[[Block], Any], size: int) -> Any:
+        """The merged summaries of all the blocks, or None if none has any."""
 
 
 class Mergeable(Protocol):
@@ -40,8 +49,8 @@ def fold(rows: Blocks, summarise: Callable[[Block], Summary], size: int) -> Summ
         return summarise(block) if len(block) else None
 
     summary: Summary | None
-    if getattr(rows, "remote", False):
-        summary = rows.folded(counted, size)  # type: ignore[attr-defined]
+    if rows.remote:
+        summary = cast(RemoteBlocks, rows).folded(counted, size)
     else:
         summary = merged(each(rows, counted, size))
     if summary is None:
@@ -62,7 +71,7 @@ def merged(parts: Iterable[Summary | None]) -> Summary | None:
 class Changed:
     """Rows whose every block goes through `change`, wherever it is summarised."""
 
-    rows: Any
+    rows: Blocks
     change: Callable[[Block], Block]
 
     @property
@@ -71,14 +80,14 @@ class Changed:
 
     @property
     def remote(self) -> bool:
-        return getattr(self.rows, "remote", False)
+        return self.rows.remote
 
     def blocks(self, size: int) -> Iterator[Block]:
         return map(self.change, self.rows.blocks(size))
 
     def folded(self, summarise: Callable[[Block], Any], size: int) -> Any:
         change = self.change
-        return self.rows.folded(lambda block: summarise(change(block)), size)
+        return cast(RemoteBlocks, self.rows).folded(lambda block: summarise(change(block)), size)
 
 
 def each(rows: Blocks, answer: Callable[[Block], Answer], size: int) -> Iterator[Answer]:

@@ -10,7 +10,7 @@ from likely.data.columns import Array
 from likely.data.delimited import DelimitedSource
 from likely.data.jsonlines import JsonLinesSource
 from likely.data.memory import ArraySource, open_array
-from likely.data.options import Options
+from likely.data.options import ReadOptions
 from likely.data.origin import Origin
 from likely.data.parts import FilesSource
 from likely.data.source import Source, StoredChunk
@@ -18,9 +18,9 @@ from likely.data.workbook import SheetSource
 from likely.errors import DataError
 
 
-def open_path(path: str | os.PathLike[str], options: Options | None = None) -> Source:
+def open_path(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Source:
     """A file, the files that match a pattern, or standard input for "-"."""
-    name, options = os.path.expanduser(path), options or Options()
+    name, options = os.path.expanduser(path), options or ReadOptions()
     if os.path.isdir(name):
         example = os.path.join(name, "*.csv")
         raise DataError(f"{name} is a folder. Give a file, or a pattern such as {example}.")
@@ -48,7 +48,7 @@ def is_table_name(path: str | os.PathLike[str]) -> bool:
     return suffix in (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".npy")
 
 
-def _open_file(name: str, options: Options) -> Source:
+def _open_file(name: str, options: ReadOptions) -> Source:
     origin = Origin(name)
     with origin.binary() as file:
         start = file.read(8)
@@ -78,7 +78,7 @@ class _Mapped(ArraySource):
             yield from super().stored()
 
 
-def _open_npy(origin: Origin, options: Options) -> Source:
+def _open_npy(origin: Origin, options: ReadOptions) -> Source:
     options.allow("An npy file")
     path = origin.unzipped()
     try:

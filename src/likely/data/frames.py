@@ -11,7 +11,7 @@ from narwhals import dependencies
 
 from likely.data.aligning import index_of
 from likely.data.columns import Array, Cells, Column, Kind, empties, filled
-from likely.data.evidence import EVIDENCE, Tally
+from likely.data.evidence import EVIDENCE, KindEvidence
 from likely.data.source import Chunk, Source, distinct_names, positional_names
 from likely.data.spelling import DECLARED, is_null
 from likely.errors import DataError
@@ -124,15 +124,15 @@ class FrameSource(Source):
 
 def open_frame(data: Any) -> FrameSource | None:
     """The source for a data frame or series, or None if `data` is neither."""
-    arrow = dependencies.get_pyarrow()
+    arrow, pandas = dependencies.get_pyarrow(), dependencies.get_pandas()
     if arrow and isinstance(data, arrow.Array):
         data = arrow.chunked_array([data])
     elif arrow and isinstance(data, arrow.RecordBatch):
         data = arrow.Table.from_batches([data])
     elif dependencies.is_pandas_index(data):
         data = data.to_series()
-    elif hasattr(data, "isna") and hasattr(data, "factorize") and not hasattr(data, "index"):
-        data = dependencies.get_pandas().Series(data)  # a Categorical or another extension array
+    elif pandas and isinstance(data, pandas.api.extensions.ExtensionArray):
+        data = pandas.Series(data)
     if dependencies.is_pandas_dataframe(data):
         distinct_names(data.columns.tolist())
     elif dependencies.is_pyarrow_table(data):
@@ -216,18 +216,20 @@ def _coded(series: nw.Series[Any]) -> Cells:
 
 
 def _kind(series: nw.Series[Any]) -> Kind:
-    tally = Tally()
+    evidence = KindEvidence()
     if series.dtype.is_temporal() or series.dtype.is_nested():
         return "other"
     if series.dtype.is_float() and len(series) and not is_null(series.item(0)):
         return "number"
     for start in range(0, len(series), EVIDENCE):
-        tally.add(_column(series[start : start + EVIDENCE] if len(series) > EVIDENCE else series))
-        if tally.settled:
+        evidence.add(
+            _column(series[start : start + EVIDENCE] if len(series) > EVIDENCE else series)
+        )
+        if evidence.settled:
             break
     # Whoever makes a column categorical means its numbers as labels.
-    declared = series.dtype in (nw.Categorical, nw.Enum) and tally.kind != "empty"
-    return "label" if declared else tally.kind
+    declared = series.dtype in (nw.Categorical, nw.Enum) and evidence.kind != "empty"
+    return "label" if declared else evidence.kind
 
 
 def _holds_text(column: Column) -> bool:

@@ -10,8 +10,8 @@ from typing import Any
 from likely.data.columns import Cells, Kind, as_cells
 from likely.data.conventions import spellings
 from likely.data.evidence import FEW
-from likely.data.layout import Record, filled_count, find_start, units_row
-from likely.data.options import Options
+from likely.data.layout import GridRow, filled_count, find_start, units_row
+from likely.data.options import ReadOptions
 from likely.data.source import CHUNK_ROWS, Chunk, Source, positional_names
 from likely.data.spelling import folded, is_padded
 from likely.errors import DataError
@@ -27,7 +27,7 @@ class GridSource(Source):
     replayed = True
     line_word = "line"
 
-    def __init__(self, name: str, options: Options, separator: str = "") -> None:
+    def __init__(self, name: str, options: ReadOptions, separator: str = "") -> None:
         self.name, self.options = name, options
         self._dropped = {folded(item) if isinstance(item, str) else item for item in options.drop}
         lines = (record for record in self.records() if record.line > (options.skip or 0))
@@ -60,7 +60,7 @@ class GridSource(Source):
         )
 
     @abstractmethod
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[GridRow]:
         """Every line's cells, from the top."""
 
     @property
@@ -89,10 +89,10 @@ class GridSource(Source):
     def _at(self, line: int) -> str:
         return f"{self.line_word} {line} of {self.name}"
 
-    def body(self) -> Iterator[Record]:
+    def body(self) -> Iterator[GridRow]:
         """The table's rows, each with a cell for every column."""
         width, dropped, lead = len(self.names), self._dropped, self._lead
-        blanks: list[Record] = []
+        blanks: list[GridRow] = []
         for record in self.records():
             line, cells = record
             if line < self.first_line:
@@ -100,13 +100,13 @@ class GridSource(Source):
             if dropped and not dropped.isdisjoint([line, *map(folded, cells[lead : lead + 1])]):
                 continue
             if width == 1:  # a blank line is a lone column's empty cell, unless no cell follows
-                blanks.append(Record(line, self._evened(line, cells)))
+                blanks.append(GridRow(line, self._evened(line, cells)))
                 if cells:
                     yield from blanks
                     blanks.clear()
             elif len(cells) != width:
                 if filled_count(cells):
-                    yield Record(line, self._evened(line, cells))
+                    yield GridRow(line, self._evened(line, cells))
             elif str(cells[lead]).strip(" ") or "".join(map(str, cells)).strip(" "):
                 yield record
 

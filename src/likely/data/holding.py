@@ -18,7 +18,7 @@ NEEDS_ALL_ROWS = (
 
 def held(rows: Blocks) -> Block:
     """Every row that has any weight, in one block, which may be a view of the user's array."""
-    if getattr(rows, "remote", False):  # they may be there because no one machine holds them
+    if rows.remote:  # they may be there because no one machine holds them
         raise DataError(NEEDS_ALL_ROWS)
     whole: Any = lambda block: block  # noqa: E731  (there is never a second block to merge)
     return fold(rows, whole, sys.maxsize)

@@ -9,7 +9,7 @@ from typing import Any
 
 from likely.data.columns import Cells
 from likely.data.memory import gathered
-from likely.data.options import CELL_OPTIONS, Options
+from likely.data.options import CELL_OPTIONS, ReadOptions
 from likely.data.origin import Origin
 from likely.data.source import CHUNK_ROWS, Chunk, Source, distinct_names
 from likely.data.spool import Spool
@@ -24,7 +24,7 @@ class JsonLinesSource(Source):
 
     replayed = True
 
-    def __init__(self, origin: Origin, options: Options) -> None:
+    def __init__(self, origin: Origin, options: ReadOptions) -> None:
         options.allow("A JSON Lines file", "encoding", *CELL_OPTIONS)
         self._origin, self._encoding = origin, options.encoding
         self._spelling = options.spelling()
@@ -52,7 +52,8 @@ class JsonLinesSource(Source):
         try:
             record = decode(line)
         except (ValueError, RecursionError) as error:
-            fault = f"is not valid JSON ({getattr(error, 'msg', error)})"
+            cause = error.msg if isinstance(error, json.JSONDecodeError) else error
+            fault = f"is not valid JSON ({cause})"
         else:
             if isinstance(record, dict):
                 return record

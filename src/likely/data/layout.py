@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from likely.data.options import Options
+from likely.data.options import ReadOptions
 from likely.data.spelling import Spelling, folded
 from likely.errors import DataError
 
@@ -13,7 +13,7 @@ _ANY = Spelling(typeless=True)
 _FRACTION = re.compile(r"[-+−]?[\d.,' ]*([.,])\d+([eE][-+]?\d+)?")
 
 
-class Record(NamedTuple):
+class GridRow(NamedTuple):
     """A row of cells, and the line on which it starts, counted from 1."""
 
     line: int
@@ -46,7 +46,7 @@ def filled_count(cells: Sequence[Any]) -> int:
     return sum(1 for cell in cells if str(cell).strip())
 
 
-def find_start(head: Sequence[Record], options: Options, name: str) -> tuple[Record, bool]:
+def find_start(head: Sequence[GridRow], options: ReadOptions, name: str) -> tuple[GridRow, bool]:
     """The table's first row, below any title, and whether that row is a header."""
     records = [record for record in head if filled_count(record.cells)]
     if not records:
@@ -97,7 +97,7 @@ def units_row(rows: Sequence[Sequence[Any]], spellings: Sequence[Spelling]) -> l
     return over if worded and len(over) >= min(2, filled_count(rows[0])) else []
 
 
-def _is_title(records: Sequence[Record], fullest: int) -> bool:
+def _is_title(records: Sequence[GridRow], fullest: int) -> bool:
     """Whether the first of several records is a title or a comment."""
     cells = records[0].cells
     if str(cells[0]).startswith("#") and _is_comment(cells, [r.cells for r in records[1:]]):

@@ -8,7 +8,7 @@ from likely.errors import DataError, listed
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """The arguments of `read`, which describes them. None leaves a choice to the file."""
 
     separator: str | None = None

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from likely.data.arrow import ArrowColumn, is_number, is_text, value_type
 from likely.data.columns import Kind
-from likely.data.options import CELL_OPTIONS, Options
+from likely.data.options import CELL_OPTIONS, ReadOptions
 from likely.data.origin import Origin
 from likely.data.source import CHUNK_ROWS, Chunk, Source, StoredChunk, distinct_names
 from likely.errors import DataError
@@ -31,7 +31,7 @@ class ParquetSource(Source):
 
     replayed = True
 
-    def __init__(self, origin: Origin, options: Options) -> None:
+    def __init__(self, origin: Origin, options: ReadOptions) -> None:
         options.allow("A Parquet file", *CELL_OPTIONS)
         self._origin, self._spelling = origin, options.spelling()
         origin.unzipped()

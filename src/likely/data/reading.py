@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from likely.data.options import Options
+from likely.data.options import ReadOptions
 from likely.data.table import Table
 from likely.errors import DataError
 
@@ -54,7 +54,7 @@ def read(
         raise DataError(
             f"lk.read takes a path, not a {type(path).__name__}. Give other data as is."
         )
-    options = Options(
+    options = ReadOptions(
         separator="\t" if separator in ("tab", r"\t") else separator,
         decimal=decimal,
         thousands=thousands,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from likely.data.columns import Array, Column, Kind, empties, filled, objects
-from likely.data.evidence import Tally
+from likely.data.evidence import KindEvidence
 from likely.data.numerals import unit_of
 from likely.data.spelling import folded, is_padded
 from likely.errors import DataError, listed, unknown
@@ -43,6 +43,7 @@ class Source(ABC):
     """Rows in their own form. A source in memory gives them all in one chunk."""
 
     names: tuple[str, ...]
+    name = "a file"  # what messages call it, if it is one
     named = True
     count: int | None = None
     in_memory = False
@@ -79,13 +80,13 @@ class Source(ABC):
         return not np.count_nonzero(np.isnan(self.matrix[0]))
 
     def kinds(self) -> list[Kind]:
-        tallies = [Tally() for _ in self.names]
-        for chunk in self.chunks(range(len(tallies))):
-            for tally, column in zip(tallies, chunk.columns, strict=True):
-                tally.add(column)
-            if all(tally.settled for tally in tallies):
+        evidence = [KindEvidence() for _ in self.names]
+        for chunk in self.chunks(range(len(evidence))):
+            for own, column in zip(evidence, chunk.columns, strict=True):
+                own.add(column)
+            if all(own.settled for own in evidence):
                 break
-        return self.declared([tally.kind for tally in tallies])
+        return self.declared([own.kind for own in evidence])
 
     def declared(self, kinds: list[Kind]) -> list[Kind]:
         """The kinds that the cells suggest, corrected by what the format itself says."""

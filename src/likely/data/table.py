@@ -1,19 +1,16 @@
 """The one door through which data of every kind enters."""
 
 import copy
-import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Number
 from typing import Any
-
-import numpy as np
 
 from likely.arrays import Label
 from likely.data.aligning import aligned
 from likely.data.columns import Array, Kind, as_numbers
 from likely.data.labels import Vocabulary
 from likely.data.leniency import STRICT, Leniency
-from likely.data.memory import ArraySource, DictSource, open_array, open_sequence
+from likely.data.opening import open_source
 from likely.data.parsed import Parsed
 from likely.data.rows import PerRow, Rows
 from likely.data.source import Source, position_of
@@ -128,40 +125,10 @@ class Table:
 
 def open_table(data: Any) -> Table:
     """Open a list, array, dict, data frame or path. A `Table` is returned as it is."""
-    return data if isinstance(data, Table) else Table(_source(data))
-
-
-def _source(data: Any) -> Source:
-    if isinstance(data, np.ndarray):
-        return open_array(data)
-    if isinstance(data, list | tuple | range):
-        return open_sequence(data)
-    if isinstance(data, Number | np.bool_):
-        return ArraySource(np.array(data))
-    if isinstance(data, str | os.PathLike):
-        from likely.data.formats import open_path
-
-        return open_path(data)
-    if isinstance(data, Mapping):
-        return DictSource(data)
+    if isinstance(data, Table):
+        return data
     if type(data).__module__.startswith("dask"):
         from likely.data.cluster import collections
 
-        return collections.Collection(data)
-    if isinstance(data, Iterator) or callable(data):
-        raise DataError(
-            f"A {type(data).__name__} cannot be read as data, which may take several passes. Give"
-            " a list, a path, or lk.batches(f), where f() starts a new iterator of batches."
-        )
-    from likely.data.frames import open_frame
-
-    if frame := open_frame(data):
-        return frame
-    if hasattr(data, "__array__"):
-        return open_array(np.asarray(data))
-    if isinstance(data, Collection) and not isinstance(data, set | frozenset | bytes):
-        return open_sequence(list(data))
-    raise DataError(
-        f"Cannot read data of type {type(data).__name__}. Give a list, an array, a dict of"
-        " columns, a data frame, a path or lk.batches(f)."
-    )
+        return Table(collections.Collection(data))
+    return Table(open_source(data))

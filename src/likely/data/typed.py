@@ -43,7 +43,7 @@ class _Loose(NamedTuple):
 
 
 @dataclass
-class _Evidence:
+class _TypeEvidence:
     """The types of a column's typed runs of cells, and the forms of all its other cells."""
 
     types: list[pa.DataType] = field(default_factory=list)
@@ -132,13 +132,13 @@ def _texts(texts: list[str]) -> pa.Array:
 
 def _staged(
     pages: Iterable[Page], typeless_only: bool
-) -> Iterator[tuple[Page, list[tuple[Any, _Evidence]]]]:
+) -> Iterator[tuple[Page, list[tuple[Any, _TypeEvidence]]]]:
     """Each page, once all have been seen, and its staged columns with all the evidence."""
-    evidence: list[_Evidence] = []
+    evidence: list[_TypeEvidence] = []
     count = 0
     with tempfile.TemporaryFile() as file:
         for page in pages:
-            evidence = evidence or [_Evidence() for _ in page.names]
+            evidence = evidence or [_TypeEvidence() for _ in page.names]
             columns = [
                 column if typeless_only and not is_typeless(column) else own.add(column)
                 for column, own in zip(page.columns, evidence, strict=True)
@@ -161,7 +161,7 @@ def arrow_batches(pages: Iterable[Page]) -> Iterator[pa.RecordBatch]:
         yield pa.record_batch([_cast(*pair) for pair in columns], schema)
 
 
-def _cast(column: pa.Array | _Loose, evidence: _Evidence) -> pa.Array:
+def _cast(column: pa.Array | _Loose, evidence: _TypeEvidence) -> pa.Array:
     kind = evidence.type
     if not isinstance(column, _Loose):
         if is_text(kind) and not is_text(column.type):
@@ -181,7 +181,7 @@ def json_pages(pages: Iterable[Page]) -> Iterator[Page]:
         yield replace(page, columns=[_for_json(*pair) for pair in columns])
 
 
-def _for_json(column: Any, evidence: _Evidence) -> Column | Stored:
+def _for_json(column: Any, evidence: _TypeEvidence) -> Column | Stored:
     if not isinstance(column, _Loose):
         return column
     # Many readers of JSON take every number as a float.

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from likely.data.grid import GridSource
-from likely.data.layout import Record, filled_count
-from likely.data.options import CELL_OPTIONS, LAYOUT_OPTIONS, Options
+from likely.data.layout import GridRow, filled_count
+from likely.data.options import CELL_OPTIONS, LAYOUT_OPTIONS, ReadOptions
 from likely.data.origin import Origin
 from likely.data.source import Chunk
 from likely.data.xlsx import Position, unstored_formulas
@@ -17,7 +17,7 @@ from likely.errors import DataError, listed, unknown
 class SheetSource(GridSource):
     line_word = "row"
 
-    def __init__(self, origin: Origin, options: Options) -> None:
+    def __init__(self, origin: Origin, options: ReadOptions) -> None:
         import python_calamine as calamine
 
         options.allow("A workbook", "sheet", *LAYOUT_OPTIONS, *CELL_OPTIONS)
@@ -42,9 +42,9 @@ class SheetSource(GridSource):
         _hold_places(self._rows, self._unstored)
         super().__init__(f"sheet {sheet.name!r} in {origin.name}", options)
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[GridRow]:
         for number, cells in enumerate(self._rows, 1):
-            yield Record(number, list(map(self._shown, cells)))
+            yield GridRow(number, list(map(self._shown, cells)))
 
     def _shown(self, cell: Any) -> Any:
         if isinstance(cell, float):  # a workbook stores 2007 as a float

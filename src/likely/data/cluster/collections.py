@@ -1,6 +1,7 @@
 """Dask arrays and data frames as data, and their row-wise answers as lazy collections."""
 
 import operator
+import sys
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
@@ -16,10 +17,10 @@ from likely.errors import DataError
 
 class Collection(Partitions):
     def __init__(self, data: Any) -> None:
-        self._is_frame = hasattr(type(data), "map_partitions") and hasattr(type(data), "index")
+        self._is_frame = _is_of(data, "dask.dataframe", "DataFrame", "Series", "Index")
         if self._is_frame:
             empty = data._meta
-        elif hasattr(type(data), "rechunk") and not np.isnan(data.shape[1:]).any():
+        elif _is_of(data, "dask.array", "Array") and not np.isnan(data.shape[1:]).any():
             empty = np.empty((0, *data.shape[1:]), data.dtype)
             data = data.reshape(1) if not data.ndim else data
             if any(count > 1 for count in data.numblocks[1:]):  # a partition has whole rows
@@ -31,6 +32,9 @@ class Collection(Partitions):
             )
         self._data, self._empty = data, as_source(empty)
         super().__init__(self._empty, [data])
+
+    def _planned(self, collection: Any) -> Any:
+        return collection.optimize() if self._is_frame else collection
 
     def mapped(self, job: Job, texts: Sequence[str], random: bool) -> Any:
         """The job's results for all the rows, as a collection that is not yet computed.
@@ -72,6 +76,12 @@ class Collection(Partitions):
                 for result, shape in zip(results, shapes, strict=True)
             ]
         )
+
+
+def _is_of(data: Any, module: str, *classes: str) -> bool:
+    """Without importing the module, since dask.dataframe needs pandas."""
+    loaded = sys.modules.get(module)
+    return loaded is not None and isinstance(data, tuple(vars(loaded)[own] for own in classes))
 
 
 def _delayed(packed: bytes, parts: Iterable[Any]) -> list[Any]:

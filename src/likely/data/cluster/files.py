@@ -49,6 +49,6 @@ def _loading(client: Any, files: Any, names: tuple[str, ...]) -> list[Any]:
 
 
 def _loaded(file: Source, names: tuple[str, ...]) -> Source:
-    ordered = FilesSource([file], [getattr(file, "name", "a file")])
+    ordered = FilesSource([file], [file.name])
     ordered.names = names
     return Parsed(ordered, whole=True)

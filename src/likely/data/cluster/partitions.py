@@ -13,9 +13,9 @@ import dask.base
 from likely import progress
 from likely.data.cluster.rows import ClusterRows
 from likely.data.columns import Kind
+from likely.data.opening import open_source
 from likely.data.parts import PartsSource
 from likely.data.source import Source
-from likely.data.table import open_table
 from likely.errors import DataError
 
 # A job takes a partition and its position.
@@ -66,11 +66,13 @@ class Partitions(PartsSource):
                 return found
         return None
 
+    def _planned(self, collection: Any) -> Any:
+        """The collection with the keys under which it will be computed."""
+        return collection
+
     def _partition_keys(self) -> list[Any]:
         if not self._keys:
-            for collection in self._collections:
-                if hasattr(type(collection), "optimize"):  # a frame's keys depend on its query plan
-                    collection = collection.optimize()
+            for collection in map(self._planned, self._collections):
                 self._graph |= dict(collection.__dask_graph__())
                 self._keys += _flat(collection.__dask_keys__())
         return self._keys
@@ -117,7 +119,7 @@ def _unpacked(packed: bytes) -> Job:
 
 
 def as_source(partition: Any) -> Source:
-    return partition if isinstance(partition, Source) else open_table(partition).source
+    return partition if isinstance(partition, Source) else open_source(partition)
 
 
 def _flat(keys: list[Any]) -> list[Any]:

@@ -22,7 +22,7 @@ _ROWS_APART = 2**40
 
 
 @dataclass(frozen=True)
-class Choice:
+class ColumnChoice:
     """What a worker needs to read its partition as the fit does."""
 
     names: tuple[str, ...]
@@ -73,7 +73,7 @@ class ClusterRows(Rows):
         super().__init__(source, names, positions, vocabularies, weights, side, leniency)
         self.unchecked, self._listed = True, not vocabularies
         self._partitions = source
-        self.choice = Choice(names, positions, self.labels, weights, side, leniency)
+        self.choice = ColumnChoice(names, positions, self.labels, weights, side, leniency)
 
     def __getstate__(self) -> dict[str, Any]:
         """A job's closure may hold these rows, and must not drag their graph to each worker."""

@@ -38,7 +38,7 @@ def read_meshes(path: Path) -> tuple[list[Floats], list[Label], Any]:
             shapes.append(np.array(mesh.vertices, dtype=float))
         except Exception as error:  # each format's reader fails in its own way
             raise DataError(f"Cannot read {file} as one mesh: {error!s:.100}.") from None
-        if faces is None and hasattr(mesh, "faces"):
+        if faces is None and isinstance(mesh, trimesh.Trimesh):
             faces = np.array(mesh.faces)
     return shapes, [file.stem for file in paths], faces
 
