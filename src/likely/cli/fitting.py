@@ -162,7 +162,7 @@ def show(
         else:
             cast(Any, loaded).write(mean, None)
         return
-    if len(loaded.columns) == 1:
+    if not hasattr(loaded.distribution, "condition"):
         raise DataError("--given needs a model of several columns.")
     rest = loaded.distribution.condition(loaded._asking.named_evidence(values))
     if as_json:

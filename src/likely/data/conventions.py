@@ -10,6 +10,7 @@ from likely.data.options import ReadOptions
 from likely.data.spelling import Spelling, folded
 
 _POINTED = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
+_UNTELLING = re.compile(r"-?(\d+|[1-9]\d{0,2}\.\d{3})")
 _FRACTION = re.compile(r"[\d.,' ]*([.,])\d+(e[-+]?\d+)?")
 # What would be an empty cell, and the codes among which it is one more: Namibia, sodium and so on.
 _LIKE_CODES = {
@@ -50,11 +51,8 @@ def spellings(
 def _telling_digits(texts: Collection[str], ignored: Sequence[str]) -> list[str]:
     """The digits of a column's numbers. Of those with a plain decimal point, one says it all."""
     rest = list(itertools.filterfalse(_POINTED.fullmatch, texts))
-    found = [
-        parts.digits
-        for text in rest
-        if not text.isdecimal() and (parts := numeral(folded(text), ignored))
-    ]
+    telling = itertools.filterfalse(_UNTELLING.fullmatch, rest)
+    found = [parts.digits for text in telling if (parts := numeral(folded(text), ignored))]
     return found if len(rest) == len(texts) else [*found, "0.5"]
 
 

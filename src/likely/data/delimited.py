@@ -142,7 +142,11 @@ class DelimitedSource(GridSource):
 
         skipped = sum(self._line_lengths[: self.first_line - 1])
         found = irregularities(self.origin, self._separator, skipped)
-        chosen = [f"c{at}" if at in verbatim else self._number(at, found.numbers) for at in columns]
+        numbers = [self._number(at, found.numbers) for at in set(columns).difference(verbatim)]
+        chosen = [
+            f"c{at}" if at in verbatim else f"n{at}, if(isfinite(n{at}), NULL, c{at})"
+            for at in columns
+        ]
         every = [f"c{at}" for at in range(len(self.names))]
         whole_row, kept = f"concat({', '.join(every)})", "true"
         if found.blank_rows and len(every) > 1:
@@ -154,18 +158,19 @@ class DelimitedSource(GridSource):
             )
             kept = f"if({' OR '.join(spans)}, error('lines in a cell'), {kept})"
         quote = "''" if self.options.quotes is False else "'\"'"
+        # Two steps, since DuckDB is slow to plan a wide SELECT that refers to its own names.
         return f"""
-            SELECT {", ".join(chosen)} FROM read_csv(
+            SELECT {", ".join(chosen)} FROM (SELECT {", ".join(["*", *numbers])} FROM read_csv(
                 {duck.one_file(self.origin.path)},
                 columns = {{{", ".join(f"{c}: 'VARCHAR'" for c in every)}}},
                 delim = {duck.literal(self._separator)}, quote = {quote}, escape = {quote},
                 skip = {self.first_line - 1}, header = false, auto_detect = false,
                 strict_mode = true, hive_partitioning = false,
                 compression = '{"gzip" if self.origin.gzipped else "none"}')
-            WHERE {kept}"""
+            WHERE {kept})"""
 
     def _number(self, at: int, wary: bool) -> str:
-        """SQL for a column's plain numbers, and for the text of its other cells."""
+        """SQL for a column's plain numbers, which is null for its other cells."""
         text, spelling = f"c{at}", self.spellings[at]
         # A leading zero may mark a code. With AND, a wide table would take far longer to plan.
         odd = [f"(c{at} >= '00') = (c{at} < '0:')"]
@@ -176,8 +181,7 @@ class DelimitedSource(GridSource):
         if spelling.decimal == ",":
             text = f"replace(c{at}, ',', '.')"
             odd.append(f"contains(c{at}, '.')")
-        number = f"if({' OR '.join(odd)}, NULL, TRY_CAST({text} AS DOUBLE)) AS n{at}"
-        return f"{number}, if(isfinite(n{at}), NULL, c{at})"
+        return f"if({' OR '.join(odd)}, NULL, TRY_CAST({text} AS DOUBLE)) AS n{at}"
 
     def _paired(
         self, columns: Sequence[int], verbatim: Collection[int], batch: Iterator[Any]

@@ -13,7 +13,7 @@ from likely.data.evidence import FEW
 from likely.data.layout import GridRow, filled_count, find_start, units_row
 from likely.data.options import ReadOptions
 from likely.data.source import CHUNK_ROWS, Chunk, Source, positional_names
-from likely.data.spelling import folded, is_padded
+from likely.data.spelling import folded
 from likely.errors import DataError
 
 HEAD_LINES = 500
@@ -71,8 +71,7 @@ class GridSource(Source):
         found = set()
         for at, spelling in enumerate(self.spellings):
             cells = {row.cells[at] for row in self._glance if at < len(row.cells)}
-            coded = (is_padded(cell) or spelling.number(cell) is None for cell in cells)
-            if len(cells) <= FEW or any(coded):
+            if len(cells) <= FEW or not spelling.are_numbers(cells):
                 found.add(at)
         return found
 

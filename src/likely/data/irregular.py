@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from likely.arrays import Flags, Integers
 from likely.data.origin import Origin
 
 
@@ -38,6 +39,13 @@ def irregularities(origin: Origin, separator: str, start: int) -> Irregularities
             starts = ends[:-1] + 1
             blank_rows |= bool((is_filler[text[starts]] & is_filler[text[starts + 1]]).any())
             if b'"' in lines:
-                quotes = np.flatnonzero(text == ord('"'))
-                open_quotes |= bool((quotes.searchsorted(ends) % 2).any())
+                open_quotes |= _odd_before(text == ord('"'), ends)
     return Irregularities(numbers, blank_rows, open_quotes)
+
+
+def _odd_before(flags: Flags, places: Integers) -> bool:
+    """Whether an odd number of flags come before any of the places. It counts 64 at a time."""
+    words = np.packbits(np.pad(flags, (0, -len(flags) % 64)), bitorder="little").view("<u8")
+    through = np.bitwise_count(words).cumsum(dtype=np.uint8)[places >> 6]
+    after = np.bitwise_count(words[places >> 6] >> (places & 63).astype(np.uint64))
+    return bool(((through - after) & 1).any())

@@ -43,7 +43,7 @@ def _all_match(pattern: str, lines: Sequence[str]) -> bool:
 
 
 def filled_count(cells: Sequence[Any]) -> int:
-    return sum(1 for cell in cells if str(cell).strip())
+    return len(cells) - list(map(str.strip, map(str, cells))).count("")
 
 
 def find_start(head: Sequence[GridRow], options: ReadOptions, name: str) -> tuple[GridRow, bool]:
@@ -152,12 +152,15 @@ def _is_quantity(cell: Any) -> bool:
 def _could_be_either(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
     """Headers of years or of 0, 1, 2 look like data, and rows of labels look like a header."""
     texts = list(map(folded, cells))
-    columns = [[folded(row[at]) for row in below if at < len(row)] for at in range(len(cells))]
+
+    def column(at: int) -> list[str]:
+        return [folded(row[at]) for row in below if at < len(row)]
+
     if not any(_numeric(below, at) for at in range(len(cells))):
-        return all(text in column for text, column in zip(texts, columns, strict=True))
+        return all(text in column(at) for at, text in enumerate(texts))
     numbered = [at for at, cell in enumerate(cells) if _is_quantity(cell)]
     names = [texts[at] for at in numbered]
-    under = [text for at in numbered for text in columns[at] if text]
+    under = [text for at in numbered for text in column(at) if text]
     if not _is_data(cells, below):  # words, but mostly measurements
         return 2 * sum(bool(_FRACTION.fullmatch(name)) for name in names) > len(cells)
     whole = [int(name) for name in names if name.isdecimal() and len(name) < 9]

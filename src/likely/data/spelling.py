@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -21,6 +22,7 @@ _NO_NUMBER = _MARKERS | {"", "none", "."}
 _MONTHS = "jan|feb|mar|apr|may|june?|july?|aug|sept?|oct|nov|dec"
 _NARROWED = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _PLAIN = re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)", re.I)
+_BARE = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 # Such as <0.5, 1,250 or 12 kg: meant as a number, though not readable as one.
 _DRESSED = re.compile(
     r"[-+−(<>≤≥~=$€£¥'\s]*[.,]?\d[\d.,'\u2019\s]*(e[-+]?\d+)?[-)]?"
@@ -112,6 +114,12 @@ class Spelling:
             return float(cell)
         except OverflowError:
             return math.inf
+
+    def are_numbers(self, cells: Iterable[Any]) -> bool:
+        """Whether every cell is a number or empty, and none is padded as a code is."""
+        if self.decimal == "." and self.thousands != "." and not self.doubtful:
+            cells = (c for c in cells if not (type(c) is str and _BARE.fullmatch(c)))
+        return not any(is_padded(cell) or self.number(cell) is None for cell in cells)
 
     def _parsed(self, text: str) -> float | None:
         for unit in self.units:
