@@ -119,3 +119,17 @@ def test_the_weights_and_attributes_of_named_shapes_follow_the_index():
     expected = lk.fit(points, plain, weights=FRAME.w.to_numpy()).distribution
     np.testing.assert_allclose(found.mean, expected.mean)
     assert found.marginal("y").mean == pytest.approx(expected.marginal("y").mean)
+
+
+@pytest.mark.parametrize("names", [["x", "y"], [0, 1]])
+def test_a_list_of_pandas_rows_is_read_by_their_labels(names):
+    frame = FRAME[["x", "y"]].set_axis(names, axis=1)
+    rows = [frame.iloc[at, :: 1 if at % 2 else -1] for at in range(len(frame))]
+    model = lk.fit(frame, lk.normal())
+    expected = stats.multivariate_normal(frame.mean(), frame.cov(ddof=0)).logpdf(frame)
+    np.testing.assert_allclose(model.score(rows)["log_density"], expected)
+
+
+def test_values_in_place_of_a_name_are_refused_in_few_words():
+    with pytest.raises(lk.DataError, match="name or position, not a Series"):
+        lk.fit(FRAME, lk.normal(), by=FRAME["w"])

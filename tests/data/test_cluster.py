@@ -196,3 +196,14 @@ def test_the_command_has_workers_read_the_files(fitted, tmp_path, name):
 def test_a_fault_in_a_late_piece_is_named_by_its_line_in_the_file(fitted, saved, last, message):
     path = saved(FRAME[["a", "b"]].to_csv(index=False) + last)
     assert message in fitted(path, "--family", "normal")
+
+
+def test_strays_on_workers_give_one_warning_where_the_user_is():
+    cells = FRAME[["a", "b"]].astype({"a": str})
+    cells.loc[[1506, 4600], "a"] = ["ND", "oops"]
+    with pytest.warns(lk.DataWarning) as caught:
+        model = lk.fit(dd.from_pandas(cells, npartitions=4), lk.table(1))
+    (warning,) = (str(own.message) for own in caught if own.category is lk.DataWarning)
+    assert warning.startswith("In partition 1: Column 'a'")
+    assert "'ND', first in row 6 (index 1506). There are others in 1 more" in warning
+    assert model.rows == 6000

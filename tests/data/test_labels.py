@@ -73,6 +73,7 @@ def test_a_regression_gives_each_declared_label_its_own_mean():
     ("cells", "expected"),
     [
         (["ZA", "NA", "BW", "N/A"], ["ZA", "NA", "BW", None]),
+        (["EMEA", "NA", "APAC"], ["EMEA", "NA", "APAC"]),
         (["Na", "K", "NA"], ["Na", "K", None]),
         (["MALE", "NA", "FEMALE"], ["MALE", None, "FEMALE"]),
         (["M", "NA", "F"], ["M", None, "F"]),

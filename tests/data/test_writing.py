@@ -260,6 +260,12 @@ def test_a_filled_parquet_column_keeps_its_type_if_it_can(typed):
     assert wider["cost"].to_pylist() == [Decimal("1.10"), 10**9]
 
 
+def test_an_index_keeps_its_other_levels_beside_a_range(tmp_path):
+    index = pd.MultiIndex.from_arrays([["a", "b"], range(2)], names=["key", "turn"])
+    (before := pd.DataFrame({"n": [1.5, 2]}, index)).to_parquet(path := tmp_path / "a.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(copied(path, "b.parquet")), before.assign(p=0.0))
+
+
 @pytest.mark.parametrize("index", [pd.RangeIndex(5, 9, 2), pd.Index([9, 4]), pd.Index(["a", "b"])])
 def test_a_named_index_is_kept(tmp_path, index):
     before = pd.DataFrame({"n": pd.array([1, None], "Int64")}, index.rename("id"))

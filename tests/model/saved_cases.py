@@ -19,7 +19,7 @@ import pandas as pd
 from scipy import stats
 
 import likely as lk
-from likely.cli.fitting import plain
+from likely.cli.facts import plain
 
 FOLDER = Path(__file__).parent / "saved"
 # Made without a random generator, whose streams may change between releases of NumPy.

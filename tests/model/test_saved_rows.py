@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import likely as lk
-from likely.cli.fitting import plain
+from likely.cli.facts import plain
 
 SAVED = runpy.run_path(Path(__file__).with_name("saved_cases.py"))
 X, Y, U, KINDS, GAMMA = (SAVED[name] for name in ("X", "Y", "U", "KINDS", "GAMMA"))

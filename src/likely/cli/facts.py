@@ -9,7 +9,7 @@ import likely
 
 
 def print_json(facts: Mapping[str, Any]) -> None:
-    print(json.dumps(_plain(facts)))
+    print(json.dumps(plain(facts)))
 
 
 def model_facts(model: Any) -> dict[str, Any]:
@@ -24,17 +24,17 @@ def model_facts(model: Any) -> dict[str, Any]:
     }
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """`value` in the types of JSON, in which a number that is not finite is its text."""
     import numpy as np  # not at the top, where it would slow --help
 
     if isinstance(value, likely.Distribution):
-        return {"kind": value._kind, **_plain(value.parameters)}
+        return {"kind": value._kind, **plain(value.parameters)}
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
     return value if value is None or isinstance(value, str | int) else str(value)

@@ -36,6 +36,15 @@ def aligned(values: Any, index: Any, name: str) -> Any:
     )
 
 
+def labelled_rows(items: Sequence[Any]) -> list[dict[Any, Any]] | None:
+    """pandas rows as dicts, unless their labels only count their cells."""
+    indexes = list(map(index_of, items))
+    if any(own is None or not own.is_unique for own in indexes) or items[0].ndim != 1:
+        return None
+    counted = all(own.tolist() == list(range(len(own))) for own in indexes)
+    return None if counted else [item.to_dict() for item in items]
+
+
 def by_name(values: Any, names: Sequence[Label]) -> Any:
     """The rows of `values` for these names, if its index has them all. A range names nothing."""
     own = index_of(values)

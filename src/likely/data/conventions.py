@@ -12,9 +12,10 @@ from likely.data.spelling import Spelling, folded
 _POINTED = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
 _UNTELLING = re.compile(r"-?(\d+|[1-9]\d{0,2}\.\d{3})")
 _FRACTION = re.compile(r"[\d.,' ]*([.,])\d+(e[-+]?\d+)?")
-# What would be an empty cell, and the codes among which it is one more: Namibia, sodium and so on.
+# What would be an empty cell, and the codes among which it is one more: Namibia, North America,
+# sodium.
 _LIKE_CODES = {
-    "NA": re.compile("[A-Z]{2}"),
+    "NA": re.compile("[A-Z]{2}|EMEA|APAC|APJ|LATAM|MENA|ANZ"),
     "Na": re.compile("[A-Z][a-z]?"),
     "na": re.compile("[a-z]{2}"),
 }

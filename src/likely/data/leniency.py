@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from likely.errors import DataWarning
@@ -24,16 +24,22 @@ class Leniency:
     strays: bool = False
     any_case: bool = False
     exact: Collection[str] = ()
-    _warned: set[str] = field(default_factory=set)
+    warned: dict[str, str] = field(default_factory=dict)
+    quiet: bool = False
 
     def uncased(self, column: str) -> Uncased:
         return "none" if column in self.exact else "all" if self.any_case else "words"
 
     def warn(self, column: str, message: str) -> None:
         """Warn of a column's strays, unless an earlier pass has."""
-        if column not in self._warned:
-            self._warned.add(column)
-            warnings.warn(message, DataWarning, stacklevel=2)
+        if column not in self.warned:
+            self.warned[column] = message
+            if not self.quiet:
+                warnings.warn(message, DataWarning, stacklevel=2)
+
+    def quietened(self) -> "Leniency":
+        """A copy that only records its warnings, for a worker, whom the user would not hear."""
+        return replace(self, warned={}, quiet=True)
 
 
 STRICT = Leniency()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from likely.data.aligning import aligned, index_of
+from likely.data.aligning import aligned, index_of, labelled_rows
 from likely.data.columns import Array, Column, as_list, filled, is_numeric, objects
 from likely.data.source import Chunk, Source, distinct_names, positional_names
 from likely.errors import DataError
@@ -112,6 +112,8 @@ def open_sequence(items: Sequence[Any]) -> Source:
     """A list of values, of rows or of dicts."""
     if len(items) and isinstance(items[0], dict | Mapping):
         return DictSource(gathered(items))
+    if len(items) and index_of(items[0]) is not None and (rows := labelled_rows(items)):
+        return DictSource(gathered(rows))
     if len(items) and isinstance(items[0], tuple) and hasattr(items[0], "_asdict"):
         return DictSource(gathered([getattr(item, "_asdict", lambda: None)() for item in items]))
     array = _typed(items)

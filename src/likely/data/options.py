@@ -43,7 +43,7 @@ class ReadOptions:
             )
         if not isinstance(self.quotes, bool | None):
             raise DataError(f"The option quotes must be True or False, not {self.quotes!r}.")
-        if self.skip is not None and not (isinstance(self.skip, int) and self.skip >= 0):
+        if self.skip is not None and not (isinstance(self.skip, int) and 0 <= self.skip < 2**62):
             raise DataError(f"The option skip must be a number of lines, not {self.skip!r}.")
         for item in self.drop:
             if not (isinstance(item, str) or (isinstance(item, int) and item > 0)):

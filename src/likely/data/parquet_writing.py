@@ -52,8 +52,14 @@ def _metadata(original: ParquetSource, schema: pa.Schema, alone: bool) -> dict[b
         | {"metadata": None}
         for name in original.ranges
     ]
-    kept = [own for own in notes["index_columns"] if alone or isinstance(own, str)]
-    notes["index_columns"] = list(original.ranges) or kept
+    levels = (_level(own, original) for own in notes["index_columns"])
+    notes["index_columns"] = [own for own in levels if alone or isinstance(own, str)]
     if [level.get("pandas_type") for level in notes.get("column_indexes", ())] != ["unicode"]:
         notes["column_indexes"] = []  # the new columns' names are text
     return metadata | {b"pandas": json.dumps(notes)}
+
+
+def _level(note: Any, original: ParquetSource) -> Any:
+    """The note of a level of the index. A named range is now a column, and goes by its name."""
+    is_column = isinstance(note, dict) and str(note["name"]) in original.ranges
+    return str(note["name"]) if is_column else note

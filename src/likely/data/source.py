@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -181,6 +181,11 @@ def position_of(column: str | int, names: Sequence[str]) -> int:
             )
     if str(column) in names:
         return names.index(str(column))
+    if not isinstance(column, Hashable):
+        raise DataError(
+            f"Expected a column's name or position, not a {type(column).__name__}. Put those"
+            " values in a column of the data, and give its name."
+        )
     matches = [name for name in names if folded(name) == folded(column)]
     if len(matches) > 1:
         raise DataError(f"Column {column!r} could be {listed(matches)}. Spell it exactly.")

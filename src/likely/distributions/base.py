@@ -169,8 +169,10 @@ class Distribution(ABC):
 
 def checked_draws(n: object) -> int:
     """`n`, if it is a possible number of draws."""
-    if not isinstance(n, Integral) or int(n) < 0:
-        raise DataError(f"The number of draws must be a whole number of 0 or more, not {n!r}.")
+    if not isinstance(n, Integral) or not 0 <= int(n) < 2**53:
+        raise DataError(
+            f"The number of draws must be a whole number of 0 or more, below 2**53, not {n!r}."
+        )
     return int(n)
 
 

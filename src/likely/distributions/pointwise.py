@@ -17,7 +17,7 @@ def points(x: object) -> Real:
     """`x` as an array of floats, or as one NumPy float, which is quicker than a 0-d array."""
     try:
         return np.asarray(x, dtype=np.float64)[()]
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise DataError(f"Expected a number or numbers, not {reprlib.repr(x)}.") from None
 
 

@@ -1,5 +1,7 @@
 """What the user asked of a fit, and on which columns."""
 
+import math
+import sys
 from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple, get_args
@@ -63,6 +65,8 @@ class Request(NamedTuple):
             _require("max_iterations", self.max_iterations, Integral, 1)
         if self.tolerance is not None:
             _require("tolerance", self.tolerance, Real, 0)
+            if sys.float_info.max < self.tolerance < math.inf:
+                raise DataError("tolerance is too large to compute with. Give one such as 1e-6.")
 
     @property
     def has_named_priors(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -194,6 +194,6 @@ def read_rows(
 
 
 def checked_level(level: Any) -> float:
-    if not (isinstance(level, Real) and 0 < float(level) < 1):
+    if not (isinstance(level, Real) and 0 < cast(float, level) < 1):
         raise DataError(f"The level must be a number between 0 and 1, not {level!r}.")
     return float(level)

@@ -62,7 +62,8 @@ class ShapeAsking:
     def read(self, data: Any) -> Landmarks:
         own, columns = self._own, (*self._schema.left_out, *self._schema.names)
         named = self._schema.named and set(columns) <= set(_column_names(data))
-        found = read_shapes(data, columns if named else None, own._names).in_one_unit(own.scale)
+        found = read_shapes(data, columns if named else None, own._names)
+        found = found.in_one_unit(own.scale, self._fit.scaled)
         if (size := found.points.shape[2]) != own.mean.shape[1]:
             raise DataError(f"These shapes are {size}-D, but the model is {own.mean.shape[1]}-D.")
         faces = self._fit.faces if found.faces is None else found.faces

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -61,7 +62,8 @@ class ShapeModel(Model):
             raise DataError(f"forget must be a number from 0 to 1, not {forget!r}.")
         attributes = side.pop("attributes", None)
         refuse(side)
-        return self._with(_examples(self._asking.read(data), weights, attributes), forget)
+        found = self._asking.read(data)
+        return self._with(_examples(found, weights, attributes), forget, found.scaled)
 
     def merge(self, other: Model) -> Model:
         if not isinstance(other, ShapeModel) or other.family != self.family:
@@ -69,7 +71,7 @@ class ShapeModel(Model):
         mine, theirs = self.distribution, other.distribution
         if (mine.mean.shape, mine.landmarks) != (theirs.mean.shape, theirs.landmarks):
             raise DataError("The models' landmarks differ. Fit both with the same, in one order.")
-        return self._with(other._fit.examples(), 1.0)
+        return self._with(other._fit.examples(), 1.0, other._fit.scaled)
 
     def _outline(self) -> Outline:
         own, (count, size) = self.distribution, self.distribution.mean.shape
@@ -86,10 +88,12 @@ class ShapeModel(Model):
     def _asking(self) -> Any:
         return ShapeAsking(self._schema, self._fit)
 
-    def _with(self, more: Examples, forget: float) -> Model:
+    def _with(self, more: Examples, forget: float, scaled: bool) -> Model:
         fit, examples = self._fit, self._fit.examples(forget).joined(more)
         new = learnt(fit.estimator, examples, fit.distribution.landmarks, fit.faces)
-        return ShapeModel(self.family, self._schema, warned(new))
+        return ShapeModel(
+            self.family, self._schema, warned(replace(new, scaled=fit.scaled or scaled))
+        )
 
 
 def fitted_shapes(
@@ -102,7 +106,7 @@ def fitted_shapes(
     if found.table and columns is not None:
         names = tuple(found.table[1])
         schema = Schema(names[2:], True, fit.width, dict.fromkeys(names[:2], "an index"))
-    return schema, warned(fit)
+    return schema, warned(replace(fit, scaled=found.scaled))
 
 
 def _examples(found: Landmarks, weights: Any, attributes: Any) -> Examples:

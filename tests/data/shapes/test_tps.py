@@ -53,3 +53,18 @@ def test_a_specimen_in_pixels_is_refused_only_where_size_counts(tmp_path):
             use(path)
     means = [lk.fit(own, lk.shapes()).distribution.mean for own in (path, whole)]
     np.testing.assert_allclose(*(mean / np.linalg.norm(mean) for mean in means), atol=1e-9)
+
+
+def test_a_file_in_pixels_is_refused_by_a_model_of_measured_sizes(tmp_path):
+    (whole := tmp_path / "whole.tps").write_text(SCHOOL)
+    (pixels := tmp_path / "pixels.tps").write_text(SCHOOL.replace("SCALE=0.5\n", ""))
+    lk.fit(whole, lk.shapes(scale=False)).update(whole).save(tmp_path / "m.likely")
+    sized = lk.load(tmp_path / "m.likely")
+    merged = lk.fit(np.array(read_tps(whole).shapes()), sized.family).merge(sized)
+    for use in (sized.score, sized.update, sized.impute, sized.align, merged.score):
+        with pytest.raises(lk.DataError, match="model's shapes had a SCALE line, but not 'fish 0'"):
+            use(pixels)
+    sized.write(sized.sample(2, seed=0), tmp_path / "made.tps")
+    assert sized.align(tmp_path / "made.tps").shape == (2, 4, 2)
+    for model in (lk.fit(pixels, sized.family), lk.fit(whole, lk.shapes())):
+        assert model.align(pixels).shape == (4, 4, 2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,9 @@ class ColumnChoice:
     leniency: Leniency
     unchecked: bool = True
 
+    def quietened(self) -> "ColumnChoice":
+        return replace(self, leniency=self.leniency.quietened())
+
     def rows(self, part: Source, index: int) -> Rows:
         known = {
             at: Vocabulary(labels, self.leniency.uncased(self.names[at]))
@@ -43,6 +46,14 @@ class ColumnChoice:
         rows.unchecked &= self.unchecked
         rows.start = index * _ROWS_APART
         return rows.once()
+
+
+class _Folded(NamedTuple):
+    """What some partitions send back. `strays` has each one's warning, for each column."""
+
+    rows: int
+    summary: Any
+    strays: dict[str, list[tuple[int, str]]]
 
 
 class _PartRows(Rows):
@@ -80,7 +91,7 @@ class ClusterRows(Rows):
         return self.__dict__ | dict.fromkeys(("_source", "_partitions", "_read"))
 
     def glance(self, size: int) -> Block | None:
-        choice = self.choice
+        choice = self.choice.quietened()
         return self._partitions.first(lambda part, index: choice.rows(part, index).glance(size))
 
     def folded(self, summarise: Callable[[Block], Any], size: int) -> Any:
@@ -88,13 +99,18 @@ class ClusterRows(Rows):
         self._list_labels()
         choice = replace(self.choice, labels=self.labels, unchecked=self.unchecked)
 
-        def job(part: Source, index: int) -> tuple[int, Any]:
-            summary = merged(map(summarise, choice.rows(part, index).blocks(size)))
+        def job(part: Source, index: int) -> _Folded:
+            own = choice.quietened()
+            summary = merged(map(summarise, own.rows(part, index).blocks(size)))
             if isinstance(summary, Held):
                 raise DataError(NEEDS_ALL_ROWS)
-            return part.count or 0, summary
+            strays = {column: [(index, text)] for column, text in own.leniency.warned.items()}
+            return _Folded(part.count or 0, summary, strays)
 
-        self._partitions.count, summary = self._partitions.reduced(job, _summed)
+        self._partitions.count, summary, strays = self._partitions.reduced(job, _summed)
+        for column, ((index, text), *others) in strays.items():
+            more = f" There are others in {len(others):,} more of the partitions." * bool(others)
+            choice.leniency.warn(column, f"In partition {index}: {text}{more}")
         self.unchecked = False
         return summary
 
@@ -102,7 +118,7 @@ class ClusterRows(Rows):
         """Workers must agree on each label's code before any of them summarises."""
         if self._listed:
             return
-        choice = self.choice
+        choice = self.choice.quietened()
 
         def job(part: Source, index: int) -> Mapping[int, Vocabulary]:
             rows = choice.rows(part, index)
@@ -116,5 +132,9 @@ class ClusterRows(Rows):
         self._listed = True
 
 
-def _summed(results: Sequence[tuple[int, Any]]) -> tuple[int, Any]:
-    return sum(count for count, _ in results), merged(summary for _, summary in results)
+def _summed(parts: Sequence[_Folded]) -> _Folded:
+    strays: dict[str, list[tuple[int, str]]] = {}
+    for part in parts:
+        for column, found in part.strays.items():
+            strays.setdefault(column, []).extend(found)
+    return _Folded(sum(part.rows for part in parts), merged(part.summary for part in parts), strays)

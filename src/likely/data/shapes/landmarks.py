@@ -25,6 +25,7 @@ class Landmarks(NamedTuple):
         table: the long table that they came from, its columns of shape, landmark and
             coordinates, and the shape and landmark of each of its rows.
         tps: the TPS file that they came from.
+        scaled: whether their sizes count, and are in the unit of a TPS file's SCALE lines.
     """
 
     points: Floats
@@ -34,6 +35,7 @@ class Landmarks(NamedTuple):
     table: tuple[Table, Sequence[str], Any] | None = None
     lone: bool = False
     tps: TpsFile | None = None
+    scaled: bool = False
 
     def each(self) -> Iterator[tuple[Integers, Floats, str]]:
         """Each shape's known landmarks, their points, and its name for a message."""
@@ -68,7 +70,7 @@ class Landmarks(NamedTuple):
             if self.tps:
                 self.tps.write_filled(self.points, target)
             else:
-                write_tps(self.points, self.names, target)
+                write_tps(self.points, self.names, target, self.scaled)
         elif target and not _is_table(target):
             files.write_meshes(self.points, self.names, self.faces, target)
         else:
@@ -90,11 +92,15 @@ class Landmarks(NamedTuple):
         else:
             self.write(path)
 
-    def in_one_unit(self, scale: bool) -> "Landmarks":
-        """These shapes, unless their sizes count (`scale` is false) and cannot be compared."""
-        if self.tps and not scale:
-            self.tps.require_one_unit()
-        return self
+    def in_one_unit(self, scale: bool, scaled: bool = False) -> "Landmarks":
+        """These shapes, unless their sizes count (`scale` is false) and cannot be compared.
+
+        `scaled` is that of the shapes which a model learnt from.
+        """
+        if self.tps and not scale and (scaled or self.tps.scaled):
+            self.tps.require_scales()
+            scaled = True
+        return self._replace(scaled=scaled)
 
 
 def _is_table(path: Path) -> bool:

@@ -74,12 +74,16 @@ class TpsFile(NamedTuple):
         keys = {key: None for own in each for key in own if key != "ID" and own[key] is not None}
         return {key: np.array([own.get(key) for own in each], object) for key in keys}
 
-    def require_one_unit(self) -> None:
+    @property
+    def scaled(self) -> bool:
+        return any(specimen.scale is not None for specimen in self.specimens)
+
+    def require_scales(self) -> None:
         """Where size counts, a specimen left in pixels cannot stand among measured ones."""
-        unscaled = [specimen.name for specimen in self.specimens if specimen.scale is None]
-        if 0 < len(unscaled) < len(self.specimens):
+        if unscaled := [specimen.name for specimen in self.specimens if specimen.scale is None]:
+            others = "Some shapes have" if self.scaled else "The model's shapes had"
             raise DataError(
-                f"In {self.path}, some shapes have a SCALE line, but not {listed(unscaled)}. This"
+                f"{others} a SCALE line, but not {listed(unscaled)} in {self.path}. This"
                 " model keeps size, so give each its SCALE, which is 1 if it is already in the"
                 " others' unit. Or fit a model that does not keep size."
             )
@@ -146,9 +150,9 @@ def _spelled(point: Floats) -> str:
     return " ".join(map(repr, point.tolist()))
 
 
-def write_tps(shapes: Floats, names: Sequence[Label], path: Path) -> None:
+def write_tps(shapes: Floats, names: Sequence[Label], path: Path, scaled: bool = False) -> None:
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
         for name, shape in zip(names, shapes, strict=True):
             file.write(f"LM{'3' * (shape.shape[1] == 3)}={len(shape)}\n")
             file.writelines(_spelled(point) + "\n" for point in shape)
-            file.write(f"ID={printable(str(name))}\n")
+            file.write(f"ID={printable(str(name))}\n" + "SCALE=1\n" * scaled)

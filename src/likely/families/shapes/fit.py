@@ -68,6 +68,7 @@ class ShapesFit(Fit):
     weights: Floats
     measures: Mapping[str, ShapeMeasure]
     faces: Any = None
+    scaled: bool = False  # whether sizes are in the unit of a TPS file's SCALE lines
 
     def examples(self, forget: float = 1.0) -> Examples:
         own = (self.deviations + self.distribution.mean) * self.factors[:, None, None]

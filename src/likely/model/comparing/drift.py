@@ -52,7 +52,7 @@ def compare(
     """
     refuse_shapes("compare", a, b)
     level = checked_level(level)
-    if not (isinstance(min_distance, Real) and 0 <= float(min_distance) <= 1):
+    if not (isinstance(min_distance, Real) and 0 <= min_distance <= 1):
         raise DataError(f"min_distance must be a number from 0 to 1, not {min_distance!r}.")
     sides = [side_of(*given) for given in zip((a, b), _weights(a, b, weights), (0, 1), strict=True)]
     names = _chosen(sides, columns)
