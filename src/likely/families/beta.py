@@ -15,7 +15,7 @@ from likely.families.links import LOG
 from likely.families.one_number import ABOVE_ZERO
 from likely.families.scalar import ExactNumber
 from likely.families.support import require_spread, require_values
-from likely.inference.newton import Slopes, maximise
+from likely.inference.newton import Derivatives, maximise
 from likely.registry import saveable
 from likely.summaries.gaps import Gaps, gaps_of
 from likely.summaries.moments import column_moments
@@ -59,7 +59,7 @@ class beta(ExactNumber):
     b: float | None = None
 
     kind = Beta
-    links: ClassVar = {"a": LOG, "b": LOG}
+    transforms: ClassVar = {"a": LOG, "b": LOG}
     lowest, highest = ABOVE_ZERO, math.nextafter(1, 0)
     needs = "values strictly between 0 and 1"
 
@@ -87,8 +87,10 @@ class beta(ExactNumber):
             if abs(da) + abs(db) < 1e-7:
                 return Beta(a, b)
         start = self.coordinates(self.build(a=a, b=b))
-        summit = maximise(lambda u: self._slopes(seen, self.located(u)), start, self.least, 1e-20)
-        return self.located(summit.point)
+        optimum = maximise(
+            lambda u: self._derivatives(seen, self.located(u)), start, self.least, 1e-20
+        )
+        return self.located(optimum.point)
 
     def log_likelihood(self, seen: BothGaps, at: Beta) -> float:
         below, above = seen.below.moments.mean, seen.above.moments.mean
@@ -99,10 +101,10 @@ class beta(ExactNumber):
         of_a, cross, of_b = _derivatives(seen, at.a, at.b)[2:]
         return seen.weight * np.array([[of_a, cross], [cross, of_b]])
 
-    def _slopes(self, seen: BothGaps, at: Any) -> Slopes:
+    def _derivatives(self, seen: BothGaps, at: Any) -> Derivatives:
         gradient = seen.weight * np.array(_derivatives(seen, at.a, at.b)[:2])
         free = self.of_free(gradient), -self.of_free(self.linked_information(seen, at))
-        return Slopes(seen.weight, seen.cells, self.log_likelihood(seen, at), *free)
+        return Derivatives(seen.weight, seen.cells, self.log_likelihood(seen, at), *free)
 
 
 def _derivatives(seen: BothGaps, a: float, b: float) -> tuple[float, ...]:

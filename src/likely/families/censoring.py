@@ -16,7 +16,7 @@ from likely.errors import DataError
 from likely.families.censored_rows import bounded, row_log_likelihoods
 from likely.families.one_number import OneNumber
 from likely.inference.nelder_mead import nelder_mead
-from likely.inference.newton import Slopes, Summit
+from likely.inference.newton import Derivatives, Optimum
 
 _BLOCK = 4096
 _STEP = 1e-3  # of one row's own uncertainty in a coordinate
@@ -61,7 +61,7 @@ def require_maximum(bounds: Bounds, estimator: OneNumber) -> None:
         )
 
 
-def slopes_by_differences(estimator: OneNumber, rows: Blocks, centre: Floats) -> Slopes:
+def derivatives_by_differences(estimator: OneNumber, rows: Blocks, centre: Floats) -> Derivatives:
     """The slopes of the log-likelihood at `centre`, from its values on a small grid about it."""
     size, steps = len(centre), _steps(estimator, centre)
     base = np.maximum(centre, estimator.least + steps)
@@ -80,11 +80,11 @@ def slopes_by_differences(estimator: OneNumber, rows: Blocks, centre: Floats) ->
         for (a, b), bend in zip(pairs, bends[size:], strict=True):
             hessian[a, b] = hessian[b, a] = (bend - bends[a] - bends[b]) / 2
         gradient = (ahead - behind)[:size] / 2 / steps
-        slopes = found._replace(gradient=gradient, hessian=hessian / steps / steps[:, None])
-        return slopes.moved(centre - base)._replace(value=float(found.gradient[0]))
+        derivatives = found._replace(gradient=gradient, hessian=hessian / steps / steps[:, None])
+        return derivatives.moved(centre - base)._replace(value=float(found.gradient[0]))
 
 
-def maximise_roughly(estimator: OneNumber, rows: Rows, start: Univariate) -> Summit:
+def maximise_roughly(estimator: OneNumber, rows: Rows, start: Univariate) -> Optimum:
     """For a likelihood with kinks: the simplex method, and the rows' scores for the curvature."""
     origin = estimator.coordinates(start)
     units = _steps(estimator, origin) / _STEP
@@ -102,18 +102,18 @@ def maximise_roughly(estimator: OneNumber, rows: Rows, start: Univariate) -> Sum
     point, steps = origin + move * units, np.diag(1e-6 * units)
     grid = _at_each(estimator, np.vstack([point, point + steps, point - steps]))
 
-    def of_block(block: Block) -> Slopes:
+    def of_block(block: Block) -> Derivatives:
         block, size = bounded(block), len(point)
         logs, weights = row_log_likelihoods(grid, block), block.row_weights
         with np.errstate(invalid="ignore"):
             scores = (logs[1 : 1 + size] - logs[1 + size :]) / (2e-6 * units[:, None])
             hessian = -(scores * weights) @ scores.T
-        return Slopes(block.total_weight, len(block), logs[0] @ weights, 0 * point, hessian)
+        return Derivatives(block.total_weight, len(block), logs[0] @ weights, 0 * point, hessian)
 
-    slopes = fold(rows, of_block, _BLOCK)
-    if not np.isfinite(slopes.hessian).all():
-        slopes = slopes._replace(hessian=np.zeros_like(slopes.hessian))
-    return Summit(point, slopes, passes + 1, True)
+    derivatives = fold(rows, of_block, _BLOCK)
+    if not np.isfinite(derivatives.hessian).all():
+        derivatives = derivatives._replace(hessian=np.zeros_like(derivatives.hessian))
+    return Optimum(point, derivatives, passes + 1, True)
 
 
 def _steps(estimator: OneNumber, centre: Floats) -> Floats:
@@ -123,21 +123,25 @@ def _steps(estimator: OneNumber, centre: Floats) -> Floats:
     return (centre + steps) - centre  # what the floats can really step by
 
 
-def _summed(estimator: OneNumber, rows: Blocks, grid: Floats) -> Slopes:
+def _summed(estimator: OneNumber, rows: Blocks, grid: Floats) -> Derivatives:
     """The log-likelihood at each point of `grid`, carried in the place of the gradient."""
     at = _at_each(estimator, grid)
 
-    def of_block(block: Block) -> Slopes:
+    def of_block(block: Block) -> Derivatives:
         block = bounded(block)
         values = np.einsum("...r,r->...", row_log_likelihoods(at, block), block.row_weights)
-        return Slopes(block.total_weight, len(block), 0.0, values + np.zeros(len(grid)), grid[:0])
+        return Derivatives(
+            block.total_weight, len(block), 0.0, values + np.zeros(len(grid)), grid[:0]
+        )
 
     return fold(rows, of_block, _BLOCK)
 
 
 def _at_each(estimator: OneNumber, grid: Floats) -> Univariate:
     columns: dict[str, Any] = {
-        name: np.array([[link.to_parameter(u)] for u in coordinates])
-        for (name, link), coordinates in zip(estimator.free.items(), grid.T.tolist(), strict=True)
+        name: np.array([[transform.to_parameter(u)] for u in coordinates])
+        for (name, transform), coordinates in zip(
+            estimator.free.items(), grid.T.tolist(), strict=True
+        )
     }
     return estimator.build(**columns)

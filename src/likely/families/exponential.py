@@ -42,7 +42,7 @@ class exponential(ExactNumber, RateFamily):
     rate: float | None = None
 
     kind = Exponential
-    links: ClassVar = {"rate": LOG}
+    transforms: ClassVar = {"rate": LOG}
     lowest, needs, whole = 0.0, "values of 0 or more", False
     prior_names = ("rate",)
     prior_kind = Gamma, "Gamma(1, 1)"

@@ -33,7 +33,7 @@ class gamma(ExactNumber):
     rate: float | None = None
 
     kind = Gamma
-    links: ClassVar = {"shape": LOG, "rate": LOG}
+    transforms: ClassVar = {"shape": LOG, "rate": LOG}
     lowest, needs = ABOVE_ZERO, "values above 0"
 
     def summarise(self, block: Block) -> Gaps:

@@ -13,7 +13,7 @@ from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.families.links import IDENTITY, LOG
 from likely.families.scalar import Iterated
-from likely.inference.newton import Slopes, Summit
+from likely.inference.newton import Derivatives, Optimum
 from likely.kernels.column_slopes import heavy_tail_sums
 from likely.registry import saveable
 from likely.summaries.moments import Moments, column_moments
@@ -35,7 +35,7 @@ class generalized_pareto(Iterated):
     scale: float | None = None
 
     kind = GeneralizedPareto
-    links: ClassVar = {"shape": IDENTITY._replace(least=-1.0), "scale": LOG}
+    transforms: ClassVar = {"shape": IDENTITY._replace(least=-1.0), "scale": LOG}
     lowest, needs = 0.0, "values of 0 or more"
 
     def guess(self, block: Block) -> Univariate:
@@ -43,7 +43,7 @@ class generalized_pareto(Iterated):
         scale = min(seen.mean, 1.4 * float(np.median(block.cells)) or seen.mean) or 1.0
         return self.widened(self.build(shape=0.1, scale=scale), seen)
 
-    def summarise_at(self, block: Block, current: GeneralizedPareto) -> Slopes:
+    def summarise_at(self, block: Block, current: GeneralizedPareto) -> Derivatives:
         """The log density is -log scale - (1 + shape) g."""
         shape, scale, found = current.shape, current.scale, np.empty(12)
         heavy_tail_sums(block.cells, block.kernel_weights, 0.0, scale, shape, False, found)
@@ -51,7 +51,7 @@ class generalized_pareto(Iterated):
         a = 1 + shape
         hessian = [[-2 * g1 - a * g2, qr - a * qqrr], [qr - a * qqrr, -a * qrr]]
         value = -weight * math.log(scale) - a * g
-        return self.slopes(sums, value, [-g - a * g1, a * qr - weight], hessian)
+        return self.derivatives(sums, value, [-g - a * g1, a * qr - weight], hessian)
 
     def allows(self, coordinates: Floats, extent: Moments) -> bool:
         return extent.high < self.located(coordinates).support[1]
@@ -63,10 +63,10 @@ class generalized_pareto(Iterated):
             return self.build(shape=-0.9 * at.scale / extent.high, scale=at.scale)
         return self.build(scale=-1.1 * at.shape * extent.high)
 
-    def settled(self, summit: Summit, exact: Moments, column: str) -> tuple[Univariate, Summit]:
+    def settled(self, optimum: Optimum, exact: Moments, column: str) -> tuple[Univariate, Optimum]:
         """At the least shape the distribution is uniform, and ends at the greatest value."""
-        slopes = summit.slopes
-        if self.scale is None and exact.low == 0 and self._collapsed(summit, exact):
+        derivatives = optimum.derivatives
+        if self.scale is None and exact.low == 0 and self._collapsed(optimum, exact):
             raise DataError(
                 f"The fit collapses onto the zeros in column {column!r}, where the likelihood has "
                 "no maximum. Leave out the zeros, or fix the shape."
@@ -74,18 +74,18 @@ class generalized_pareto(Iterated):
         if (
             self.fixed.keys() - {"shape"}
             or self.shape not in (None, -1)
-            or exact.cells < slopes.cells
+            or exact.cells < derivatives.cells
         ):
-            return super().settled(summit, exact, column)
+            return super().settled(optimum, exact, column)
         edge = -exact.weight * math.log(exact.high)
-        if edge < slopes.value:
-            return super().settled(summit, exact, column)
-        slopes = slopes._replace(value=edge, hessian=np.zeros_like(slopes.hessian))
-        return self.kind(-1, exact.high), summit._replace(slopes=slopes, converged=True)
+        if edge < derivatives.value:
+            return super().settled(optimum, exact, column)
+        derivatives = derivatives._replace(value=edge, hessian=np.zeros_like(derivatives.hessian))
+        return self.kind(-1, exact.high), optimum._replace(derivatives=derivatives, converged=True)
 
-    def _collapsed(self, summit: Summit, exact: Moments) -> bool:
+    def _collapsed(self, optimum: Optimum, exact: Moments) -> bool:
         """A zero has density 1 / scale, which outgrows what a large shape costs the other rows."""
-        return self.located(summit.point).parameters["scale"] < 1e-12 * exact.high
+        return self.located(optimum.point).parameters["scale"] < 1e-12 * exact.high
 
     def remarks(self, at: Univariate) -> tuple[str, ...]:
         limit = self.shape is None and at.parameters["shape"] == -1

@@ -26,7 +26,7 @@ from likely.families.request import Request
 from likely.families.starts import aligned_start
 from likely.families.support import COLUMN_BLOCK, checked_fold, require_spread, require_values
 from likely.families.uncertainty import Uncertainty
-from likely.inference.newton import Slopes, Summit, maximise
+from likely.inference.newton import Derivatives, Optimum, maximise
 from likely.registry import saveable
 from likely.summaries.moments import NO_MOMENTS, Moments, column_moments
 
@@ -36,24 +36,24 @@ _TYPICAL = (np.arange(128) + 0.5) / 128
 
 @saveable
 @dataclass(frozen=True)
-class ParabolaFit(Fit):
-    """`parabola` is at the coordinates of `distribution`. `extent` spans the exact values seen."""
+class QuadraticFit(Fit):
+    """`quadratic` is at the coordinates of `distribution`. `extent` spans the exact values seen."""
 
     estimator: OneNumber
     distribution: Univariate
-    parabola: Slopes
+    quadratic: Derivatives
     extent: Moments
     passes: int = 1
     converged: bool = True
 
     @property
     def record(self) -> Record:
-        seen, notes = self.parabola, self.estimator.remarks(self.distribution)
+        seen, notes = self.quadratic, self.estimator.remarks(self.distribution)
         return Record(int(seen.cells), seen.weight, self.passes, self.converged, "", notes)
 
     @property
     def log_likelihood(self) -> float:
-        return float(self.parabola.value)
+        return float(self.quadratic.value)
 
     @property
     def free_parameters(self) -> int:
@@ -61,7 +61,7 @@ class ParabolaFit(Fit):
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
-        return self.estimator.linked(self.distribution, -self.parabola.hessian)
+        return self.estimator.uncertainty_from(self.distribution, -self.quadratic.hessian)
 
     def update(self, rows: Rows, forget: float) -> Fit:
         glance = _glance(self.estimator, rows)
@@ -71,11 +71,11 @@ class ParabolaFit(Fit):
 
     def faded(self, forget: float) -> Fit:
         return replace(
-            self, parabola=self.parabola.scaled(forget), extent=self.extent.scaled(forget)
+            self, quadratic=self.quadratic.scaled(forget), extent=self.extent.scaled(forget)
         )
 
     def merge(self, other: Any) -> Fit:
-        if not isinstance(other := as_parabola(other), ParabolaFit):
+        if not isinstance(other := as_quadratic(other), QuadraticFit):
             return other.merge(self)
         mine, theirs = self._anywhere(1), other._anywhere(1)
         extent = self.extent.merge(other.extent)
@@ -85,32 +85,32 @@ class ParabolaFit(Fit):
         at = self.distribution
         return {
             "distribution": type(at) is self.estimator.kind and not at._shape,
-            "parabola": len(self.parabola.gradient) == len(self.estimator.free),
+            "quadratic": len(self.quadratic.gradient) == len(self.estimator.free),
         }
 
-    def _anywhere(self, forget: float) -> Callable[[Floats], Slopes]:
+    def _anywhere(self, forget: float) -> Callable[[Floats], Derivatives]:
         """The earlier rows' slopes at any coordinates."""
-        if not self.parabola.hessian.any() and self.estimator.free:
+        if not self.quadratic.hessian.any() and self.estimator.free:
             raise DataError(
                 "This fit ended at an edge, where the likelihood is no parabola, so it cannot be "
                 "updated or merged. Fit all the rows together."
             )
         # Against a bound the surface may curve upward, which would reward running away.
-        scales = np.sqrt(abs(self.parabola.hessian.diagonal()))
-        values, vectors = np.linalg.eigh(self.parabola.hessian / scales / scales[:, None])
+        scales = np.sqrt(abs(self.quadratic.hessian.diagonal()))
+        values, vectors = np.linalg.eigh(self.quadratic.hessian / scales / scales[:, None])
         hessian = (vectors * -abs(values)) @ vectors.T * scales * scales[:, None]
-        parabola = self.parabola._replace(hessian=hessian).scaled(forget)
+        quadratic = self.quadratic._replace(hessian=hessian).scaled(forget)
         centre = self.estimator.coordinates(self.distribution)
         estimator, exact = self.estimator, self.extent
         if not (estimator.iterated and exact.weight * forget):
-            return lambda coordinates: parabola.moved(coordinates - centre)
+            return lambda coordinates: quadratic.moved(coordinates - centre)
         # Rows typical of the fit lend the parabola their skew, which matters while it is broad.
         weight = exact.weight * forget
         top = 1 / max(exact.cells, 2)  # the greatest row is known, and can matter most
         typical = np.clip(self.distribution.quantile(_TYPICAL * (1 - top)), exact.low, exact.high)
         shares = np.append(np.full(len(typical), (1 - top) / len(typical)), top)
         block = Block(np.append(typical, exact.high)[:, None], weight * shares)
-        rest = parabola.less(estimator.summarise_at(block, self.distribution))
+        rest = quadratic.less(estimator.summarise_at(block, self.distribution))
         return lambda u: rest.moved(u - centre).merge(
             estimator.summarise_at(block, estimator.located(u))
         )
@@ -129,61 +129,65 @@ def fit_by_newton(estimator: OneNumber, rows: Rows, request: Request) -> Fit:
         start = aligned_start(request.start, estimator.kind, rows)
     if estimator.smooth:
         limits = request.tolerance, request.max_iterations
-        summit = maximise(
+        optimum = maximise(
             _on_rows(estimator, rows), estimator.coordinates(start), estimator.least, *limits
         )
     else:
-        summit = censoring.maximise_roughly(estimator, rows, start)
-    distribution, summit = estimator.settled(summit, glance.exact, rows.names[0])
-    return _fit_at(estimator, distribution, summit, glance.exact)
+        optimum = censoring.maximise_roughly(estimator, rows, start)
+    distribution, optimum = estimator.settled(optimum, glance.exact, rows.names[0])
+    return _fit_at(estimator, distribution, optimum, glance.exact)
 
 
-def as_parabola(fit: Fit) -> Fit:
+def as_quadratic(fit: Fit) -> Fit:
     """A fit with sufficient statistics, in the form that censored rows can join."""
     if not (isinstance(fit, ExactFit) and isinstance(fit.estimator, ExactOneNumber)):
         return fit
     if fit.method != "ml":
         raise DataError("A fit with a prior cannot take censored rows. Use method='ml'.")
-    parabola = fit.estimator.slopes_at_maximum(fit.seen, fit.estimate)
-    return ParabolaFit(fit.estimator, fit.estimate, parabola, NO_MOMENTS)
+    quadratic = fit.estimator.derivatives_at_maximum(fit.seen, fit.estimate)
+    return QuadraticFit(fit.estimator, fit.estimate, quadratic, NO_MOMENTS)
 
 
 def _climbed(
     estimator: OneNumber,
-    slopes: Callable[[Floats], Slopes],
-    fits: list[ParabolaFit],
+    derivatives: Callable[[Floats], Derivatives],
+    fits: list[QuadraticFit],
     extent: Moments,
-) -> ParabolaFit:
-    def allowed(coordinates: Floats) -> Slopes:
-        found = slopes(coordinates)
+) -> QuadraticFit:
+    def allowed(coordinates: Floats) -> Derivatives:
+        found = derivatives(coordinates)
         return found if estimator.allows(coordinates, extent) else found._replace(value=-np.inf)
 
-    heaviest = max(fits, key=lambda fit: fit.parabola.weight).distribution
-    summit = maximise(
+    heaviest = max(fits, key=lambda fit: fit.quadratic.weight).distribution
+    optimum = maximise(
         allowed, estimator.coordinates(estimator.widened(heaviest, extent)), estimator.least
     )
-    return _fit_at(estimator, estimator.located(summit.point), summit, extent)
+    return _fit_at(estimator, estimator.located(optimum.point), optimum, extent)
 
 
-def _fit_at(estimator: OneNumber, at: Univariate, summit: Summit, extent: Moments) -> ParabolaFit:
-    if not np.isfinite(summit.slopes.value):
+def _fit_at(
+    estimator: OneNumber, at: Univariate, optimum: Optimum, extent: Moments
+) -> QuadraticFit:
+    if not np.isfinite(optimum.derivatives.value):
         raise DataError(
             f"Some rows are impossible under lk.{estimator!r} at {at}. Check the fixed parameters "
             "and any start."
         )
-    return ParabolaFit(estimator, at, summit.slopes, extent, summit.passes, summit.converged)
+    return QuadraticFit(
+        estimator, at, optimum.derivatives, extent, optimum.passes, optimum.converged
+    )
 
 
-def _on_rows(estimator: OneNumber, rows: Rows) -> Callable[[Floats], Slopes]:
+def _on_rows(estimator: OneNumber, rows: Rows) -> Callable[[Floats], Derivatives]:
     """The rows' slopes at any coordinates."""
 
-    def slopes(coordinates: Floats) -> Slopes:
+    def derivatives(coordinates: Floats) -> Derivatives:
         if rows.censored or not estimator.iterated:
-            return censoring.slopes_by_differences(estimator, rows, coordinates)
+            return censoring.derivatives_by_differences(estimator, rows, coordinates)
         at = estimator.located(coordinates)
         return fold(rows, lambda block: estimator.summarise_at(block, at), COLUMN_BLOCK // 2)
 
-    return slopes
+    return derivatives
 
 
 class _Glance(NamedTuple):

@@ -39,7 +39,7 @@ class laplace(ExactNumber):
     scale: float | None = None
 
     kind = Laplace
-    links: ClassVar = {"location": IDENTITY, "scale": LOG}
+    transforms: ClassVar = {"location": IDENTITY, "scale": LOG}
     smooth = False
     block_cells = 2**20  # copies this large get huge pages, and fill three times as fast
 

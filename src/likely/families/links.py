@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 
-class Link(NamedTuple):
+class Transform(NamedTuple):
     """A change of variable. `slope` is that of the parameter in the coordinate."""
 
     to_coordinate: Callable[[float], float]
@@ -14,10 +14,10 @@ class Link(NamedTuple):
     least: float = -math.inf  # of the coordinate
     bounds: tuple[float, float] = (0.0, math.inf)  # of the parameter
 
-    def standardised(self, value: float, unit: float) -> "Link":
+    def standardised(self, value: float, unit: float) -> "Transform":
         """The same, with the coordinate measured from that of `value`, in this `unit`."""
         centre = self.to_coordinate(value)
-        return Link(
+        return Transform(
             lambda parameter: (self.to_coordinate(parameter) - centre) / unit,
             lambda z: self.to_parameter(max(centre + unit * z, self.least)),
             lambda z: unit * self.slope(centre + unit * z),
@@ -37,15 +37,15 @@ def _from_inverse(u: float) -> float:
     return BEND / math.expm1(min(u, 700)) if u > 0 else math.inf
 
 
-IDENTITY = Link(float, float, lambda u: 1.0, bounds=(-math.inf, math.inf))
-LOG = Link(math.log, _exp, _exp)
-INVERSE = Link(
+IDENTITY = Transform(float, float, lambda u: 1.0, bounds=(-math.inf, math.inf))
+LOG = Transform(math.log, _exp, _exp)
+INVERSE = Transform(
     lambda value: math.log1p(BEND / value),
     _from_inverse,
     lambda u: -_from_inverse(u) * (1 + _from_inverse(u) / BEND),
     least=0.0,
 )
-LOGIT = Link(
+LOGIT = Transform(
     lambda p: math.log(p / (1 - p)),
     lambda u: 1 / (1 + _exp(-u)),
     lambda u: 1 / (2 + _exp(u) + _exp(-u)),
@@ -53,7 +53,7 @@ LOGIT = Link(
 )
 
 
-def link_between(low: float, high: float) -> Link:
+def link_between(low: float, high: float) -> Transform:
     """For a parameter in this open range: the identity, a log or a logit, moved and scaled."""
     if (low, high) == IDENTITY.bounds:
         return IDENTITY
@@ -61,7 +61,7 @@ def link_between(low: float, high: float) -> Link:
         usual, origin, unit = LOGIT, low, high - low
     else:
         usual, origin, unit = (LOG, low, 1) if math.isfinite(low) else (LOG, high, -1)
-    return Link(
+    return Transform(
         lambda value: usual.to_coordinate((value - origin) / unit),
         lambda u: origin + unit * usual.to_parameter(u),
         lambda u: unit * usual.slope(u),

@@ -31,7 +31,7 @@ class lognormal(NormalLike):
     log_std: float | None = None
 
     kind = LogNormal
-    links: ClassVar = {"log_mean": IDENTITY, "log_std": LOG}
+    transforms: ClassVar = {"log_mean": IDENTITY, "log_std": LOG}
     lowest, needs = ABOVE_ZERO, "values above 0"
 
     def summarise(self, block: Block) -> Moments:

@@ -18,7 +18,7 @@ from likely.families.scalar import ExactNumber
 from likely.families.support import not_counts
 from likely.inference.newton import positive_root
 from likely.registry import saveable
-from likely.summaries.tally import Tally, tally_of
+from likely.summaries.tally import Frequencies, frequencies_of
 
 
 @saveable
@@ -37,7 +37,7 @@ class negative_binomial(ExactNumber):
     mean: float | None = None
 
     kind = NegativeBinomial
-    links: ClassVar = {"size": INVERSE, "mean": LOG}
+    transforms: ClassVar = {"size": INVERSE, "mean": LOG}
     takes: ClassVar = frozenset()
     vets_itself, ranked_as = False, "mass"
     whole, needs = True, "whole counts of 0 or more"
@@ -45,11 +45,11 @@ class negative_binomial(ExactNumber):
     def outside(self, block: Block) -> Flags:
         return not_counts(block.cells)
 
-    def summarise(self, block: Block) -> Tally:
+    def summarise(self, block: Block) -> Frequencies:
         block = observed(block)
-        return tally_of(block.cells[:, 0], block.weights)
+        return frequencies_of(block.cells[:, 0], block.weights)
 
-    def maximum(self, seen: Tally, columns: tuple[str, ...]) -> Univariate:
+    def maximum(self, seen: Frequencies, columns: tuple[str, ...]) -> Univariate:
         if not seen.values.any():
             raise DataError(
                 f"All values are equal to 0 in column {columns[0]!r}, which gives no size or mean. "
@@ -62,10 +62,10 @@ class negative_binomial(ExactNumber):
         size = positive_root(lambda size: _by_size(seen, size, mean), mean * mean / excess)
         return self.build(size=size, mean=mean)
 
-    def log_likelihood(self, seen: Tally, at: NegativeBinomial) -> float:
+    def log_likelihood(self, seen: Frequencies, at: NegativeBinomial) -> float:
         return at.logpdf(seen.values) @ seen.weights
 
-    def linked_information(self, seen: Tally, at: NegativeBinomial) -> Floats:
+    def linked_information(self, seen: Frequencies, at: NegativeBinomial) -> Floats:
         size, mean = at.size, at.mean
         by_mean = seen.weight * mean / (1 + mean / size)
         if size > 1e4 * (1 + mean):  # as at the Poisson limit
@@ -78,7 +78,7 @@ class negative_binomial(ExactNumber):
         return ("The counts vary no more than a Poisson's, so this is the Poisson limit.",) * limit
 
 
-def _by_size(seen: Tally, size: float, mean: float) -> tuple[float, float]:
+def _by_size(seen: Frequencies, size: float, mean: float) -> tuple[float, float]:
     """The first two derivatives of the log-likelihood in the size.
 
     The first is Σ ψ(x + size) - ψ(size) - log(1 + mean / size) - (x - mean) / (size + mean), whose

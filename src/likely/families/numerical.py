@@ -17,7 +17,7 @@ from likely.families.links import link_between
 from likely.families.one_number import OneNumber
 from likely.families.request import SEARCH_OPTIONS
 from likely.families.scalar import Iterated
-from likely.inference.newton import Slopes
+from likely.inference.newton import Derivatives
 
 
 class ScalarFamily(Iterated):
@@ -38,7 +38,7 @@ class ScalarFamily(Iterated):
         if "ranges" not in vars(cls):
             return
         cls.kind = cls.distribution
-        cls.links = {name: link_between(*ends) for name, ends in cls.ranges.items()}
+        cls.transforms = {name: link_between(*ends) for name, ends in cls.ranges.items()}
         cls._read_support()
         cls.__annotations__ = dict.fromkeys(cls.ranges, float | None)
         for name in cls.ranges:
@@ -52,15 +52,15 @@ class ScalarFamily(Iterated):
     def guess(self, block: Block) -> Univariate:
         return self.build(**self.rough_fit(block.cells[:, 0], block.row_weights).parameters)
 
-    def summarise_at(self, block: Block, current: Univariate) -> Slopes:
+    def summarise_at(self, block: Block, current: Univariate) -> Derivatives:
         """By differences. With a formula for the information, the climb is Fisher scoring."""
         if not len(block):
             size = len(self.free)
-            return Slopes(0.0, 0, 0.0, np.zeros(size), np.zeros((size, size)))
-        slopes = censoring.slopes_by_differences(self, block, self.coordinates(current))
+            return Derivatives(0.0, 0, 0.0, np.zeros(size), np.zeros((size, size)))
+        derivatives = censoring.derivatives_by_differences(self, block, self.coordinates(current))
         if (known := self.fisher_in_links(current)) is None:
-            return slopes
-        return slopes._replace(hessian=-slopes.weight * self.of_free(known))
+            return derivatives
+        return derivatives._replace(hessian=-derivatives.weight * self.of_free(known))
 
     def row_information(self, at: Univariate, typical: Block) -> Floats:
         return OneNumber.row_information(self, at, typical)
@@ -72,13 +72,15 @@ class ScalarFamily(Iterated):
         return (np.floor(block.cells) < block.cells) | (False if beyond is None else beyond)
 
     def _any_values(self) -> dict[str, float]:
-        return {name: link.to_parameter(0) for name, link in self.links.items()}
+        return {name: transform.to_parameter(0) for name, transform in self.transforms.items()}
 
     @classmethod
     def _read_support(cls) -> None:
         """Which values can be fitted. An end can be only if its density is always finite."""
         some = [
-            cls.kind(**{name: link.to_parameter(u) for name, link in cls.links.items()})
+            cls.kind(
+                **{name: transform.to_parameter(u) for name, transform in cls.transforms.items()}
+            )
             for u in (-0.7, 0.7)
         ]
         low, high = some[0].support

@@ -15,12 +15,12 @@ from likely.distributions.base import Distribution
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.families.exact import Exact
-from likely.families.links import Link
+from likely.families.links import Transform
 from likely.families.mixable import Mixable
 from likely.families.scores import numerical_information, row_scores
 from likely.families.support import OutsideError
-from likely.families.uncertainty import Linked, Uncertainty
-from likely.inference.newton import Slopes, Summit
+from likely.families.uncertainty import DeltaMethod, Uncertainty
+from likely.inference.newton import Derivatives, Optimum
 from likely.summaries.moments import Moments, column_moments
 
 ABOVE_ZERO = math.ulp(0.0)
@@ -31,7 +31,7 @@ class OneNumber(Mixable):
     """An estimator of `kind`, whose fields fix the parameters of the same names, unless None."""
 
     kind: ClassVar[type[Univariate]]
-    links: ClassVar[Mapping[str, Link]]
+    transforms: ClassVar[Mapping[str, Transform]]
     takes, vets_itself = frozenset({"censored"}), True
     lowest: ClassVar[float] = -np.inf  # the least value that can be fitted
     highest: ClassVar[float] = np.inf
@@ -39,7 +39,7 @@ class OneNumber(Mixable):
     smooth: ClassVar[bool] = True  # whether the likelihood has two derivatives
     sharp_ends: ClassVar[bool] = False  # whether its parameters are the ends of the support
     has_variance: ClassVar[bool] = False  # whether a prior may be of its last parameter's square
-    iterated: ClassVar[bool] = False  # whether `summarise_at` gives `Slopes`
+    iterated: ClassVar[bool] = False  # whether `summarise_at` gives `Derivatives`
 
     def __post_init__(self) -> None:
         if fixed := self.fixed:
@@ -54,7 +54,7 @@ class OneNumber(Mixable):
         """A rough fit to a block of values, from which to climb."""
 
     @abstractmethod
-    def improve(self, seen: Any, current: Univariate) -> tuple[Floats, Floats]:
+    def m_step(self, seen: Any, current: Univariate) -> tuple[Floats, Floats]:
         """From `summarise_at`: a move uphill in the coordinates, and the slope there."""
 
     @abstractmethod
@@ -72,10 +72,10 @@ class OneNumber(Mixable):
         if (own := self.information(at)) is None:
             return None
         values = at.parameters
-        slopes = np.array(
-            [k.slope(k.to_coordinate(values[name])) for name, k in self.links.items()]
+        derivatives = np.array(
+            [k.slope(k.to_coordinate(values[name])) for name, k in self.transforms.items()]
         )
-        return np.reshape(own, (len(slopes), -1)) * slopes * slopes[:, None]
+        return np.reshape(own, (len(derivatives), -1)) * derivatives * derivatives[:, None]
 
     def row_information(self, at: Univariate, typical: Block) -> Floats:
         """About how curved one row's log-likelihood is, in each free coordinate."""
@@ -83,9 +83,9 @@ class OneNumber(Mixable):
             return self.of_free(known).diagonal()
         return np.square(row_scores(at, self.free, typical.cells[:, 0])).mean(axis=1)
 
-    def settled(self, summit: Summit, exact: Moments, column: str) -> tuple[Univariate, Summit]:
+    def settled(self, optimum: Optimum, exact: Moments, column: str) -> tuple[Univariate, Optimum]:
         """The fit where a climb ended, which may be an edge that it could only approach."""
-        return self.located(summit.point), summit
+        return self.located(optimum.point), optimum
 
     def allows(self, coordinates: Floats, extent: Moments) -> bool:
         """Whether the support still holds earlier rows, of which only the range is known."""
@@ -101,17 +101,19 @@ class OneNumber(Mixable):
 
     @cached_property
     def fixed(self) -> dict[str, float]:
-        values = {name: getattr(self, name) for name in self.links}
+        values = {name: getattr(self, name) for name in self.transforms}
         return {name: value for name, value in values.items() if value is not None}
 
     @cached_property
-    def free(self) -> dict[str, Link]:
-        return {name: link for name, link in self.links.items() if name not in self.fixed}
+    def free(self) -> dict[str, Transform]:
+        return {
+            name: transform for name, transform in self.transforms.items() if name not in self.fixed
+        }
 
     @cached_property
     def least(self) -> Floats:
         """The lower bound of each free parameter's coordinate."""
-        return np.array([link.least for link in self.free.values()])
+        return np.array([transform.least for transform in self.free.values()])
 
     def build(self, **values: Any) -> Univariate:
         """The distribution with these values for the parameters that are not fixed."""
@@ -122,17 +124,17 @@ class OneNumber(Mixable):
 
     def located(self, coordinates: Floats) -> Univariate:
         pairs = zip(self.free.items(), coordinates.tolist(), strict=True)
-        return self.build(**{name: link.to_parameter(u) for (name, link), u in pairs})
+        return self.build(**{name: transform.to_parameter(u) for (name, transform), u in pairs})
 
     def of_free(self, values: Floats) -> Floats:
         """The part of a gradient or a Hessian in all the coordinates that is of the free ones."""
         if not self.fixed:
             return values
-        kept = [name in self.free for name in self.links]
+        kept = [name in self.free for name in self.transforms]
         return values[np.ix_(*[kept] * values.ndim)]
 
-    def linked(self, at: Univariate, information: Floats) -> Uncertainty:
-        return Linked(at.parameters, self.free, information, self.kind)
+    def uncertainty_from(self, at: Univariate, information: Floats) -> Uncertainty:
+        return DeltaMethod(at.parameters, self.free, information, self.kind)
 
     def outside(self, block: Block) -> Flags | None:
         """The rows that must lie outside the support."""
@@ -175,7 +177,7 @@ class OneNumber(Mixable):
 
     def _any_values(self) -> dict[str, float]:
         """Parameters that are allowed, beside which the fixed ones can be checked."""
-        return dict.fromkeys(self.links, 1.0)
+        return dict.fromkeys(self.transforms, 1.0)
 
 
 def observed(block: Block) -> Block:
@@ -194,7 +196,9 @@ class ExactOneNumber(OneNumber, Exact):
         keep digits that the change of coordinates would lose.
         """
         known = self.fisher_in_links(at)
-        return seen.weight * (numerical_information(at, self.links) if known is None else known)
+        return seen.weight * (
+            numerical_information(at, self.transforms) if known is None else known
+        )
 
     def row_information(self, at: Univariate, typical: Block) -> Floats:
         return self.of_free(self.linked_information(self.summarise(typical), at)).diagonal() / len(
@@ -208,12 +212,12 @@ class ExactOneNumber(OneNumber, Exact):
         return len(self.free)
 
     def curvature(self, seen: Any, at: Any) -> Uncertainty:
-        return self.linked(at, self.of_free(self.linked_information(seen, at)))
+        return self.uncertainty_from(at, self.of_free(self.linked_information(seen, at)))
 
-    def slopes_at_maximum(self, seen: Any, at: Univariate) -> Slopes:
+    def derivatives_at_maximum(self, seen: Any, at: Univariate) -> Derivatives:
         hessian = -self.of_free(self.linked_information(seen, at))
         value = self.log_likelihood(seen, at)
-        return Slopes(seen.weight, seen.cells, value, np.zeros(len(hessian)), hessian)
+        return Derivatives(seen.weight, seen.cells, value, np.zeros(len(hessian)), hessian)
 
     def guess(self, block: Block) -> Any:
         return self.maximum(self.summarise(block), ("the data",))
@@ -221,7 +225,7 @@ class ExactOneNumber(OneNumber, Exact):
     def summarise_at(self, block: Block, current: Univariate) -> Any:
         return self.summarise(block)
 
-    def improve(self, seen: Any, current: Univariate) -> tuple[Floats, Floats]:
+    def m_step(self, seen: Any, current: Univariate) -> tuple[Floats, Floats]:
         best: Any = self.maximum(seen, ("a component",))
         step = self.coordinates(best) - self.coordinates(current)
         if not self.smooth:  # with no slope to follow, EM takes its plain steps

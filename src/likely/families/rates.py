@@ -19,7 +19,7 @@ from likely.families.support import OutsideError, not_counts
 from likely.families.uncertainty import Intervals, Uncertainty, normal_reach
 from likely.kernels.counts import count_sums, tally_small
 from likely.summaries.events import Events
-from likely.summaries.tally import tally_of
+from likely.summaries.tally import frequencies_of
 
 
 class Rates(Mixable, Conjugate):
@@ -56,7 +56,7 @@ class Rates(Mixable, Conjugate):
             block = observed(block)
             if not_counts(block.cells).any() or np.isinf(block.cells).any():
                 raise OutsideError
-            cells, values, weights = tally_of(block.cells[:, 0], block.weights)
+            cells, values, weights = frequencies_of(block.cells[:, 0], block.weights)
             return self._summed(Block(values[:, None], weights))._replace(cells=cells)
         return self._summed(block)
 

@@ -28,7 +28,7 @@ class rayleigh(ExactNumber):
     scale: float | None = None
 
     kind = Rayleigh
-    links: ClassVar = {"scale": LOG}
+    transforms: ClassVar = {"scale": LOG}
     lowest, needs = ABOVE_ZERO, "values above 0"
 
     def summarise(self, block: Block) -> Gaps:

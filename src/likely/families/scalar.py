@@ -14,11 +14,11 @@ from likely.errors import DataError
 from likely.families.base import Family
 from likely.families.estimator import Estimator, Fit
 from likely.families.exact import ExactFit
-from likely.families.iterated import as_parabola, fit_by_newton
+from likely.families.iterated import as_quadratic, fit_by_newton
 from likely.families.one_number import ExactOneNumber, OneNumber
 from likely.families.request import SEARCH_OPTIONS, ChosenColumns, Method, Request
 from likely.inference.components import Components
-from likely.inference.newton import Slopes, newton_step
+from likely.inference.newton import Derivatives, newton_step
 
 if TYPE_CHECKING:
     from likely.data.survey import Survey
@@ -74,7 +74,7 @@ class ExactNumber(NumberFamily, ExactOneNumber):
         if not rows.censored or self.sums_censored(rows):
             return super().extended(earlier, rows, method, prior, forgetful)
         fit = self.fit_of(earlier, rows.names, method, prior, forgetful)
-        return as_parabola(fit).update(rows, 1)
+        return as_quadratic(fit).update(rows, 1)
 
     def sums_censored(self, rows: Rows) -> bool:
         """Whether the summary can take these censored rows."""
@@ -82,23 +82,25 @@ class ExactNumber(NumberFamily, ExactOneNumber):
 
 
 class Iterated(NumberFamily):
-    """A family whose summary is the `Slopes` of the log-likelihood at the current parameters."""
+    """A family whose summary is the `Derivatives` of the log-likelihood at the current parameters."""
 
     takes, iterated = SEARCH_OPTIONS | {"censored"}, True
 
     @abstractmethod
-    def summarise_at(self, block: Block, current: Any) -> Slopes: ...
+    def summarise_at(self, block: Block, current: Any) -> Derivatives: ...
 
     def fit(self, rows: Rows, request: Request) -> Fit:
         return fit_by_newton(self, rows, request)
 
-    def improve(self, seen: Slopes, current: Univariate) -> tuple[Floats, Floats]:
+    def m_step(self, seen: Derivatives, current: Univariate) -> tuple[Floats, Floats]:
         return newton_step(seen, self.coordinates(current) - self.least), seen.gradient
 
     def row_information(self, at: Univariate, typical: Block) -> Floats:
         return abs(self.summarise_at(typical, at).hessian.diagonal()) / len(typical)
 
-    def slopes(self, sums: list[float], value: float, gradient: Any, hessian: Any) -> Slopes:
+    def derivatives(
+        self, sums: list[float], value: float, gradient: Any, hessian: Any
+    ) -> Derivatives:
         """From a kernel's rows and weight, and derivatives in all the coordinates."""
         free = self.of_free(np.array(gradient)), self.of_free(np.array(hessian))
-        return Slopes(sums[1], sums[0], value, *free)
+        return Derivatives(sums[1], sums[0], value, *free)

@@ -7,30 +7,30 @@ import numpy as np
 from likely.arrays import Floats
 from likely.distributions.elliptical import tail_strata
 from likely.distributions.univariate import Univariate
-from likely.families.links import Link
+from likely.families.links import Transform
 
 _CHANGE = 1e-4  # of a typical row's log density, over one step
 
 
-def row_scores(at: Univariate, links: Mapping[str, Link], x: Floats) -> Floats:
+def row_scores(at: Univariate, transforms: Mapping[str, Transform], x: Floats) -> Floats:
     """(parameters, values): the slope of each value's log density in each link's coordinate."""
-    scores = [_score(at, name, link, x) for name, link in links.items()]
-    return np.reshape(scores, (len(links), len(x)))
+    scores = [_score(at, name, transform, x) for name, transform in transforms.items()]
+    return np.reshape(scores, (len(transforms), len(x)))
 
 
-def numerical_information(at: Univariate, links: Mapping[str, Link]) -> Floats:
+def numerical_information(at: Univariate, transforms: Mapping[str, Transform]) -> Floats:
     """One row's, in the links' coordinates: the expected outer product of its scores."""
     tails, masses = tail_strata(4096)
-    scores = row_scores(at, links, np.r_[at.quantile(tails / 2), at.isf(tails / 2)])
+    scores = row_scores(at, transforms, np.r_[at.quantile(tails / 2), at.isf(tails / 2)])
     return scores * np.r_[masses, masses] / 2 @ scores.T
 
 
-def _score(at: Univariate, name: str, link: Link, x: Floats) -> Floats:
+def _score(at: Univariate, name: str, transform: Transform, x: Floats) -> Floats:
     """A location has the data's units, so the step is found by trial."""
-    centre = link.to_coordinate(at.parameters[name])
+    centre = transform.to_coordinate(at.parameters[name])
 
     def moved(step: float) -> Floats:
-        return type(at)(**at.parameters | {name: link.to_parameter(centre + step)}).logpdf(x)
+        return type(at)(**at.parameters | {name: transform.to_parameter(centre + step)}).logpdf(x)
 
     step = _CHANGE
     for _ in range(60):

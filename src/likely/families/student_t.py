@@ -18,7 +18,7 @@ from likely.families.links import BEND, IDENTITY, INVERSE, LOG
 from likely.families.request import ChosenColumns, Method, Request
 from likely.families.scalar import Iterated
 from likely.inference.components import Components
-from likely.inference.newton import Slopes, Summit
+from likely.inference.newton import Derivatives, Optimum
 from likely.kernels.column_slopes import heavy_tail_sums
 from likely.registry import saveable
 from likely.summaries.moments import Moments
@@ -39,7 +39,7 @@ class student_t(Iterated):
     scale: float | None = None
 
     kind, heavy_tailed = StudentT, True
-    links: ClassVar = {"df": INVERSE, "location": IDENTITY, "scale": LOG}
+    transforms: ClassVar = {"df": INVERSE, "location": IDENTITY, "scale": LOG}
 
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         if request.component:
@@ -74,7 +74,7 @@ class student_t(Iterated):
         eta = min(max(math.log(max((far_high - far_low) / inner, 1) / 2.44) * 1.1, 0.1), 1)
         return self.build(df=1 / eta, location=middle, scale=inner / (1.35 + 0.6 * eta))
 
-    def summarise_at(self, block: Block, current: Any) -> Slopes:
+    def summarise_at(self, block: Block, current: Any) -> Derivatives:
         """The log density is peak(eta) - log scale - (1 + eta) g / 2, where eta is 1 / df."""
         eta, scale, found = 1 / current.df, current.scale, np.empty(12)
         heavy_tail_sums(
@@ -93,19 +93,19 @@ class student_t(Iterated):
             [eta_location, -a * (r - 2 * eta * qrr) / scale / scale, location_scale],
             [eta_scale, location_scale, -2 * a * qrr],
         ]
-        return self.slopes(sums, value, [by_eta, a * zr / scale, a * qr - weight], hessian)
+        return self.derivatives(sums, value, [by_eta, a * zr / scale, a * qr - weight], hessian)
 
-    def settled(self, summit: Summit, exact: Moments, column: str) -> tuple[Univariate, Summit]:
-        at, summit = super().settled(summit, exact, column)
+    def settled(self, optimum: Optimum, exact: Moments, column: str) -> tuple[Univariate, Optimum]:
+        at, optimum = super().settled(optimum, exact, column)
         location, scale = at.parameters["location"], at.parameters["scale"]
         # Between separate values the likelihood falls as the scale shrinks. On tied ones it rises.
-        shrinking = self.scale is None and summit.slopes.gradient[-1] < -1e-4 * exact.weight
+        shrinking = self.scale is None and optimum.derivatives.gradient[-1] < -1e-4 * exact.weight
         if scale < 1e-14 * abs(location) or (shrinking and scale < 1e-9 * (exact.high - exact.low)):
             raise DataError(
                 f"The fit collapses onto the value {location:.10g} in column {column!r}: values "
                 "are tied there, or too few, so the likelihood has no maximum. Fix a larger df."
             )
-        return at, summit
+        return at, optimum
 
     def remarks(self, at: Univariate) -> tuple[str, ...]:
         limit = self.df is None and at.parameters["df"] == math.inf

@@ -15,7 +15,7 @@ from likely.distributions.dirichlet import Dirichlet
 from likely.distributions.joint import Joint
 from likely.distributions.pointwise import plain
 from likely.errors import DataError
-from likely.families.links import Link
+from likely.families.links import Transform
 
 _DRAWS = 4000
 Intervals = dict[str, tuple[Any, Any]]
@@ -75,18 +75,21 @@ class Curvature(Uncertainty):
 
 
 @dataclass(frozen=True)
-class Linked(Curvature):
+class DeltaMethod(Curvature):
     """For parameters that are plain numbers. `information` is of the free ones, in their links."""
 
     values: Mapping[str, float]
-    links: Mapping[str, Link]
+    transforms: Mapping[str, Transform]
     information: Floats
     build: Callable[..., Distribution]
 
     @cached_property
     def _centre(self) -> Floats:
         return np.array(
-            [link.to_coordinate(self.values[name]) for name, link in self.links.items()]
+            [
+                transform.to_coordinate(self.values[name])
+                for name, transform in self.transforms.items()
+            ]
         )
 
     @cached_property
@@ -112,7 +115,9 @@ class Linked(Curvature):
 
     def standard_errors(self) -> dict[str, Any]:
         errors = abs(self._slopes) * np.hypot.reduce(self._root, axis=0, initial=0)
-        return dict.fromkeys(self.values, 0.0) | dict(zip(self.links, errors.tolist(), strict=True))
+        return dict.fromkeys(self.values, 0.0) | dict(
+            zip(self.transforms, errors.tolist(), strict=True)
+        )
 
     def intervals(self, level: float) -> Intervals:
         reach = normal_reach(level) * np.hypot.reduce(self._root, axis=0, initial=0)
@@ -120,7 +125,7 @@ class Linked(Curvature):
         return {name: (min(a[name], b[name]), max(a[name], b[name])) for name in self.values}
 
     def covariance(self) -> Floats:
-        free = [list(self.values).index(name) for name in self.links]
+        free = [list(self.values).index(name) for name in self.transforms]
         whole = np.zeros((len(self.values), len(self.values)))
         with np.errstate(invalid="ignore"):
             whole[np.ix_(free, free)] = (
@@ -131,11 +136,11 @@ class Linked(Curvature):
     @property
     def _slopes(self) -> Floats:
         return np.array(
-            [k.slope(u) for k, u in zip(self.links.values(), self._centre, strict=True)]
+            [k.slope(u) for k, u in zip(self.transforms.values(), self._centre, strict=True)]
         )
 
     def _values_at(self, coordinates: Floats) -> dict[str, float]:
-        pairs = zip(self.links.items(), coordinates.tolist(), strict=True)
+        pairs = zip(self.transforms.items(), coordinates.tolist(), strict=True)
         return {**self.values, **{name: k.to_parameter(max(u, k.least)) for (name, k), u in pairs}}
 
 

@@ -14,8 +14,8 @@ from likely.errors import DataError
 from likely.families.links import IDENTITY
 from likely.families.scalar import ExactNumber
 from likely.families.support import require_spread, require_values
-from likely.families.uncertainty import Intervals, Linked, Uncertainty
-from likely.inference.newton import Slopes
+from likely.families.uncertainty import DeltaMethod, Intervals, Uncertainty
+from likely.inference.newton import Derivatives
 from likely.registry import saveable
 from likely.summaries.moments import Moments
 
@@ -34,7 +34,7 @@ class uniform(ExactNumber):
     high: float | None = None
 
     kind = Uniform
-    links: ClassVar = {"low": IDENTITY, "high": IDENTITY}
+    transforms: ClassVar = {"low": IDENTITY, "high": IDENTITY}
     smooth, sharp_ends, mixes_all_rows = False, True, True
     needs = "values between its fixed ends"
 
@@ -70,7 +70,7 @@ class uniform(ExactNumber):
         information = self.of_free(self.linked_information(seen, at))
         return _Ends(at.parameters, self.free, information, self.kind, seen.weight)
 
-    def slopes_at_maximum(self, seen: Moments, at: Univariate) -> Slopes:
+    def derivatives_at_maximum(self, seen: Moments, at: Univariate) -> Derivatives:
         raise DataError(
             "A uniform's likelihood is no parabola, so it cannot take censored rows later."
         )
@@ -80,24 +80,25 @@ class uniform(ExactNumber):
 
 
 @dataclass(frozen=True)
-class _Ends(Linked):
+class _Ends(DeltaMethod):
     """An end lies beyond the values, by a share of their range whose distribution is known."""
 
     weight: float
 
     def intervals(self, level: float) -> Intervals:
         low, high = self.values["low"], self.values["high"]
-        gaps = self.weight + 1 - len(self.links)
+        gaps = self.weight + 1 - len(self.transforms)
         reach = (high - low) * math.expm1(-math.log1p(-level) / gaps) if gaps > 0.1 else math.inf
         ends = {"low": (low - reach, low), "high": (high, high + reach)}
         return {
-            name: ends[name] if name in self.links else (v, v) for name, v in self.values.items()
+            name: ends[name] if name in self.transforms else (v, v)
+            for name, v in self.values.items()
         }
 
     def interval_of(self, function: Any, level: float) -> tuple[Any, Any]:
         rng, (low, high) = np.random.default_rng(0), self.values.values()
-        free = [[name in self.links] for name in self.values]
-        gaps = max(self.weight + 1 - len(self.links), 1)
+        free = [[name in self.transforms] for name in self.values]
+        gaps = max(self.weight + 1 - len(self.transforms), 1)
         beyond = free * rng.exponential(high - low, (2, 4000)) / rng.gamma(gaps, size=4000)
         values = np.sort([function(Uniform(low - a, high + b)) for a, b in beyond.T.tolist()])
         span = int(level * len(values))

@@ -12,7 +12,7 @@ from likely.distributions.weibull import Weibull
 from likely.families.links import LOG
 from likely.families.one_number import ABOVE_ZERO
 from likely.families.scalar import Iterated
-from likely.inference.newton import Slopes
+from likely.inference.newton import Derivatives
 from likely.kernels.column_slopes import weibull_sums
 from likely.registry import saveable
 from likely.summaries.moments import column_moments
@@ -32,7 +32,7 @@ class weibull(Iterated):
     scale: float | None = None
 
     kind = Weibull
-    links: ClassVar = {"shape": LOG, "scale": LOG}
+    transforms: ClassVar = {"shape": LOG, "scale": LOG}
     lowest, needs = ABOVE_ZERO, "values above 0"
 
     def guess(self, block: Block) -> Univariate:
@@ -44,11 +44,11 @@ class weibull(Iterated):
         powers = column_moments(np.exp(shape * (logs - seen.high)), block.kernel_weights)[0]
         return self.build(shape=shape, scale=math.exp(seen.high + math.log(powers.mean) / shape))
 
-    def summarise_at(self, block: Block, current: Weibull) -> Slopes:
+    def summarise_at(self, block: Block, current: Weibull) -> Derivatives:
         k, found = current.shape, np.empty(6)
         weibull_sums(block.cells, block.kernel_weights, k, current.scale, found)
         _, weight, t, e, te, tte = sums = found.tolist()
         value = weight * (math.log(k) - math.log(current.scale)) + t * (1 - 1 / k) - e
         cross = k * (e - weight + te)
         hessian = [[t - te - tte, cross], [cross, -k * k * e]]
-        return self.slopes(sums, value, [weight + t - te, k * (e - weight)], hessian)
+        return self.derivatives(sums, value, [weight + t - te, k * (e - weight)], hessian)

@@ -53,9 +53,9 @@ class _Judged(NamedTuple):
 
 def best_by_bic(search: Search, judge: EM, most: int, rows_judged: int, rows: int) -> Ascent:
     """Add components until BIC stops improving. `judge` holds `rows_judged` of all the rows."""
-    share = rows_judged / rows
-    penalty = math.log(max(judge.weight * share, 3)) / 2
-    enough = max(_ENOUGH_NATS, 2e-5 * rows_judged) / (judge.weight * share)
+    fraction = rows_judged / rows
+    penalty = math.log(max(judge.weight * fraction, 3)) / 2
+    enough = max(_ENOUGH_NATS, 2e-5 * rows_judged) / (judge.weight * fraction)
 
     def judged(count: int, smaller: _Judged | None) -> _Judged:
         ascent = search.best(count, smaller.point if smaller else None)
@@ -63,7 +63,7 @@ def best_by_bic(search: Search, judge: EM, most: int, rows_judged: int, rows: in
             ascent = Ascent(ascent.next_points, judge.weight)
         peak = climb(ascent, judge, enough / 10, _PASSES)
         cost = (judge.components.free_parameters(count) + count - 1) * penalty
-        return _Judged(ascent, np.array(peak.point), peak.objective * share - peak.flaw - cost)
+        return _Judged(ascent, np.array(peak.point), peak.objective * fraction - peak.flaw - cost)
 
     counts = range(1, min(most, MOST_COMPONENTS) + 1)
     tried = growing(counts, judged, lambda count: PATIENCE + count // 8)

@@ -27,11 +27,11 @@ class Current(ABC):
         """Set `out[component, row]`."""
 
     @abstractmethod
-    def summarise(self, block: Block, shares: Floats) -> Any:
+    def summarise(self, block: Block, responsibilities: Floats) -> Any:
         """A mergeable summary of the block, in which each component has its share of each row."""
 
     @abstractmethod
-    def improve(self, summary: Any, counts: Floats, step: Floats, gradient: Floats) -> None:
+    def m_step(self, summary: Any, counts: Floats, step: Floats, gradient: Floats) -> None:
         """Set the move to each component's next parameters, and the slope of the objective.
 
         `counts` is each component's summed share, as (mixtures, components).
@@ -41,7 +41,7 @@ class Current(ABC):
     def recalled(self, sizes: Floats) -> Any:
         """The summary of earlier rows, `sizes` of them for each, that gave these parameters."""
 
-    def expect(self, block: Block, out: Floats) -> Callable[[Floats], Any]:
+    def e_step(self, block: Block, out: Floats) -> Callable[[Floats], Any]:
         """`log_densities`, giving this block's `summarise`, which may reuse that work."""
         self.log_densities(block, out)
         return partial(self.summarise, block)
@@ -72,7 +72,7 @@ class Components(ABC):
         """
 
     @abstractmethod
-    def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
+    def initialise(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
         """First parameters, from a rough division of the rows."""
 
     @abstractmethod
@@ -90,7 +90,7 @@ class Components(ABC):
         """The parameters of components with these means and independent variances."""
         raise DataError("background=True is for mixtures of lk.normal() and lk.student_t().")
 
-    def widened(self, block: Block, parameters: Floats) -> tuple["Components", Floats]:
+    def off_boundary(self, block: Block, parameters: Floats) -> tuple["Components", Floats]:
         """These components, moved off any edge that EM could not leave in time for these rows."""
         return self, parameters
 
@@ -107,7 +107,7 @@ class Components(ABC):
         """The same components, for exact rows."""
         return self
 
-    def refined(self, parameters: Floats, sizes: Floats) -> "Components":
+    def empirical_bayes(self, parameters: Floats, sizes: Floats) -> "Components":
         """Under the prior that best explains these components, if they have one."""
         return self
 

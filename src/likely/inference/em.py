@@ -23,8 +23,8 @@ from likely.inference.components import Components, Current
 from likely.kernels.normalise import NEGLIGIBLE, normalise
 from likely.kernels.tiles import block_rows, scratch
 
-_LEAST_SHARE = 1e-150
-_FIRST_JUNK = 0.02
+_LEAST_WEIGHT = 1e-150
+_FIRST_BACKGROUND = 0.02
 _WORTH_A_THREAD = 7e5  # nanoseconds
 NO_BACKGROUND = np.empty((0, 0))
 
@@ -56,29 +56,29 @@ class EM:
     earlier: bool = False
 
     def __call__(self, mixtures: Floats) -> Step:
-        table, junk = self.table(mixtures), len(self.background)
+        table, backgrounds = self.table(mixtures), len(self.background)
         weights = weights_of(table)
         current, proportions, penalty = self._current(table, weights)
 
         def summarise(block: Block) -> _Pass:
             block = grouped(block) if self.regroup else block
-            shares, totals, summarised = _shares(current, proportions, block)
-            if junk:
-                shares.reshape(*weights.shape, -1)[:, -junk:] = 0
-            return _Pass(totals, summarised(shares))
+            responsibilities, totals, summarised = _responsibilities(current, proportions, block)
+            if backgrounds:
+                responsibilities.reshape(*weights.shape, -1)[:, -backgrounds:] = 0
+            return _Pass(totals, summarised(responsibilities))
 
         totals, summary = fold(self.rows, summarise, self._block_rows(weights.size))
         counts = totals[:, :-1]
         if self.earlier:
             counts = counts + self.weight * weights
             summary = summary.merge(current.recalled(self._clusters(self.weight * weights).ravel()))
-        own = self._clusters(counts)
+        cluster_counts = self._clusters(counts)
         moves = np.empty((2, weights.size, table.shape[2]))
-        current.improve(summary, own, moves[0, :, 1:], moves[1, :, 1:])
-        if junk:
-            moves.reshape(2, *table.shape)[:, :, -junk:] = 0
+        current.m_step(summary, cluster_counts, moves[0, :, 1:], moves[1, :, 1:])
+        if backgrounds:
+            moves.reshape(2, *table.shape)[:, :, -backgrounds:] = 0
         seen = np.add.reduce(counts, axis=1, keepdims=True) + 1e-300
-        moves[0, :, 0] = np.log(np.fmax(counts / seen, _LEAST_SHARE) / weights).ravel()
+        moves[0, :, 0] = np.log(np.fmax(counts / seen, _LEAST_WEIGHT) / weights).ravel()
         moves[1, :, 0] = (counts - seen * weights).ravel()
         steps, gradients = moves.reshape(2, len(table), -1)
         return Step(totals[:, -1] + penalty, steps, gradients, self._flaws(current, counts))
@@ -87,22 +87,24 @@ class EM:
         """A view as (mixtures, components, log weight and parameters)."""
         return mixtures.reshape(len(mixtures), -1, 1 + self.components.size)
 
-    def shares(self, mixture: Floats, block: Block) -> Floats:
+    def responsibilities(self, mixture: Floats, block: Block) -> Floats:
         """(clusters, rows): each row's weight, divided among one mixture's components."""
         table = self.table(mixture[None].copy())
         current, proportions, _ = self._current(table, weights_of(table))
-        shares = _shares(current, proportions, block)[0]
-        return shares[: len(shares) - len(self.background), : len(block)].copy()
+        responsibilities = _responsibilities(current, proportions, block)[0]
+        return responsibilities[: len(responsibilities) - len(self.background), : len(block)].copy()
 
-    def from_shares(self, block: Block, shares: Floats, count: int) -> Floats:
-        """A mixture for each `count` rows of padded `shares`."""
-        counts = np.fmax(shares.sum(axis=1), _LEAST_SHARE * self.weight).reshape(-1, count)
-        parameters = self.components.from_shares(block, shares, counts)
+    def initialise(self, block: Block, responsibilities: Floats, count: int) -> Floats:
+        """A mixture for each `count` rows of padded `responsibilities`."""
+        counts = np.fmax(responsibilities.sum(axis=1), _LEAST_WEIGHT * self.weight).reshape(
+            -1, count
+        )
+        parameters = self.components.initialise(block, responsibilities, counts)
         return self._backed(counts / self.weight, parameters)
 
     def point(self, mixture: Mixture) -> Floats:
         """The row of numbers for these clusters."""
-        weights = np.maximum(mixture.weights, _LEAST_SHARE)[None]
+        weights = np.maximum(mixture.weights, _LEAST_WEIGHT)[None]
         return self._backed(weights, self.components.parameters(mixture.components))[0]
 
     def _block_rows(self, components: int) -> int:
@@ -127,7 +129,7 @@ class EM:
     def _backed(self, weights: Floats, parameters: Floats) -> Floats:
         runs, count = weights.shape
         table = np.empty((runs, count + len(self.background), 1 + self.components.size))
-        table[:, :count, 0], table[:, count:, 0] = np.log(weights), math.log(_FIRST_JUNK)
+        table[:, :count, 0], table[:, count:, 0] = np.log(weights), math.log(_FIRST_BACKGROUND)
         table[:, :count, 1:] = parameters.reshape(runs, count, -1)
         if len(self.background):
             table[:, count:, 1:] = self.background
@@ -176,12 +178,12 @@ def weights_of(table: Floats) -> Floats:
     return weights / np.add.reduce(weights, axis=1, keepdims=True)
 
 
-def _shares(
+def _responsibilities(
     current: Current, proportions: Floats, block: Block
 ) -> tuple[Floats, Floats, Callable[[Floats], Any]]:
     rows, (mixtures, count) = len(block), proportions.shape
-    shares, totals = scratch(proportions.size, rows), np.empty((mixtures, count + 1))
-    summarised = current.expect(block, shares)
+    responsibilities, totals = scratch(proportions.size, rows), np.empty((mixtures, count + 1))
+    summarised = current.e_step(block, responsibilities)
     by_row = scratch(mixtures, rows, "densities")
-    normalise(shares, rows, proportions, block.kernel_weights, NEGLIGIBLE, by_row, totals)
-    return shares, totals, summarised
+    normalise(responsibilities, rows, proportions, block.kernel_weights, NEGLIGIBLE, by_row, totals)
+    return responsibilities, totals, summarised

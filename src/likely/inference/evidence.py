@@ -60,7 +60,7 @@ def settled(em: EM, point: Floats, count: int) -> Candidate:
     for passes in (4, 12):
         table, kind = em.table(point[None]), em.components
         sizes = em.weight * weights_of(table)[0, :count]
-        em = replace(em, components=kind.refined(table[0, :count, 1:], sizes))
+        em = replace(em, components=kind.empirical_bayes(table[0, :count, 1:], sizes))
         peak = climb(Ascent(point[None], em.weight), em, 1e-4, passes)
         point = peak.point
     # The same clusters in any order are the same mixture.

@@ -16,7 +16,7 @@ _LONGEST_STEP = 2.0  # in units of one row's own uncertainty
 
 
 @saveable
-class Slopes(NamedTuple):
+class Derivatives(NamedTuple):
     """Some rows' log-likelihood at one point, with its first and second derivatives."""
 
     weight: float
@@ -25,22 +25,24 @@ class Slopes(NamedTuple):
     gradient: Floats
     hessian: Floats
 
-    def merge(self, other: "Slopes") -> "Slopes":
-        return Slopes(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))  # type: ignore[operator]
+    def merge(self, other: "Derivatives") -> "Derivatives":
+        return Derivatives(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))  # type: ignore[operator]
 
-    def less(self, other: "Slopes") -> "Slopes":
+    def less(self, other: "Derivatives") -> "Derivatives":
         return self.merge(other.scaled(-1)._replace(cells=-other.cells))
 
-    def scaled(self, factor: float) -> "Slopes":
+    def scaled(self, factor: float) -> "Derivatives":
         weight, cells, value, gradient, hessian = self
-        return Slopes(weight * factor, cells, value * factor, gradient * factor, hessian * factor)
+        return Derivatives(
+            weight * factor, cells, value * factor, gradient * factor, hessian * factor
+        )
 
-    def moved(self, step: Floats) -> "Slopes":
+    def moved(self, step: Floats) -> "Derivatives":
         """The slopes `step` further on, if the log-likelihood is a parabola."""
         weight, cells, value, gradient, hessian = self
         bend = hessian @ step
         rise = float(step @ (gradient + bend / 2))
-        return Slopes(weight, cells, value + rise, gradient + bend, hessian)
+        return Derivatives(weight, cells, value + rise, gradient + bend, hessian)
 
     def checks(self) -> Verdicts:
         count = len(self.gradient)
@@ -52,34 +54,34 @@ class Slopes(NamedTuple):
         }
 
 
-class Summit(NamedTuple):
+class Optimum(NamedTuple):
     point: Floats
-    slopes: Slopes
+    derivatives: Derivatives
     passes: int
     converged: bool
 
 
-def newton_step(slopes: Slopes, room: Floats) -> Floats:
+def newton_step(derivatives: Derivatives, room: Floats) -> Floats:
     """An uphill step of limited length, which lowers no coordinate by more than its `room`."""
-    gradient = slopes.gradient
+    gradient = derivatives.gradient
     free = (room > 0) | (gradient > 0)
-    curvature = -slopes.hessian if free.all() else -slopes.hessian * np.outer(free, free)
-    scales = np.sqrt(abs(slopes.hessian.diagonal()) + 1e-300)
+    curvature = -derivatives.hessian if free.all() else -derivatives.hessian * np.outer(free, free)
+    scales = np.sqrt(abs(derivatives.hessian.diagonal()) + 1e-300)
     values, vectors = np.linalg.eigh(curvature / scales / scales[:, None])
     # Where the surface curves upward, the size of the curvature still tells how far to go.
     values = np.maximum(abs(values), 1e-14)
     along = (gradient * free / scales) @ vectors / values
-    length = math.hypot(*along * np.sqrt(values)) / math.sqrt(slopes.weight)
+    length = math.hypot(*along * np.sqrt(values)) / math.sqrt(derivatives.weight)
     return np.maximum(vectors @ along * free / (scales * max(length / _LONGEST_STEP, 1)), -room)
 
 
 def maximise(
-    evaluate: Callable[[Floats], Slopes],
+    evaluate: Callable[[Floats], Derivatives],
     start: Floats,
     least: Floats,
     tolerance: float | None = None,
     most_passes: int | None = None,
-) -> Summit:
+) -> Optimum:
     """Climb from `start`, keeping each coordinate at or above `least`.
 
     `evaluate` gives a value that is not finite at a point that is not allowed.
@@ -101,11 +103,11 @@ def maximise(
                 break
             step = step / 4
         else:
-            return Summit(point, here, passes, False)
+            return Optimum(point, here, passes, False)
         risen, point, here = there.value - here.value, point + step, there
         if enough and risen <= rounding:  # no more digits are to be had
-            return Summit(point, here, passes, gain < 1e-7 * here.weight)
-    return Summit(point, here, passes, _usable(here))
+            return Optimum(point, here, passes, gain < 1e-7 * here.weight)
+    return Optimum(point, here, passes, _usable(here))
 
 
 def positive_root(falling: Callable[[float], tuple[float, float]], start: float) -> float:
@@ -122,5 +124,5 @@ def positive_root(falling: Callable[[float], tuple[float, float]], start: float)
     return x
 
 
-def _usable(slopes: Slopes) -> bool:
-    return math.isfinite(slopes.value + slopes.hessian.sum())
+def _usable(derivatives: Derivatives) -> bool:
+    return math.isfinite(derivatives.value + derivatives.hessian.sum())

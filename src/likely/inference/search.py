@@ -42,10 +42,10 @@ class Search:
         starts = self._affordable(count)
         divisions = self._fresh(count, starts) if count > 1 else [self._weights[None]]
         if smaller is not None:
-            shares = self.em.shares(smaller, self.sample)
-            while len(shares) < count - 1:
-                shares = self._splits(shares, 1)[0][:, : len(self.sample)]
-            divisions += self._splits(shares, max(starts // 2, 2))
+            division = self.em.responsibilities(smaller, self.sample)
+            while len(division) < count - 1:
+                division = self._splits(division, 1)[0][:, : len(self.sample)]
+            divisions += self._splits(division, max(starts // 2, 2))
         best = self._race(divisions, count, 8)
         # With many components, every start leaves two in one cluster, and one across two.
         for attempt in range(count if count > 4 and self.most_starts == _MOST_STARTS else 0):
@@ -72,7 +72,7 @@ class Search:
 
     def _race(self, divisions: list[Floats], count: int, passes: int) -> Ascent:
         """Climb from every division, dropping the worst after `passes` and every few more."""
-        starts = self.em.from_shares(self.sample, np.vstack(divisions), count)
+        starts = self.em.initialise(self.sample, np.vstack(divisions), count)
         ascent = Ascent(starts, self.em.weight)
         while True:
             for _ in range(passes):
@@ -102,43 +102,45 @@ class Search:
     def _with_knot(self, starts: int, count: int) -> Floats:
         """Divisions in which the last group is a small knot of neighbouring rows."""
         points, rows = self._points[1], len(self.sample)
-        shares = np.zeros((starts, count, points.shape[1]))
+        division = np.zeros((starts, count, points.shape[1]))
         broad = self._divided(points, self._weights, (starts, count - 1, 2), rounds=1)
-        shares[:, :-1] = broad.reshape(starts, count - 1, -1)
+        division[:, :-1] = broad.reshape(starts, count - 1, -1)
         centres = points[:, self.rng.integers(rows, size=starts)].T
         distances = ((points[:, :rows] - centres[:, :, None]) ** 2).sum(axis=1)
         size = int(min(max(1.5 * self.em.components.least_rows, rows / 4 / count), rows // count))
         size = max(size, 1)
         taken = 0.9 * (distances <= np.partition(distances, size - 1)[:, size - 1 : size])
-        shares[:, :, :rows] *= 1 - taken[:, None]
-        shares[:, -1, :rows] = taken * self._weights[:rows]
-        return shares.reshape(starts * count, -1)
+        division[:, :, :rows] *= 1 - taken[:, None]
+        division[:, -1, :rows] = taken * self._weights[:rows]
+        return division.reshape(starts * count, -1)
 
     def _repairs(self, mixture: Floats) -> list[Floats]:
         """Divisions in which the two that overlap most become one, and another becomes two."""
-        shares = self.em.shares(mixture, self.sample)
-        many = len(shares) > _MANY  # only then is BLAS worth waking
-        overlap = np.einsum("ar,br->ab", shares / self.sample.row_weights, shares, optimize=many)
-        sizes = shares.sum(axis=1) + 1e-9 * self.em.weight
+        division = self.em.responsibilities(mixture, self.sample)
+        many = len(division) > _MANY  # only then is BLAS worth waking
+        overlap = np.einsum(
+            "ar,br->ab", division / self.sample.row_weights, division, optimize=many
+        )
+        sizes = division.sum(axis=1) + 1e-9 * self.em.weight
         closeness = overlap / np.minimum.outer(sizes, sizes) + 1e-6 * sizes.min() / sizes
         np.fill_diagonal(closeness, -1)
         if many:
-            thin = (shares / self.sample.row_weights).sum(axis=1) < self.em.components.least_rows
+            thin = (division / self.sample.row_weights).sum(axis=1) < self.em.components.least_rows
             closeness[thin] += 2 * (closeness[thin] >= 0)  # these go first
-            counts = 1, len(shares) // 48 + 1, len(shares) // 16
-            moves = sorted({min(max(own, int(thin.sum())), len(shares) // 4) for own in counts})
-            return [self._rearranged(shares, closeness, count) for count in moves]
-        kept, gone = divmod(int(closeness.argmax()), len(shares))
-        shares[kept] += shares[gone]
-        return self._splits(np.delete(shares, gone, axis=0), self._affordable(len(shares)) * 4)
+            counts = 1, len(division) // 48 + 1, len(division) // 16
+            moves = sorted({min(max(size, int(thin.sum())), len(division) // 4) for size in counts})
+            return [self._rearranged(division, closeness, count) for count in moves]
+        kept, gone = divmod(int(closeness.argmax()), len(division))
+        division[kept] += division[gone]
+        return self._splits(np.delete(division, gone, axis=0), self._affordable(len(division)) * 4)
 
-    def _rearranged(self, shares: Floats, closeness: Floats, moves: int) -> Floats:
+    def _rearranged(self, division: Floats, closeness: Floats, moves: int) -> Floats:
         """The division with `moves` merges of the closest, and as many splits of the widest."""
-        divided = np.zeros((len(shares), len(self._weights)))
-        divided[:, : shares.shape[1]] = shares
-        closeness, spreads, freed = closeness.copy(), self._spreads(shares), []
+        divided = np.zeros((len(division), len(self._weights)))
+        divided[:, : division.shape[1]] = division
+        closeness, spreads, freed = closeness.copy(), self._spreads(division), []
         for _ in range(moves):
-            kept, gone = pair = list(divmod(int(closeness.argmax()), len(shares)))
+            kept, gone = pair = list(divmod(int(closeness.argmax()), len(division)))
             closeness[pair] = closeness[:, pair] = spreads[pair] = -1
             divided[kept] += divided[gone]
             freed.append(gone)
@@ -146,22 +148,22 @@ class Search:
             divided[[wide, gone]] = self._divided(self._points[0], divided[wide], (1, 2, 3), 3)
         return divided
 
-    def _splits(self, shares: Floats, most: int) -> list[Floats]:
+    def _splits(self, division: Floats, most: int) -> list[Floats]:
         """For each of the widest groups, the division with that one cut in two."""
-        widest = np.argsort(-self._spreads(shares))[: min(most, _MOST_SPLITS)]
-        return [self._split(shares, k) for k in widest]
+        widest = np.argsort(-self._spreads(division))[: min(most, _MOST_SPLITS)]
+        return [self._split(division, k) for k in widest]
 
-    def _spreads(self, shares: Floats) -> Floats:
+    def _spreads(self, division: Floats) -> Floats:
         """Each group's summed squared distance from its own mean."""
-        points = self._points[0][:, : shares.shape[1]]
-        sums = np.einsum("kr,ar->ka", shares, points)
-        squares = np.einsum("kr,r->k", shares, (points**2).sum(axis=0))
-        return squares - (sums**2).sum(axis=1) / np.maximum(shares.sum(axis=1), 1e-300)
+        points = self._points[0][:, : division.shape[1]]
+        sums = np.einsum("kr,ar->ka", division, points)
+        squares = np.einsum("kr,r->k", division, (points**2).sum(axis=0))
+        return squares - (sums**2).sum(axis=1) / np.maximum(division.sum(axis=1), 1e-300)
 
-    def _split(self, shares: Floats, k: int) -> Floats:
+    def _split(self, division: Floats, k: int) -> Floats:
         """The division with group k cut in two."""
-        divided = np.zeros((len(shares) + 1, len(self._weights)))
-        divided[:-1, : shares.shape[1]] = shares
+        divided = np.zeros((len(division) + 1, len(self._weights)))
+        divided[:-1, : division.shape[1]] = division
         divided[[k, -1]] = self._divided(self._points[0], divided[k], (1, 2, 3), rounds=3)
         return divided
 
@@ -174,9 +176,9 @@ class Search:
         spreading: bool = True,
     ) -> Floats:
         """k-means, roughly. `shape` is the number of starts, of groups, and of tries at each."""
-        shares = np.empty((shape[0] * shape[1], len(weights)))
-        partition(points, weights, self.rng.random(shape), spreading, rounds, shares)
-        return shares
+        division = np.empty((shape[0] * shape[1], len(weights)))
+        partition(points, weights, self.rng.random(shape), spreading, rounds, division)
+        return division
 
     @cached_property
     def _weights(self) -> Floats:

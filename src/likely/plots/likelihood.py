@@ -14,7 +14,7 @@ from likely.errors import DataError
 from likely.families.censored_rows import row_log_likelihoods
 from likely.families.exact import ExactFit
 from likely.families.general.held import HeldFit
-from likely.families.iterated import ParabolaFit
+from likely.families.iterated import QuadraticFit
 from likely.families.uncertainty import flattened
 from likely.model.model import Model
 from likely.plots.canvas import BLUE, INK, Key, Panel, name_axes, remark
@@ -132,7 +132,7 @@ def _exact(model: Model, names: list[str], rows: Block | None) -> Surface | None
         return pointwise(
             lambda new: fit.estimator.log_likelihood(fit.seen, replace(fit.estimate, **new))
         )
-    if rows is None or not few or len(rows) > _MOST_ROWS or not isinstance(fit, ParabolaFit):
+    if rows is None or not few or len(rows) > _MOST_ROWS or not isinstance(fit, QuadraticFit):
         return None
     at, usual = fit.distribution, model.parameters
     surface = pointwise(

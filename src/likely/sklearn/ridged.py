@@ -72,11 +72,11 @@ class RidgedEM:
             return None
         return None if fit.record.warning else self._with_ridge(fit.member.table.copy())
 
-    def divided(self, shares: Floats) -> Floats:
+    def divided(self, responsibilities: Floats) -> Floats:
         """The mixture whose components have these (components, rows) shares."""
-        padded = np.zeros((len(shares), room_for(len(self.rows))))
-        padded[:, : len(self.rows)] = shares * self.rows.row_weights
-        point = self._em.from_shares(Block(self.filled), padded, len(shares))
+        padded = np.zeros((len(responsibilities), room_for(len(self.rows))))
+        padded[:, : len(self.rows)] = responsibilities * self.rows.row_weights
+        point = self._em.initialise(Block(self.filled), padded, len(responsibilities))
         return self._with_ridge(self._em.table(point)[0])
 
     def step(self, table: Floats) -> float:

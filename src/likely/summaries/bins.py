@@ -36,8 +36,8 @@ class Bins(NamedTuple):
         for axis, (old, new) in enumerate(zip(self.edges, edges, strict=True)):
             if old is not new:
                 sources, targets, lengths = overlaps(old, new)
-                shares = np.append(lengths / np.diff(old)[sources], 1)
-                pieces = np.moveaxis(slots, axis, -1)[..., np.append(sources, -1)] * shares
+                fractions = np.append(lengths / np.diff(old)[sources], 1)
+                pieces = np.moveaxis(slots, axis, -1)[..., np.append(sources, -1)] * fractions
                 moved = np.zeros((*pieces.shape[:-1], len(new)))
                 np.add.at(moved.T, np.append(targets, -1), pieces.T)
                 slots = np.moveaxis(moved, -1, axis)
@@ -54,7 +54,7 @@ class Bins(NamedTuple):
 
 def bins_of(cells: Floats, weights: Floats, edges: tuple[Floats, ...]) -> Bins | None:
     """The rows' counts, or None if a value is outside the grid. `weights` is empty if all are 1."""
-    sizes = [len(own) for own in edges]
+    sizes = [len(along) for along in edges]
     slots = np.zeros(sizes)
     if not count_cells(
         cells, weights, np.concatenate(edges), np.cumsum([0, *sizes]), slots.ravel()
@@ -69,5 +69,5 @@ def overlaps(a: Floats, b: Floats) -> tuple[np.ndarray, np.ndarray, Floats]:
     """The pieces that two sets of bins have in common: each one's bin in both, and its length."""
     cuts = np.union1d(a, b)
     cuts = cuts[(cuts >= max(a[0], b[0])) & (cuts <= min(a[-1], b[-1]))]
-    in_a, in_b = (np.searchsorted(own, cuts[:-1], side="right") - 1 for own in (a, b))
+    in_a, in_b = (np.searchsorted(along, cuts[:-1], side="right") - 1 for along in (a, b))
     return in_a, in_b, np.diff(cuts)

@@ -64,8 +64,8 @@ class Held(NamedTuple):
                 values, weights = part
                 below = values < low
                 near = np.flatnonzero(below ^ (values <= high))
-                own = weights if len(weights) == 1 else weights[near]
-                return _weighted_sum(below, weights), (values[near], own)
+                near_weights = weights if len(weights) == 1 else weights[near]
+                return _weighted_sum(below, weights), (values[near], near_weights)
 
             below, nearby = zip(*ordered_map(of_part, self.parts), strict=True)
             if (found := _reaching(_joined(nearby), half - sum(below), half)) is not None:

@@ -30,11 +30,13 @@ class Moments(NamedTuple):
         if not (self.weight and other.weight):
             return self if self.weight else other
         weight, gap = self.weight + other.weight, other.mean - self.mean
-        share = other.weight / weight
+        fraction = other.weight / weight
         return Moments(
             weight,
-            self.mean + gap * share if share <= 0.5 else other.mean - gap * (self.weight / weight),
-            self.scatter + other.scatter + gap * (self.weight * share) * gap,
+            self.mean + gap * fraction
+            if fraction <= 0.5
+            else other.mean - gap * (self.weight / weight),
+            self.scatter + other.scatter + gap * (self.weight * fraction) * gap,
             min(self.low, other.low),
             max(self.high, other.high),
             self.cells + other.cells,

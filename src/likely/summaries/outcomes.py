@@ -45,12 +45,12 @@ def outcomes_of(
     """The outcomes of rows of label codes, leaving out rows that have none."""
     if len(codes) == 1:  # as in an update, where NumPy's overhead would be most of the work
         pairs = zip(labels, codes[0].tolist(), strict=True)
-        outcome = tuple(own[int(code)] if code == code else None for own, code in pairs)
+        outcome = tuple(known[int(code)] if code == code else None for known, code in pairs)
         weight = 1.0 if weights is None else float(weights[0])
         seen = outcome.count(None) < len(outcome)
         return Outcomes(weight, 1, {outcome: weight}) if seen else Outcomes(0.0, 0, {})
-    choices = [(None, *own) for own in labels]
-    shape = [len(own) for own in choices]
+    choices = [(None, *known) for known in labels]
+    shape = [len(known) for known in choices]
     positions = np.fmax(codes + 1, 0).astype(np.intp)
     totals: Any
     if math.prod(shape) < 16 * len(codes) + 1000:

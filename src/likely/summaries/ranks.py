@@ -35,9 +35,9 @@ def lowest(values: Floats, weights: Floats | None, level: float, out: Floats) ->
         np.less_equal(values, bound, out=out)
         if (out.sum(axis=1) == level).all():
             return
-    own = 1.0 if weights is None else weights
-    np.multiply(values < bound, own, out=out)
-    tied = (values == bound) * own
+    row_weights = 1.0 if weights is None else weights
+    np.multiply(values < bound, row_weights, out=out)
+    tied = (values == bound) * row_weights
     out += tied * ((level - out.sum(axis=1)) / tied.sum(axis=1))[:, None]
 
 

@@ -32,12 +32,12 @@ class Scatter(NamedTuple):
         if not (self.weight and other.weight):
             return self if self.weight else other
         weight, gap = self.weight + other.weight, other.mean - self.mean
-        share = other.weight / weight
+        fraction = other.weight / weight
         return Scatter(
             weight,
             self.cells + other.cells,
-            self.mean + gap * share,
-            self.scatter + other.scatter + gap[:, None] * gap * (self.weight * share),
+            self.mean + gap * fraction,
+            self.scatter + other.scatter + gap[:, None] * gap * (self.weight * fraction),
             added(self.gaps, other.gaps),
             self.offset + other.offset,
         )
@@ -65,10 +65,10 @@ class Scatter(NamedTuple):
 def scatter_of(cells: Floats, weights: Floats, mean: Floats, precision: Floats) -> Scatter:
     """The rows' sums, taken about `mean`, which with `precision` completes any empty cells."""
     rows, width = cells.shape
-    shares, sums = scratch(1, rows), np.zeros((1, width + 1, width))
-    shares[0, :rows], shares[0, rows:] = weights, 0
+    responsibilities, sums = scratch(1, rows), np.zeros((1, width + 1, width))
+    responsibilities[0, :rows], responsibilities[0, rows:] = weights, 0
     weight = weights.sum(keepdims=True)
-    gaussian_sums(cells, shares, shares, mean[None], precision[None], sums)
+    gaussian_sums(cells, responsibilities, responsibilities, mean[None], precision[None], sums)
     recentre(sums, weight[None])
     return Scatter(float(weight[0]), rows, mean + sums[0, -1], sums[0, :-1], {})
 

@@ -10,7 +10,7 @@ from likely.registry import saveable
 
 
 @saveable
-class Tally(NamedTuple):
+class Frequencies(NamedTuple):
     cells: float
     values: Floats
     weights: Floats
@@ -19,12 +19,12 @@ class Tally(NamedTuple):
     def weight(self) -> float:
         return float(self.weights.sum())
 
-    def merge(self, other: "Tally") -> "Tally":
+    def merge(self, other: "Frequencies") -> "Frequencies":
         values = np.concatenate([self.values, other.values])
-        merged = tally_of(values, np.concatenate([self.weights, other.weights]))
+        merged = frequencies_of(values, np.concatenate([self.weights, other.weights]))
         return merged._replace(cells=self.cells + other.cells)
 
-    def scaled(self, factor: float) -> "Tally":
+    def scaled(self, factor: float) -> "Frequencies":
         return self._replace(weights=self.weights * factor)
 
     def checks(self) -> Verdicts:
@@ -36,11 +36,11 @@ class Tally(NamedTuple):
         }
 
 
-def tally_of(counts: Floats, weights: Floats | None) -> Tally:
+def frequencies_of(counts: Floats, weights: Floats | None) -> Frequencies:
     """The tally of whole numbers of 0 or more."""
     if counts.max(initial=0) < 4 * len(counts) + 1000:
         totals = np.bincount(counts.astype(np.intp), weights)
         values = np.flatnonzero(totals)
-        return Tally(len(counts), values.astype(float), totals[values].astype(float))
+        return Frequencies(len(counts), values.astype(float), totals[values].astype(float))
     distinct, which = np.unique(counts, return_inverse=True)
-    return Tally(len(counts), distinct, np.bincount(which, weights).astype(float))
+    return Frequencies(len(counts), distinct, np.bincount(which, weights).astype(float))

@@ -37,8 +37,8 @@ class Triangle(NamedTuple):
         """The same rows in other columns."""
         if tuple(keys) == self.keys:
             return self
-        own = {key: at for at, key in enumerate(self.keys)}
-        picks = [own.get(key, -1) for key in keys]
+        positions = {key: at for at, key in enumerate(self.keys)}
+        picks = [positions.get(key, -1) for key in keys]
         factor = np.pad(self.factor, ((0, 0), (0, 1)))[:, picks]
         origin = np.append(self.origin, 0)[picks]
         return self._replace(keys=tuple(keys), origin=origin, factor=stacked(factor))
@@ -69,11 +69,11 @@ class Triangle(NamedTuple):
 
 def factor_of(columns: Floats, last: Floats, weights: Floats | None) -> Floats:
     """The R of [columns.T, last], with each row times the root of its weight."""
-    own = _UNWEIGHTED if weights is None else weights
+    row_weights = _UNWEIGHTED if weights is None else weights
 
     def of_piece(start: int) -> Floats:
         factor = np.zeros((len(columns) + 1,) * 2)
-        absorb(columns, last, own, start, min(start + _PIECE, len(last)), factor)
+        absorb(columns, last, row_weights, start, min(start + _PIECE, len(last)), factor)
         return factor
 
     if len(last) <= _PIECE:

@@ -20,12 +20,12 @@ from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.families.empirical.edges import require_frequencies, require_range
 from likely.families.estimator import Fit, Record, Wrapper
-from likely.families.links import LOG, LOGIT, Link
+from likely.families.links import LOG, LOGIT, Transform
 from likely.families.one_number import OneNumber
 from likely.families.rates import Rates
 from likely.families.request import Request
 from likely.families.support import held_rows
-from likely.families.uncertainty import Linked, Uncertainty, estimated
+from likely.families.uncertainty import DeltaMethod, Uncertainty, estimated
 from likely.inference.nelder_mead import nelder_mead
 from likely.registry import saveable
 from likely.summaries.ordered import Ordered, ordered
@@ -50,7 +50,7 @@ class Closest(Wrapper):
             raise DataError("method='bhattacharyya' uses no prior. Leave out one of them.")
 
     @property
-    def links(self) -> Mapping[str, Link]:
+    def transforms(self) -> Mapping[str, Transform]:
         if isinstance(self.inner, OneNumber):
             return self.inner.free
         return {self.inner.prior_names[0]: LOGIT if self.inner.shares else LOG}
@@ -84,46 +84,55 @@ class Closest(Wrapper):
         seen = self.inner.summarise(Block(near[:, None]))
         return self.inner.of_rates(seen.rates, seen.exposure / seen.weight)
 
-    def _standardised(self, at: Univariate) -> tuple[dict[str, Link], Floats]:
+    def _standardised(self, at: Univariate) -> tuple[dict[str, Transform], Floats]:
         """The links about `at`, and their units, which are about one row's standard errors."""
-        units = np.ones(len(self.links))
+        units = np.ones(len(self.transforms))
         if isinstance(self.inner, OneNumber):
             typical = Block(np.asarray(at.quantile(_TYPICAL))[:, None])
             found = self.inner.row_information(at, typical)
             units = np.where(np.isfinite(found) & (found > 0), found, 1) ** -0.5
-        values, pairs = at.parameters, zip(self.links.items(), units.tolist(), strict=True)
-        return {name: link.standardised(values[name], unit) for (name, link), unit in pairs}, units
+        values, pairs = at.parameters, zip(self.transforms.items(), units.tolist(), strict=True)
+        return {
+            name: transform.standardised(values[name], unit) for (name, transform), unit in pairs
+        }, units
 
     def _descended(self, at: Univariate, cuts: Floats, shares: Floats) -> tuple[Any, float, float]:
         """The closest distribution on these bins, how far it is from `at`, and its distance."""
-        links = self._standardised(at)[0]
+        transforms = self._standardised(at)[0]
 
         def distance(move: Floats) -> float:
             try:
-                return min(binned_distance(shares, _moved(at, links, move), cuts), 1e300)
+                return min(binned_distance(shares, _moved(at, transforms, move), cuts), 1e300)
             except DataError:  # the parameters are not allowed together
                 return 1e300
 
-        if not links:
+        if not transforms:
             return at, 0.0, distance(np.zeros(0))
-        start, least = np.zeros(len(links)), [link.least for link in links.values()]
+        start, least = (
+            np.zeros(len(transforms)),
+            [transform.least for transform in transforms.values()],
+        )
         move, closest, _ = nelder_mead(distance, start, 0.2, least, xatol=1e-6, fatol=1e-12)
-        return _moved(at, links, move), float(abs(move).max()), closest
+        return _moved(at, transforms, move), float(abs(move).max()), closest
 
     def _information(self, at: Univariate, cuts: Floats) -> Floats:
         """One binned row's Fisher information, from the slopes of the roots of the masses."""
-        (links, units), slopes = self._standardised(at), []
-        for way, link in zip(np.eye(len(links)), links.values(), strict=True):
-            ends = max(-1e-4, link.least), 1e-4
-            low, high = (np.exp(log_masses(_moved(at, links, end * way), cuts) / 2) for end in ends)
+        (transforms, units), slopes = self._standardised(at), []
+        for way, transform in zip(np.eye(len(transforms)), transforms.values(), strict=True):
+            ends = max(-1e-4, transform.least), 1e-4
+            low, high = (
+                np.exp(log_masses(_moved(at, transforms, end * way), cuts) / 2) for end in ends
+            )
             slopes.append((high - low) / (ends[1] - ends[0]))
         rises = np.reshape(slopes, (-1, len(cuts) + 1)) / units[:, None]
         return 4 * rises @ rises.T
 
 
-def _moved(at: Univariate, links: Mapping[str, Link], coordinates: Floats) -> Univariate:
-    pairs = zip(links.items(), coordinates.tolist(), strict=True)
-    return type(at)(**at.parameters | {name: link.to_parameter(u) for (name, link), u in pairs})
+def _moved(at: Univariate, transforms: Mapping[str, Transform], coordinates: Floats) -> Univariate:
+    pairs = zip(transforms.items(), coordinates.tolist(), strict=True)
+    return type(at)(
+        **at.parameters | {name: transform.to_parameter(u) for (name, transform), u in pairs}
+    )
 
 
 @saveable
@@ -159,7 +168,7 @@ class ClosestFit(Fit):
         def build(**values: float) -> Univariate:
             return type(at)(**at.parameters | values)
 
-        return Linked(estimated(at), self.estimator.links, self.information, build)
+        return DeltaMethod(estimated(at), self.estimator.transforms, self.information, build)
 
     def warnings(self, unconverged_by_choice: bool) -> list[str]:
         unsettled = "The fit did not settle, so this family may not suit the data. Try lk.rank()."
@@ -175,10 +184,10 @@ class ClosestFit(Fit):
         )
 
     def checks(self) -> Verdicts:
-        at, links = self.distribution, self.estimator.links
+        at, transforms = self.distribution, self.estimator.transforms
         return {
-            "distribution": not at._shape and links.keys() <= at.parameters.keys(),
-            "information": shaped(self.information, len(links), len(links)),
+            "distribution": not at._shape and transforms.keys() <= at.parameters.keys(),
+            "information": shaped(self.information, len(transforms), len(transforms)),
         }
 
 

@@ -33,7 +33,7 @@ from likely.registry import saveable
 from likely.summaries.events import Events
 from likely.summaries.held import Held
 from likely.summaries.summary import Summary
-from likely.summaries.tally import tally_of
+from likely.summaries.tally import frequencies_of
 
 _MANY_ROWS = 1000  # beyond which a summary or a kernel for each draw beats arrays of all draws
 
@@ -48,21 +48,21 @@ class NumberPriors(AnyPriors):
     def named(self, conjugate: Distribution) -> Priors:
         """A conjugate prior as a dict, for rows on which it is no longer conjugate."""
         if isinstance(conjugate, NormalInverseGamma):
-            return {(next(iter(self.inner.links)), "variance"): conjugate}
+            return {(next(iter(self.inner.transforms)), "variance"): conjugate}
         assert isinstance(self.inner, Conjugate)
         return {self.inner.prior_names[0]: conjugate}
 
     def priors(self, given: Priors, rows: Block, method: Method) -> Priors:
-        ranges = {name: link.bounds for name, link in self.inner.free.items()}
-        names, spread = names_in(given), list(self.inner.links)[-1]
+        ranges = {name: transform.bounds for name, transform in self.inner.free.items()}
+        names, spread = names_in(given), list(self.inner.transforms)[-1]
         if self.inner.has_variance and "variance" in names and spread in ranges:
             ranges["variance"] = ranges.pop(spread)
         return within_ranges(self, given, ranges, self.inner.fixed)
 
     def reported(self, values: Values) -> Values:
         if "variance" in values:
-            values = values | {list(self.inner.links)[-1]: np.sqrt(values["variance"])}
-        return with_fixed(values, self.inner.fixed, self.inner.links)
+            values = values | {list(self.inner.transforms)[-1]: np.sqrt(values["variance"])}
+        return with_fixed(values, self.inner.fixed, self.inner.transforms)
 
     def usable(self, rows: Block, space: Space) -> Block:
         return bounded(rows)
@@ -83,7 +83,7 @@ class NumberPriors(AnyPriors):
 
     def likelihood(self, rows: Block, space: Space) -> LogLikelihood:
         if self.inner.whole:  # counts repeat
-            _, counts, weights = tally_of(rows.cells[:, 0], rows.weights)
+            _, counts, weights = frequencies_of(rows.cells[:, 0], rows.weights)
             rows = Block(counts[:, None], weights)
         inner = self.inner
         if not rows.side and len(rows) >= _MANY_ROWS:  # the family's own quick ways pay

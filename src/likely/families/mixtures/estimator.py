@@ -26,7 +26,7 @@ from likely.inference.em import EM, NO_BACKGROUND
 from likely.inference.evidence import settled
 from likely.inference.search import sample_size
 from likely.registry import saveable
-from likely.summaries.tally import Tally, tally_of
+from likely.summaries.tally import Frequencies, frequencies_of
 
 _ROWS_FOR_CHOICE = 2**17
 _MOST_TALLIED = 2**16
@@ -150,9 +150,9 @@ class MixtureEstimator(OfComponents):
         return start
 
 
-def _tally(block: Block) -> Tally:
+def _tally(block: Block) -> Frequencies:
     block = block.informative()
-    return tally_of(block.cells[:, 0], block.weights)
+    return frequencies_of(block.cells[:, 0], block.weights)
 
 
 def _climbed(ascent: Ascent, em: EM, rows: int, request: Request) -> Peak:

@@ -48,11 +48,11 @@ class DiagonalComponents(Components):
     def at(self, parameters: Floats, sizes: Floats) -> "_CurrentDiagonal":
         return _CurrentDiagonal(self, parameters)
 
-    def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
+    def initialise(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
         variances = self.scales.variance.mean() if self.isotropic else self.scales.variance
         parameters = np.empty((counts.size, self.size))
         parameters[:, : self.width], parameters[:, self.width :] = self.scales.mean, variances
-        return _stepped(self, parameters, block, shares, counts)
+        return _stepped(self, parameters, block, responsibilities, counts)
 
     def broad(self, means: Floats, variances: Floats) -> Floats:
         return np.hstack([means, variances])
@@ -96,9 +96,9 @@ class _CurrentDiagonal(Current):
     def log_densities(self, block: Block, out: Floats) -> None:
         self.stack.log_densities(block.cells, out)
 
-    def summarise(self, block: Block, shares: Floats) -> Sums:
-        sums = np.zeros((len(shares), 3, self.kind.width))
-        diagonal_sums(block.cells, shares, self.stack.means, sums)
+    def summarise(self, block: Block, responsibilities: Floats) -> Sums:
+        sums = np.zeros((len(responsibilities), 3, self.kind.width))
+        diagonal_sums(block.cells, responsibilities, self.stack.means, sums)
         return Sums(sums)
 
     def summed(self, weights: Floats, deviations: Floats, scatters: Floats) -> Sums:
@@ -109,7 +109,7 @@ class _CurrentDiagonal(Current):
         weights = sizes[:, None] + 0 * self.stack.variances
         return Sums(np.stack([weights, 0 * weights, weights * self.stack.variances], axis=1))
 
-    def improve(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
+    def m_step(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
         width, variances = self.kind.width, self.stack.variances
         weight, deviation, square = summary.values.transpose(1, 0, 2)
         shift = deviation / np.maximum(weight, 1e-300)
@@ -146,13 +146,15 @@ class FullComponents(Components):
     def at(self, parameters: Floats, sizes: Floats) -> "_CurrentFull":
         return _CurrentFull(self, parameters)
 
-    def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
-        return _stepped(self, self.rough(block, shares, counts), block, shares, counts)
+    def initialise(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
+        return _stepped(
+            self, self.rough(block, responsibilities, counts), block, responsibilities, counts
+        )
 
-    def rough(self, block: Block, shares: Floats, counts: Floats) -> Floats:
+    def rough(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
         """Each group's columns on their own, from which its empty cells can be conditioned."""
         columns = DiagonalComponents(self.scales, None, self.shared)
-        return self.broad(*np.hsplit(columns.from_shares(block, shares, counts), 2))
+        return self.broad(*np.hsplit(columns.initialise(block, responsibilities, counts), 2))
 
     def broad(self, means: Floats, variances: Floats) -> Floats:
         parameters = np.zeros((len(means), self.size))
@@ -210,10 +212,14 @@ class _CurrentFull(Current):
     def log_densities(self, block: Block, out: Floats) -> None:
         self.stack.log_densities(block.cells, out)
 
-    def summarise(self, block: Block, shares: Floats, rescaled: Floats | None = None) -> Sums:
-        sums = np.zeros((len(shares), self.kind.width + 1, self.kind.width))
-        weights = shares if rescaled is None else rescaled
-        gaussian_sums(block.cells, weights, shares, self.stack.means, self.stack.precisions, sums)
+    def summarise(
+        self, block: Block, responsibilities: Floats, rescaled: Floats | None = None
+    ) -> Sums:
+        sums = np.zeros((len(responsibilities), self.kind.width + 1, self.kind.width))
+        weights = responsibilities if rescaled is None else rescaled
+        gaussian_sums(
+            block.cells, weights, responsibilities, self.stack.means, self.stack.precisions, sums
+        )
         return Sums(sums)
 
     def summed(self, weights: Floats, deviations: Floats, scatters: Floats) -> Sums:
@@ -223,7 +229,7 @@ class _CurrentFull(Current):
     def recalled(self, sizes: Floats) -> Sums:
         return self.summed(sizes, 0 * self.stack.means, sizes[:, None, None] * self.stack.matrices)
 
-    def improve(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
+    def m_step(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
         covariances, precisions = self.stack.covariances, self.stack.precisions
         recentre(summary.values, counts)
         gaussian_step(
@@ -252,14 +258,14 @@ class _CurrentFull(Current):
 
 
 def _stepped(
-    kind: Components, parameters: Floats, block: Block, shares: Floats, counts: Floats
+    kind: Components, parameters: Floats, block: Block, responsibilities: Floats, counts: Floats
 ) -> Floats:
     """The parameters after one M step."""
     current, (step, gradient) = (
         kind.at(parameters, counts.ravel()),
         np.empty((2, *parameters.shape)),
     )
-    current.improve(current.summarise(block, shares), counts, step, gradient)
+    current.m_step(current.summarise(block, responsibilities), counts, step, gradient)
     return parameters + step
 
 

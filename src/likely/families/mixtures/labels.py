@@ -51,14 +51,14 @@ class LabelComponents(Components):
             np.diff(self.starts), axis=1
         )
 
-    def counted(self, block: Block, shares: Floats) -> Floats:
+    def counted(self, block: Block, responsibilities: Floats) -> Floats:
         """(components, labels)."""
-        counts = np.zeros((self.size + 1, len(shares)))
-        add_label_counts(block.cells, self.starts, shares, counts)
+        counts = np.zeros((self.size + 1, len(responsibilities)))
+        add_label_counts(block.cells, self.starts, responsibilities, counts)
         return counts[:-1].T
 
-    def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
-        own = self.counted(block, shares)
+    def initialise(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
+        own = self.counted(block, responsibilities)
         overall = own.sum(axis=0, keepdims=True) + LEAST_SHARE
         # A label that a start's group happens to lack could never be gained by EM.
         return np.log(own + 0.2 * overall / self.totals(overall) * (self.totals(own) + LEAST_SHARE))
@@ -114,13 +114,13 @@ class CurrentLabels(Current):
         out[:] = 0
         add_label_terms(block.cells, self.kind.starts, self.logs, out)
 
-    def summarise(self, block: Block, shares: Floats) -> Sums:
-        return Sums(self.kind.counted(block, shares))
+    def summarise(self, block: Block, responsibilities: Floats) -> Sums:
+        return Sums(self.kind.counted(block, responsibilities))
 
     def recalled(self, sizes: Floats) -> Sums:
         return Sums(sizes[:, None] * self.shares)
 
-    def improve(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
+    def m_step(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
         totals = self.kind.totals(summary.values)
         following = np.divide(summary.values, totals, out=self.shares.copy(), where=totals > 0)
         step[:] = np.log(np.maximum(following, LEAST_SHARE) / self.shares)

@@ -80,7 +80,7 @@ class Member:
         if self.junk:
             least = 0.5 / self.junk / (self.weight + 10)
             table[:, 0] = np.log(np.maximum(self.weights, [0] * self.count + [least] * self.junk))
-        kind, table[:, 1:] = kind.widened(block, table[:, 1:])
+        kind, table[:, 1:] = kind.off_boundary(block, table[:, 1:])
         return replace(self, kind=kind, table=table)
 
     def updated(self, block: Block) -> "Member":

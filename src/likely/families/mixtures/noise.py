@@ -28,8 +28,8 @@ class NoisyComponents(Components):
         self.__dict__.update(width=own.width, size=own.size, least_rows=own.least_rows)
         self.__dict__["variational"] = own.variational
 
-    def refined(self, parameters: Floats, sizes: Floats) -> "NoisyComponents":
-        return NoisyComponents(self.gaussians.refined(parameters, sizes))
+    def empirical_bayes(self, parameters: Floats, sizes: Floats) -> "NoisyComponents":
+        return NoisyComponents(self.gaussians.empirical_bayes(parameters, sizes))
 
     def loosened(self) -> "NoisyComponents":
         return NoisyComponents(self.gaussians.loosened())
@@ -40,8 +40,8 @@ class NoisyComponents(Components):
     def at(self, parameters: Floats, sizes: Floats) -> Current:
         return _CurrentNoisy(self.gaussians.at(parameters, sizes))
 
-    def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
-        return self.gaussians.from_shares(block, shares, counts)
+    def initialise(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
+        return self.gaussians.initialise(block, responsibilities, counts)
 
     def coordinates(self, block: Block) -> Floats:
         return self.gaussians.coordinates(block)
@@ -74,19 +74,19 @@ class _CurrentNoisy(Current):
             self.collapsed[:] = False  # noise bounds the likelihood, so no spread is too narrow
         NoisyStack(self.stack, noise, self.stack.means[:, 0]).log_densities(block.cells, out)
 
-    def summarise(self, block: Block, shares: Floats) -> Sums:
+    def summarise(self, block: Block, responsibilities: Floats) -> Sums:
         """A true row has deviation S p and covariance S - S inverse(C) S, for covariance S."""
         (count, width), spread = self.stack.means.shape, self.stack.matrices
         sums = np.zeros((count, width + 1, width))
         both = np.hstack([block.cells, noise_of(block)])
-        noisy_sums(both, shares, self.stack.means, spread, sums.reshape(count, -1))
+        noisy_sums(both, responsibilities, self.stack.means, spread, sums.reshape(count, -1))
         inner = sums[:, :-1] + np.tril(sums[:, :-1], -1).transpose(0, 2, 1)
-        weights = shares[:, : len(block)].sum(axis=1)
+        weights = responsibilities[:, : len(block)].sum(axis=1)
         scatter = spread @ inner @ spread + weights[:, None, None] * spread
         return self.gaussians.summed(weights, (sums[:, -1:] @ spread)[:, 0], scatter)
 
-    def improve(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
-        self.gaussians.improve(summary, counts, step, gradient)
+    def m_step(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
+        self.gaussians.m_step(summary, counts, step, gradient)
 
     def recalled(self, sizes: Floats) -> Sums:
         return self.gaussians.recalled(sizes)

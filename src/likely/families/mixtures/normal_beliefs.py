@@ -82,7 +82,7 @@ class NormalBeliefs(Components):
         """The posterior's scale matrix over the covariance that is held."""
         return self.degrees(sizes) + (0 if self.variational else self.width + 2)
 
-    def refined(self, parameters: Floats, sizes: Floats) -> "NormalBeliefs":
+    def empirical_bayes(self, parameters: Floats, sizes: Floats) -> "NormalBeliefs":
         """The prior that best explains the scatters within these components."""
         width, units = self.width, self.scales.local
         held = parameters[:, width:].reshape(-1, width, width)
@@ -113,13 +113,13 @@ class NormalBeliefs(Components):
     def at(self, parameters: Floats, sizes: Floats) -> Current:
         return _CurrentBeliefs(self, parameters, sizes)
 
-    def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
-        parameters = self.gaussians.rough(block, shares, counts)
+    def initialise(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
+        parameters = self.gaussians.rough(block, responsibilities, counts)
         current, (step, gradient) = (
             self.at(parameters, counts.ravel()),
             np.empty((2, *parameters.shape)),
         )
-        current.improve(current.summarise(block, shares), counts, step, gradient)
+        current.m_step(current.summarise(block, responsibilities), counts, step, gradient)
         return parameters + step
 
     def coordinates(self, block: Block) -> Floats:
@@ -212,13 +212,13 @@ class _CurrentBeliefs(Current):
     def log_densities(self, block: Block, out: Floats) -> None:
         self.stack.log_densities(block.cells, out)
 
-    def summarise(self, block: Block, shares: Floats) -> Sums:
-        return self.gaussians.summarise(block, shares)
+    def summarise(self, block: Block, responsibilities: Floats) -> Sums:
+        return self.gaussians.summarise(block, responsibilities)
 
     def summed(self, weights: Floats, deviations: Floats, scatters: Floats) -> Sums:
         return self.gaussians.summed(weights, deviations, scatters)
 
-    def improve(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
+    def m_step(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
         kind = self.kind
         sums = summary.values + self._prior_sums(counts.ravel())
         recentre(sums, kind.worth + counts)

@@ -52,9 +52,9 @@ class NumberComponents(Components):
     def at(self, parameters: Floats, sizes: Floats) -> "_CurrentNumbers":
         return _CurrentNumbers(self, parameters)
 
-    def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
-        parameters = np.tile(self.fallback, (len(shares), 1))
-        for own, weights in zip(parameters, shares[:, : len(block)], strict=True):
+    def initialise(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
+        parameters = np.tile(self.fallback, (len(responsibilities), 1))
+        for own, weights in zip(parameters, responsibilities[:, : len(block)], strict=True):
             group = block.weighted(weights).counted()
             if len(group) and np.ptp(group.cells) > 0:
                 own[:] = self.estimator.coordinates(self.estimator.guess(group))
@@ -102,8 +102,8 @@ class _CurrentNumbers(Current):
         x = block.cells[:, 0]
         out[:, : len(block)] = np.where(x == x, self.all.logpdf(x), 0)
 
-    def summarise(self, block: Block, shares: Floats) -> Each:
-        groups = (block.weighted(weights[: len(block)]).counted() for weights in shares)
+    def summarise(self, block: Block, responsibilities: Floats) -> Each:
+        groups = (block.weighted(weights[: len(block)]).counted() for weights in responsibilities)
         return Each(map(self.estimator.summarise_at, groups, self.parts))
 
     def recalled(self, sizes: Floats) -> Each:
@@ -114,12 +114,12 @@ class _CurrentNumbers(Current):
         blocks = map(Block, values, sizes[:, None] * np.r_[masses, masses] / 2)
         return Each(map(self.estimator.summarise_at, blocks, self.parts))
 
-    def improve(self, summary: Each, counts: Floats, step: Floats, gradient: Floats) -> None:
+    def m_step(self, summary: Each, counts: Floats, step: Floats, gradient: Floats) -> None:
         step[:] = gradient[:] = 0
         for k, (seen, part) in enumerate(zip(summary, self.parts, strict=True)):
             if self.collapsed[k] or not seen.weight > 0:
                 continue
             try:
-                step[k], gradient[k] = self.estimator.improve(seen, part)
+                step[k], gradient[k] = self.estimator.m_step(seen, part)
             except (DataError, np.linalg.LinAlgError):  # its rows have no maximum
                 self.collapsed[k] = True

@@ -77,7 +77,7 @@ class RateComponents(Components):
         features = np.hstack([counts.reshape(len(block), -1), exposures])
         return np.fmax(features, 0, out=features)
 
-    def widened(self, block: Block, parameters: Floats) -> tuple["RateComponents", Floats]:
+    def off_boundary(self, block: Block, parameters: Floats) -> tuple["RateComponents", Floats]:
         """With room for outcomes that `block` is the first to have: no multiple of 0 gives them."""
         if self.overall.all():
             return self, parameters
@@ -97,8 +97,8 @@ class RateComponents(Components):
             ratios /= (ratios * self.overall).sum(axis=2, keepdims=True)
         return ratios
 
-    def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
-        sums = shares[:, : len(block)] @ self.features(block)
+    def initialise(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
+        sums = responsibilities[:, : len(block)] @ self.features(block)
         seen, expected = sums[:, : self.size], self.expected(sums[:, self.size :])
         # An outcome that a start's group happens to lack could never be gained by EM.
         extra = 0.1 * expected if self.estimator.shares else np.fmin(0.1 * expected, 0.5)
@@ -152,8 +152,8 @@ class _CurrentRates(Current):
     def log_densities(self, block: Block, out: Floats) -> None:
         out[:, : len(block)] = self.coefficients @ self.kind.features(block).T
 
-    def summarise(self, block: Block, shares: Floats) -> Sums:
-        return Sums(shares[:, : len(block)] @ self.kind.features(block))
+    def summarise(self, block: Block, responsibilities: Floats) -> Sums:
+        return Sums(responsibilities[:, : len(block)] @ self.kind.features(block))
 
     def recalled(self, sizes: Floats) -> Sums:
         exposures = sizes[:, None] * self.kind.sizes
@@ -161,7 +161,7 @@ class _CurrentRates(Current):
             exposures = exposures / self.ratios
         return Sums(np.hstack([self.kind.expected(exposures) * self.ratios, exposures]))
 
-    def improve(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
+    def m_step(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
         size = self.kind.size
         seen, expected = summary.values[:, :size], self.kind.expected(summary.values[:, size:])
         with np.errstate(all="ignore"):

@@ -50,8 +50,8 @@ class StudentComponents(Components):
     def at(self, parameters: Floats, sizes: Floats) -> Current:
         return _CurrentStudents(self, parameters, sizes)
 
-    def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
-        return self._with_df(self.gaussians.from_shares(block, shares, counts), _FIRST_DF)
+    def initialise(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
+        return self._with_df(self.gaussians.initialise(block, responsibilities, counts), _FIRST_DF)
 
     def coordinates(self, block: Block) -> Floats:
         return self.gaussians.coordinates(block)
@@ -78,7 +78,7 @@ class StudentComponents(Components):
         ]
         return self._with_df(self.gaussians.parameters(normals), [one.df for one in distributions])
 
-    def widened(self, block: Block, parameters: Floats) -> tuple["StudentComponents", Floats]:
+    def off_boundary(self, block: Block, parameters: Floats) -> tuple["StudentComponents", Floats]:
         """With heavy enough tails that a far row in `block` cannot wreck a scale in one step."""
         width, far = self.width, np.ones(len(block), dtype=bool)
         for own in parameters:
@@ -107,31 +107,31 @@ class _CurrentStudents(Current):
     def log_densities(self, block: Block, out: Floats) -> None:
         self.stack.log_densities(block.cells, out)
 
-    def summarise(self, block: Block, shares: Floats) -> Each:
-        return self.expect(block, np.empty_like(shares))(shares)
+    def summarise(self, block: Block, responsibilities: Floats) -> Each:
+        return self.e_step(block, np.empty_like(responsibilities))(responsibilities)
 
-    def expect(self, block: Block, out: Floats) -> Callable[[Floats], Each]:
+    def e_step(self, block: Block, out: Floats) -> Callable[[Floats], Each]:
         distances = scratch(len(out), len(block), "student sums")
         self.stack.log_densities_and_distances(block.cells, out, distances)
         return partial(self._summarised, block, distances)
 
-    def _summarised(self, block: Block, rescaled: Floats, shares: Floats) -> Each:
+    def _summarised(self, block: Block, rescaled: Floats, responsibilities: Floats) -> Each:
         """`rescaled` comes as the squared distances, and is overwritten."""
         rows, width = block.cells.shape
-        sums = np.zeros((len(shares), 4 + width))
+        sums = np.zeros((len(responsibilities), 4 + width))
         observed = observed_cells(block.cells)
-        rescale_shares(rescaled, rows, observed, self.etas, shares, sums)
+        rescale_shares(rescaled, rows, observed, self.etas, responsibilities, sums)
         if observed[:rows].min() == width:
-            sums[:, -1] = shares[:, :rows].sum(axis=1)
+            sums[:, -1] = responsibilities[:, :rows].sum(axis=1)
         else:
             counts = observed[:rows].astype(np.intp)
-            sums[:, 3:] = [np.bincount(counts, own[:rows], width + 1) for own in shares]
-        return Each((self.gaussians.summarise(block, shares, rescaled), Sums(sums)))
+            sums[:, 3:] = [np.bincount(counts, own[:rows], width + 1) for own in responsibilities]
+        return Each((self.gaussians.summarise(block, responsibilities, rescaled), Sums(sums)))
 
-    def improve(self, summary: Each, counts: Floats, step: Floats, gradient: Floats) -> None:
+    def m_step(self, summary: Each, counts: Floats, step: Floats, gradient: Floats) -> None:
         moments, (sums,) = summary
         # Dividing the scatter by the rescaled weight has the same peak, and gets there far sooner.
-        self.gaussians.improve(
+        self.gaussians.m_step(
             moments, sums[:, 0].reshape(counts.shape), step[:, :-1], gradient[:, :-1]
         )
         step[:, -1] = gradient[:, -1] = 0

@@ -10,9 +10,9 @@ from likely.data.block import Block
 from likely.data.fold import Blocks, fold
 from likely.data.noise import noise_of
 from likely.distributions.normal import Normal
-from likely.families.links import IDENTITY, Link
+from likely.families.links import IDENTITY, Transform
 from likely.families.normals.errors import NormalErrors
-from likely.families.uncertainty import Linked, Uncertainty
+from likely.families.uncertainty import DeltaMethod, Uncertainty
 from likely.inference.components import Sums
 
 MOST_COLUMNS = 12  # the information has the fourth power of this many entries
@@ -45,8 +45,8 @@ def noisy_errors(at: Any, covariance: str, sums: Floats, weight: float) -> Uncer
     if isinstance(at, Normal):
         total = weight / sums[1, 0]  # the variance of a typical measurement, over the true one
         curvature = np.diag([sums[1, 0] / at.variance, sums[0, 0] * total**2 / 2])
-        links = {"mean": IDENTITY, "std": _beside_noise(at.std, total - 1)}
-        return Linked(at.parameters, links, curvature, Normal)
+        transforms = {"mean": IDENTITY, "std": _beside_noise(at.std, total - 1)}
+        return DeltaMethod(at.parameters, transforms, curvature, Normal)
     if covariance == "full":
         return NormalErrors(at, 0, {}, sums=sums)
     step = at.dimension + 1
@@ -57,13 +57,13 @@ def noisy_errors(at: Any, covariance: str, sums: Floats, weight: float) -> Uncer
     )
 
 
-def _beside_noise(unit: float, noise: float) -> Link:
+def _beside_noise(unit: float, noise: float) -> Transform:
     """The log of the measurements' variance, on which a true spread of 0 is an ordinary point."""
 
     def to_std(u: float) -> float:
         return unit * math.sqrt(max(math.exp(u) - noise, 1e-30))
 
-    return Link(
+    return Transform(
         lambda std: math.log((std / unit) ** 2 + noise),
         to_std,
         lambda u: math.exp(u) * unit / (2 * to_std(u) / unit),

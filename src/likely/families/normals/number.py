@@ -40,7 +40,7 @@ class NormalLike(ExactNumber, Conjugate):
 
     @cached_property
     def _fixed_pair(self) -> tuple[Any, Any]:
-        mean, std = (self.fixed.get(name) for name in self.links)
+        mean, std = (self.fixed.get(name) for name in self.transforms)
         return mean, std
 
     def summarise(self, block: Block) -> Moments:
@@ -78,7 +78,7 @@ class NormalLike(ExactNumber, Conjugate):
         return tuple(self.free) if std is not None else ("variance",) * (mean is not None)
 
     def posterior(self, prior: Any, seen: Moments) -> Any:
-        (mean_name, std_name), (mean, std) = self.links, self._fixed_pair
+        (mean_name, std_name), (mean, std) = self.transforms, self._fixed_pair
         if not self.free:
             raise DataError(f"Every parameter of lk.{self!r} is fixed, so none can have a prior.")
         if std is not None:
@@ -131,7 +131,7 @@ class NormalNumber(NormalLike):
     unbiased: bool = False
 
     kind = Normal
-    links: ClassVar = {"mean": IDENTITY, "std": LOG}
+    transforms: ClassVar = {"mean": IDENTITY, "std": LOG}
     name = "normal"
 
     def components(self, found: "Survey", rows: Rows, method: Method, shared: bool) -> Components:

@@ -193,7 +193,9 @@ def _student(rows: HeldRows, df: float | None, request: Request) -> _Found:
             end = reweight(problem, start, request.tolerance, request.max_iterations)
             if df or not end.collapsed:
                 break
-        peaks.append((np.inf if end.collapsed else rule.summit.slopes.value, _Found(end, problem)))
+        peaks.append(
+            (np.inf if end.collapsed else rule.optimum.derivatives.value, _Found(end, problem))
+        )
     return max(peaks, key=lambda peak: peak[0])[1]
 
 

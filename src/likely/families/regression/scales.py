@@ -12,7 +12,7 @@ from likely.distributions.student_t import StudentT
 from likely.families.student_t import student_t
 from likely.inference import losses
 from likely.inference.losses import FAR, Loss, biweight_room
-from likely.inference.newton import Summit, maximise, positive_root
+from likely.inference.newton import Optimum, maximise, positive_root
 from likely.summaries.ranks import median, reached, weight_of, weighted_sum
 
 S_CUTOFF = 1.54764  # at which the biweight's mean is 1/2 at the normal
@@ -55,7 +55,7 @@ class StudentScale:
     """The likeliest scale and degrees of freedom, of which there are at least `least_df`."""
 
     family: student_t
-    summit: Summit
+    optimum: Optimum
 
     def __init__(self, df: float | None, least_df: float) -> None:
         self._df, self._least_df = df, least_df
@@ -75,10 +75,10 @@ class StudentScale:
 
     def _climb(self, block: Block, df: float | None) -> None:
         family = student_t(df=df, location=0.0)
-        self.summit = maximise(
+        self.optimum = maximise(
             lambda at: family.summarise_at(block, family.located(at)),
             family.coordinates(self.noise),
             family.least,
             1e-22,
         )
-        self.family, self.noise = family, family.located(self.summit.point)
+        self.family, self.noise = family, family.located(self.optimum.point)

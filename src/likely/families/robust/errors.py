@@ -13,7 +13,7 @@ from likely.distributions.normal import Normal
 from likely.families.links import IDENTITY, LOG
 from likely.families.normals.errors import NormalErrors
 from likely.families.robust.options import RobustOptions
-from likely.families.uncertainty import Linked, Uncertainty
+from likely.families.uncertainty import DeltaMethod, Uncertainty
 
 
 class Inflation(NamedTuple):
@@ -28,7 +28,7 @@ def robust_errors(options: RobustOptions, at: Any, weight: float) -> Uncertainty
     if isinstance(at, Normal):
         more = _inflation(options, 1)
         information = weight * np.diag([at.std**-2 / more.mean, 2 / more.size])
-        return Linked(at.parameters, {"mean": IDENTITY, "std": LOG}, information, Normal)
+        return DeltaMethod(at.parameters, {"mean": IDENTITY, "std": LOG}, information, Normal)
     return _Inflated(at, weight, {}, more=_inflation(options, at.dimension))
 
 

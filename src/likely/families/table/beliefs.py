@@ -55,8 +55,8 @@ class TableBeliefs(Components):
         at = self.cut[0]
         return Block(block.cells[:, :at], block.weights), Block(block.cells[:, at:], block.weights)
 
-    def refined(self, parameters: Floats, sizes: Floats) -> "TableBeliefs":
-        numbers = self.numbers and self.numbers.refined(parameters[:, : self.cut[1]], sizes)
+    def empirical_bayes(self, parameters: Floats, sizes: Floats) -> "TableBeliefs":
+        numbers = self.numbers and self.numbers.empirical_bayes(parameters[:, : self.cut[1]], sizes)
         if not self.labels:
             return replace(self, numbers=numbers)
         rows, counts = self._label_counts(self.labels, parameters, sizes)
@@ -106,9 +106,11 @@ class TableBeliefs(Components):
     def at(self, parameters: Floats, sizes: Floats) -> Current:
         return _CurrentTable(self, parameters, sizes)
 
-    def from_shares(self, block: Block, shares: Floats, counts: Floats) -> Floats:
+    def initialise(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
         parts = zip((self.numbers, self.labels), self.split(block), strict=True)
-        return np.hstack([part.from_shares(own, shares, counts) for part, own in parts if part])
+        return np.hstack(
+            [part.initialise(own, responsibilities, counts) for part, own in parts if part]
+        )
 
     def coordinates(self, block: Block) -> Floats:
         parts = zip((self.numbers, self.labels), self.split(block), strict=True)
@@ -173,18 +175,18 @@ class _CurrentTable(Current):
         if self.labels:
             add_label_terms(labels.cells, self.labels.kind.starts, self.labels.logs, out)
 
-    def summarise(self, block: Block, shares: Floats) -> Each:
+    def summarise(self, block: Block, responsibilities: Floats) -> Each:
         currents: list[Any] = [self.numbers, self.labels]
         parts = zip(currents, self.kind.split(block), strict=True)
-        return Each(part.summarise(own, shares) for part, own in parts if part)
+        return Each(part.summarise(own, responsibilities) for part, own in parts if part)
 
-    def improve(self, summary: Each, counts: Floats, step: Floats, gradient: Floats) -> None:
+    def m_step(self, summary: Each, counts: Floats, step: Floats, gradient: Floats) -> None:
         at = self.kind.cut[1]
         if self.numbers:
-            self.numbers.improve(summary[0], counts, step[:, :at], gradient[:, :at])
+            self.numbers.m_step(summary[0], counts, step[:, :at], gradient[:, :at])
         if self.labels:
             with_prior = Sums(summary[-1].values + self.prior)
-            self.labels.improve(with_prior, counts, step[:, at:], gradient[:, at:])
+            self.labels.m_step(with_prior, counts, step[:, at:], gradient[:, at:])
 
     def recalled(self, sizes: Floats) -> Each:
         numbers = [self.numbers.recalled(sizes)] if self.numbers else []

@@ -205,7 +205,7 @@ def _cluster_weights(member: Member) -> Floats:
 
 def _grown(member: Member, block: Block) -> Member:
     """The member after these rows, with new clusters if many of them belong to none that it has."""
-    explained = member.em(block).shares(member.table.ravel(), block).sum(axis=0)
+    explained = member.em(block).responsibilities(member.table.ravel(), block).sum(axis=0)
     strays = explained < block.row_weights / 2
     new = block.take(strays)
     if not member.junk or new.total_weight < max(2 * _FEWEST_ROWS, 0.05 * block.total_weight):

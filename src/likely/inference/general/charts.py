@@ -27,7 +27,7 @@ from likely.errors import DataError
 Prior = TypeVar("Prior", bound=Distribution, covariant=True)
 
 
-class Chart(ABC, Generic[Prior]):
+class UnconstrainedPrior(ABC, Generic[Prior]):
     """A prior's values, with a leading axis of draws, as (draws, coordinates).
 
     Attributes:
@@ -41,17 +41,17 @@ class Chart(ABC, Generic[Prior]):
     labels: Mapping[int, tuple[Label, ...]] = {}
     variables, is_array = 0, True
 
-    def __init__(self, prior: Prior, whole: ArrayLike, bent: ArrayLike) -> None:
+    def __init__(self, prior: Prior, whole: ArrayLike, bounded: ArrayLike) -> None:
         self.prior = prior
         self.whole: Flags = np.array(whole, dtype=bool)
-        self.bent: Flags = np.broadcast_to(np.array(bent, dtype=bool), self.whole.shape)
+        self.bounded: Flags = np.broadcast_to(np.array(bounded, dtype=bool), self.whole.shape)
 
     @abstractmethod
-    def read(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
+    def to_parameter(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
         """The values, and the log Jacobian, which is -inf where floats cannot hold them."""
 
     @abstractmethod
-    def locate(self, values: Floats) -> Floats:
+    def to_coordinate(self, values: Floats) -> Floats:
         """The coordinates of values, with each whole one at the start of its interval."""
 
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
@@ -68,7 +68,7 @@ class Chart(ABC, Generic[Prior]):
         return np.stack(variables, axis=1)
 
 
-class Box(Chart[Prior]):
+class Box(UnconstrainedPrior[Prior]):
     """Numbers that each have their own bounds."""
 
     def __init__(
@@ -88,7 +88,7 @@ class Box(Chart[Prior]):
         self._end = np.where(has_low, self._low, self._high)[self._one]
         self._sign = np.where(has_low, 1.0, -1.0)[self._one]
 
-    def read(self, coordinates: Floats) -> tuple[Floats, Floats]:
+    def to_parameter(self, coordinates: Floats) -> tuple[Floats, Floats]:
         values = np.where(self.whole, np.floor(coordinates), coordinates)
         logs = np.zeros(len(values))
         if len(self._end):
@@ -102,7 +102,7 @@ class Box(Chart[Prior]):
         logs[~((values > self._low) & (values < self._high)).all(axis=1)] = -np.inf
         return values.reshape(-1, *self._shape), logs
 
-    def locate(self, values: Floats) -> Floats:
+    def to_coordinate(self, values: Floats) -> Floats:
         x = np.array(values, dtype=float).reshape(len(values), -1)
         from_low = np.where(np.isfinite(self._low), np.log(x - self._low), 0)
         from_high = np.where(np.isfinite(self._high), np.log(self._high - x), 0)
@@ -130,8 +130,8 @@ class Cells(Box[Joint]):
             raise DataError("it is singular. Give a prior to the free variables alone")
         super().__init__(prior, (prior.dimension,), *zip(*bounds, strict=True))
 
-    def read(self, coordinates: Floats) -> tuple[Floats, Floats]:
-        cells, logs = super().read(coordinates)
+    def to_parameter(self, coordinates: Floats) -> tuple[Floats, Floats]:
+        cells, logs = super().to_parameter(coordinates)
         for at, labels in self.labels.items():
             logs[(cells[:, at] < 0) | (cells[:, at] >= len(labels))] = -np.inf
         return cells, logs
@@ -143,69 +143,69 @@ class Cells(Box[Joint]):
         return self.prior._log_density(values)
 
 
-class Choice(Chart[Finite]):
+class Choice(UnconstrainedPrior[Finite]):
     """One of a list of rising numbers, which for labels are their positions."""
 
     def __init__(self, choices: Floats, masses: Floats, labels: tuple[Label, ...] = ()) -> None:
         super().__init__(Finite(choices, masses / masses.sum()), [True], False)
         self.labels = {0: labels} if labels else {}
 
-    def read(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
+    def to_parameter(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
         at, choices = coordinates[:, 0], self.prior.values
         inside = (at >= 0) & (at < len(choices))
         return choices[np.where(inside, at, 0).astype(np.intp)], np.where(inside, 0, -np.inf)
 
-    def locate(self, values: Floats) -> Floats:
+    def to_coordinate(self, values: Floats) -> Floats:
         return np.searchsorted(self.prior.values, values)[:, None].astype(float)
 
 
-class Constant(Chart[Delta]):
+class Constant(UnconstrainedPrior[Delta]):
     """A parameter that is known."""
 
     def __init__(self, prior: Delta) -> None:
         super().__init__(prior, [], False)
         self._value = prior._number
 
-    def read(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
+    def to_parameter(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
         return np.full((len(coordinates), *np.shape(self._value)), self._value, float), 0.0
 
-    def locate(self, values: Floats) -> Floats:
+    def to_coordinate(self, values: Floats) -> Floats:
         return np.empty((len(values), 0))
 
     def log_density(self, values: Floats) -> Floats:
         return np.zeros(len(values))
 
 
-class Shares(Chart[Distribution]):
+class LogRatios(UnconstrainedPrior[Distribution]):
     """Probabilities that sum to 1, by the log of each over the last."""
 
     def __init__(self, prior: Distribution, size: int) -> None:
         super().__init__(prior, [False] * (size - 1), True)
 
-    def read(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
-        shares = scipy.special.softmax(np.pad(coordinates, [(0, 0), (0, 1)]), axis=1)
-        return shares, np.log(shares).sum(axis=1)
+    def to_parameter(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
+        probabilities = scipy.special.softmax(np.pad(coordinates, [(0, 0), (0, 1)]), axis=1)
+        return probabilities, np.log(probabilities).sum(axis=1)
 
-    def locate(self, values: Floats) -> Floats:
+    def to_coordinate(self, values: Floats) -> Floats:
         return np.log(values[:, :-1]) - np.log(values[:, -1:])
 
 
-class Counts(Chart[CountVector]):
+class Counts(UnconstrainedPrior[CountVector]):
     """Counts with a known total, by all but the last."""
 
     def __init__(self, prior: CountVector) -> None:
         super().__init__(prior, [True] * (len(prior.labels) - 1), False)
 
-    def read(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
+    def to_parameter(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
         first = np.floor(coordinates)
         counts = np.c_[first, self.prior.trials - first.sum(axis=1)]
         return counts, np.where((counts >= 0).all(axis=1), 0, -np.inf)
 
-    def locate(self, values: Floats) -> Floats:
+    def to_coordinate(self, values: Floats) -> Floats:
         return np.array(values[:, :-1], dtype=float)
 
 
-class Covariances(Chart[InverseWishart | NormalInverseWishart]):
+class Covariances(UnconstrainedPrior[InverseWishart | NormalInverseWishart]):
     """Covariances, by their Cholesky factor with the log of its diagonal, after any mean."""
 
     def __init__(self, prior: InverseWishart | NormalInverseWishart) -> None:
@@ -214,28 +214,28 @@ class Covariances(Chart[InverseWishart | NormalInverseWishart]):
         self._means = size * isinstance(prior, NormalInverseWishart)
         if self._means:
             self.variables, self.is_array = 2, False
-        bent = np.r_[np.zeros(self._means, bool), self._rows == self._columns]
-        super().__init__(prior, np.zeros(len(bent)), bent)
+        bounded = np.r_[np.zeros(self._means, bool), self._rows == self._columns]
+        super().__init__(prior, np.zeros(len(bounded)), bounded)
 
-    def read(self, coordinates: Floats) -> tuple[Any, Floats]:
-        entries = np.where(self.bent, np.exp(coordinates), coordinates)
+    def to_parameter(self, coordinates: Floats) -> tuple[Any, Floats]:
+        entries = np.where(self.bounded, np.exp(coordinates), coordinates)
         lower = np.zeros((len(entries), self._size, self._size))
         lower[:, self._rows, self._columns] = entries[:, self._means :]
         matrices = lower @ lower.mT
-        logs = coordinates[:, self.bent] @ np.arange(self._size + 1, 1, -1)
+        logs = coordinates[:, self.bounded] @ np.arange(self._size + 1, 1, -1)
         logs += self._size * math.log(2)
         logs[~np.isfinite(matrices).all(axis=(1, 2))] = -np.inf
         if self._means:
             return {"mean": entries[:, : self._means], "covariance": matrices}, logs
         return matrices, logs
 
-    def locate(self, values: Any) -> Floats:
+    def to_coordinate(self, values: Any) -> Floats:
         matrices = values["covariance"] if self._means else values
         # Rounding can leave an extreme draw just short of positive definite.
         lower = np.linalg.cholesky(matrices * (1 + 1e-14 * np.eye(self._size)))
         entries = lower[:, self._rows, self._columns]
         entries = np.c_[values["mean"], entries] if self._means else entries
-        return np.where(self.bent, np.log(entries), entries)
+        return np.where(self.bounded, np.log(entries), entries)
 
     def split(self, values: Any) -> Iterable[Floats]:
         return values.values()
@@ -244,7 +244,7 @@ class Covariances(Chart[InverseWishart | NormalInverseWishart]):
         return dict(zip(("mean", "covariance"), variables, strict=True))
 
 
-class Modes(Chart[Distribution]):
+class Modes(UnconstrainedPrior[Distribution]):
     """The coefficients of the modes. Any residual, a coordinate for each number, is left out."""
 
     def __init__(self, prior: Distribution, modes: Floats) -> None:
@@ -252,27 +252,27 @@ class Modes(Chart[Distribution]):
         flat = modes.reshape(len(modes), prior.mean.size)
         self._modes, self._dual = modes, flat.T / (flat**2).sum(axis=1)
 
-    def read(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
+    def to_parameter(self, coordinates: Floats) -> tuple[Floats, Floats | float]:
         return self.prior.mean + np.tensordot(coordinates, self._modes, 1), 0.0
 
-    def locate(self, values: Floats) -> Floats:
+    def to_coordinate(self, values: Floats) -> Floats:
         return (values - self.prior.mean).reshape(len(values), -1) @ self._dual
 
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
-        return self.read(rng.standard_normal((n, len(self.whole))))[0]
+        return self.to_parameter(rng.standard_normal((n, len(self.whole))))[0]
 
     def log_density(self, values: Floats) -> Floats:
-        return -(self.locate(values) ** 2 + math.log(math.tau)).sum(axis=1) / 2
+        return -(self.to_coordinate(values) ** 2 + math.log(math.tau)).sum(axis=1) / 2
 
 
-def chart_of(prior: object) -> Chart[Distribution]:
+def unconstrained_prior(prior: object) -> UnconstrainedPrior[Distribution]:
     """The coordinates for a prior. An error's message ends a sentence about that prior."""
-    if isinstance(prior, Distribution) and (found := _chart_of(prior)):
+    if isinstance(prior, Distribution) and (found := _of_distribution(prior)):
         return found
     raise DataError(f"it must be a distribution such as lk.Normal(0, 10), not {prior!r:.60}")
 
 
-def _chart_of(prior: Distribution) -> Chart[Distribution] | None:
+def _of_distribution(prior: Distribution) -> UnconstrainedPrior[Distribution] | None:
     if isinstance(prior, Delta):
         return Constant(prior)
     if isinstance(prior, Univariate):
@@ -286,7 +286,7 @@ def _chart_of(prior: Distribution) -> Chart[Distribution] | None:
     if prior._modes is not None:
         return Modes(prior, prior._modes)
     if isinstance(component := prior._leaves[0][1], Dirichlet):
-        return Shares(prior, len(component.labels))
+        return LogRatios(prior, len(component.labels))
     if isinstance(prior, CountVector):
         return Counts(prior)
     if isinstance(prior, InverseWishart | NormalInverseWishart):

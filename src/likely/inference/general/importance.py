@@ -40,13 +40,13 @@ class _Draws(NamedTuple):
     """Proposals, with the target's log density and their own, and the whole points made of them."""
 
     proposals: Floats
-    heights: Floats
+    log_densities: Floats
     proposed: Floats
     points: Floats
 
     @property
     def logs(self) -> Floats:
-        return self.heights - self.proposed
+        return self.log_densities - self.proposed
 
     @property
     def log_evidence(self) -> float:
@@ -74,8 +74,8 @@ def weighed(
 
     def drawn(source: Proposal, n: int) -> _Draws:
         proposals = source.draw(n, rng)
-        points, heights = nested(proposals, rng) if nested else (proposals, target(proposals))
-        found = _Draws(proposals, heights, source.log_density(proposals), points)
+        points, log_densities = nested(proposals, rng) if nested else (proposals, target(proposals))
+        found = _Draws(proposals, log_densities, source.log_density(proposals), points)
         suspects.extend(_outstanding(found))
         return found
 
@@ -83,7 +83,7 @@ def weighed(
     draws = drawn(proposal, pilot)
     if draws.efficiency < least_at_first:
         return None
-    curved = len(proposal.shares) > 1 or draws.efficiency < 0.7
+    curved = len(proposal.mixing_weights) > 1 or draws.efficiency < 0.7
     for _ in range(5):
         if draws.efficiency > 0.6:
             break
@@ -136,13 +136,13 @@ def _hidden(
     ranked = sorted(suspects, key=lambda pair: -pair[0])
     count = sum(excess == np.inf for excess, _ in ranked) + start_count(space.size) // 3
     starts = np.array([point for _, point in ranked[:count]])
-    peaks = climb(target, starts, first_steps(draws.points), space.bent, 1e-3, 8).distinct()
-    weights = peaks.heights - proposal.log_density(peaks.points) - draws.log_evidence
+    peaks = climb(target, starts, first_steps(draws.points), space.bounded, 1e-3, 8).distinct()
+    weights = peaks.log_densities - proposal.log_density(peaks.points) - draws.log_evidence
     peaks = peaks.take((weights > math.log(_TRIMMED)) & (peaks.log_masses > draws.log_evidence - 8))
     if not len(peaks.points):
         return None
-    share = scipy.special.expit(np.logaddexp.reduce(peaks.log_masses) - draws.log_evidence)
-    return peaks.proposal(), float(np.clip(share, 0.05, 0.9))
+    weight = scipy.special.expit(np.logaddexp.reduce(peaks.log_masses) - draws.log_evidence)
+    return peaks.proposal(), float(np.clip(weight, 0.05, 0.9))
 
 
 def _fit_to(points: Floats, log_weights: Floats, rng: np.random.Generator) -> Proposal:
@@ -159,7 +159,7 @@ def _outskirts(
     """A fit to a flattened target, which follows a curved ridge beyond where particles reach."""
     power = 1 / (1 + 2.5 / math.sqrt(proposal.centres.shape[1]))
     for rounds_left in range(3, -1, -1):
-        found = _fit_to(draws.proposals, power * draws.heights - draws.proposed, rng)
+        found = _fit_to(draws.proposals, power * draws.log_densities - draws.proposed, rng)
         if rounds_left:
             draws = drawn(found.beside(proposal, 0.1), n)
     return found
@@ -172,7 +172,7 @@ def _lacking(target: Target, draws: _Draws) -> int:
     if need <= 1 and count < _MOST_FOR_SPREADS:
         kept = weights > 1e-12
         values, weights = target.space.values(draws.points[kept]).values(), weights[kept]
-        flat = np.hstack([own.reshape(len(weights), -1) for own in values])
+        flat = np.hstack([value.reshape(len(weights), -1) for value in values])
         with np.errstate(all="ignore"):
             squares = (flat - flat[0] - weights @ (flat - flat[0])) ** 2
             errors = weights**2 @ np.nan_to_num(squares / (weights @ squares) - 1) ** 2 / 4

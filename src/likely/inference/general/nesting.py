@@ -12,10 +12,16 @@ import numpy as np
 import scipy
 
 from likely.arrays import Flags, Floats, Integers
-from likely.inference.general.peaks import Height, best_trials, newton_moves, principal, rises_about
+from likely.inference.general.peaks import (
+    LogDensity,
+    best_trials,
+    newton_moves,
+    principal,
+    rises_about,
+)
 from likely.inference.general.proposal import Proposal
 
-_BEND = 1.0  # the second difference that steps are sized to give: wide enough to span a kink
+_WIDE = 1.0  # the second difference that steps are sized to give: wide enough to span a kink
 _STRIDES = np.array([3, 1, 0.3, 0.03])
 _MOST_PASSES = 15
 _MOST_KNOWN = 4000
@@ -45,7 +51,7 @@ class _Laplace(NamedTuple):
 
     peaks: Floats
     roots: Floats
-    heights: Floats
+    log_densities: Floats
     settled: Flags
 
     @property
@@ -54,14 +60,16 @@ class _Laplace(NamedTuple):
 
     @property
     def log_masses(self) -> Floats:
-        return self.heights + self.log_volumes
+        return self.log_densities + self.log_volumes
 
 
 class Nested:
     """The density of the outer coordinates. Each climb starts from the nearest known peak."""
 
-    def __init__(self, height: Height, split: Split, points: Floats, steps: Floats) -> None:
-        self._height, self._split, self.outer = height, split, ~split.inner
+    def __init__(
+        self, log_density: LogDensity, split: Split, points: Floats, steps: Floats
+    ) -> None:
+        self._log_density, self._split, self.outer = log_density, split, ~split.inner
         self._known, self._steps = points, np.tile(steps, (len(points), 1))
         self._units, self._rough = points[:, self.outer].std(axis=0) + 1e-300, True
         size = int(split.inner.sum())
@@ -74,7 +82,7 @@ class Nested:
         standard = self._standard.draw(count * tries, rng)
         trials = np.repeat(found.peaks[:, None], tries, axis=1)
         trials[..., self._split.inner] += standard.reshape(count, tries, -1) @ found.roots
-        logs = self._height(trials.reshape(count * tries, -1)) - self._standard.log_density(
+        logs = self._log_density(trials.reshape(count * tries, -1)) - self._standard.log_density(
             standard
         )
         logs = logs.reshape(count, tries) + found.log_volumes[:, None]
@@ -96,7 +104,9 @@ class Nested:
         standard = self._standardised(found, points)
         spread = np.clip(np.sqrt(np.minimum(standard**2, 25).mean()), 1, 2)
         self._standard = self._standard._replace(roots=spread * self._standard.roots)
-        surprises = self._height(points) - found.heights - self._standard.log_density(standard)
+        surprises = (
+            self._log_density(points) - found.log_densities - self._standard.log_density(standard)
+        )
         missed = ~found.settled | (surprises > np.median(surprises) + 7)
         return bool(missed.mean() < 0.015 and not rivals.any())
 
@@ -133,7 +143,7 @@ class Nested:
     def _climbed(self, points: Floats, steps: Floats) -> tuple[Floats, Floats, Flags]:
         """Newton's method. Gives the roots, the heights, and which points settled."""
         inner, (count, size) = self._split.inner, points.shape
-        ways, levels = np.eye(size)[inner], self._height(points)
+        ways, levels = np.eye(size)[inner], self._log_density(points)
         roots, settled = steps[:, inner, None] * np.eye(len(ways)), np.zeros(count, bool)
         going = np.flatnonzero(levels > -np.inf)
         for _ in range(_MOST_PASSES):
@@ -141,25 +151,25 @@ class Nested:
                 break
             here, level = points[going], levels[going]
             steps[going] = np.maximum((here + steps[going]) - here, 4 * np.spacing(abs(here)))
-            rises, moves = rises_about(self._height, here, level), steps[going, None] * ways
+            rises, moves = rises_about(self._log_density, here, level), steps[going, None] * ways
             ends = rises(slice(None), moves)
-            basis, slopes, bends, sound = principal(
+            basis, gradients, curvatures, sound = principal(
                 rises, slice(None), moves, ends, self._split.pairs
             )
             factors = respacing(ends, level)
             steps[np.ix_(going, inner)] *= factors
             floor = 1e-15 * (1 + abs(level))[:, None]
-            move, root, gain = newton_moves(basis, slopes, bends, floor)
+            move, root, gain = newton_moves(basis, gradients, curvatures, floor)
             roots[going[sound]] = root[sound][..., inner]
             spaced = sound & (abs(np.log(factors)) < 0.7).all(axis=1)
             # So near the peak, the last step needs no check.
-            done = spaced & (bends[:, 0] > 0) & (gain < 0.5 + len(ways) / 20)
+            done = spaced & (curvatures[:, 0] > 0) & (gain < 0.5 + len(ways) / 20)
             points[going[done]] += move[done]
             levels[going[done]] += gain[done]
             settled[going[done]] = True
             going, spaced = going[~done], spaced[~done]
             trials = here[~done, None] + _STRIDES[:, None] * move[~done, None]
-            best, reached = best_trials(self._height, trials)
+            best, reached = best_trials(self._log_density, trials)
             risen = reached > levels[going]
             points[going[risen]], levels[going[risen]] = best[risen], reached[risen]
             going = going[risen | ~spaced]
@@ -168,5 +178,5 @@ class Nested:
 
 def respacing(ends: Floats, levels: Floats) -> Floats:
     """The factors that bring differences' steps nearer to a size that resolves the curvature."""
-    wanted = np.maximum(_BEND, 1e-9 * abs(levels))[:, None]
+    wanted = np.maximum(_WIDE, 1e-9 * abs(levels))[:, None]
     return np.clip(np.sqrt(wanted / abs(ends.sum(axis=0))), 0.01, 30)

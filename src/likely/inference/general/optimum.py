@@ -6,11 +6,11 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.inference.general.peaks import (
-    Height,
+    LogDensity,
     Peaks,
     climb,
-    crawled,
     first_steps,
+    simplex_search,
     spread_starts,
     start_count,
     surface,
@@ -23,7 +23,7 @@ _PASSES = 200
 _FLAT = 100.0  # a standard error this large in a log or a logit means an edge
 
 
-class Optimum(NamedTuple):
+class GlobalOptimum(NamedTuple):
     """`root` holds independent moves of one standard error, or is None if there are none."""
 
     point: Floats
@@ -40,17 +40,17 @@ def optimum(
     hints: Floats | None = None,
     enough: float | None = None,
     most_passes: int | None = None,
-) -> Optimum:
+) -> GlobalOptimum:
     """Climb from `start`, or else from draws of the prior and from any `hints`."""
     space, smooth = target.space, ~target.space.whole
 
-    def height(points: Floats) -> Floats:
+    def log_density(points: Floats) -> Floats:
         prior, _, logs = target.terms(points)
         return logs + prior if with_prior else logs
 
     def climbed(starts: Floats) -> Peaks:
         limits = 1e-11 if enough is None else enough, most_passes or _PASSES
-        return climb(height, starts, steps, space.bent, *limits, smooth)
+        return climb(log_density, starts, steps, space.bounded, *limits, smooth)
 
     draws = space.draw(64, rng)
     steps = first_steps(np.nan_to_num(draws, posinf=0, neginf=0))
@@ -58,39 +58,47 @@ def optimum(
         target.require_possible(start)
         ends = climbed(start)
     else:
-        cloud = from_prior(target, 300 + 30 * space.size, rng, required=hints is None)
-        starts = spread_starts(cloud.points, cloud.gain, start_count(space.size))
+        particles = from_prior(target, 300 + 30 * space.size, rng, required=hints is None)
+        starts = spread_starts(particles.points, particles.gain, start_count(space.size))
         ends = climbed(starts if hints is None else np.r_[hints, starts])
-        if ends.heights.max() == -np.inf:
+        if ends.log_densities.max() == -np.inf:
             ends = climbed(spread_starts(*from_prior(target, 1000, rng)[::2], 3))
-        if np.ptp(ends.heights[ends.heights > -np.inf]) > 0.01 or not smooth.all():
+        if np.ptp(ends.log_densities[ends.log_densities > -np.inf]) > 0.01 or not smooth.all():
             # There are several peaks, so tempering looks for the highest.
-            cloud = tempered(bridge_from_prior(target), from_prior(target, 1000, rng), rng).cloud
-            starts = spread_starts(cloud.points, height(cloud.points), start_count(space.size))
+            particles = tempered(
+                bridge_from_prior(target), from_prior(target, 1000, rng), rng
+            ).particles
+            starts = spread_starts(
+                particles.points, log_density(particles.points), start_count(space.size)
+            )
             ends = ends.joined(climbed(starts))
-    best = ends.take([int(ends.heights.argmax())])
+    best = ends.take([int(ends.log_densities.argmax())])
     while not smooth.all():
         ways = np.eye(space.size)[space.whole]
         ends = climbed(best.points + np.r_[ways, -ways])
-        if ends.heights.max() <= best.heights[0] + 1e-9:
+        if ends.log_densities.max() <= best.log_densities[0] + 1e-9:
             break
-        best = ends.take([int(ends.heights.argmax())])
+        best = ends.take([int(ends.log_densities.argmax())])
     cut_short = bool(most_passes and best.passes >= most_passes and not best.settled[0])
-    found = _measured(height, best, target, cut_short or enough is not None)
+    found = _measured(log_density, best, target, cut_short or enough is not None)
     reach = abs(best.steps[0]) * 4 if found.root is None else np.hypot.reduce(found.root, initial=0)
     target.require_sound(found.point - reach, found.point + reach)
     return found._replace(converged=found.converged and not cut_short)
 
 
-def _measured(height: Height, best: Peaks, target: Target, as_it_is: bool) -> Optimum:
+def _measured(
+    log_density: LogDensity, best: Peaks, target: Target, as_it_is: bool
+) -> GlobalOptimum:
     """The peak with its standard errors. At a kink or a wall, Newton's method gives neither."""
     space, axes = target.space, np.flatnonzero(~target.space.whole)
     point, root, converged = best.points[0], best.roots[0], True
     if not len(axes):
-        return Optimum(point, root, best.passes, True)
+        return GlobalOptimum(point, root, best.passes, True)
 
     def widely(at: Floats) -> tuple[Floats, Floats, bool]:
-        found = surface(height, at[None], height(at[None]), 100 * best.steps, axes, bend=1.0)
+        found = surface(
+            log_density, at[None], log_density(at[None]), 100 * best.steps, axes, difference=1.0
+        )
         return found[0][0], found[2][0], bool(found[4][0])
 
     def errors(of: Floats) -> Floats:
@@ -99,22 +107,22 @@ def _measured(height: Height, best: Peaks, target: Target, as_it_is: bool) -> Op
     steps, wide, concave = widely(point)
     kinked = concave and (errors(wide) > 2 * errors(root)).any()
     if (kinked or not best.settled[0]) and not as_it_is:
-        units = np.where(space.bent, np.minimum(steps, 1), np.maximum(steps, best.steps[0]))
-        point, converged = crawled(height, point, np.diag(units)[axes])
+        units = np.where(space.bounded, np.minimum(steps, 1), np.maximum(steps, best.steps[0]))
+        point, converged = simplex_search(log_density, point, np.diag(units)[axes])
         _, root, concave = widely(point)
     elif not kinked:
         concave = bool(best.settled[0]) or concave
-    at_edge = (errors(best.roots[0] if best.settled[0] else root)[space.bent] > _FLAT).any()
-    if not as_it_is and _runs_away(height, point, space):
-        return Optimum(point, None, best.passes, False)
-    return Optimum(point, root if concave and not at_edge else None, best.passes, converged)
+    at_edge = (errors(best.roots[0] if best.settled[0] else root)[space.bounded] > _FLAT).any()
+    if not as_it_is and _runs_away(log_density, point, space):
+        return GlobalOptimum(point, None, best.passes, False)
+    return GlobalOptimum(point, root if concave and not at_edge else None, best.passes, converged)
 
 
-def _runs_away(height: Height, point: Floats, space: Space) -> bool:
+def _runs_away(log_density: LogDensity, point: Floats, space: Space) -> bool:
     """Whether the height rises for ever: to the limit of the floats, or towards a plateau."""
-    unbounded = ~(space.bent | space.whole)
+    unbounded = ~(space.bounded | space.whole)
     with np.errstate(over="ignore"):
-        at_zero, here, beyond = height(point * np.where(unbounded, [[0], [1], [2]], 1))
+        at_zero, here, beyond = log_density(point * np.where(unbounded, [[0], [1], [2]], 1))
     return bool(
-        (abs(point) > np.where(space.bent, 600, 1e150)).any() or at_zero + 0.01 < here <= beyond
+        (abs(point) > np.where(space.bounded, 600, 1e150)).any() or at_zero + 0.01 < here <= beyond
     )

@@ -12,19 +12,19 @@ _SWEEPS = 10
 _MOST_COMPONENTS = 32
 _MOST_POINTS = 8000
 # Each component has a close part, and a broad one that keeps importance weights bounded.
-_BROAD_SHARE, _BROAD_DF = 0.1, 3.0
+_BROAD_WEIGHT, _BROAD_DF = 0.1, 3.0
 
 
 class Proposal(NamedTuple):
     """`roots[k]` holds independent moves of one standard deviation, in rows."""
 
-    shares: Floats
+    mixing_weights: Floats
     centres: Floats
     roots: Floats
 
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
-        which = rng.choice(len(self.shares), n, p=self.shares)
-        broad, (close_df, stretch) = rng.random(n) < _BROAD_SHARE, self._tails
+        which = rng.choice(len(self.mixing_weights), n, p=self.mixing_weights)
+        broad, (close_df, stretch) = rng.random(n) < _BROAD_WEIGHT, self._tails
         df = np.where(broad, _BROAD_DF, close_df)
         scales = np.sqrt(df / rng.chisquare(df)) * np.where(broad, stretch, 1)
         return self.centres[which] + scales[:, None] * self._moves(which, rng)
@@ -48,18 +48,20 @@ class Proposal(NamedTuple):
         squares, logs = self._squares(points)
         size, (close_df, stretch) = points.shape[1], self._tails
 
-        def student(share: float, df: float, scale: float) -> Floats:
-            peak = math.lgamma((df + size) / 2) - math.lgamma(df / 2) + math.log(share)
+        def student(weight: float, df: float, scale: float) -> Floats:
+            peak = math.lgamma((df + size) / 2) - math.lgamma(df / 2) + math.log(weight)
             peak -= size * math.log(scale * math.sqrt(df * math.pi))
             return peak - (df + size) / 2 * np.log1p(squares / (df * scale * scale))
 
-        parts = student(1 - _BROAD_SHARE, close_df, 1), student(_BROAD_SHARE, _BROAD_DF, stretch)
+        parts = student(1 - _BROAD_WEIGHT, close_df, 1), student(_BROAD_WEIGHT, _BROAD_DF, stretch)
         return np.logaddexp.reduce(np.logaddexp(*parts) + logs, axis=0)
 
-    def beside(self, other: "Proposal", share: float) -> "Proposal":
-        """The mixture that gives `share` to `other`."""
-        shares = np.r_[self.shares * (1 - share), other.shares * share]
-        return Proposal(shares, np.r_[self.centres, other.centres], np.r_[self.roots, other.roots])
+    def beside(self, other: "Proposal", weight: float) -> "Proposal":
+        """The mixture that gives `weight` to `other`."""
+        mixing_weights = np.r_[self.mixing_weights * (1 - weight), other.mixing_weights * weight]
+        return Proposal(
+            mixing_weights, np.r_[self.centres, other.centres], np.r_[self.roots, other.roots]
+        )
 
     @property
     def _tails(self) -> tuple[float, float]:
@@ -75,7 +77,7 @@ class Proposal(NamedTuple):
     def _squares(self, points: Floats) -> tuple[Floats, Floats]:
         """(components, points) squared distances, and each one's log share over its volume."""
         standard = (points - self.centres[:, None]) @ np.linalg.inv(self.roots)
-        logs = np.log(self.shares) - np.linalg.slogdet(self.roots)[1]
+        logs = np.log(self.mixing_weights) - np.linalg.slogdet(self.roots)[1]
         return np.einsum("kpc,kpc->kp", standard, standard), logs[:, None]
 
 
@@ -98,12 +100,12 @@ def fitted(points: Floats, weights: Floats, rng: np.random.Generator) -> Proposa
     score -= cost
     while misses < 2 and components <= min(_MOST_COMPONENTS, count / (8 * size + 8)):
         seeds = _partition(unturned if misses else points, weights, components, rng)
-        found, own = _swept(points, weights, seeds, _SWEEPS)
-        own -= cost * len(found.shares)
-        misses = 0 if own > score + 0.03 else misses + 1
-        best, score = (best, score) if misses else (found, own)
+        found, trial_score = _swept(points, weights, seeds, _SWEEPS)
+        trial_score -= cost * len(found.mixing_weights)
+        misses = 0 if trial_score > score + 0.03 else misses + 1
+        best, score = (best, score) if misses else (found, trial_score)
         components *= 2
-    return Proposal(best.shares, origin + best.centres @ units, best.roots @ units)
+    return Proposal(best.mixing_weights, origin + best.centres @ units, best.roots @ units)
 
 
 def normalised(log_weights: Floats) -> Floats:
@@ -128,18 +130,22 @@ def _partition(points: Floats, weights: Floats, count: int, rng: np.random.Gener
     return 1.0 * (np.argmin(squares, axis=0) == np.arange(len(squares))[:, None])
 
 
-def _swept(points: Floats, weights: Floats, shares: Floats, sweeps: int) -> tuple[Proposal, float]:
-    """Steps of EM for normal components, from `shares`, and the mean log density at the end."""
+def _swept(
+    points: Floats, weights: Floats, responsibilities: Floats, sweeps: int
+) -> tuple[Proposal, float]:
+    """Steps of EM for normal components, from `responsibilities`, and the mean log density at the end."""
     size = points.shape[1]
     for _ in range(sweeps):
-        own = shares * weights
-        counts = own.sum(axis=1) ** 2 / np.maximum(np.einsum("kp,kp->k", own, own), 1e-300)
+        weighted = responsibilities * weights
+        counts = weighted.sum(axis=1) ** 2 / np.maximum(
+            np.einsum("kp,kp->k", weighted, weighted), 1e-300
+        )
         kept = counts >= min(size + 2, counts.max())
-        masses, counts = own[kept].sum(axis=1), counts[kept, None, None]
-        own = own[kept] / masses[:, None]
-        centres = own @ points
+        masses, counts = weighted[kept].sum(axis=1), counts[kept, None, None]
+        weighted = weighted[kept] / masses[:, None]
+        centres = weighted @ points
         gaps = points - centres[:, None]
-        spreads = (gaps * own[..., None]).mT @ gaps
+        spreads = (gaps * weighted[..., None]).mT @ gaps
         # Few points understate the narrowest directions.
         ridge = np.where(counts < 3 * size, size / counts, 1e-10) * spreads + 1e-18
         roots = np.linalg.cholesky(spreads + ridge * np.eye(size)).mT
@@ -147,7 +153,7 @@ def _swept(points: Floats, weights: Floats, shares: Floats, sweeps: int) -> tupl
         squares, logs = found._squares(points)
         logs = logs - squares / 2
         top = logs.max(axis=0)
-        shares = np.exp(np.maximum(logs - top, -100))
-        totals = shares.sum(axis=0)
-        shares /= totals
+        responsibilities = np.exp(np.maximum(logs - top, -100))
+        totals = responsibilities.sum(axis=0)
+        responsibilities /= totals
     return found, float(weights @ (top + np.log(totals)))

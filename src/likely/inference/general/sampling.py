@@ -14,7 +14,14 @@ from likely.inference.general.peaks import Peaks, climb, first_steps, spread_sta
 from likely.inference.general.proposal import Proposal, fitted
 from likely.inference.general.space import Target
 from likely.inference.general.splitting import Structure
-from likely.inference.general.tempering import Bridge, Cloud, Tempered, resampled, settled, tempered
+from likely.inference.general.tempering import (
+    Bridge,
+    Particles,
+    Tempered,
+    resampled,
+    settled,
+    tempered,
+)
 
 _MOST_FROM_PRIOR = 16_000
 _ILL_FITTED, _WELL_FITTED = 0.3, 0.7  # the particles by a mixture, as the share of leaps taken
@@ -43,17 +50,17 @@ def sampled(
 
 def from_prior(
     target: Target, count: int, rng: np.random.Generator, required: bool = True
-) -> Cloud:
+) -> Particles:
     """At least `count` draws, and more if few of them could have given the rows."""
-    cloud = Cloud(*target.from_prior(count, rng))
-    while (possible := np.count_nonzero(cloud.gain > -np.inf)) < 50 and required:
-        if len(cloud.gain) >= _MOST_FROM_PRIOR:
+    particles = Particles(*target.from_prior(count, rng))
+    while (possible := np.count_nonzero(particles.gain > -np.inf)) < 50 and required:
+        if len(particles.gain) >= _MOST_FROM_PRIOR:
             if possible:
                 break
-            raise target.impossible(cloud.points)
-        more = target.from_prior(3 * len(cloud.gain), rng)
-        cloud = Cloud(*map(np.concatenate, zip(cloud, more, strict=True)))
-    return cloud
+            raise target.impossible(particles.points)
+        more = target.from_prior(3 * len(particles.gain), rng)
+        particles = Particles(*map(np.concatenate, zip(particles, more, strict=True)))
+    return particles
 
 
 def bridge_from_prior(target: Target) -> Bridge:
@@ -65,24 +72,24 @@ def bridge_from_prior(target: Target) -> Bridge:
 
 
 def _scouted(
-    target: Target, draws: Cloud, known: Floats | None, rng: np.random.Generator
+    target: Target, draws: Particles, known: Floats | None, rng: np.random.Generator
 ) -> tuple[Proposal | None, bool]:
     """The Laplace approximation at each peak found, and whether all climbs led to just one."""
     space, possible = target.space, draws.gain > -np.inf
     if space.whole.any() or not possible.any():
         return None, False
-    points, heights = draws.points[possible], (draws.base + draws.gain)[possible]
+    points, log_densities = draws.points[possible], (draws.base + draws.gain)[possible]
     steps, count = first_steps(points), start_count(space.size)
 
     def climbed(starts: Floats) -> Peaks:
-        return climb(target, starts, steps, space.bent, 1e-3, 40)
+        return climb(target, starts, steps, space.bounded, 1e-3, 40)
 
-    starts = spread_starts(points, heights, count)
+    starts = spread_starts(points, log_densities, count)
     if known is not None:
         starts = np.r_[starts, known[rng.integers(len(known), size=count // 3)]]
     ends = climbed(starts)
     if len((peaks := ends.distinct()).points) == 1:
-        ends = ends.joined(climbed(_suspects(target, peaks, points, heights, count // 3)))
+        ends = ends.joined(climbed(_suspects(target, peaks, points, log_densities, count // 3)))
         peaks = ends.distinct()
     if not len(peaks.points):
         return None, False
@@ -90,7 +97,9 @@ def _scouted(
     return peaks.proposal(), alone
 
 
-def _suspects(target: Target, peak: Peaks, points: Floats, heights: Floats, count: int) -> Floats:
+def _suspects(
+    target: Target, peak: Peaks, points: Floats, log_densities: Floats, count: int
+) -> Floats:
     """The points that one peak accounts for worst, near which a narrow one may hide.
 
     On straight paths to it, some are higher than their neighbours suggest, and others are beyond a
@@ -98,11 +107,13 @@ def _suspects(target: Target, peak: Peaks, points: Floats, heights: Floats, coun
     """
     with np.errstate(all="ignore"):
         paths = points + _ON_THE_WAY[:, None, None] * (peak.points[0] - points)
-        levels = np.r_[heights, target(np.vstack(paths[1:]))].reshape(len(paths), -1)
-        falls = np.nan_to_num((levels[:-1] - levels[1:]) / (1 + peak.heights[0] - levels[:-1]))
+        levels = np.r_[log_densities, target(np.vstack(paths[1:]))].reshape(len(paths), -1)
+        falls = np.nan_to_num(
+            (levels[:-1] - levels[1:]) / (1 + peak.log_densities[0] - levels[:-1])
+        )
         # How far below the peak each is, over what a normal would be: smooth along a plain path.
         normal = (peak.distances(0, points) * (1 - _ON_THE_WAY[:, None])) ** 2 / 2
-        depths = np.log(np.maximum(1 + peak.heights[0] - levels, 1e-3) / (1 + normal))
+        depths = np.log(np.maximum(1 + peak.log_densities[0] - levels, 1e-3) / (1 + normal))
         outward = depths[1] + np.minimum(depths[1] - depths[2], 0)
         dips = np.minimum([outward, *depths[:-1]], [*depths[1:], 0 * outward]) - depths
     oddest = np.argsort(-np.nan_to_num(dips, posinf=0).ravel(), stable=True)[:count]
@@ -124,28 +135,30 @@ def _verified(
         least = log_evidence - 0.3 - 4 * math.sqrt(run.variance)
         return found._replace(stages=run.stages) if found and found.log_evidence > least else None
 
-    structure = Structure(target, run.cloud.points, rng)
+    structure = Structure(target, run.particles.points, rng)
     nest_first = run.leaps < _ILL_FITTED and structure.cheap
     if nest_first and (found := agrees(structure.sampled())):
         return found
-    found = agrees(_polished(target, run.cloud, peaks, rng))
+    found = agrees(_polished(target, run.particles, peaks, rng))
     if found and (run.leaps > _WELL_FITTED or not structure.neglects(found)):
         return found
     return None if nest_first else agrees(structure.sampled())
 
 
 def _polished(
-    target: Target, cloud: Cloud, peaks: Proposal | None, rng: np.random.Generator
+    target: Target, particles: Particles, peaks: Proposal | None, rng: np.random.Generator
 ) -> Sampled | None:
     """Importance sampling from a fit to half the particles, if the others find it to cover them."""
-    half = len(cloud.points) // 2
-    found = weighed(target, fitted(cloud.points[:half], np.ones(half), rng), rng, 0.02, peaks=peaks)
+    half = len(particles.points) // 2
+    found = weighed(
+        target, fitted(particles.points[:half], np.ones(half), rng), rng, 0.02, peaks=peaks
+    )
     if found is None:
         return None
     sample, proposal = found
-    logs = (cloud.base + cloud.gain - sample.log_evidence)[half:]
+    logs = (particles.base + particles.gain - sample.log_evidence)[half:]
     # Particles that the proposal would almost never draw are mass that the sample lacks.
-    unreached = np.mean(logs - proposal.log_density(cloud.points[half:]) > math.log(300))
+    unreached = np.mean(logs - proposal.log_density(particles.points[half:]) > math.log(300))
     return None if unreached > 0.004 else sample
 
 
@@ -164,15 +177,15 @@ def _continued(
         return base, target(points) - np.where(base > -np.inf, base, 0)
 
     points = sample.points[resampled(sample.weights, count, rng)]
-    cloud = Cloud(points, *bridge(points))
-    if sample.warning or np.mean(cloud.gain > -np.inf) < 0.1 or cloud.base.min() == -np.inf:
+    particles = Particles(points, *bridge(points))
+    if sample.warning or np.mean(particles.gain > -np.inf) < 0.1 or particles.base.min() == -np.inf:
         return None
-    run = tempered(bridge, cloud, rng, peaks)
+    run = tempered(bridge, particles, rng, peaks)
     return _verified(target, run, sample.log_evidence + run.log_ratio, peaks, rng)
 
 
 def _afresh(
-    target: Target, draws: Cloud, peaks: Proposal | None, rng: np.random.Generator
+    target: Target, draws: Particles, peaks: Proposal | None, rng: np.random.Generator
 ) -> Sampled:
     bridge, count = bridge_from_prior(target), len(draws.gain)
     if np.count_nonzero(draws.gain > -np.inf) < 50:
@@ -185,9 +198,9 @@ def _afresh(
     run, drifts = settled(bridge, run, rng, peaks)
     if found := _verified(target, run, run.log_ratio, peaks, rng):
         return found
-    count, gap = len(run.cloud.points), abs(run.log_ratio - first.log_ratio)
+    count, gap = len(run.particles.points), abs(run.log_ratio - first.log_ratio)
     size = count * (1 - run.memory) / (1 + run.memory)
-    size = min(size, len(np.unique(run.cloud.points[:, 0])))
+    size = min(size, len(np.unique(run.particles.points[:, 0])))
     error, cause = max(math.sqrt(run.variance), gap / 2), ""
     if gap > 0.3 + 4 * math.sqrt(run.variance + first.variance) or gap > 2:
         cause = f"two runs differ by {gap:.2g} in the log evidence"
@@ -196,7 +209,7 @@ def _afresh(
     elif run.stuck or size < 200:
         cause = "its moves could not mix the particles"
     weights = np.full(count, 1 / count)
-    found = Sampled(run.cloud.points, weights, run.log_ratio, error, size, run.stages)
+    found = Sampled(run.particles.points, weights, run.log_ratio, error, size, run.stages)
     if not cause and Structure(target, found.points, rng).neglects(found):
         cause = "its particles did not reach the neck of a funnel"
     warning = cause and (

@@ -8,7 +8,7 @@ import numpy as np
 from likely.arrays import Floats, Label
 from likely.distributions.base import Distribution
 from likely.errors import DataError, listed
-from likely.inference.general.charts import Chart, chart_of
+from likely.inference.general.charts import UnconstrainedPrior, unconstrained_prior
 
 # Each parameter, with a leading axis of draws. A label is its position among the labels.
 Values = dict[str, Floats]
@@ -19,65 +19,69 @@ class Space:
     """Independent priors, each keyed by a name, or by a tuple of names for a joint one."""
 
     def __init__(self, priors: Mapping[Any, Distribution]) -> None:
-        self._parts: list[tuple[Key, Chart[Distribution], slice]] = []
+        self._parts: list[tuple[Key, UnconstrainedPrior[Distribution], slice]] = []
         self.labels: dict[str, tuple[Label, ...]] = {}
         self.counts: set[str] = set()  # the parameters that are whole numbers
         self.size = 0
         for key, prior in priors.items():
             try:
-                chart = chart_of(prior)
-                _require_named(key, chart)
+                part = unconstrained_prior(prior)
+                _require_named(key, part)
             except DataError as error:
                 raise DataError(f"The prior of {key!r} cannot be used: {error}.") from None
-            self._parts.append((key, chart, slice(self.size, self.size + len(chart.whole))))
-            self.size += len(chart.whole)
-            self.labels |= {names_in([key])[at]: own for at, own in chart.labels.items()}
-            whole = [chart.whole.all()] if isinstance(key, str) else chart.whole
-            if len(chart.whole):
+            self._parts.append((key, part, slice(self.size, self.size + len(part.whole))))
+            self.size += len(part.whole)
+            self.labels |= {names_in([key])[at]: entry for at, entry in part.labels.items()}
+            whole = [part.whole.all()] if isinstance(key, str) else part.whole
+            if len(part.whole):
                 self.counts |= {
-                    name for name, own in zip(names_in([key]), whole, strict=False) if own
+                    name for name, entry in zip(names_in([key]), whole, strict=False) if entry
                 }
         self.counts -= self.labels.keys()
         if not self.size:
             raise DataError("There is nothing to estimate. Give a parameter a prior with a spread.")
-        self.whole = np.concatenate([chart.whole for _, chart, _ in self._parts])
-        self.bent = np.concatenate([chart.bent for _, chart, _ in self._parts])
+        self.whole = np.concatenate([part.whole for _, part, _ in self._parts])
+        self.bounded = np.concatenate([part.bounded for _, part, _ in self._parts])
 
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
         """Coordinates from the prior. A draw that rounded onto an edge has an infinite one."""
         with np.errstate(all="ignore"):
-            points = np.hstack([chart.locate(chart.draw(n, rng)) for _, chart, _ in self._parts])
+            points = np.hstack(
+                [part.to_coordinate(part.draw(n, rng)) for _, part, _ in self._parts]
+            )
         return self._spread(points, rng)
 
     def locate(self, values: Values, rng: np.random.Generator | None = None) -> Floats:
         """The coordinates of `values`. Whole ones are mid-interval, or with `rng` anywhere."""
         with np.errstate(all="ignore"):
-            parts = [chart.locate(_gathered(key, chart, values)) for key, chart, _ in self._parts]
+            parts = [
+                part.to_coordinate(_gathered(key, part, values)) for key, part, _ in self._parts
+            ]
         return self._spread(np.hstack(parts), rng)
 
     def values(self, points: Floats) -> Values:
         values: Values = {}
         with np.errstate(all="ignore"):
-            for key, chart, span in self._parts:
-                own = chart.read(points[:, span])[0]
+            for key, part, span in self._parts:
+                value = part.to_parameter(points[:, span])[0]
                 if isinstance(key, str):
-                    values[key] = own
+                    values[key] = value
                 else:
-                    values |= dict(zip(key, chart.split(own), strict=True))
+                    values |= dict(zip(key, part.split(value), strict=True))
         return values
 
     def log_prior(self, points: Floats) -> tuple[Floats, Floats]:
         """The log density of the values, and the log Jacobian that makes it one of `points`."""
         density, jacobian = np.zeros((2, len(points)))
         with np.errstate(all="ignore"):
-            for _, chart, span in self._parts:
-                own, logs = chart.read(points[:, span])
+            for _, part, span in self._parts:
+                value, logs = part.to_parameter(points[:, span])
                 jacobian += logs
                 if not (held := np.isfinite(jacobian)).all():
                     if not held.any():
                         break
-                    own = chart.read(points[held, span])[0]
-                density[held] += chart.log_density(own)
+                    value = part.to_parameter(points[held, span])[0]
+                density[held] += part.log_density(value)
         possible = np.isfinite(density + jacobian)
         return np.where(possible, density, -np.inf), np.where(possible, jacobian, 0)
 
@@ -169,18 +173,18 @@ def spelled(values: Values, labels: Mapping[str, tuple[Label, ...]]) -> str:
             return repr(labels[name][int(value)])
         return np.array2string(value, separator=", ", formatter={"all": "{:.6g}".format})
 
-    return ", ".join(f"{name}={one(name, np.asarray(own[0]))}" for name, own in values.items())
+    return ", ".join(f"{name}={one(name, np.asarray(value[0]))}" for name, value in values.items())
 
 
-def _gathered(key: Key, chart: Chart[Distribution], values: Values) -> Floats:
-    return values[key] if isinstance(key, str) else chart.joined([values[name] for name in key])
+def _gathered(key: Key, part: UnconstrainedPrior[Distribution], values: Values) -> Floats:
+    return values[key] if isinstance(key, str) else part.joined([values[name] for name in key])
 
 
-def _require_named(key: Key, chart: Chart[Distribution]) -> None:
-    names, count = names_in([key]), chart.variables
+def _require_named(key: Key, part: UnconstrainedPrior[Distribution]) -> None:
+    names, count = names_in([key]), part.variables
     if not all(isinstance(name, str) for name in names):
         raise DataError("its key must be a parameter's name, or a tuple of names")
     if isinstance(key, tuple) and len(key) != count:
         raise DataError(f"it is not of the {len(key)} variables {listed(key)}")
-    if isinstance(key, str) and not chart.is_array:
+    if isinstance(key, str) and not part.is_array:
         raise DataError(f"its {count} variables are not one vector. Key it by a tuple of names")

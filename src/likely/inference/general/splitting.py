@@ -56,9 +56,9 @@ class Structure:
             nested = Nested(self._target, split, self._points, self._probed[0])
             proposal = self._proposal(split, 0.99)
             outer = proposal.draw(_SCOUTS, self._rng)
-            own = sample.points[:, ~split.inner]
+            drawn = sample.points[:, ~split.inner]
             low, high = np.quantile(
-                own, [5e-4, 1 - 5e-4], axis=0, weights=sample.weights, method="inverted_cdf"
+                drawn, [5e-4, 1 - 5e-4], axis=0, weights=sample.weights, method="inverted_cdf"
             )
             beyond = outer[((outer < low) | (outer > high))[:, split.swaying[~split.inner]].any(1)]
             if len(beyond):
@@ -66,19 +66,19 @@ class Structure:
                 return np.logaddexp.reduce(logs) - sample.log_evidence > np.log(0.004 * _SCOUTS)
         return False
 
-    def _proposal(self, split: Split, share: float) -> Proposal:
+    def _proposal(self, split: Split, weight: float) -> Proposal:
         """Of the outer coordinates. The particles may have reached only the mouth of a funnel."""
         outer = self._points[:, ~split.inner]
         near = fitted(outer, np.ones(len(outer)), self._rng)
         far = near._replace(roots=near.roots * np.where(split.swaying[~split.inner], _STRETCH, 1))
-        return near.beside(far, share)
+        return near.beside(far, weight)
 
     @cached_property
     def _splits(self) -> list[Split]:
         smooth = ~self._target.space.whole
         if np.count_nonzero(smooth) < 2 or len(np.unique(self._points[:, 0])) < 10 * _PROBES:
             return []
-        return [own for own in _splits(*self._probed[1:], smooth) if own.cost <= _MOST_COST]
+        return [split for split in _splits(*self._probed[1:], smooth) if split.cost <= _MOST_COST]
 
     @cached_property
     @np.errstate(all="ignore")
@@ -95,11 +95,11 @@ class Structure:
         sways, linked = np.zeros((size, size)), np.zeros((size, size), bool)
         for axis in range(size):
             moved = np.where(np.arange(size) == axis, there, here)
-            heights = target(moved)
-            after = rises_about(target, moved, heights)(slice(None), moves)
+            log_densities = target(moved)
+            after = rises_about(target, moved, log_densities)(slice(None), moves)
             changes = abs(np.log(abs(after.sum(axis=0) / ends.sum(axis=0))))
             sways[axis] = np.quantile(np.nan_to_num(changes, posinf=0), 0.7, axis=0)
-            rounding = 1e-6 + 1e-13 * (abs(heights) + abs(levels))[:, None]
+            rounding = 1e-6 + 1e-13 * (abs(log_densities) + abs(levels))[:, None]
             linked[axis] = (np.nan_to_num(abs(after - ends), posinf=0) > rounding).any(axis=(0, 1))
         others = ~np.eye(size, dtype=bool)
         sways, linked = np.fmax(sways, sways.T) * others, (linked | linked.T) & others
@@ -122,5 +122,5 @@ def _splits(sways: Floats, linked: Flags, smooth: Flags) -> Iterator[Split]:
         # may have a funnel of their own.
         earlier, degrees = inner, linked[:, inner].sum(axis=1)
         means = inner & (degrees > 2 * np.median(degrees[inner]))
-        for own in [inner & ~means, inner][:: 1 if means.sum() < 3 else -1][: 1 + means.any()]:
-            yield Split(own, smooth & ~inner, np.nonzero(np.triu(linked[np.ix_(own, own)])))
+        for split in [inner & ~means, inner][:: 1 if means.sum() < 3 else -1][: 1 + means.any()]:
+            yield Split(split, smooth & ~inner, np.nonzero(np.triu(linked[np.ix_(split, split)])))

@@ -21,15 +21,15 @@ _LEVELS = np.array([0.02, 0.2, 0.5, 0.8, 0.98])
 _MIXED = 0.25  # the correlation between particles before and after a stage's moves
 
 
-class Cloud(NamedTuple):
+class Particles(NamedTuple):
     """Particles, with the two terms of the bridge at each."""
 
     points: Floats
     base: Floats
     gain: Floats
 
-    def take(self, which: Integers) -> "Cloud":
-        return Cloud(self.points[which], self.base[which], self.gain[which])
+    def take(self, which: Integers) -> "Particles":
+        return Particles(self.points[which], self.base[which], self.gain[which])
 
 
 class Tempered(NamedTuple):
@@ -44,7 +44,7 @@ class Tempered(NamedTuple):
             where a mixture fits the particles.
     """
 
-    cloud: Cloud
+    particles: Particles
     log_ratio: float
     variance: float
     memory: float
@@ -54,25 +54,25 @@ class Tempered(NamedTuple):
 
 
 def tempered(
-    bridge: Bridge, cloud: Cloud, rng: np.random.Generator, peaks: Proposal | None = None
+    bridge: Bridge, particles: Particles, rng: np.random.Generator, peaks: Proposal | None = None
 ) -> Tempered:
     """Raise the power of the gain from 0 to 1. Moves also try any known `peaks` of the far end."""
-    count = len(cloud.points)
+    count = len(particles.points)
     power = log_ratio = variance = memory = 0.0
     stages, stuck, mover = 0, False, _Mover(bridge, rng, peaks)
     with progress.task("Sampling") as advance:
         while power < 1:
             stages += 1
-            rise = _rise(cloud.gain, 1 - power) if stages < _MOST_STAGES else 1 - power
+            rise = _rise(particles.gain, 1 - power) if stages < _MOST_STAGES else 1 - power
             power = 1.0 if rise == 1 - power else power + rise
-            logs = rise * cloud.gain
+            logs = rise * particles.gain
             log_ratio += float(np.logaddexp.reduce(logs)) - math.log(count)
             variance += (1 / effective_size(logs) - 1 / count) * (1 + memory) / (1.001 - memory)
-            cloud, memory = mover.renewed(cloud, normalised(logs), power)
+            particles, memory = mover.renewed(particles, normalised(logs), power)
             stuck |= memory > 0.9
             advance(1, "stages")
     stuck |= stages >= _MOST_STAGES
-    return Tempered(cloud, log_ratio, variance, memory, stages, stuck, mover.leaps)
+    return Tempered(particles, log_ratio, variance, memory, stages, stuck, mover.leaps)
 
 
 def settled(
@@ -82,22 +82,22 @@ def settled(
 
     Also gives the number of spells in which they drifted.
     """
-    cloud, mover = run.cloud, _Mover(bridge, rng, peaks)
-    count = len(cloud.points)
+    particles, mover = run.particles, _Mover(bridge, rng, peaks)
+    count = len(particles.points)
     for spells in range(_MOST_SPELLS):
-        marks = np.quantile(np.c_[cloud.points, cloud.gain], _LEVELS, axis=0)
+        marks = np.quantile(np.c_[particles.points, particles.gain], _LEVELS, axis=0)
         for _ in range(_SPELL):
-            cloud, memory = mover.renewed(
-                cloud.take(rng.permutation(count)), np.ones(count) / count, 1
+            particles, memory = mover.renewed(
+                particles.take(rng.permutation(count)), np.ones(count) / count, 1
             )
-        below = (np.c_[cloud.points, cloud.gain] <= marks[:, None]).mean(axis=1)
+        below = (np.c_[particles.points, particles.gain] <= marks[:, None]).mean(axis=1)
         shifts = (
             abs(below - _LEVELS[:, None]) / np.sqrt(2 * _LEVELS * (1 - _LEVELS) / count)[:, None]
         )
         tied = (marks[0] == marks[-1]) | (np.diff(marks, axis=0) == 0).any(axis=0)
         if shifts[:, ~tied].max(initial=0) < 4:
-            return run._replace(cloud=cloud, memory=memory), spells
-    return run._replace(cloud=cloud, stuck=True), _MOST_SPELLS
+            return run._replace(particles=particles, memory=memory), spells
+    return run._replace(particles=particles, stuck=True), _MOST_SPELLS
 
 
 def resampled(weights: Floats, count: int, rng: np.random.Generator) -> Integers:
@@ -128,66 +128,73 @@ class _Mover:
         self._power, self._reach, self.leaps = 0.0, 2.4, 1.0
         self._parts: list[tuple[Proposal, slice]] = []
 
-    def renewed(self, cloud: Cloud, weights: Floats, power: float) -> tuple[Cloud, float]:
+    def renewed(
+        self, particles: Particles, weights: Floats, power: float
+    ) -> tuple[Particles, float]:
         """Resampled and moved particles, and their correlation with where they were."""
         count, middle = len(weights), int(np.searchsorted(weights.cumsum(), 0.5))
         # A proposal fitted to the very particles that it moves would draw them together.
         halves = [np.arange(middle, count), np.arange(middle)]
         if min(np.count_nonzero(weights[half] > 0.1 / count) for half in halves) < 10:
             halves = [np.arange(count)] * 2
-        proposals = [fitted(cloud.points[half], weights[half], self._rng) for half in halves]
+        proposals = [fitted(particles.points[half], weights[half], self._rng) for half in halves]
         if (peaks := self._peaks) is not None:
-            widened = peaks._replace(roots=peaks.roots / math.sqrt(max(power, 1e-100)))
-            proposals = [own.beside(widened, 0.15) for own in proposals]
+            tempered_peaks = peaks._replace(roots=peaks.roots / math.sqrt(max(power, 1e-100)))
+            proposals = [proposal.beside(tempered_peaks, 0.15) for proposal in proposals]
         picks = resampled(weights, count, self._rng)
         split, self._power = int(np.searchsorted(picks, middle)), power
         self._parts = list(zip(proposals, [slice(split), slice(split, None)], strict=True))
-        return self._mixed(cloud.take(picks), self._rng)
+        return self._mixed(particles.take(picks), self._rng)
 
-    def _mixed(self, cloud: Cloud, rng: np.random.Generator) -> tuple[Cloud, float]:
-        before, self.leaps = _ranks(cloud), 1.0
+    def _mixed(self, particles: Particles, rng: np.random.Generator) -> tuple[Particles, float]:
+        before, self.leaps = _ranks(particles), 1.0
         for move in range(_MOST_MOVES):
             # Independent draws are best where they are accepted, and a walk works anywhere.
             if self.leaps > 0.05 or not move % 4:
-                cloud, self.leaps = self._leapt(cloud, rng)
+                particles, self.leaps = self._leapt(particles, rng)
             if self.leaps < 0.3:
-                cloud = self._walked(cloud, rng)
-            memory = max(float((before * _ranks(cloud)).mean(axis=0).max()), 0)
+                particles = self._walked(particles, rng)
+            memory = max(float((before * _ranks(particles)).mean(axis=0).max()), 0)
             if memory < _MIXED:
                 break
-        return cloud, memory
+        return particles, memory
 
-    def _leapt(self, cloud: Cloud, rng: np.random.Generator) -> tuple[Cloud, float]:
-        trials, odds = np.empty_like(cloud.points), np.empty(len(cloud.points))
+    def _leapt(self, particles: Particles, rng: np.random.Generator) -> tuple[Particles, float]:
+        trials, odds = np.empty_like(particles.points), np.empty(len(particles.points))
         for proposal, part in self._parts:
             trials[part] = proposal.draw(len(odds[part]), rng)
-            odds[part] = proposal.log_density(cloud.points[part]) - proposal.log_density(
+            odds[part] = proposal.log_density(particles.points[part]) - proposal.log_density(
                 trials[part]
             )
-        return self._judged(cloud, trials, odds, rng)
+        return self._judged(particles, trials, odds, rng)
 
-    def _walked(self, cloud: Cloud, rng: np.random.Generator) -> Cloud:
-        count, size = cloud.points.shape
+    def _walked(self, particles: Particles, rng: np.random.Generator) -> Particles:
+        count, size = particles.points.shape
         lengths = self._reach / math.sqrt(size) * np.exp(rng.normal(0, 0.7, count))
-        steps = [own.walked(cloud.points[part], lengths[part], rng) for own, part in self._parts]
+        steps = [
+            proposal.walked(particles.points[part], lengths[part], rng)
+            for proposal, part in self._parts
+        ]
         trials, odds = map(np.concatenate, zip(*steps, strict=True))
-        cloud, accepted = self._judged(cloud, trials, odds, rng)
+        particles, accepted = self._judged(particles, trials, odds, rng)
         self._reach *= math.exp(2 * (accepted - 0.3))
-        return cloud
+        return particles
 
     def _judged(
-        self, cloud: Cloud, trials: Floats, odds: Floats, rng: np.random.Generator
-    ) -> tuple[Cloud, float]:
+        self, particles: Particles, trials: Floats, odds: Floats, rng: np.random.Generator
+    ) -> tuple[Particles, float]:
         base, gain = self._bridge(trials)
-        odds = odds + base - cloud.base + self._power * (gain - cloud.gain)
+        odds = odds + base - particles.base + self._power * (gain - particles.gain)
         taken = odds > -rng.exponential(size=len(trials))
-        points = np.where(taken[:, None], trials, cloud.points)
-        moved = Cloud(points, np.where(taken, base, cloud.base), np.where(taken, gain, cloud.gain))
+        points = np.where(taken[:, None], trials, particles.points)
+        moved = Particles(
+            points, np.where(taken, base, particles.base), np.where(taken, gain, particles.gain)
+        )
         return moved, float(taken.mean())
 
 
-def _ranks(cloud: Cloud) -> Floats:
+def _ranks(particles: Particles) -> Floats:
     """The standardised ranks of each coordinate and of the gain, which no heavy tail can sway."""
-    columns = np.c_[cloud.points, cloud.gain].T
-    ranks = np.array([np.sort(own).searchsorted(own) for own in columns], dtype=float).T
+    columns = np.c_[particles.points, particles.gain].T
+    ranks = np.array([np.sort(column).searchsorted(column) for column in columns], dtype=float).T
     return (ranks - ranks.mean(axis=0)) / np.maximum(ranks.std(axis=0), 1e-9)

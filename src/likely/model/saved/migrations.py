@@ -74,13 +74,19 @@ def _mixture_fit(node: Node) -> Node:
 
 _FITS_OF_VERSION_1 = (
     "ClosestFit ConjugateFit ExactFit GroupedFit HistogramBelief HistogramFit KernelFit MixtureFit "
-    "ParabolaFit PeakFit ReweightedFit RobustFit SampledFit ShapesFit SquaresFit TableFit"
+    "PeakFit ReweightedFit RobustFit SampledFit ShapesFit SquaresFit TableFit"
 )
 _TO_VERSION_2 = Migration(
-    kinds={"Settings": "Request"},
+    kinds={
+        "Settings": "Request",
+        "Slopes": "Derivatives",
+        "ParabolaFit": "QuadraticFit",
+        "Tally": "Frequencies",
+    },
     fields={
         **{kind: {"family": "estimator"} for kind in _FITS_OF_VERSION_1.split()},
         "GroupedFit": {"family": "estimator", "settings": "request"},
+        "ParabolaFit": {"family": "estimator", "parabola": "quadratic"},
         "ByGroup": {"family": "inner"},
         "Closest": {"family": "inner"},
         "NumberComponents": {"family": "estimator"},
