@@ -62,7 +62,7 @@ def require_maximum(bounds: Bounds, estimator: OneNumber) -> None:
 
 
 def derivatives_by_differences(estimator: OneNumber, rows: Blocks, centre: Floats) -> Derivatives:
-    """The slopes of the log-likelihood at `centre`, from its values on a small grid about it."""
+    """The log-likelihood's derivatives at `centre`, from its values on a small grid about it."""
     size, steps = len(centre), _steps(estimator, centre)
     base = np.maximum(centre, estimator.least + steps)
     axes, pairs = np.eye(size), list(itertools.combinations(range(size), 2))
@@ -139,9 +139,7 @@ def _summed(estimator: OneNumber, rows: Blocks, grid: Floats) -> Derivatives:
 
 def _at_each(estimator: OneNumber, grid: Floats) -> Univariate:
     columns: dict[str, Any] = {
-        name: np.array([[transform.to_parameter(u)] for u in coordinates])
-        for (name, transform), coordinates in zip(
-            estimator.free.items(), grid.T.tolist(), strict=True
-        )
+        name: np.array([[t.to_parameter(u)] for u in coordinates])
+        for (name, t), coordinates in zip(estimator.free.items(), grid.T.tolist(), strict=True)
     }
     return estimator.build(**columns)

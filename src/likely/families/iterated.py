@@ -1,7 +1,7 @@
 """One-column fits that have no sufficient statistics, by Newton's method over passes.
 
-Such a fit keeps the parabola of its log-likelihood at the peak. An update maximises that parabola
-plus the new rows' own log-likelihood, and adds their slopes to it.
+Such a fit keeps a quadratic approximation of its log-likelihood at the peak. An update maximises
+that plus the new rows' log-likelihood, and adds their derivatives to it.
 """
 
 from collections.abc import Callable
@@ -89,7 +89,7 @@ class QuadraticFit(Fit):
         }
 
     def _anywhere(self, forget: float) -> Callable[[Floats], Derivatives]:
-        """The earlier rows' slopes at any coordinates."""
+        """The earlier rows' derivatives at any coordinates."""
         if not self.quadratic.hessian.any() and self.estimator.free:
             raise DataError(
                 "This fit ended at an edge, where the likelihood is no parabola, so it cannot be "
@@ -104,7 +104,7 @@ class QuadraticFit(Fit):
         estimator, exact = self.estimator, self.extent
         if not (estimator.iterated and exact.weight * forget):
             return lambda coordinates: quadratic.moved(coordinates - centre)
-        # Rows typical of the fit lend the parabola their skew, which matters while it is broad.
+        # Rows typical of the fit lend the quadratic their skew, which matters while it is broad.
         weight = exact.weight * forget
         top = 1 / max(exact.cells, 2)  # the greatest row is known, and can matter most
         typical = np.clip(self.distribution.quantile(_TYPICAL * (1 - top)), exact.low, exact.high)
@@ -179,7 +179,7 @@ def _fit_at(
 
 
 def _on_rows(estimator: OneNumber, rows: Rows) -> Callable[[Floats], Derivatives]:
-    """The rows' slopes at any coordinates."""
+    """The rows' derivatives at any coordinates."""
 
     def derivatives(coordinates: Floats) -> Derivatives:
         if rows.censored or not estimator.iterated:

@@ -1,4 +1,4 @@
-"""Scales on which a parameter is free to move, and its likelihood is close to a parabola."""
+"""Scales on which a parameter is free to move, and its likelihood is close to quadratic."""
 
 import math
 from collections.abc import Callable

@@ -106,9 +106,7 @@ class OneNumber(Mixable):
 
     @cached_property
     def free(self) -> dict[str, Transform]:
-        return {
-            name: transform for name, transform in self.transforms.items() if name not in self.fixed
-        }
+        return {name: t for name, t in self.transforms.items() if name not in self.fixed}
 
     @cached_property
     def least(self) -> Floats:

@@ -82,7 +82,7 @@ class ExactNumber(NumberFamily, ExactOneNumber):
 
 
 class Iterated(NumberFamily):
-    """A family whose summary is the `Derivatives` of the log-likelihood at the current parameters."""
+    """A family whose summary is the log-likelihood's `Derivatives` at the current parameters."""
 
     takes, iterated = SEARCH_OPTIONS | {"censored"}, True
 

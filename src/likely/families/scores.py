@@ -13,13 +13,13 @@ _CHANGE = 1e-4  # of a typical row's log density, over one step
 
 
 def row_scores(at: Univariate, transforms: Mapping[str, Transform], x: Floats) -> Floats:
-    """(parameters, values): the slope of each value's log density in each link's coordinate."""
+    """(parameters, values): the slope of each log density in each transformed coordinate."""
     scores = [_score(at, name, transform, x) for name, transform in transforms.items()]
     return np.reshape(scores, (len(transforms), len(x)))
 
 
 def numerical_information(at: Univariate, transforms: Mapping[str, Transform]) -> Floats:
-    """One row's, in the links' coordinates: the expected outer product of its scores."""
+    """One row's, in the transformed coordinates: the expected outer product of its scores."""
     tails, masses = tail_strata(4096)
     scores = row_scores(at, transforms, np.r_[at.quantile(tails / 2), at.isf(tails / 2)])
     return scores * np.r_[masses, masses] / 2 @ scores.T

@@ -76,7 +76,7 @@ class Curvature(Uncertainty):
 
 @dataclass(frozen=True)
 class DeltaMethod(Curvature):
-    """For parameters that are plain numbers. `information` is of the free ones, in their links."""
+    """For parameters that are plain numbers. `information` is of the free ones, transformed."""
 
     values: Mapping[str, float]
     transforms: Mapping[str, Transform]
@@ -85,12 +85,7 @@ class DeltaMethod(Curvature):
 
     @cached_property
     def _centre(self) -> Floats:
-        return np.array(
-            [
-                transform.to_coordinate(self.values[name])
-                for name, transform in self.transforms.items()
-            ]
-        )
+        return np.array([t.to_coordinate(self.values[name]) for name, t in self.transforms.items()])
 
     @cached_property
     def _root(self) -> Floats:
@@ -115,9 +110,8 @@ class DeltaMethod(Curvature):
 
     def standard_errors(self) -> dict[str, Any]:
         errors = abs(self._slopes) * np.hypot.reduce(self._root, axis=0, initial=0)
-        return dict.fromkeys(self.values, 0.0) | dict(
-            zip(self.transforms, errors.tolist(), strict=True)
-        )
+        free = dict(zip(self.transforms, errors.tolist(), strict=True))
+        return dict.fromkeys(self.values, 0.0) | free
 
     def intervals(self, level: float) -> Intervals:
         reach = normal_reach(level) * np.hypot.reduce(self._root, axis=0, initial=0)

@@ -1,4 +1,4 @@
-"""Climbing by repeated steps, such as EM's, accelerated where they crawl."""
+"""Climbing by repeated steps, such as EM's, with quasi-Newton acceleration where they crawl."""
 
 from collections import deque
 from collections.abc import Callable

@@ -28,13 +28,13 @@ class Current(ABC):
 
     @abstractmethod
     def summarise(self, block: Block, responsibilities: Floats) -> Any:
-        """A mergeable summary of the block, in which each component has its share of each row."""
+        """A mergeable summary of the block for each component, weighted by its responsibilities."""
 
     @abstractmethod
     def m_step(self, summary: Any, counts: Floats, step: Floats, gradient: Floats) -> None:
-        """Set the move to each component's next parameters, and the slope of the objective.
+        """Set the move to each component's next parameters, and the objective's gradient.
 
-        `counts` is each component's summed share, as (mixtures, components).
+        `counts` is each component's summed responsibilities, as (mixtures, components).
         """
 
     @abstractmethod
@@ -54,7 +54,9 @@ class Components(ABC):
     width: int  # of the data
     least_rows: float  # fewer than this leave a component free to fit mere chance
     groups_patterns = False
-    tallies = False  # whether the data are one column of counts, so that a tally can replace them
+    tallies = (
+        False  # whether the data are one column of counts, which their frequencies can replace
+    )
     constant = 0.0  # the part of the log-likelihood that `log_densities` leaves out
     in_python = False  # whether each component costs a round of Python calls
     creeps = False  # whether EM may only ever creep toward the peak

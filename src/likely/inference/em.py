@@ -1,7 +1,8 @@
 """One EM pass over a mixture of any components, for several mixtures at once.
 
 A mixture is a row of numbers: for each component, the log of its weight and then its parameters.
-Its last few components may be a background for junk, of which only the weights are fitted.
+Its last few components may be a background for outliers, of which only the weights are fitted.
+With variational components the pass is one of variational Bayes, and its objective is the ELBO.
 """
 
 import math
@@ -96,9 +97,8 @@ class EM:
 
     def initialise(self, block: Block, responsibilities: Floats, count: int) -> Floats:
         """A mixture for each `count` rows of padded `responsibilities`."""
-        counts = np.fmax(responsibilities.sum(axis=1), _LEAST_WEIGHT * self.weight).reshape(
-            -1, count
-        )
+        totals = responsibilities.sum(axis=1).reshape(-1, count)
+        counts = np.fmax(totals, _LEAST_WEIGHT * self.weight)
         parameters = self.components.initialise(block, responsibilities, counts)
         return self._backed(counts / self.weight, parameters)
 

@@ -18,7 +18,7 @@ _STARTS = 8
 
 
 class Candidate(NamedTuple):
-    """A fitted mixture, with a lower bound on the log evidence for its number of clusters."""
+    """A fitted mixture, with the ELBO: a lower bound on the log evidence for its size."""
 
     em: EM
     point: Floats
@@ -56,7 +56,7 @@ def candidate(
 
 
 def settled(em: EM, point: Floats, count: int) -> Candidate:
-    """After refining the prior and the mixture in turn."""
+    """After empirical Bayes updates of the prior, in turn with variational EM."""
     for passes in (4, 12):
         table, kind = em.table(point[None]), em.components
         sizes = em.weight * weights_of(table)[0, :count]

@@ -38,11 +38,11 @@ class Derivatives(NamedTuple):
         )
 
     def moved(self, step: Floats) -> "Derivatives":
-        """The slopes `step` further on, if the log-likelihood is a parabola."""
+        """The derivatives `step` further on, by the quadratic approximation."""
         weight, cells, value, gradient, hessian = self
-        bend = hessian @ step
-        rise = float(step @ (gradient + bend / 2))
-        return Derivatives(weight, cells, value + rise, gradient + bend, hessian)
+        change = hessian @ step
+        rise = float(step @ (gradient + change / 2))
+        return Derivatives(weight, cells, value + rise, gradient + change, hessian)
 
     def checks(self) -> Verdicts:
         count = len(self.gradient)

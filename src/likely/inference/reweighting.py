@@ -1,4 +1,4 @@
-"""The loop of every M-estimator: weigh each row by how far off it is, refit, and repeat."""
+"""Iteratively reweighted least squares (IRLS), the loop of every M-estimator."""
 
 from typing import NamedTuple, Protocol
 

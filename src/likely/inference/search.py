@@ -1,6 +1,7 @@
 """The search for a mixture's highest sound peak: many cheap starts race, and the best is repaired.
 
-Every start is a division of a subsample's rows, so the search works for any kind of component.
+Every start is a division of a subsample's rows: (components, rows) of weighted responsibilities.
+So the search works for any kind of component.
 """
 
 import math
@@ -216,7 +217,7 @@ def _standing(ascent: Ascent, bonus: float) -> tuple[bool, float]:
 
 
 def _agreed(ascent: Ascent) -> bool:
-    """Whether a good share of the runs have come to rest on the best peak, as clear clusters do."""
+    """Whether many of the runs have come to rest on the best peak, as clear clusters do."""
     if ascent.passes > 4 or ascent.flaws[best := ascent.objectives.argmax()]:
         return False
     level = ascent.objectives[best] - 1e-6 * ascent.weight

@@ -10,7 +10,7 @@ from likely.registry import saveable
 
 @saveable
 class Events(NamedTuple):
-    """All that rows say about rates, or about shares, which are rates per trial.
+    """All that rows say about rates, or about probabilities, which are rates per trial.
 
     `best` is the log-likelihood at the rates `counts / exposure`. Any other rates fall short of it
     by a deviance, which keeps its digits where the textbook terms are huge and cancel.

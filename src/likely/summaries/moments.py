@@ -30,12 +30,11 @@ class Moments(NamedTuple):
         if not (self.weight and other.weight):
             return self if self.weight else other
         weight, gap = self.weight + other.weight, other.mean - self.mean
-        fraction = other.weight / weight
+        fraction, rest = other.weight / weight, self.weight / weight
+        mean = self.mean + gap * fraction if fraction <= 0.5 else other.mean - gap * rest
         return Moments(
             weight,
-            self.mean + gap * fraction
-            if fraction <= 0.5
-            else other.mean - gap * (self.weight / weight),
+            mean,
             self.scatter + other.scatter + gap * (self.weight * fraction) * gap,
             min(self.low, other.low),
             max(self.high, other.high),

@@ -37,7 +37,7 @@ class Frequencies(NamedTuple):
 
 
 def frequencies_of(counts: Floats, weights: Floats | None) -> Frequencies:
-    """The tally of whole numbers of 0 or more."""
+    """The frequencies of whole numbers of 0 or more."""
     if counts.max(initial=0) < 4 * len(counts) + 1000:
         totals = np.bincount(counts.astype(np.intp), weights)
         values = np.flatnonzero(totals)

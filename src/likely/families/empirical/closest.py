@@ -85,16 +85,14 @@ class Closest(Wrapper):
         return self.inner.of_rates(seen.rates, seen.exposure / seen.weight)
 
     def _standardised(self, at: Univariate) -> tuple[dict[str, Transform], Floats]:
-        """The links about `at`, and their units, which are about one row's standard errors."""
+        """The transforms about `at`, and their units, which are near one row's standard errors."""
         units = np.ones(len(self.transforms))
         if isinstance(self.inner, OneNumber):
             typical = Block(np.asarray(at.quantile(_TYPICAL))[:, None])
             found = self.inner.row_information(at, typical)
             units = np.where(np.isfinite(found) & (found > 0), found, 1) ** -0.5
         values, pairs = at.parameters, zip(self.transforms.items(), units.tolist(), strict=True)
-        return {
-            name: transform.standardised(values[name], unit) for (name, transform), unit in pairs
-        }, units
+        return {name: t.standardised(values[name], unit) for (name, t), unit in pairs}, units
 
     def _descended(self, at: Univariate, cuts: Floats, shares: Floats) -> tuple[Any, float, float]:
         """The closest distribution on these bins, how far it is from `at`, and its distance."""
@@ -108,10 +106,7 @@ class Closest(Wrapper):
 
         if not transforms:
             return at, 0.0, distance(np.zeros(0))
-        start, least = (
-            np.zeros(len(transforms)),
-            [transform.least for transform in transforms.values()],
-        )
+        start, least = np.zeros(len(transforms)), [t.least for t in transforms.values()]
         move, closest, _ = nelder_mead(distance, start, 0.2, least, xatol=1e-6, fatol=1e-12)
         return _moved(at, transforms, move), float(abs(move).max()), closest
 
@@ -120,9 +115,8 @@ class Closest(Wrapper):
         (transforms, units), slopes = self._standardised(at), []
         for way, transform in zip(np.eye(len(transforms)), transforms.values(), strict=True):
             ends = max(-1e-4, transform.least), 1e-4
-            low, high = (
-                np.exp(log_masses(_moved(at, transforms, end * way), cuts) / 2) for end in ends
-            )
+            nearby = (_moved(at, transforms, end * way) for end in ends)
+            low, high = (np.exp(log_masses(one, cuts) / 2) for one in nearby)
             slopes.append((high - low) / (ends[1] - ends[0]))
         rises = np.reshape(slopes, (-1, len(cuts) + 1)) / units[:, None]
         return 4 * rises @ rises.T
@@ -130,9 +124,7 @@ class Closest(Wrapper):
 
 def _moved(at: Univariate, transforms: Mapping[str, Transform], coordinates: Floats) -> Univariate:
     pairs = zip(transforms.items(), coordinates.tolist(), strict=True)
-    return type(at)(
-        **at.parameters | {name: transform.to_parameter(u) for (name, transform), u in pairs}
-    )
+    return type(at)(**at.parameters | {name: t.to_parameter(u) for (name, t), u in pairs})
 
 
 @saveable

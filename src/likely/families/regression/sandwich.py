@@ -58,9 +58,8 @@ def student_errors(problem: LineProblem, rule: StudentScale, factor: Floats) -> 
     inverse = inverse_of(factor)
     (curvature,) = _products(rows, inverse, rows.weighted(problem.loss.bend(sizes)))
     moves = _inverse_root(curvature * (1 + 1 / rule.noise.df)) @ inverse.T * problem.scale
-    noise = _inverse_root(-rule.optimum.derivatives.hessian)[
-        :, ::-1
-    ]  # df, if it is free, came first
+    # df, if it is free, came first.
+    noise = _inverse_root(-rule.optimum.derivatives.hessian)[:, ::-1]
     noise = np.pad(noise, ((0, 0), (0, 2 - len(noise))))
     return Errors(moves, noise, rows.weight - len(factor))
 

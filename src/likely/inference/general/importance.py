@@ -129,7 +129,7 @@ def _outstanding(draws: _Draws) -> list[tuple[float, Floats]]:
 def _hidden(
     target: Target, proposal: Proposal, draws: _Draws, suspects: list[tuple[float, Floats]]
 ) -> tuple[Proposal, float] | None:
-    """The peaks by some suspects that the proposal would seldom draw, and the share they need."""
+    """The peaks by some suspects that the proposal would seldom draw, and the weight they need."""
     space = target.space
     if space.whole.any():
         return None

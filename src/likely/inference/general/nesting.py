@@ -141,7 +141,7 @@ class Nested:
         return _Laplace(points, *map(np.concatenate, zip(*each, strict=True)))
 
     def _climbed(self, points: Floats, steps: Floats) -> tuple[Floats, Floats, Flags]:
-        """Newton's method. Gives the roots, the heights, and which points settled."""
+        """Newton's method. Gives the roots, the log densities, and which points settled."""
         inner, (count, size) = self._split.inner, points.shape
         ways, levels = np.eye(size)[inner], self._log_density(points)
         roots, settled = steps[:, inner, None] * np.eye(len(ways)), np.zeros(count, bool)

@@ -65,12 +65,9 @@ def optimum(
             ends = climbed(spread_starts(*from_prior(target, 1000, rng)[::2], 3))
         if np.ptp(ends.log_densities[ends.log_densities > -np.inf]) > 0.01 or not smooth.all():
             # There are several peaks, so tempering looks for the highest.
-            particles = tempered(
-                bridge_from_prior(target), from_prior(target, 1000, rng), rng
-            ).particles
-            starts = spread_starts(
-                particles.points, log_density(particles.points), start_count(space.size)
-            )
+            run = tempered(bridge_from_prior(target), from_prior(target, 1000, rng), rng)
+            points = run.particles.points
+            starts = spread_starts(points, log_density(points), start_count(space.size))
             ends = ends.joined(climbed(starts))
     best = ends.take([int(ends.log_densities.argmax())])
     while not smooth.all():
@@ -96,9 +93,7 @@ def _measured(
         return GlobalOptimum(point, root, best.passes, True)
 
     def widely(at: Floats) -> tuple[Floats, Floats, bool]:
-        found = surface(
-            log_density, at[None], log_density(at[None]), 100 * best.steps, axes, difference=1.0
-        )
+        found = surface(log_density, at[None], log_density(at[None]), 100 * best.steps, axes, 1.0)
         return found[0][0], found[2][0], bool(found[4][0])
 
     def errors(of: Floats) -> Floats:
@@ -119,7 +114,7 @@ def _measured(
 
 
 def _runs_away(log_density: LogDensity, point: Floats, space: Space) -> bool:
-    """Whether the height rises for ever: to the limit of the floats, or towards a plateau."""
+    """Whether the density rises for ever: to the limit of the floats, or towards a plateau."""
     unbounded = ~(space.bounded | space.whole)
     with np.errstate(over="ignore"):
         at_zero, here, beyond = log_density(point * np.where(unbounded, [[0], [1], [2]], 1))

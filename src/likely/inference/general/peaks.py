@@ -11,7 +11,7 @@ from likely.inference.nelder_mead import nelder_mead
 
 Selection = Integers | slice
 LogDensity = Callable[[Floats], Floats]
-# For some rows and their moves, (2, rows, moves): the changes in height ahead and behind.
+# For some rows and their moves, (2, rows, moves): the changes in log density ahead and behind.
 Rises = Callable[[Selection, Floats], Floats]
 
 FINE = 1e-4  # the second difference that steps are sized to give
@@ -41,9 +41,7 @@ class Peaks(NamedTuple):
 
     def joined(self, other: "Peaks") -> "Peaks":
         pairs: Any = zip(self[:5], other[:5], strict=True)
-        points, log_densities, roots, steps, settled = (
-            np.r_[mine, theirs] for mine, theirs in pairs
-        )
+        points, log_densities, roots, steps, settled = map(np.concatenate, pairs)
         return Peaks(points, log_densities, roots, steps, settled, max(self.passes, other.passes))
 
     def distinct(self) -> "Peaks":
@@ -118,7 +116,7 @@ def surface(
     difference: float = FINE,
 ) -> tuple[Floats, Floats, Floats, Floats, Flags]:
     """At each point: the spacing, Newton's move, the roots, the gain, and whether it is concave."""
-    wanted = np.maximum(difference, 1e-9 * abs(levels))[:, None]  # well above the heights' rounding
+    wanted = np.maximum(difference, 1e-9 * abs(levels))[:, None]  # well above rounding
     rises = rises_about(log_density, points, levels)
     with np.errstate(all="ignore"):
         steps, ways = steps.copy(), np.eye(points.shape[1])[axes]
@@ -181,7 +179,7 @@ def rises_about(log_density: LogDensity, points: Floats, levels: Floats) -> Rise
 def principal(
     rises: Rises, rows: Selection, moves: Floats, ends: Floats, pairs: tuple[Integers, ...] = ()
 ) -> tuple[Floats, Floats, Floats, Flags]:
-    """Principal moves, the slope and the downward bend over each, and whether all were finite.
+    """Principal moves, the gradient and curvature along each, and whether all were finite.
 
     Only the `pairs` of moves interact, if they are given.
     """

@@ -58,10 +58,8 @@ class Proposal(NamedTuple):
 
     def beside(self, other: "Proposal", weight: float) -> "Proposal":
         """The mixture that gives `weight` to `other`."""
-        mixing_weights = np.r_[self.mixing_weights * (1 - weight), other.mixing_weights * weight]
-        return Proposal(
-            mixing_weights, np.r_[self.centres, other.centres], np.r_[self.roots, other.roots]
-        )
+        weights = np.r_[self.mixing_weights * (1 - weight), other.mixing_weights * weight]
+        return Proposal(weights, np.r_[self.centres, other.centres], np.r_[self.roots, other.roots])
 
     @property
     def _tails(self) -> tuple[float, float]:
@@ -75,7 +73,7 @@ class Proposal(NamedTuple):
         return moves
 
     def _squares(self, points: Floats) -> tuple[Floats, Floats]:
-        """(components, points) squared distances, and each one's log share over its volume."""
+        """(components, points) squared distances, and each one's log weight over its volume."""
         standard = (points - self.centres[:, None]) @ np.linalg.inv(self.roots)
         logs = np.log(self.mixing_weights) - np.linalg.slogdet(self.roots)[1]
         return np.einsum("kpc,kpc->kp", standard, standard), logs[:, None]
@@ -133,13 +131,12 @@ def _partition(points: Floats, weights: Floats, count: int, rng: np.random.Gener
 def _swept(
     points: Floats, weights: Floats, responsibilities: Floats, sweeps: int
 ) -> tuple[Proposal, float]:
-    """Steps of EM for normal components, from `responsibilities`, and the mean log density at the end."""
+    """Steps of EM for normal components, and the mean log density at the end."""
     size = points.shape[1]
     for _ in range(sweeps):
         weighted = responsibilities * weights
-        counts = weighted.sum(axis=1) ** 2 / np.maximum(
-            np.einsum("kp,kp->k", weighted, weighted), 1e-300
-        )
+        powers = np.einsum("kp,kp->k", weighted, weighted)
+        counts = weighted.sum(axis=1) ** 2 / np.maximum(powers, 1e-300)
         kept = counts >= min(size + 2, counts.max())
         masses, counts = weighted[kept].sum(axis=1), counts[kept, None, None]
         weighted = weighted[kept] / masses[:, None]

@@ -24,7 +24,7 @@ from likely.inference.general.tempering import (
 )
 
 _MOST_FROM_PRIOR = 16_000
-_ILL_FITTED, _WELL_FITTED = 0.3, 0.7  # the particles by a mixture, as the share of leaps taken
+_ILL_FITTED, _WELL_FITTED = 0.3, 0.7  # the particles by a mixture, as the fraction of leaps taken
 _ON_THE_WAY = np.array([0, 0.08, 0.25, 0.5])
 
 
@@ -108,12 +108,11 @@ def _suspects(
     with np.errstate(all="ignore"):
         paths = points + _ON_THE_WAY[:, None, None] * (peak.points[0] - points)
         levels = np.r_[log_densities, target(np.vstack(paths[1:]))].reshape(len(paths), -1)
-        falls = np.nan_to_num(
-            (levels[:-1] - levels[1:]) / (1 + peak.log_densities[0] - levels[:-1])
-        )
+        below = 1 + peak.log_densities[0] - levels
+        falls = np.nan_to_num((levels[:-1] - levels[1:]) / below[:-1])
         # How far below the peak each is, over what a normal would be: smooth along a plain path.
         normal = (peak.distances(0, points) * (1 - _ON_THE_WAY[:, None])) ** 2 / 2
-        depths = np.log(np.maximum(1 + peak.log_densities[0] - levels, 1e-3) / (1 + normal))
+        depths = np.log(np.maximum(below, 1e-3) / (1 + normal))
         outward = depths[1] + np.minimum(depths[1] - depths[2], 0)
         dips = np.minimum([outward, *depths[:-1]], [*depths[1:], 0 * outward]) - depths
     oddest = np.argsort(-np.nan_to_num(dips, posinf=0).ravel(), stable=True)[:count]
@@ -150,9 +149,8 @@ def _polished(
 ) -> Sampled | None:
     """Importance sampling from a fit to half the particles, if the others find it to cover them."""
     half = len(particles.points) // 2
-    found = weighed(
-        target, fitted(particles.points[:half], np.ones(half), rng), rng, 0.02, peaks=peaks
-    )
+    first = fitted(particles.points[:half], np.ones(half), rng)
+    found = weighed(target, first, rng, 0.02, peaks=peaks)
     if found is None:
         return None
     sample, proposal = found

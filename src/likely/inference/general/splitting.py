@@ -122,5 +122,7 @@ def _splits(sways: Floats, linked: Flags, smooth: Flags) -> Iterator[Split]:
         # may have a funnel of their own.
         earlier, degrees = inner, linked[:, inner].sum(axis=1)
         means = inner & (degrees > 2 * np.median(degrees[inner]))
-        for split in [inner & ~means, inner][:: 1 if means.sum() < 3 else -1][: 1 + means.any()]:
-            yield Split(split, smooth & ~inner, np.nonzero(np.triu(linked[np.ix_(split, split)])))
+        choices = [inner & ~means, inner] if means.any() else [inner]
+        for chosen in choices if means.sum() < 3 else reversed(choices):
+            pairs = np.nonzero(np.triu(linked[np.ix_(chosen, chosen)]))
+            yield Split(chosen, smooth & ~inner, pairs)

@@ -13,7 +13,7 @@ from likely.inference.general.proposal import Proposal, effective_size, fitted, 
 # At some points: the log density to start from, and what the density to end at adds to it.
 Bridge = Callable[[Floats], tuple[Floats, Floats]]
 
-_KEPT = 0.5  # the share of the effective size that a stage may leave
+_KEPT = 0.5  # the fraction of the effective size that a stage may leave
 _MOST_STAGES = 300
 _MOST_MOVES = 40
 _SPELL, _MOST_SPELLS = 4, 10  # renewals between looks for drift, and looks
@@ -40,7 +40,7 @@ class Tempered(NamedTuple):
         variance: of that estimate.
         memory: the correlation that the last stage's moves left.
         stuck: whether some stage's moves left the particles much as they were.
-        leaps: the share of the last independent proposals that were taken, which is high only
+        leaps: the acceptance rate of the last independent proposals, which is high only
             where a mixture fits the particles.
     """
 
