@@ -115,7 +115,7 @@ def test_an_array_of_any_other_shape_is_refused(name, tmp_path):
         ("normal_gaps", "Scatter.gaps", lambda _: {"pairs": [["101", 1.0]]}),
         ("normal_gaps", "Schema.names", lambda _: ["x", "x"]),
         ("normal", "Schema.names", lambda _: ["x7"]),
-        ("negative_binomial", "Frequencies.values", lambda values: values - 1),
+        ("negative_binomial", "Tally.values", lambda values: values - 1),
         ("histogram", "Bins.edges", lambda edges: edges * 2),
         ("regression", "Terms.target", lambda _: 3),
         ("regression_tukey", "Terms.predictors", lambda _: [-1]),

@@ -97,13 +97,13 @@ class beta(ExactNumber):
         at_mean = at.logpdf(below) if below < above else Beta(at.b, at.a).logpdf(above)
         return seen.weight * at_mean - (at.a - 1) * seen.below.gap - (at.b - 1) * seen.above.gap
 
-    def linked_information(self, seen: BothGaps, at: Beta) -> Floats:
+    def transformed_information(self, seen: BothGaps, at: Beta) -> Floats:
         of_a, cross, of_b = _derivatives(seen, at.a, at.b)[2:]
         return seen.weight * np.array([[of_a, cross], [cross, of_b]])
 
     def _derivatives(self, seen: BothGaps, at: Any) -> Derivatives:
         gradient = seen.weight * np.array(_derivatives(seen, at.a, at.b)[:2])
-        free = self.of_free(gradient), -self.of_free(self.linked_information(seen, at))
+        free = self.of_free(gradient), -self.of_free(self.transformed_information(seen, at))
         return Derivatives(seen.weight, seen.cells, self.log_likelihood(seen, at), *free)
 
 

@@ -89,7 +89,7 @@ class exponential(ExactNumber, RateFamily):
             )
         return self.of_rates(seen.rates, 0)
 
-    def linked_information(self, seen: Events, at: Exponential) -> Floats:
+    def transformed_information(self, seen: Events, at: Exponential) -> Floats:
         return np.array([[at.rate * seen.exposure]])
 
     def posterior(self, prior: Gamma | None, seen: Events) -> Gamma:

@@ -59,7 +59,7 @@ class gamma(ExactNumber):
     def log_likelihood(self, seen: Gaps, at: Gamma) -> float:
         return seen.weight * at.logpdf(seen.moments.mean) - (at.shape - 1) * seen.gap
 
-    def linked_information(self, seen: Gaps, at: Gamma) -> Floats:
+    def transformed_information(self, seen: Gaps, at: Gamma) -> Floats:
         a = at.shape
         by_shape = a - a * a * digamma_gap(a)[1]
         return seen.weight * np.array([[by_shape, -a], [-a, at.rate * seen.moments.mean]])

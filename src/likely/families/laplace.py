@@ -62,7 +62,7 @@ class laplace(ExactNumber):
             seen.weight * at.logpdf(at.location) - seen.absolute_deviation(at.location) / at.scale
         )
 
-    def linked_information(self, seen: Held | Record, at: Laplace) -> Floats:
+    def transformed_information(self, seen: Held | Record, at: Laplace) -> Floats:
         return seen.weight * np.diag([1 / at.scale / at.scale, 1])
 
     def without_rows(self, fit: ExactFit) -> Fit:

@@ -53,7 +53,7 @@ LOGIT = Transform(
 )
 
 
-def link_between(low: float, high: float) -> Transform:
+def transform_between(low: float, high: float) -> Transform:
     """For a parameter in this open range: the identity, a log or a logit, moved and scaled."""
     if (low, high) == IDENTITY.bounds:
         return IDENTITY

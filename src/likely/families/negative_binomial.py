@@ -65,7 +65,7 @@ class negative_binomial(ExactNumber):
     def log_likelihood(self, seen: Frequencies, at: NegativeBinomial) -> float:
         return at.logpdf(seen.values) @ seen.weights
 
-    def linked_information(self, seen: Frequencies, at: NegativeBinomial) -> Floats:
+    def transformed_information(self, seen: Frequencies, at: NegativeBinomial) -> Floats:
         size, mean = at.size, at.mean
         by_mean = seen.weight * mean / (1 + mean / size)
         if size > 1e4 * (1 + mean):  # as at the Poisson limit

@@ -13,7 +13,7 @@ from likely.data.block import Block
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.families import censoring
-from likely.families.links import link_between
+from likely.families.links import transform_between
 from likely.families.one_number import OneNumber
 from likely.families.request import SEARCH_OPTIONS
 from likely.families.scalar import Iterated
@@ -38,7 +38,7 @@ class ScalarFamily(Iterated):
         if "ranges" not in vars(cls):
             return
         cls.kind = cls.distribution
-        cls.transforms = {name: link_between(*ends) for name, ends in cls.ranges.items()}
+        cls.transforms = {name: transform_between(*ends) for name, ends in cls.ranges.items()}
         cls._read_support()
         cls.__annotations__ = dict.fromkeys(cls.ranges, float | None)
         for name in cls.ranges:
@@ -58,7 +58,7 @@ class ScalarFamily(Iterated):
             size = len(self.free)
             return Derivatives(0.0, 0, 0.0, np.zeros(size), np.zeros((size, size)))
         derivatives = censoring.derivatives_by_differences(self, block, self.coordinates(current))
-        if (known := self.fisher_in_links(current)) is None:
+        if (known := self.transformed_fisher(current)) is None:
             return derivatives
         return derivatives._replace(hessian=-derivatives.weight * self.of_free(known))
 

@@ -67,7 +67,7 @@ class OneNumber(Mixable):
         """
         return None
 
-    def fisher_in_links(self, at: Univariate) -> Floats | None:
+    def transformed_fisher(self, at: Univariate) -> Floats | None:
         """`information`, in all the coordinates."""
         if (own := self.information(at)) is None:
             return None
@@ -79,7 +79,7 @@ class OneNumber(Mixable):
 
     def row_information(self, at: Univariate, typical: Block) -> Floats:
         """About how curved one row's log-likelihood is, in each free coordinate."""
-        if (known := self.fisher_in_links(at)) is not None:
+        if (known := self.transformed_fisher(at)) is not None:
             return self.of_free(known).diagonal()
         return np.square(row_scores(at, self.free, typical.cells[:, 0])).mean(axis=1)
 
@@ -187,21 +187,20 @@ def observed(block: Block) -> Block:
 class ExactOneNumber(OneNumber, Exact):
     """One column of numbers, with sufficient statistics. Censored rows have none."""
 
-    def linked_information(self, seen: Any, at: Any) -> Floats:
+    def transformed_information(self, seen: Any, at: Any) -> Floats:
         """All the rows' information at the maximum `at`, in all the coordinates.
 
         It follows from `information`, or else from the density. A family gives it directly only to
         keep digits that the change of coordinates would lose.
         """
-        known = self.fisher_in_links(at)
+        known = self.transformed_fisher(at)
         return seen.weight * (
             numerical_information(at, self.transforms) if known is None else known
         )
 
     def row_information(self, at: Univariate, typical: Block) -> Floats:
-        return self.of_free(self.linked_information(self.summarise(typical), at)).diagonal() / len(
-            typical
-        )
+        information = self.transformed_information(self.summarise(typical), at)
+        return self.of_free(information).diagonal() / len(typical)
 
     def notes(self, seen: Any, at: Any) -> tuple[str, ...]:
         return self.remarks(at)
@@ -210,10 +209,10 @@ class ExactOneNumber(OneNumber, Exact):
         return len(self.free)
 
     def curvature(self, seen: Any, at: Any) -> Uncertainty:
-        return self.uncertainty_from(at, self.of_free(self.linked_information(seen, at)))
+        return self.uncertainty_from(at, self.of_free(self.transformed_information(seen, at)))
 
     def derivatives_at_maximum(self, seen: Any, at: Univariate) -> Derivatives:
-        hessian = -self.of_free(self.linked_information(seen, at))
+        hessian = -self.of_free(self.transformed_information(seen, at))
         value = self.log_likelihood(seen, at)
         return Derivatives(seen.weight, seen.cells, value, np.zeros(len(hessian)), hessian)
 
@@ -228,4 +227,4 @@ class ExactOneNumber(OneNumber, Exact):
         step = self.coordinates(best) - self.coordinates(current)
         if not self.smooth:  # with no slope to follow, EM takes its plain steps
             return step, np.zeros_like(step)
-        return step, self.of_free(self.linked_information(seen, best)) @ step
+        return step, self.of_free(self.transformed_information(seen, best)) @ step

@@ -62,12 +62,12 @@ class uniform(ExactNumber):
         inside = at.low <= seen.low and seen.high <= at.high
         return -seen.weight * math.log(at.high - at.low) if inside else -math.inf
 
-    def linked_information(self, seen: Moments, at: Uniform) -> Floats:
+    def transformed_information(self, seen: Moments, at: Uniform) -> Floats:
         """The ends are known to about the gap between neighbouring values."""
         return np.eye(2) * (seen.weight / (at.high - at.low)) ** 2
 
     def curvature(self, seen: Moments, at: Uniform) -> Uncertainty:
-        information = self.of_free(self.linked_information(seen, at))
+        information = self.of_free(self.transformed_information(seen, at))
         return _Ends(at.parameters, self.free, information, self.kind, seen.weight)
 
     def derivatives_at_maximum(self, seen: Moments, at: Univariate) -> Derivatives:

@@ -59,7 +59,7 @@ class NormalLike(ExactNumber, Conjugate):
     def log_likelihood(self, seen: Moments, at: Any) -> float:
         return normal_log_likelihood(seen, *at.parameters.values())
 
-    def linked_information(self, seen: Moments, at: Any) -> Floats:
+    def transformed_information(self, seen: Moments, at: Any) -> Floats:
         _, std = at.parameters.values()
         return np.array([[seen.weight / std / std, 0], [0, 2 * seen.weight]])
 
