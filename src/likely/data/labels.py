@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -153,3 +154,13 @@ def _distinct_numbers(column: Column) -> Cells | None:
     np.minimum.at(first, positions, np.arange(len(column)))
     order = np.argsort(first)
     return Cells(values[order].tolist(), codes=np.argsort(order)[positions])
+
+
+def in_order(labels: Any) -> tuple[Label, ...]:
+    """Labels sorted, with numbers and the text of numbers in numeric order."""
+
+    def key(label: Any) -> tuple[int, float, str]:
+        numeric = isinstance(label, Real) or str(label).removeprefix("-").isdecimal()
+        return (0, float(label), str(label)) if numeric else (1, 0, str(label))
+
+    return tuple(sorted(labels, key=key))

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from likely.arrays import Flags, Floats, Label
 from likely.checks import Verdicts, are_labels, are_names
 from likely.data.block import Block
 from likely.data.fold import fold
+from likely.data.labels import in_order
 from likely.data.rows import Rows
 from likely.distributions.base import Distribution
 from likely.distributions.categorical import Categorical
@@ -205,16 +205,6 @@ class LabelCounts(Conjugate, Mixable):
                 f"Some rows lack a label, so {consequence}. The estimates of method='ml' and "
                 "method='map' are exact all the same."
             )
-
-
-def in_order(labels: Any) -> tuple[Label, ...]:
-    """Labels sorted, with numbers and the text of numbers in numeric order."""
-
-    def key(label: Any) -> tuple[int, float, str]:
-        numeric = isinstance(label, Real) or str(label).removeprefix("-").isdecimal()
-        return (0, float(label), str(label)) if numeric else (1, 0, str(label))
-
-    return tuple(sorted(labels, key=key))
 
 
 def _distinct(labels: Any) -> tuple[Label, ...]:

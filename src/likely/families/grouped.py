@@ -11,14 +11,13 @@ import numpy as np
 from likely.arrays import Floats, Label
 from likely.checks import Verdicts, all_equal
 from likely.data.block import Block, joined
+from likely.data.labels import in_order
 from likely.data.rows import Rows
 from likely.data.spool import Spool
 from likely.distributions.categorical import Categorical
 from likely.distributions.mixture import Mixture
 from likely.distributions.product import Product
-from likely.distributions.rows.answers import leaves
 from likely.errors import DataError
-from likely.families.categorical import in_order
 from likely.families.estimator import Fit, Record, Wrapper
 from likely.families.grouped_predictor import ExactGroups, GroupedPredictor, without_group
 from likely.families.request import Request
@@ -69,7 +68,7 @@ class GroupedFit(Fit):
         parts = []
         for label, fit in self.groups.items():
             certain = Categorical({other: float(other == label) for other in self.groups})
-            weights, own = zip(*leaves(fit.distribution), strict=True)
+            weights, own = zip(*fit.distribution._leaves, strict=True)
             own = tuple(Product([self._with_all_labels(part), certain], self.names) for part in own)
             parts.append(Mixture(weights, own) if own[1:] else own[0])
         return Mixture(self.shares, parts)

@@ -10,7 +10,7 @@ import numpy as np
 from likely.arrays import Floats, Label
 from likely.data.block import Block
 from likely.data.fold import fold
-from likely.data.labels import label_key
+from likely.data.labels import in_order, label_key
 from likely.data.rows import Rows
 from likely.data.table import Table
 from likely.distributions.bernoulli import Bernoulli
@@ -18,7 +18,6 @@ from likely.distributions.categorical import Categorical
 from likely.distributions.mixture import Mixture
 from likely.distributions.product import Product
 from likely.errors import DataError, listed, unknown
-from likely.families.categorical import in_order
 from likely.families.estimator import Estimator, Fit, Wrapper
 from likely.families.request import ChosenColumns, Method, Request
 from likely.families.support import COLUMN_BLOCK

@@ -18,7 +18,7 @@ from likely.inference.components import Sums
 from likely.model.fitting import fit
 from likely.model.model import Model
 from likely.model.schema import chosen
-from likely.model.special import refuse_shapes
+from likely.model.shape_refusal import refuse_shapes
 from likely.muting import quietly
 from likely.outlines import Outline, Sheet, as_html, as_text
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from likely.arrays import Floats, Integers, or_else, taken_rows
 from likely.distributions.base import Distribution
-from likely.distributions.mixture import Mixture
 from likely.distributions.rows.independent import stack_of
 from likely.distributions.rows.stack import Conditionals, Stack, chosen
 from likely.errors import DataError
@@ -25,7 +24,7 @@ class RowWise:
 
     def __init__(self, distribution: Distribution, stack: Stack | None = None) -> None:
         self.distribution = distribution
-        weights, self.parts = zip(*leaves(distribution), strict=True)
+        weights, self.parts = zip(*distribution._leaves, strict=True)
         self.weights = np.array(weights)
         self.varies = stack is not None  # whether the components differ from row to row
         self._stack = stack or stack_of(self.parts)
@@ -73,7 +72,7 @@ class RowWise:
     def responsibilities(self, cells: Floats) -> Floats:
         """(rows, components): the probability that each component gave each row."""
         shares = self._grouped(cells, lambda rows: self._shares(rows).copy().T)
-        sizes = [len(leaves(part)) for part in getattr(self.distribution, "components", ())]
+        sizes = [len(part._leaves) for part in self.distribution.parameters.get("components", ())]
         if len(sizes) in (0, len(self.parts)):
             return shares
         return np.add.reduceat(shares, np.cumsum([0, *sizes[:-1]]), axis=1)
@@ -191,11 +190,3 @@ def _put_back(answers: Floats, order: Integers | None) -> Floats:
     restored = np.empty_like(answers)
     restored[order] = answers
     return restored
-
-
-def leaves(distribution: Any) -> list[tuple[float, Any]]:
-    """The weight and distribution of each component, with mixtures within mixtures opened up."""
-    if not isinstance(distribution, Mixture):
-        return [(1.0, distribution)]
-    pairs = zip(distribution.weights.tolist(), distribution.components, strict=True)
-    return [(weight * share, leaf) for weight, part in pairs for share, leaf in leaves(part)]

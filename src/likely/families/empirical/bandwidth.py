@@ -8,8 +8,7 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.errors import DataError
-from likely.families.empirical.edges import require_frequencies, require_range
-from likely.families.support import require_values
+from likely.families.support import require_frequencies, require_range, require_values
 from likely.kernels.binning import count_lags
 from likely.summaries.ordered import Ordered, ordered
 

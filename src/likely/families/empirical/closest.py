@@ -18,7 +18,6 @@ from likely.data.block import Block
 from likely.data.rows import Rows
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
-from likely.families.empirical.edges import require_frequencies, require_range
 from likely.families.estimator import Fit, Record, Wrapper
 from likely.families.links import LOG, LOGIT, Transform
 from likely.families.one_number import OneNumber

@@ -6,7 +6,6 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.errors import DataError
-from likely.families.support import require_values
 from likely.summaries.moments import Moments
 from likely.summaries.ordered import Ordered
 
@@ -65,27 +64,6 @@ def widened(edges: Floats, low: float, high: float, most: int) -> Floats:
     # The last bin holds its upper edge, and must go on holding it.
     top = np.nextafter(edges[-1], np.inf) if len(after) else edges[-1]
     return np.unique(np.r_[before, edges[:-1], top, edges[-1] + after])
-
-
-def require_range(whole: Moments, column: str, remedy: str) -> None:
-    """Refuse a column whose values have no range to cut up or to smooth over."""
-    require_values(whole._replace(scatter=0.0), column)
-    if whole.low == whole.high:
-        raise DataError(
-            f"All values are equal in column {column!r} ({whole.low:.10g}), so there is no spread "
-            f"to choose a width by. {remedy}"
-        )
-    if whole.high - whole.low == math.inf:
-        raise DataError(f"The values of column {column!r} are too far apart. Change the units.")
-
-
-def require_frequencies(weight: float, column: str, remedy: str) -> None:
-    """Refuse to choose a width from the weight of fewer than two rows."""
-    if weight < 2:
-        raise DataError(
-            f"The weights of column {column!r} add up to {weight:.3g}, and they are frequencies: "
-            f"that is too few rows to choose a width by. Scale them up, or {remedy}."
-        )
 
 
 def require_room(counts: list[int]) -> None:

@@ -28,7 +28,13 @@ from likely.families.estimator import Estimator, Fit
 from likely.families.exact import Conjugate
 from likely.families.request import ChosenColumns, Method, Request
 from likely.families.shares import REFERENCE_COUNT, ShareErrors
-from likely.families.support import COLUMN_BLOCK, guard, placing_errors
+from likely.families.support import (
+    COLUMN_BLOCK,
+    guard,
+    placing_errors,
+    require_frequencies,
+    require_range,
+)
 from likely.families.uncertainty import Uncertainty
 from likely.registry import saveable
 from likely.summaries.bins import Bins, bins_of
@@ -215,10 +221,10 @@ class BinCounts(Conjugate):
         given, whole = self.bins[at], glance.columns.each[at]
         if np.ndim(given):
             return given
-        choosing.require_range(whole, column, "Give the edges with bins=.")
+        require_range(whole, column, "Give the edges with bins=.")
         if given != "auto":
             return np.unique(np.linspace(whole.low, whole.high, given + 1))
-        choosing.require_frequencies(whole.weight, column, "give bins=")
+        require_frequencies(whole.weight, column, "give bins=")
         cells, weights = (np.concatenate(parts) for parts in zip(*glance.samples, strict=True))
         sample = ordered(cells[:, at], None if (weights == 1).all() else weights)
         if len(sample.values) < 2:  # the column is nearly all empty, or nearly all one value

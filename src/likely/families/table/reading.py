@@ -11,10 +11,10 @@ from likely.arrays import Floats, Label
 from likely.checks import Verdicts, are_labels, is_amount
 from likely.data.block import Block
 from likely.data.fold import fold
+from likely.data.labels import in_order
 from likely.data.survey import survey
 from likely.data.table import Table
 from likely.errors import DataError, unknown
-from likely.families.categorical import in_order
 from likely.families.support import COLUMN_BLOCK
 from likely.inference.components import Sums
 from likely.registry import saveable

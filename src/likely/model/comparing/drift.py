@@ -17,7 +17,7 @@ from likely.model.comparing.comparison import JOINT, Comparison, few_rows
 from likely.model.comparing.relations import label_counts, relation_drift
 from likely.model.comparing.sides import Side, paired, side_of
 from likely.model.model import Model
-from likely.model.special import refuse_shapes
+from likely.model.shape_refusal import refuse_shapes
 from likely.summaries.ordered import ordered
 from likely.threads import ordered_map
 
