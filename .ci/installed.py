@@ -27,11 +27,11 @@ EXTRAS = [
     if extra not in ("dev", "benchmark")
     for requirement in requirements
 ]
-FIXTURES = "tests/model/test_saved.py::test_a_released_file_gives_its_old_answers"
+FIXTURES = "tests/api/test_saved.py::test_a_released_file_gives_its_old_answers"
 OF_EXTRAS = [
     "tests/test_docs.py::test_python_examples_run",
     "tests/test_docs.py::test_shell_examples_run",
-    "tests/families/general/test_custom.py::test_arviz_gets_equal_draws_from_the_posterior",
+    "tests/models/likelihood/test_custom.py::test_arviz_gets_equal_draws_from_the_posterior",
 ]
 # These would bring in the checkout's code, or kernels that it compiled.
 ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "NUMBA_"))}

@@ -9,7 +9,7 @@ from scipy import stats
 
 import likely as lk
 from likely import threads
-from likely.inference.em import EM
+from likely.inference.em.em import EM
 
 RNG, ROWS = np.random.default_rng(0), 160
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import likely as lk
-from likely.families.scalar import ExactNumber, NumberFamily
+from likely.models.scalar.family import ExactNumber, NumberFamily
 
 
 class Unlisted(NamedTuple):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from likely.data import delimited
+from likely.data.sources.grids import delimited
 from likely.data.table import open_table
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from likely.data.irregular import irregularities
-from likely.data.origin import Origin
+from likely.data.sources.grids.irregular import irregularities
+from likely.data.sources.origin import Origin
 
 
 @pytest.mark.parametrize("seed", range(20))

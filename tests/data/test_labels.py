@@ -92,7 +92,7 @@ def test_filling_leaves_namibia(saved):
 
 
 def test_a_model_of_format_1_matches_labels_in_any_case():
-    model = lk.load(Path(__file__).parents[1] / "model/saved/categorical_bayes.likely")
+    model = lk.load(Path(__file__).parents[1] / "api/saved/categorical_bayes.likely")
     odd, usual = model.score(["hIgH", "high"])["log_density"]
     assert odd == usual == pytest.approx(model.distribution.logpdf("high"))
     assert model.update(["hIgH"]).distribution.labels == ("low", "high")

@@ -18,7 +18,7 @@ def as_csv(cells, separator=","):
 def column(request, saved, monkeypatch):
     """Makes data with these cells as its column x."""
     if request.param == "large":
-        monkeypatch.setattr("likely.data.delimited.LARGE_BYTES", 0)
+        monkeypatch.setattr("likely.data.sources.grids.delimited.LARGE_BYTES", 0)
     makers = {"list": lambda cells: {"x": cells}, "frame": lambda cells: pl.DataFrame({"x": cells})}
     return makers.get(request.param, lambda cells: saved(as_csv(cells)))
 

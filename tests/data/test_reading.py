@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from likely.data import duck
 from likely.data.reading import read
+from likely.data.sources.grids import duck
 from likely.errors import DataError
 
 HEADER, BODY = "kind,size,mass\n", "a,1.5,3750\nNone,,400\n,2.25,5\n"

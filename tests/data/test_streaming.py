@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 
 import likely as lk
-from likely.data import duck, spool
-from likely.data.delimited import DelimitedSource
+from likely.data import spool
+from likely.data.sources.grids import duck
+from likely.data.sources.grids.delimited import DelimitedSource
 
 LIKELY = [sys.executable, "-m", "likely"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")

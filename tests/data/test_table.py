@@ -179,7 +179,7 @@ def test_filling_lists_and_dicts_gives_arrays():
 def test_a_large_text_file_is_read_and_written_without_arrow(saved):
     path = str(saved("a,b\n" + "1.5,x\n" * 100_000))
     script = (
-        "import sys, likely; from likely.data.writing import write_answers;"
+        "import sys, likely; from likely.data.writers.writing import write_answers;"
         f"table = likely.read({path!r}); table.kinds();"
         f"write_answers(table, [], {path!r} + '.tsv');"
         "assert 'duckdb' in sys.modules and not {'pandas', 'pyarrow'} & set(sys.modules)"

@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import likely as lk
-from likely.data import grid
 from likely.data.reading import read
+from likely.data.sources.grids import grid
 from likely.data.table import open_table
-from likely.data.writing import write_answers, write_table
+from likely.data.writers.writing import write_answers, write_table
 from likely.errors import DataError
 
 TEXT = 'id,size,note\n007,1.50,"a, ""b""\nc"\n008,NA,\n009,-2, é \n'

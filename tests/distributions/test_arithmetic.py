@@ -5,19 +5,19 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, special, stats
 
-from likely.distributions.bernoulli import Bernoulli
-from likely.distributions.beta import Beta
-from likely.distributions.binomial import Binomial
-from likely.distributions.combination import Combination
-from likely.distributions.delta import Delta
-from likely.distributions.exponential import Exponential
-from likely.distributions.gamma import Gamma
-from likely.distributions.inverse_gamma import InverseGamma
-from likely.distributions.lognormal import LogNormal
-from likely.distributions.normal import Normal
-from likely.distributions.poisson import Poisson
-from likely.distributions.student_t import StudentT
-from likely.distributions.uniform import Uniform
+from likely.distributions.composite.combination import Combination
+from likely.distributions.discrete.bernoulli import Bernoulli
+from likely.distributions.discrete.binomial import Binomial
+from likely.distributions.discrete.delta import Delta
+from likely.distributions.discrete.poisson import Poisson
+from likely.distributions.scalar.beta import Beta
+from likely.distributions.scalar.exponential import Exponential
+from likely.distributions.scalar.gamma import Gamma
+from likely.distributions.scalar.inverse_gamma import InverseGamma
+from likely.distributions.scalar.lognormal import LogNormal
+from likely.distributions.scalar.normal import Normal
+from likely.distributions.scalar.student_t import StudentT
+from likely.distributions.scalar.uniform import Uniform
 from likely.errors import DataError
 
 

@@ -5,13 +5,13 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from likely.distributions.beta import Beta
-from likely.distributions.delta import Delta
-from likely.distributions.dirichlet import Dirichlet
-from likely.distributions.inverse_wishart import InverseWishart, NormalInverseWishart
+from likely.distributions.discrete.delta import Delta
+from likely.distributions.discrete.dirichlet import Dirichlet
+from likely.distributions.empirical.samples import Samples
+from likely.distributions.gaussian.inverse_wishart import InverseWishart, NormalInverseWishart
+from likely.distributions.gaussian.normal_inverse_gamma import NormalInverseGamma
 from likely.distributions.named import over_parameter
-from likely.distributions.normal_inverse_gamma import NormalInverseGamma
-from likely.distributions.samples import Samples
+from likely.distributions.scalar.beta import Beta
 from likely.errors import DataError
 
 SCALE = np.array([[4, 1, 2], [1, 3, -1], [2, -1, 5.0]])

@@ -7,16 +7,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
-from likely.distributions.categorical import Categorical
-from likely.distributions.delta import Delta
-from likely.distributions.gamma import Gamma
-from likely.distributions.mixture import Mixture
-from likely.distributions.multivariate_normal import MultivariateNormal
-from likely.distributions.multivariate_student_t import MultivariateStudentT
-from likely.distributions.normal import Normal
-from likely.distributions.poisson import Poisson
-from likely.distributions.product import Product
-from likely.distributions.table import ProbabilityTable
+from likely.distributions.composite.mixture import Mixture
+from likely.distributions.composite.product import Product
+from likely.distributions.discrete.categorical import Categorical
+from likely.distributions.discrete.delta import Delta
+from likely.distributions.discrete.poisson import Poisson
+from likely.distributions.discrete.table import ProbabilityTable
+from likely.distributions.gaussian.multivariate_normal import MultivariateNormal
+from likely.distributions.gaussian.multivariate_student_t import MultivariateStudentT
+from likely.distributions.scalar.gamma import Gamma
+from likely.distributions.scalar.normal import Normal
 from likely.errors import DataError
 
 NAMES = ["a", "b", "c", "d"]

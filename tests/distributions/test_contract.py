@@ -15,36 +15,36 @@ from scipy import integrate
 
 import likely as lk
 from likely.distributions import late
-from likely.distributions.bernoulli import Bernoulli
-from likely.distributions.beta import Beta
-from likely.distributions.beta_binomial import BetaBinomial
-from likely.distributions.binomial import Binomial
-from likely.distributions.categorical import Categorical
-from likely.distributions.delta import Delta
-from likely.distributions.dirichlet import Dirichlet
-from likely.distributions.dirichlet_multinomial import DirichletMultinomial
-from likely.distributions.exponential import Exponential
-from likely.distributions.gamma import Gamma
-from likely.distributions.generalized_pareto import GeneralizedPareto
-from likely.distributions.inverse_gamma import InverseGamma, RootInverseGamma
-from likely.distributions.inverse_wishart import InverseWishart, NormalInverseWishart
-from likely.distributions.laplace import Laplace
-from likely.distributions.lognormal import LogNormal
-from likely.distributions.mixture import Mixture
-from likely.distributions.multinomial import Multinomial
-from likely.distributions.multivariate_normal import MultivariateNormal
-from likely.distributions.multivariate_student_t import MultivariateStudentT
-from likely.distributions.negative_binomial import NegativeBinomial
-from likely.distributions.normal import Normal
-from likely.distributions.normal_inverse_gamma import NormalInverseGamma
-from likely.distributions.poisson import Poisson
-from likely.distributions.product import Product
-from likely.distributions.samples import Samples
-from likely.distributions.student_t import StudentT
-from likely.distributions.table import ProbabilityTable
-from likely.distributions.transformed import Transformed
-from likely.distributions.uniform import Uniform
-from likely.distributions.weibull import Weibull
+from likely.distributions.composite.mixture import Mixture
+from likely.distributions.composite.product import Product
+from likely.distributions.composite.transformed import Transformed
+from likely.distributions.discrete.bernoulli import Bernoulli
+from likely.distributions.discrete.beta_binomial import BetaBinomial
+from likely.distributions.discrete.binomial import Binomial
+from likely.distributions.discrete.categorical import Categorical
+from likely.distributions.discrete.delta import Delta
+from likely.distributions.discrete.dirichlet import Dirichlet
+from likely.distributions.discrete.dirichlet_multinomial import DirichletMultinomial
+from likely.distributions.discrete.multinomial import Multinomial
+from likely.distributions.discrete.negative_binomial import NegativeBinomial
+from likely.distributions.discrete.poisson import Poisson
+from likely.distributions.discrete.table import ProbabilityTable
+from likely.distributions.empirical.samples import Samples
+from likely.distributions.gaussian.inverse_wishart import InverseWishart, NormalInverseWishart
+from likely.distributions.gaussian.multivariate_normal import MultivariateNormal
+from likely.distributions.gaussian.multivariate_student_t import MultivariateStudentT
+from likely.distributions.gaussian.normal_inverse_gamma import NormalInverseGamma
+from likely.distributions.scalar.beta import Beta
+from likely.distributions.scalar.exponential import Exponential
+from likely.distributions.scalar.gamma import Gamma
+from likely.distributions.scalar.generalized_pareto import GeneralizedPareto
+from likely.distributions.scalar.inverse_gamma import InverseGamma, RootInverseGamma
+from likely.distributions.scalar.laplace import Laplace
+from likely.distributions.scalar.lognormal import LogNormal
+from likely.distributions.scalar.normal import Normal
+from likely.distributions.scalar.student_t import StudentT
+from likely.distributions.scalar.uniform import Uniform
+from likely.distributions.scalar.weibull import Weibull
 
 
 @dataclass(frozen=True)

@@ -5,23 +5,23 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from likely.distributions.beta import Beta
-from likely.distributions.beta_binomial import BetaBinomial
-from likely.distributions.binomial import Binomial
-from likely.distributions.dirichlet import Dirichlet
-from likely.distributions.exponential import Exponential
-from likely.distributions.gamma import Gamma
-from likely.distributions.generalized_pareto import GeneralizedPareto
-from likely.distributions.inverse_gamma import InverseGamma
-from likely.distributions.laplace import Laplace
-from likely.distributions.lognormal import LogNormal
-from likely.distributions.multinomial import Multinomial
-from likely.distributions.negative_binomial import NegativeBinomial
-from likely.distributions.normal import Normal
-from likely.distributions.poisson import Poisson
-from likely.distributions.student_t import StudentT
-from likely.distributions.uniform import Uniform
-from likely.distributions.weibull import Weibull
+from likely.distributions.discrete.beta_binomial import BetaBinomial
+from likely.distributions.discrete.binomial import Binomial
+from likely.distributions.discrete.dirichlet import Dirichlet
+from likely.distributions.discrete.multinomial import Multinomial
+from likely.distributions.discrete.negative_binomial import NegativeBinomial
+from likely.distributions.discrete.poisson import Poisson
+from likely.distributions.scalar.beta import Beta
+from likely.distributions.scalar.exponential import Exponential
+from likely.distributions.scalar.gamma import Gamma
+from likely.distributions.scalar.generalized_pareto import GeneralizedPareto
+from likely.distributions.scalar.inverse_gamma import InverseGamma
+from likely.distributions.scalar.laplace import Laplace
+from likely.distributions.scalar.lognormal import LogNormal
+from likely.distributions.scalar.normal import Normal
+from likely.distributions.scalar.student_t import StudentT
+from likely.distributions.scalar.uniform import Uniform
+from likely.distributions.scalar.weibull import Weibull
 
 
 @pytest.fixture(autouse=True)

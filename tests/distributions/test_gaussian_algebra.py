@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
-from likely.distributions.gamma import Gamma
-from likely.distributions.mixture import Mixture
-from likely.distributions.multivariate_normal import MultivariateNormal
-from likely.distributions.multivariate_student_t import MultivariateStudentT
-from likely.distributions.normal import Normal
+from likely.distributions.composite.mixture import Mixture
+from likely.distributions.gaussian.multivariate_normal import MultivariateNormal
+from likely.distributions.gaussian.multivariate_student_t import MultivariateStudentT
+from likely.distributions.scalar.gamma import Gamma
+from likely.distributions.scalar.normal import Normal
 from likely.errors import DataError
 
 COVARIANCE = np.array([[4, 1, 2], [1, 3, -1], [2, -1, 5.0]])

@@ -4,35 +4,35 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from likely.distributions.bernoulli import Bernoulli
-from likely.distributions.beta import Beta
-from likely.distributions.binomial import Binomial
-from likely.distributions.categorical import Categorical
-from likely.distributions.dirichlet import Dirichlet
-from likely.distributions.exponential import Exponential
-from likely.distributions.gamma import Gamma
-from likely.distributions.information import (
+from likely.distributions.composite.mixture import Mixture
+from likely.distributions.composite.product import Product
+from likely.distributions.discrete.bernoulli import Bernoulli
+from likely.distributions.discrete.binomial import Binomial
+from likely.distributions.discrete.categorical import Categorical
+from likely.distributions.discrete.dirichlet import Dirichlet
+from likely.distributions.discrete.multinomial import Multinomial
+from likely.distributions.discrete.negative_binomial import NegativeBinomial
+from likely.distributions.discrete.poisson import Poisson
+from likely.distributions.discrete.table import ProbabilityTable
+from likely.distributions.divergence.information import (
     bhattacharyya,
     hellinger,
     kl_divergence,
     mutual_information,
 )
-from likely.distributions.inverse_gamma import InverseGamma
-from likely.distributions.laplace import Laplace
-from likely.distributions.lognormal import LogNormal
-from likely.distributions.mixture import Mixture
-from likely.distributions.multinomial import Multinomial
-from likely.distributions.multivariate_normal import MultivariateNormal
-from likely.distributions.multivariate_student_t import MultivariateStudentT
-from likely.distributions.negative_binomial import NegativeBinomial
-from likely.distributions.normal import Normal
-from likely.distributions.normal_inverse_gamma import NormalInverseGamma
-from likely.distributions.poisson import Poisson
-from likely.distributions.product import Product
-from likely.distributions.student_t import StudentT
-from likely.distributions.table import ProbabilityTable
-from likely.distributions.uniform import Uniform
-from likely.distributions.weibull import Weibull
+from likely.distributions.gaussian.multivariate_normal import MultivariateNormal
+from likely.distributions.gaussian.multivariate_student_t import MultivariateStudentT
+from likely.distributions.gaussian.normal_inverse_gamma import NormalInverseGamma
+from likely.distributions.scalar.beta import Beta
+from likely.distributions.scalar.exponential import Exponential
+from likely.distributions.scalar.gamma import Gamma
+from likely.distributions.scalar.inverse_gamma import InverseGamma
+from likely.distributions.scalar.laplace import Laplace
+from likely.distributions.scalar.lognormal import LogNormal
+from likely.distributions.scalar.normal import Normal
+from likely.distributions.scalar.student_t import StudentT
+from likely.distributions.scalar.uniform import Uniform
+from likely.distributions.scalar.weibull import Weibull
 from likely.errors import DataError
 
 TILTED = MultivariateNormal([0, 1], [[1, 0.6], [0.6, 2]], ["x", "y"])

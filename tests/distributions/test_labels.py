@@ -9,13 +9,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import likely as lk
-from likely.distributions.beta import Beta
-from likely.distributions.categorical import Categorical
-from likely.distributions.delta import Delta
-from likely.distributions.dirichlet import Dirichlet
-from likely.distributions.dirichlet_multinomial import DirichletMultinomial
-from likely.distributions.multinomial import Multinomial
+from likely.distributions.discrete.categorical import Categorical
+from likely.distributions.discrete.delta import Delta
+from likely.distributions.discrete.dirichlet import Dirichlet
+from likely.distributions.discrete.dirichlet_multinomial import DirichletMultinomial
+from likely.distributions.discrete.multinomial import Multinomial
 from likely.distributions.named import over_parameter
+from likely.distributions.scalar.beta import Beta
 from likely.errors import DataError
 
 WEATHER = Categorical({"sun": 0.75, "rain": 0.25})

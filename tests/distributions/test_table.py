@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from likely.distributions.categorical import Categorical
-from likely.distributions.event import Event
-from likely.distributions.information import mutual_information
+from likely.distributions.discrete.categorical import Categorical
+from likely.distributions.discrete.event import Event
+from likely.distributions.discrete.table import ProbabilityTable
+from likely.distributions.divergence.information import mutual_information
 from likely.distributions.label_codes import check_cell_count
-from likely.distributions.table import ProbabilityTable
 from likely.errors import DataError
 
 DICE = ProbabilityTable({"red": range(1, 7), "blue": range(1, 7)}, np.full((6, 6), 1 / 36))

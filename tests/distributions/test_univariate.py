@@ -12,21 +12,21 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from likely.distributions.beta import Beta
-from likely.distributions.binomial import Binomial
-from likely.distributions.exponential import Exponential
-from likely.distributions.gamma import Gamma
-from likely.distributions.generalized_pareto import GeneralizedPareto
-from likely.distributions.inverse_gamma import InverseGamma
-from likely.distributions.lognormal import LogNormal
-from likely.distributions.negative_binomial import NegativeBinomial
-from likely.distributions.normal import Normal
-from likely.distributions.poisson import Poisson
-from likely.distributions.student_t import StudentT
-from likely.distributions.transformed import Transformed
-from likely.distributions.uniform import Uniform
+from likely.distributions.composite.transformed import Transformed
+from likely.distributions.discrete.binomial import Binomial
+from likely.distributions.discrete.negative_binomial import NegativeBinomial
+from likely.distributions.discrete.poisson import Poisson
+from likely.distributions.scalar.beta import Beta
+from likely.distributions.scalar.exponential import Exponential
+from likely.distributions.scalar.gamma import Gamma
+from likely.distributions.scalar.generalized_pareto import GeneralizedPareto
+from likely.distributions.scalar.inverse_gamma import InverseGamma
+from likely.distributions.scalar.lognormal import LogNormal
+from likely.distributions.scalar.normal import Normal
+from likely.distributions.scalar.student_t import StudentT
+from likely.distributions.scalar.uniform import Uniform
+from likely.distributions.scalar.weibull import Weibull
 from likely.distributions.univariate import Univariate
-from likely.distributions.weibull import Weibull
 from likely.errors import DataError
 
 

@@ -7,7 +7,7 @@ import pytest
 from matplotlib import pyplot
 
 matplotlib.use("agg")
-SAVED = runpy.run_path(str(Path(__file__).parent.parent / "model" / "saved_cases.py"))
+SAVED = runpy.run_path(str(Path(__file__).parent.parent / "api" / "saved_cases.py"))
 
 
 def pytest_generate_tests(metafunc):

@@ -98,7 +98,7 @@ def sample(
     seed: options.Seed = None,
 ) -> None:
     """Make new rows."""
-    from likely.data.writing import write_table
+    from likely.data.writers.writing import write_table
     from likely.distributions.base import generator
 
     spare(output, model)

@@ -33,7 +33,7 @@ def compare(
     **reading: Any,
 ) -> None:
     """Say which columns differ between two tables, or between a model and a table."""
-    from likely.data.writing import output_format, write_table
+    from likely.data.writers.writing import output_format, write_table
 
     spare(output, old, new)
     page = output if output and output.suffix.lower() in (".html", ".htm") else None
@@ -58,7 +58,7 @@ def compare(
 
 def _is_model(path: str) -> bool:
     """Whether the path is a model's file. Anything else is read as a table."""
-    from likely.data.formats import is_table_name
+    from likely.data.sources.formats import is_table_name
 
     whole = Path(path).expanduser()
     if whole.suffix == ".likely":

@@ -149,7 +149,7 @@ def show(
     model: options.ModelFile, given: options.Given = None, as_json: options.Json = False
 ) -> None:
     """Describe a model, or what it expects given some values."""
-    from likely.model.summary import described
+    from likely.core.summary import described
 
     loaded = likely.load(model)
     if not (values := given_values(given, loaded)):
@@ -188,7 +188,7 @@ def rank(
     **reading: Any,
 ) -> None:
     """Fit every family that suits a column, and list them, best first."""
-    from likely.data.writing import write_table
+    from likely.data.writers.writing import write_table
 
     spare(output, data)
     table = options.opened(data, reading)
@@ -241,7 +241,7 @@ def _typed(**given: Any) -> dict[str, Any]:
 
 def _require_writable(output: Path | None, data: str) -> None:
     """Refuse, before the work, to save where it cannot be done or would destroy a table."""
-    from likely.data.formats import is_table_name
+    from likely.data.sources.formats import is_table_name
 
     if output is not None and is_table_name(output):
         raise DataError(

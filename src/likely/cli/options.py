@@ -80,7 +80,7 @@ class ShapeFiles(str):
 
 def opened(path: str, reading: dict[str, Any]) -> Any:
     """The table at `path`, or the path itself if it is of shapes."""
-    from likely.data.shapes.files import is_shape_file
+    from likely.models.shapes.data.files import is_shape_file
 
     if not is_shape_file(path):
         return likely.read(path, **reading)

@@ -27,7 +27,7 @@ def spare(output: Path | None, *inputs: Input) -> None:
 
 def spare_unless_copied(output: Path | None, data: str) -> None:
     """As `spare`, for an output that has all of the input in it, and so may take its place."""
-    from likely.data.formats import matching
+    from likely.data.sources.formats import matching
 
     files = matching(data)  # those of a pattern would all end up in one of them
     if output is None or len(files) != 1 or not _is_written_as(Path(files[0]), output):
@@ -36,7 +36,7 @@ def spare_unless_copied(output: Path | None, data: str) -> None:
 
 def _is_written_as(file: Path, output: Path) -> bool:
     """Whether output has the file's format, which a link's name may hide. Meshes lose colours."""
-    from likely.data.formats import is_table_name
+    from likely.data.sources.formats import is_table_name
 
     ends = {_ending(path) for path in (file.resolve(), output)}
     return len(ends) == 1 and (is_table_name(output) or ends == {".tps"})
@@ -47,8 +47,8 @@ def _ending(path: Path) -> str:
 
 
 def _files(given: str) -> list[os.stat_result]:
-    from likely.data.formats import matching
-    from likely.data.shapes.files import meshes_in
+    from likely.data.sources.formats import matching
+    from likely.models.shapes.data.files import meshes_in
 
     if given == "-":
         with suppress(OSError):

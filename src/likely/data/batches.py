@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any
 
-from likely.data.parts import PartsSource
-from likely.data.source import Source
+from likely.data.sources.parts import PartsSource
+from likely.data.sources.source import Source
 from likely.data.table import Table, open_table
 from likely.errors import DataError
 

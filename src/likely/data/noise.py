@@ -8,8 +8,8 @@ import numpy as np
 from likely.arrays import Floats
 from likely.data.aligning import by_number, index_of, with_index
 from likely.data.block import Block
-from likely.data.source import position_of
-from likely.data.spelling import folded
+from likely.data.cells.spelling import folded
+from likely.data.sources.source import position_of
 from likely.data.table import open_table
 from likely.distributions.base import Distribution
 from likely.errors import DataError

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from likely.data.options import ReadOptions
+from likely.data.sources.options import ReadOptions
 from likely.data.table import Table
 from likely.errors import DataError
 
@@ -48,7 +48,7 @@ def read(
     >>> read("examples/penguins.csv", missing="?").names[:2]
     ('species', 'island')
     """
-    from likely.data.formats import open_path
+    from likely.data.sources.formats import open_path
 
     if not isinstance(path, str | os.PathLike):
         raise DataError(

@@ -9,10 +9,10 @@ import numpy as np
 
 from likely.arrays import Label
 from likely.data.block import Block
-from likely.data.columns import Array, Numbers, Place, refuse_infinity, shifted
-from likely.data.labels import Vocabulary
-from likely.data.leniency import STRICT, Leniency
-from likely.data.source import Source
+from likely.data.cells.columns import Array, Numbers, Place, refuse_infinity, shifted
+from likely.data.cells.labels import Vocabulary
+from likely.data.cells.leniency import STRICT, Leniency
+from likely.data.sources.source import Source
 from likely.data.spool import Spool
 from likely.errors import DataError
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from likely.arrays import Label
 from likely.data.aligning import aligned
-from likely.data.columns import Array, Kind, as_numbers
-from likely.data.labels import Vocabulary
-from likely.data.leniency import STRICT, Leniency
-from likely.data.opening import open_source
-from likely.data.parsed import Parsed
+from likely.data.cells.columns import Array, Kind, as_numbers
+from likely.data.cells.labels import Vocabulary
+from likely.data.cells.leniency import STRICT, Leniency
 from likely.data.rows import PerRow, Rows
-from likely.data.source import Source, position_of
+from likely.data.sources.opening import open_source
+from likely.data.sources.parsed import Parsed
+from likely.data.sources.source import Source, position_of
 from likely.errors import DataError, printable
 
 

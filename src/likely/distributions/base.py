@@ -11,7 +11,7 @@ import numpy as np
 
 from likely.arrays import Floats, Label, Seed
 from likely.distributions import late
-from likely.distributions.pointwise import plain
+from likely.distributions.numerics.pointwise import plain
 from likely.errors import DataError, printable, unknown
 
 

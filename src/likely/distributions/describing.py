@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from likely.distributions.base import Distribution, spelled
+from likely.distributions.composite.mixture import Mixture
+from likely.distributions.discrete.table import ProbabilityTable
 from likely.distributions.joint import Joint
-from likely.distributions.mixture import Mixture
-from likely.distributions.table import ProbabilityTable
 from likely.distributions.univariate import Univariate
 from likely.outlines import Outline, Sheet, counted, shortened
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from likely.distributions.numerics.pointwise import pointwise
 from likely.distributions.parameters import PROBABILITY, Real, checked
-from likely.distributions.pointwise import pointwise
 
 Formula = Callable[[Any, Real], Real]
 

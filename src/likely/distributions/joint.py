@@ -12,7 +12,7 @@ from likely.distributions import late
 from likely.distributions.base import Distribution
 from likely.distributions.evidence import Evidence, read_evidence
 from likely.distributions.label_codes import check_cell_count, decoded, encoded, is_keyed_by
-from likely.distributions.pointwise import in_order
+from likely.distributions.numerics.pointwise import in_order
 from likely.distributions.rows.stack import Stack
 from likely.errors import DataError, listed, unknown
 

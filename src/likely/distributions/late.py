@@ -8,15 +8,19 @@ from typing import Any
 
 HOMES = {
     # Methods that make a larger distribution of this one.
-    "Truncated": "likely.distributions.truncated",
-    "ProbabilityTable": "likely.distributions.table",
-    "Product": "likely.distributions.product",
-    "as_vector": "likely.distributions.lone",
-    **dict.fromkeys(["add", "subtract", "multiply", "divide"], "likely.distributions.arithmetic"),
+    "Truncated": "likely.distributions.composite.truncated",
+    "ProbabilityTable": "likely.distributions.discrete.table",
+    "Product": "likely.distributions.composite.product",
+    "as_vector": "likely.distributions.composite.lone",
+    **dict.fromkeys(
+        ["add", "subtract", "multiply", "divide"], "likely.distributions.composite.arithmetic"
+    ),
     # Constructors that choose a subclass.
-    "NumberMixture": "likely.distributions.number_mixture",
-    "JointMixture": "likely.distributions.joint_mixture",
-    **dict.fromkeys(["LabelMixture", "VectorMixture"], "likely.distributions.label_mixture"),
+    "NumberMixture": "likely.distributions.composite.number_mixture",
+    "JointMixture": "likely.distributions.composite.joint_mixture",
+    **dict.fromkeys(
+        ["LabelMixture", "VectorMixture"], "likely.distributions.composite.label_mixture"
+    ),
     "JointHistogram": "likely.distributions.empirical.joint_histogram",
     "JointKernelDensity": "likely.distributions.empirical.joint_kernel_density",
     # A notebook's view, which knows every kind.

@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import Any, TypeVar
 
 from likely.distributions.base import Distribution
-from likely.distributions.delta import Delta
+from likely.distributions.discrete.delta import Delta
 
 Over = TypeVar("Over", bound=Distribution)
 
@@ -17,7 +17,7 @@ def over_parameter(
 
     Each of `others` is a fixed value, or the distribution of a parameter that follows from this.
 
-    >>> from likely.distributions.normal import Normal
+    >>> from likely.distributions.scalar.normal import Normal
     >>> posterior = over_parameter(Normal(3, 0.5), "mean", {"std": 2})
     >>> posterior.marginal("mean"), posterior.marginal("std")
     (Normal(mean=3, std=0.5), Delta(value=2))

@@ -12,12 +12,12 @@ from typing import Any, Self
 import numpy as np
 
 from likely.arrays import Floats
-from likely.distributions import late, quadrature, quantiles
-from likely.distributions.accumulation import Accumulated
+from likely.distributions import late
 from likely.distributions.base import Distribution
 from likely.distributions.formulas import GUARDS, guarded
-from likely.distributions.parameters import PROBABILITY, Real, checked
-from likely.distributions.pointwise import (
+from likely.distributions.numerics import quadrature, quantiles
+from likely.distributions.numerics.accumulation import Accumulated
+from likely.distributions.numerics.pointwise import (
     log_complement,
     moment,
     plain,
@@ -26,6 +26,7 @@ from likely.distributions.pointwise import (
     smaller_side,
     summary,
 )
+from likely.distributions.parameters import PROBABILITY, Real, checked
 from likely.errors import DataError
 
 # The tails of a normal at these many standard deviations, from 0.16 down to 3e-98.

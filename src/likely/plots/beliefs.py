@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from likely.distributions.categorical import Categorical
-from likely.distributions.delta import Delta
-from likely.distributions.finite import Finite
-from likely.distributions.inverse_wishart import NormalInverseWishart
-from likely.distributions.normal_inverse_gamma import NormalInverseGamma
-from likely.distributions.samples import Samples
+from likely.core.model import Model
+from likely.distributions.discrete.categorical import Categorical
+from likely.distributions.discrete.delta import Delta
+from likely.distributions.discrete.finite import Finite
+from likely.distributions.empirical.samples import Samples
+from likely.distributions.gaussian.inverse_wishart import NormalInverseWishart
+from likely.distributions.gaussian.normal_inverse_gamma import NormalInverseGamma
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
-from likely.model.model import Model
 from likely.plots.canvas import BLUE, GREY, INK, ORANGE, Key, Panel
 from likely.plots.columns import column_panel, curve_points, density_axes, peak
 from likely.plots.spans import Span, span_of

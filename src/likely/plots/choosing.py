@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from likely.core.model import Model
 from likely.data.block import Block
-from likely.families.grouped_predictor import without_group
-from likely.families.two_labels import TwoLabelsFit
-from likely.model.model import Model
+from likely.models.grouped.predictor import without_group
+from likely.models.scalar.two_labels import TwoLabelsFit
 from likely.plots.beliefs import MOST_PANELS, posterior_panels, scalar_panel, scalars
 from likely.plots.canvas import Panel
 from likely.plots.columns import column_panel, qq_panel

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from likely.core.model import Model
+from likely.core.schema import Schema
 from likely.data.table import open_table
-from likely.distributions.delta import Delta
+from likely.distributions.composite.mixture import Mixture
+from likely.distributions.discrete.delta import Delta
+from likely.distributions.discrete.labelled import Labelled
+from likely.distributions.empirical.samples import Samples
 from likely.distributions.joint import Joint
-from likely.distributions.labelled import Labelled
-from likely.distributions.mixture import Mixture
-from likely.distributions.samples import Samples
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError, unknown
-from likely.model.model import Model
-from likely.model.schema import Schema
 from likely.plots.beliefs import MOST_PANELS, scalar_panel, scalars
 from likely.plots.canvas import Panel, figure_of
 from likely.plots.choosing import KINDS, Views, subject_panels

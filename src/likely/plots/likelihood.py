@@ -9,14 +9,14 @@ import numpy as np
 import scipy
 
 from likely.arrays import Floats
+from likely.core.censoring import row_log_likelihoods
+from likely.core.exact import ExactFit
+from likely.core.model import Model
+from likely.core.uncertainty import flattened
 from likely.data.block import Block
 from likely.errors import DataError
-from likely.families.censored_rows import row_log_likelihoods
-from likely.families.exact import ExactFit
-from likely.families.general.held import HeldFit
-from likely.families.iterated import QuadraticFit
-from likely.families.uncertainty import flattened
-from likely.model.model import Model
+from likely.models.likelihood.fit import HeldFit
+from likely.models.scalar.newton_fit import QuadraticFit
 from likely.plots.canvas import BLUE, INK, Key, Panel, name_axes, remark
 
 # From (points, parameters) to each point's log-likelihood.

@@ -10,10 +10,10 @@ import numpy as np
 from likely.arrays import Floats
 from likely.data.block import Block
 from likely.data.holding import subsample
-from likely.distributions.student_t import StudentT
-from likely.families.regression.averaged import AveragedLine, AveragedPredictor
-from likely.families.regression.line import Line
-from likely.families.regression.predictor import LinePredictor
+from likely.distributions.scalar.student_t import StudentT
+from likely.models.regression.averaged import AveragedLine, AveragedPredictor
+from likely.models.regression.line import Line
+from likely.models.regression.predictor import LinePredictor
 from likely.plots.canvas import BLUE, GREY, Key, Panel, name_axes, name_ticks, remark, whole_ticks
 from likely.plots.columns import commonest, label_shares, quantile_panel
 from likely.plots.pairs import dots, outliers, rings

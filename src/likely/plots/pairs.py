@@ -8,7 +8,7 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.data.block import Block
-from likely.distributions.elliptical import Elliptical
+from likely.distributions.gaussian.elliptical import Elliptical
 from likely.distributions.joint import Joint
 from likely.plots.canvas import (
     INK,

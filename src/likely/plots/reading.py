@@ -7,21 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Floats
+from likely.core.asking import read_rows
+from likely.core.model import Model
+from likely.core.schema import Schema
 from likely.data.block import Block
 from likely.data.fold import Changed, NoRowsError
 from likely.data.holding import subsample
 from likely.data.rows import Rows
 from likely.data.survey import survey
 from likely.data.table import open_table
+from likely.distributions.composite.log_scaled import LogScaled
+from likely.distributions.composite.mixture import Mixture
+from likely.distributions.discrete.labelled import Labelled
 from likely.distributions.joint import Joint
-from likely.distributions.labelled import Labelled
-from likely.distributions.log_scaled import LogScaled
-from likely.distributions.mixture import Mixture
 from likely.errors import DataError
-from likely.families.table.fit import TableFit
-from likely.model.asking import read_rows
-from likely.model.model import Model
-from likely.model.schema import Schema
+from likely.models.table.fit import TableFit
 from likely.plots.canvas import COLOURS, GREY
 from likely.plots.subject import Part, Subject
 

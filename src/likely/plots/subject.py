@@ -9,12 +9,12 @@ import numpy as np
 
 from likely.arrays import Floats, Integers, Label
 from likely.data.block import Block
+from likely.data.cells.labels import label_key
 from likely.data.holding import subsample
-from likely.data.labels import label_key
-from likely.distributions.categorical import Categorical
+from likely.distributions.composite.mixture import Mixture
+from likely.distributions.discrete.categorical import Categorical
+from likely.distributions.discrete.multinomial import CountVector
 from likely.distributions.joint import Joint
-from likely.distributions.mixture import Mixture
-from likely.distributions.multinomial import CountVector
 from likely.plots.canvas import GREY, INK, Key
 from likely.plots.spans import Span, span_of
 from likely.summaries.ordered import Ordered, ordered

@@ -11,11 +11,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from likely.api.fitting import fit
 from likely.arrays import Floats, Integers
+from likely.core.family import Family
+from likely.core.model import Model
 from likely.errors import DataError
-from likely.families.base import Family
-from likely.model.fitting import fit
-from likely.model.model import Model
 
 RandomState = int | np.random.RandomState | None
 

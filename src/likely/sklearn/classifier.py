@@ -9,9 +9,9 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from likely.arrays import Floats
+from likely.core.family import Family
 from likely.errors import DataError
-from likely.families.base import Family
-from likely.families.table.family import table as table_family
+from likely.models.table.family import table as table_family
 from likely.sklearn.adapter import RandomState, TableAdapter
 
 

@@ -13,12 +13,12 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from likely.arrays import Floats, Integers
+from likely.core.request import Request
 from likely.data.block import Block
 from likely.data.fold import each
-from likely.distributions.mixture import Mixture
+from likely.distributions.composite.mixture import Mixture
 from likely.distributions.rows.answers import RowWise
 from likely.errors import DataError
-from likely.families.request import Request
 from likely.sklearn.adapter import Adapter, are_few, checked_weights, in_order, seed_of
 from likely.sklearn.ridged import RidgedEM, each_spread, mixture_of
 

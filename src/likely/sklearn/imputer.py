@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from likely.arrays import Floats
+from likely.core.family import Family
+from likely.core.support import COLUMN_BLOCK
 from likely.data.block import joined
 from likely.data.table import Table, open_table
-from likely.families.base import Family
-from likely.families.support import COLUMN_BLOCK
 from likely.sklearn.adapter import RandomState, TableAdapter, renamed, seed_of
 
 

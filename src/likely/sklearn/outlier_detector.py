@@ -10,8 +10,8 @@ from sklearn.base import OutlierMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from likely.arrays import Floats, Integers
+from likely.core.family import Family
 from likely.errors import DataError
-from likely.families.base import Family
 from likely.sklearn.adapter import RandomState, TableAdapter
 
 _LEVEL = 0.01

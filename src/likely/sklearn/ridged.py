@@ -7,20 +7,20 @@ scikit-learn count on `reg_covar` to carry them through those, so the last steps
 import numpy as np
 
 from likely.arrays import Floats
+from likely.core.request import ChosenColumns, Request
 from likely.data.block import Block
 from likely.data.table import open_table
-from likely.distributions.covariance import Dense, Diagonal
-from likely.distributions.mixture import Mixture
-from likely.distributions.multivariate_normal import MultivariateNormal
+from likely.distributions.composite.mixture import Mixture
+from likely.distributions.gaussian.covariance import Dense, Diagonal
+from likely.distributions.gaussian.multivariate_normal import MultivariateNormal
 from likely.errors import DataError
-from likely.families.mixtures.family import mixture
-from likely.families.mixtures.fit import MixtureFit
-from likely.families.mixtures.gaussians import DiagonalComponents, FullComponents
-from likely.families.mixtures.scales import Scales
-from likely.families.normal import normal
-from likely.families.request import ChosenColumns, Request
-from likely.inference.em import EM, NO_BACKGROUND, weights_of
+from likely.inference.em.em import EM, NO_BACKGROUND, weights_of
 from likely.kernels.tiles import room_for
+from likely.models.mixture.family import mixture
+from likely.models.mixture.fit import MixtureFit
+from likely.models.mixture.scales import Scales
+from likely.models.normal.components import DiagonalComponents, FullComponents
+from likely.models.normal.family import normal
 from likely.summaries.moments import Columns, column_moments
 
 _FAMILIES = {"full": "full", "tied": "full", "diag": "diagonal", "spherical": "isotropic"}

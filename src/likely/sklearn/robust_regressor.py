@@ -9,16 +9,16 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
+from likely.api.fitting import fit
 from likely.arrays import Floats
+from likely.core.model import Model
+from likely.core.support import COLUMN_BLOCK
 from likely.data.block import joined
 from likely.data.table import open_table
-from likely.distributions.normal_inverse_gamma import NormalInverseGamma
+from likely.distributions.gaussian.normal_inverse_gamma import NormalInverseGamma
 from likely.errors import DataError
-from likely.families.regression.family import regression
-from likely.families.regression.terms import complete
-from likely.families.support import COLUMN_BLOCK
-from likely.model.fitting import fit
-from likely.model.model import Model
+from likely.models.regression.family import regression
+from likely.models.regression.terms import complete
 from likely.sklearn.adapter import RandomState, TableAdapter, seed_of
 
 _DETERMINED = 1e-11  # how much of a column's length rounding may leave unexplained

@@ -5,20 +5,20 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from likely.distributions.bernoulli import Bernoulli
-from likely.distributions.categorical import Categorical
-from likely.distributions.dirichlet_multinomial import DirichletMultinomial
-from likely.distributions.mixture import Mixture
-from likely.distributions.multinomial import Multinomial
-from likely.distributions.multivariate_normal import MultivariateNormal
-from likely.distributions.multivariate_student_t import MultivariateStudentT
-from likely.distributions.normal import Normal
-from likely.distributions.poisson import Poisson
-from likely.distributions.product import Product
+from likely.distributions.composite.mixture import Mixture
+from likely.distributions.composite.product import Product
+from likely.distributions.discrete.bernoulli import Bernoulli
+from likely.distributions.discrete.categorical import Categorical
+from likely.distributions.discrete.dirichlet_multinomial import DirichletMultinomial
+from likely.distributions.discrete.multinomial import Multinomial
+from likely.distributions.discrete.poisson import Poisson
+from likely.distributions.discrete.table import ProbabilityTable
+from likely.distributions.gaussian.multivariate_normal import MultivariateNormal
+from likely.distributions.gaussian.multivariate_student_t import MultivariateStudentT
 from likely.distributions.rows.answers import RowWise
 from likely.distributions.rows.tail_probability import TailProbability
-from likely.distributions.student_t import StudentT
-from likely.distributions.table import ProbabilityTable
+from likely.distributions.scalar.normal import Normal
+from likely.distributions.scalar.student_t import StudentT
 
 SHAPE = np.array([[4, 1, 2], [1, 3, -1], [2, -1, 5.0]])
 HEAVY = MultivariateStudentT(5, [1, 2, 3], SHAPE)

@@ -11,7 +11,7 @@ import dask
 import numpy as np
 
 from likely.data.cluster.partitions import Job, Partitions, as_source, run
-from likely.data.source import Source
+from likely.data.sources.source import Source
 from likely.errors import DataError
 
 

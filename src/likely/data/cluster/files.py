@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from likely.data.cluster.pieces import pieces
-from likely.data.parsed import Parsed
-from likely.data.parts import FilesSource
-from likely.data.source import Source
+from likely.data.sources.parsed import Parsed
+from likely.data.sources.parts import FilesSource
+from likely.data.sources.source import Source
 from likely.data.table import Table
 from likely.errors import DataError, optional
 

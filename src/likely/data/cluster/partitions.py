@@ -11,11 +11,11 @@ import cloudpickle
 import dask.base
 
 from likely import progress
+from likely.data.cells.columns import Kind
 from likely.data.cluster.rows import ClusterRows
-from likely.data.columns import Kind
-from likely.data.opening import open_source
-from likely.data.parts import PartsSource
-from likely.data.source import Source
+from likely.data.sources.opening import open_source
+from likely.data.sources.parts import PartsSource
+from likely.data.sources.source import Source
 from likely.errors import DataError
 
 # A job takes a partition and its position.

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from likely.data.columns import Kind
-from likely.data.delimited import DelimitedSource
-from likely.data.origin import Origin
-from likely.data.source import Chunk, Source
+from likely.data.cells.columns import Kind
+from likely.data.sources.grids.delimited import DelimitedSource
+from likely.data.sources.origin import Origin
+from likely.data.sources.source import Chunk, Source
 from likely.errors import DataError
 
 PIECE_BYTES = 64 * 2**20

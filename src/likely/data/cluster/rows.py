@@ -8,12 +8,12 @@ import numpy as np
 
 from likely.arrays import Label
 from likely.data.block import Block
+from likely.data.cells.labels import Vocabulary
+from likely.data.cells.leniency import STRICT, Leniency
 from likely.data.fold import merged
 from likely.data.holding import NEEDS_ALL_ROWS
-from likely.data.labels import Vocabulary
-from likely.data.leniency import STRICT, Leniency
 from likely.data.rows import PerRow, Rows
-from likely.data.source import Source
+from likely.data.sources.source import Source
 from likely.errors import DataError
 from likely.summaries.held import Held
 

@@ -11,8 +11,9 @@ import numpy as np
 from likely.arrays import Floats, Integers
 from likely.distributions import late
 from likely.distributions.base import Distribution
-from likely.distributions.categorical import Categorical
+from likely.distributions.discrete.categorical import Categorical
 from likely.distributions.joint import checked_names
+from likely.distributions.numerics.pointwise import moment, pointwise, smaller_side
 from likely.distributions.parameters import (
     FINITE,
     NOT_NEGATIVE,
@@ -21,7 +22,6 @@ from likely.distributions.parameters import (
     checked_list,
     read_only,
 )
-from likely.distributions.pointwise import moment, pointwise, smaller_side
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.registry import saveable

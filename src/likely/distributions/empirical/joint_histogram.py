@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Integers
+from likely.distributions.discrete.table_sums import masses_at, summed
 from likely.distributions.empirical.histogram import Histogram, bin_of, middles
 from likely.distributions.empirical.stacks import LoneStack
 from likely.distributions.evidence import Evidence
 from likely.distributions.joint import IMPOSSIBLE, Conditioned, Joint, patterns
 from likely.distributions.rows.stack import Stack, chosen
-from likely.distributions.table_sums import masses_at, summed
 from likely.errors import DataError
 
 

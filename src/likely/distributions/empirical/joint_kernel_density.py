@@ -10,14 +10,14 @@ import numpy as np
 import scipy
 
 from likely.arrays import Floats, Integers
-from likely.distributions.covariance import Covariance, Dense
 from likely.distributions.empirical.bounds import folded, with_images
 from likely.distributions.empirical.kernel_density import KernelDensity
 from likely.distributions.empirical.stacks import LoneStack
 from likely.distributions.empirical.sums import LeafSums
 from likely.distributions.evidence import Evidence
+from likely.distributions.gaussian.covariance import Covariance, Dense
 from likely.distributions.joint import IMPOSSIBLE, Conditioned, Joint, patterns
-from likely.distributions.roots import crossing
+from likely.distributions.numerics.roots import crossing
 from likely.distributions.rows.stack import Stack, chosen
 from likely.errors import DataError
 

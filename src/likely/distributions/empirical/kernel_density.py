@@ -10,13 +10,13 @@ import numpy as np
 from likely.arrays import Floats
 from likely.distributions import late
 from likely.distributions.base import Distribution
-from likely.distributions.covariance import Covariance, covariance_of
 from likely.distributions.empirical.bounds import checked_bounds, folded, with_images
 from likely.distributions.empirical.histogram import normalised
 from likely.distributions.empirical.sums import SortedSums
+from likely.distributions.gaussian.covariance import Covariance, covariance_of
 from likely.distributions.joint import checked_names
+from likely.distributions.numerics.pointwise import log_complement, moment, pointwise, smaller_side
 from likely.distributions.parameters import FINITE, POSITIVE, Real, checked, read_only
-from likely.distributions.pointwise import log_complement, moment, pointwise, smaller_side
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.registry import saveable

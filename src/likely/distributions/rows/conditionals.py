@@ -7,9 +7,9 @@ import numpy as np
 import scipy
 
 from likely.arrays import Floats, Integers
-from likely.distributions.roots import mixture_quantile
+from likely.distributions.numerics.roots import mixture_quantile
 from likely.distributions.rows.stack import chosen
-from likely.distributions.student_t import log_peak
+from likely.distributions.scalar.student_t import log_peak
 from likely.distributions.univariate import Univariate
 from likely.kernels.mixture_quantiles import mixture_interval
 from likely.kernels.tiles import scratch

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from likely.arrays import Floats, Integers, or_else
-from likely.distributions.covariance import Covariance, Diagonal
+from likely.distributions.gaussian.covariance import Covariance, Diagonal
 from likely.distributions.rows.conditionals import Normals
 from likely.distributions.rows.stack import Stack, certain
 from likely.kernels.diagonal import diagonal_terms

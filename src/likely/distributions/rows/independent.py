@@ -8,17 +8,17 @@ import numpy as np
 import scipy
 
 from likely.arrays import Floats, Integers, or_else
-from likely.distributions.bernoulli import Bernoulli
-from likely.distributions.categorical import Categorical
+from likely.distributions.discrete.bernoulli import Bernoulli
+from likely.distributions.discrete.categorical import Categorical
+from likely.distributions.discrete.multinomial import CountVector
 from likely.distributions.joint import Joint
-from likely.distributions.multinomial import CountVector
-from likely.distributions.normal import Normal
 from likely.distributions.rows.conditionals import Labels, Numbers, log_two_sided
+from likely.distributions.rows.count_vectors import CountVectorStack
 from likely.distributions.rows.gaussian import DiagonalStack
 from likely.distributions.rows.stack import Conditionals, Stack
 from likely.distributions.rows.student import StudentStack
-from likely.distributions.rows.tally import CountVectorStack
-from likely.distributions.student_t import AS_NORMAL, StudentT
+from likely.distributions.scalar.normal import Normal
+from likely.distributions.scalar.student_t import AS_NORMAL, StudentT
 from likely.distributions.univariate import Univariate
 from likely.kernels.labels import add_label_terms
 

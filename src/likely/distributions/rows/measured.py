@@ -7,14 +7,14 @@ import numpy as np
 import scipy
 
 from likely.arrays import Floats
-from likely.distributions.mixture import Mixture
-from likely.distributions.multivariate_normal import MultivariateNormal
-from likely.distributions.normal import Normal
+from likely.distributions.composite.mixture import Mixture
+from likely.distributions.gaussian.multivariate_normal import MultivariateNormal
 from likely.distributions.rows.answers import RowWise
 from likely.distributions.rows.gaussian import GaussianStack
 from likely.distributions.rows.noisy import NoisyStack
 from likely.distributions.rows.student import StudentStack
-from likely.distributions.student_t import StudentT
+from likely.distributions.scalar.normal import Normal
+from likely.distributions.scalar.student_t import StudentT
 from likely.errors import DataError
 
 _WIDTHS = 48

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats
-from likely.distributions.counts import CountDistribution
-from likely.distributions.elliptical import tail_strata
+from likely.distributions.discrete.counts import CountDistribution
+from likely.distributions.gaussian.elliptical import tail_strata
 from likely.distributions.rows.answers import RowWise
 from likely.distributions.univariate import Univariate
 

@@ -6,11 +6,11 @@ import numpy as np
 import scipy
 
 from likely.arrays import Floats, Integers, or_else
+from likely.distributions.numerics.saddle_point import log_gamma_ratio
 from likely.distributions.rows.conditionals import Students
 from likely.distributions.rows.gaussian import GaussianStack
 from likely.distributions.rows.stack import Stack, certain
-from likely.distributions.saddle_point import log_gamma_ratio
-from likely.distributions.student_t import log_peak, stretches
+from likely.distributions.scalar.student_t import log_peak, stretches
 from likely.kernels.patterns import observed_cells
 from likely.kernels.student import stretch_scales, subtract_falls
 from likely.kernels.tails import student_tails

@@ -3,9 +3,9 @@
 import numpy as np
 
 from likely.arrays import Floats
+from likely.distributions.discrete.table_sums import masses_at, summed
 from likely.distributions.rows.conditionals import Labels
 from likely.distributions.rows.stack import Stack
-from likely.distributions.table_sums import masses_at, summed
 
 
 class TableStack(Stack):

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from likely.api.comparing.comparison import JOINT, Comparison
 from likely.data.block import Block
-from likely.model.comparing.comparison import JOINT, Comparison
 from likely.plots.canvas import BLUE, PALE, Key, Panel
 from likely.plots.columns import (
     around_bars,

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from likely.core import summary
+from likely.core.model import Model
 from likely.errors import DataError
-from likely.model import summary
-from likely.model.model import Model
-from likely.model.shapes import ShapeModel
+from likely.models.shapes.model import ShapeModel
 from likely.outlines import counted, shortened
 from likely.plots.beliefs import MOST_PANELS
 from likely.plots.canvas import Panel

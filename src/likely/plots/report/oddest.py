@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from likely.core import questions
+from likely.core.model import Model
 from likely.data.block import Block, joined
 from likely.data.fold import each
 from likely.data.rows import Rows
-from likely.model import questions
-from likely.model.model import Model
 from likely.plots.report.page import number
 
 _MOST, _FEWEST, _MOST_CELLS = 20, 5, 12

@@ -15,7 +15,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 import likely
-from likely.data.formats import is_table_name
+from likely.data.sources.formats import is_table_name
 from likely.errors import DataError, printable
 from likely.files import replacing
 from likely.muting import quietly

@@ -1,0 +1,1 @@
+"""The calls that choose among models: `fit`, `load`, `rank`, `compare` and `match`."""

@@ -1,0 +1,1 @@
+"""Drift between tables and models, and matching by distribution."""

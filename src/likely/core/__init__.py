@@ -1,0 +1,1 @@
+"""The contracts that every model keeps, and the Model that is built on them."""

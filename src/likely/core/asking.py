@@ -1,0 +1,199 @@
+"""Putting a row-wise question to a model: finding the columns, and asking each block."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from numbers import Real
+from typing import Any, cast
+
+import numpy as np
+
+from likely.arrays import Seed
+from likely.core import questions
+from likely.core.answers import Answers, Columns, gathered
+from likely.core.estimator import Fit
+from likely.core.predictor import by_name, is_soft
+from likely.core.schema import Schema
+from likely.data.block import Block, joined
+from likely.data.cells.labels import Vocabulary
+from likely.data.fold import each
+from likely.data.noise import noise_side
+from likely.data.rows import Rows
+from likely.data.sources.source import Source
+from likely.data.table import Table, open_table
+from likely.distributions.base import checked_draws, generator
+from likely.errors import DataError
+from likely.threads import ordered_map
+
+_SAMPLED_CELLS = 2**17  # at a time
+
+
+class Asking:
+    """The row-wise questions of one model."""
+
+    def __init__(self, schema: Schema, fit: Fit, draws: bool = False) -> None:
+        self._schema, self._fit, self._draws = schema, fit, draws
+        self.predictor = fit.predictor(schema.names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A Dask worker makes its own predictor, since its caches hold locks."""
+        return Asking, (self._schema, self._fit, self._draws)
+
+    def score(self, data: Any, level: float, side: Columns) -> Answers:
+        level = checked_level(level)
+        return self._asked(data, side, partial(questions.score, self.predictor, level=level))
+
+    def scores(self, data: Any, level: float, side: Columns) -> Any:
+        """`score` as a table. Reasons cost much for each block, so outliers are gathered first."""
+        table, level, predictor = open_table(data), checked_level(level), self.predictor
+        if (
+            not table.in_memory
+            or (table.source.count or 0) <= predictor.block_rows
+            or not predictor.reasons
+        ):
+            return self.score(table, level, side).table()
+        odd: dict[int, Block] = {}
+
+        def plain(block: Block) -> Columns:
+            scores = questions.score(predictor, block, level, explain=False)
+            odd[block.offset] = block.take(scores["outlier"])
+            return scores
+
+        def explained(scores: Columns) -> Columns:
+            if len(rows := np.flatnonzero(scores["outlier"])):
+                outliers = joined([odd[at] for at in sorted(odd)])
+                told = each(
+                    outliers,
+                    partial(questions.reasons, predictor, level=level),
+                    predictor.block_rows,
+                )
+                for name, values in gathered(told, len(rows)).items():
+                    scores[name][rows] = values
+            return scores
+
+        return self._asked(table, side, plain)._replace(finish=explained).table()
+
+    def assign(self, data: Any, probabilities: bool, side: Columns) -> Answers:
+        return self._asked(
+            data, side, lambda block: questions.assign(self.predictor, block, probabilities)
+        )
+
+    def predict(
+        self, data: Any, column: str | int, level: float, probabilities: bool, side: Columns
+    ) -> Answers:
+        asked = self._schema.position(column), checked_level(level), probabilities
+        return self._asked(
+            data, side, lambda b: questions.predict(self.predictor, b, *asked), asked[0]
+        )
+
+    def impute(self, data: Any, draw: bool, seed: Seed, side: Columns) -> Answers:
+        if seed is not None and not draw:
+            raise DataError("seed is for random draws. Add draw=True, or leave it out.")
+        table, believed, stream = open_table(data), self, 0
+        if draw:
+            rng = generator(seed)
+            believed = Asking(self._schema, self._fit.one_belief(rng), draws=True)
+            stream = int(rng.integers(2**62))
+        own_names, lacking = self._schema.found_in(table)
+
+        def answer(block: Block) -> Columns:
+            rng = np.random.default_rng([stream, block.offset]) if draw else None
+            filled = questions.impute(believed.predictor, block, rng)
+            named = {own_names[self._schema.position(name)]: new for name, new in filled.items()}
+            return {name: new for name, new in named.items() if name not in lacking}
+
+        return believed._asked(table, side, answer)._replace(random=draw)
+
+    def sample(self, n: int, given: Mapping[Any, Any], seed: Seed) -> Columns:
+        rng, n, evidence = generator(seed), checked_draws(n), self.evidence(given)
+        size = max(_SAMPLED_CELLS // (len(self._schema.names) + 3), 4096, self.predictor.draw_rows)
+        if n <= size:
+            return self.predictor.draw(n, evidence, rng)
+        from likely.kernels.normal_draws import QuickGenerator
+
+        stream = int(rng.integers(2**62))
+
+        def drawn(first: int) -> Columns:
+            own = QuickGenerator(np.random.SFC64([stream, first]))
+            return self.predictor.draw(min(size, n - first), evidence, own)
+
+        return gathered(ordered_map(drawn, range(0, n, size)), n)
+
+    def named_evidence(self, given: Mapping[Any, Any]) -> dict[Any, Any]:
+        return by_name(self.evidence(given), self._fit.distribution)
+
+    def evidence(self, given: Mapping[Any, Any]) -> dict[int, Any]:
+        """Values by position, with names and labels matched as they are in data."""
+        if not isinstance(given, Mapping):
+            raise DataError(f"given must be a dict such as {{'x': 1.5}}, not {given!r}.")
+        values = {self._schema.position(column): value for column, value in given.items()}
+        names = self._schema.names
+        for at in values.keys() & self._fit.labels.keys():
+            if not is_soft(values[at]):
+                uncased = self._schema.leniency(names).uncased(names[at])
+                values[at] = Vocabulary(self._fit.labels[at], uncased).spelled(values[at])
+        return values
+
+    def _asked(
+        self,
+        data: Any,
+        side: Columns,
+        answer: Callable[[Block], Columns],
+        unread: int | None = None,
+    ) -> Answers:
+        table = open_table(data)
+        rows = read_rows(self._schema, self._fit, table, side, unread=unread)
+        if rows.censored:
+            raise DataError("Censored rows can be fitted, but questions need exact values.")
+        if not rows.remote:
+            return Answers(table, self._chunks(rows.once(), answer))
+        choice = rows.choice  # type: ignore[attr-defined]
+
+        def of_part(part: Source, index: int) -> Answers:
+            return Answers(Table(part), self._chunks(choice.rows(part, index), answer))
+
+        known = self._fit.labels.get(-1 if unread is None else unread, ())
+        worded = ("prediction",) * any(isinstance(label, str) for label in known)
+        return Answers(table, self._chunks(rows, answer), of_part, ("reason", "expected", *worded))
+
+    def _chunks(self, rows: Rows, answer: Callable[[Block], Columns]) -> Iterator[Columns]:
+        answered, size = False, self.predictor.block_rows
+        # Equal blocks keep both cores busy to the end. Draws must not depend on the rows' number.
+        if not self._draws and rows.count and rows.count > size:
+            size = -(-rows.count // (2 * -(-rows.count // (2 * size))))
+        for chunk in each(rows, answer, size):
+            answered = True
+            yield chunk
+        if not answered:  # no rows still have columns, of the usual types
+            blank = Block(np.full((1, len(rows.names)), np.nan), labels=rows.labels)
+            yield {name: values[:0] for name, values in answer(blank).items()}
+
+
+def read_rows(
+    schema: Schema,
+    fit: Fit,
+    table: Table,
+    side: Columns,
+    weights: Any = None,
+    unread: int | None = None,
+) -> Rows:
+    """The model's columns of `table`. Column `unread` is taken as empty, and need not be there."""
+    needed, noise = fit.estimator.side, side.get("noise")
+    side = {name: value for name, value in side.items() if name != "noise"}
+    for name in side.keys() - needed.keys():
+        raise DataError(f"A model of lk.{fit.estimator.name}() takes no {name}.")
+    for name, column in needed.items():
+        if name not in side and not table.named:
+            raise DataError(f"These rows need their {name}. Give {name}=, or a column {column!r}.")
+    names, absent = schema.found_in(table, unread)
+    labels = {names[at]: known for at, known in fit.labels.items()}
+    if noise is not None:
+        side |= noise_side(noise, schema.names[: -1 if schema.by else None])
+    absent += [] if unread is None else [names[unread]]
+    table = table.read_with(schema.leniency(names))
+    return table.rows(names, labels=labels, weights=weights, side=needed | side, absent=absent)
+
+
+def checked_level(level: Any) -> float:
+    if not (isinstance(level, Real) and 0 < cast(float, level) < 1):
+        raise DataError(f"The level must be a number between 0 and 1, not {level!r}.")
+    return float(level)

@@ -1,0 +1,362 @@
+"""Families with sufficient statistics: one pass, and updating is merging."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from likely.checks import Verdicts
+from likely.core.estimator import Estimator, Fit, Record
+from likely.core.request import Method, Request
+from likely.core.support import COLUMN_BLOCK, checked_fold
+from likely.core.uncertainty import Posterior, Uncertainty, estimated, like
+from likely.data.block import Block
+from likely.data.rows import Rows
+from likely.distributions.base import Distribution
+from likely.distributions.discrete.delta import Delta
+from likely.distributions.discrete.dirichlet import Dirichlet
+from likely.distributions.univariate import Univariate
+from likely.errors import DataError, unknown
+from likely.registry import saveable
+from likely.summaries.summary import Statistics
+
+
+class Exact(Estimator):
+    """An estimator whose likelihood depends on the rows only through their `Statistics`."""
+
+    block_cells: ClassVar[int] = 2 * COLUMN_BLOCK
+
+    @abstractmethod
+    def summarise(self, block: Block) -> Any: ...
+
+    @abstractmethod
+    def maximum(self, seen: Any, columns: tuple[str, ...]) -> Distribution:
+        """The maximum likelihood fit, or an error that says why there is none."""
+
+    @abstractmethod
+    def log_likelihood(self, seen: Any, at: Any) -> float: ...
+
+    @abstractmethod
+    def curvature(self, seen: Any, at: Any) -> Uncertainty:
+        """The standard errors of the maximum likelihood fit `at`."""
+
+    @abstractmethod
+    def free_parameters(self, seen: Any) -> int: ...
+
+    def fit(self, rows: Rows, request: Request) -> Fit:
+        fit = self.extended(None, rows, request.method, request.prior, False)
+        return fit if request.prior is None else checked(fit)
+
+    def extended(
+        self, earlier: Any, rows: Rows, method: Method, prior: Any, forgetful: bool
+    ) -> Fit:
+        """The fit to these rows and to those in the summary `earlier`."""
+        seen = self.summary(rows)
+        seen = seen if earlier is None else earlier.merge(seen)
+        return self.fit_of(seen, rows.names, method, prior, forgetful)
+
+    def summary(self, rows: Rows) -> Any:
+        return checked_fold(
+            self, rows, self.summarise, max(self.block_cells // len(rows.names), 2048)
+        )
+
+    def fit_of(
+        self, seen: Any, columns: tuple[str, ...], method: Method, prior: Any, forgetful: bool
+    ) -> "ExactFit":
+        return ExactFit(self, columns, seen, forgetful)
+
+    def without_rows(self, fit: "ExactFit") -> Fit:
+        """For a family whose summary is the values themselves."""
+        return fit
+
+    def labels_in(self, seen: Any) -> tuple[tuple[Any, ...], ...]:
+        """Each column's labels, if the columns are of labels."""
+        return ()
+
+    def notes(self, seen: Any, at: Any) -> tuple[str, ...]:
+        """What a reader should know of this fit."""
+        return ()
+
+    def could_give(self, seen: Any, width: int) -> bool:
+        """Whether `summarise` could have made this of so many columns, as a file may claim."""
+        return True
+
+
+class Conjugate(Exact):
+    """An exact estimator whose posterior is of the same kind as its prior."""
+
+    methods: ClassVar[tuple[Method, ...]] = ("ml", "map", "bayes")
+    prior_names: Any = ()  # the parameter that a prior given as a dict may name
+
+    @property
+    @abstractmethod
+    def prior_kind(self) -> tuple[type[Distribution], str]:
+        """The conjugate prior's class, and an example of one."""
+
+    @abstractmethod
+    def posterior(self, prior: Any, seen: Any) -> Any:
+        """The belief after the rows in `seen`. A prior of None is the reference prior."""
+
+    @abstractmethod
+    def predictive(self, posterior: Any, seen: Any) -> Distribution: ...
+
+    @abstractmethod
+    def at(self, point: Any, seen: Any) -> Distribution:
+        """The distribution of a row, at one point of the posterior's variables."""
+
+    def proper_reference(self, seen: Any) -> Any:
+        """The reference prior, if it is a distribution."""
+        return None
+
+    def complete(self, seen: Any) -> bool:
+        """False if empty cells were filled in, so that `posterior` is well placed but too sure."""
+        return True
+
+    def require_posterior(self, seen: Any) -> None:
+        """Refuse rows that are not `complete`, if the belief cannot be `widened` for them."""
+
+    def widened(self, belief: Any, seen: Any) -> Any:
+        """The posterior after rows that are not `complete`."""
+        return belief
+
+    def checked_prior(self, prior: Any) -> Any:
+        if isinstance(prior, Mapping) and len(prior) == 1:
+            ((name, prior),) = prior.items()
+            if name not in self.prior_names:
+                raise unknown("parameter with a conjugate prior called", name, self.prior_names)
+        kind, example = self.prior_kind
+        if prior is not None and not isinstance(prior, kind):
+            given = prior._kind if isinstance(prior, Distribution) else type(prior).__name__
+            raise DataError(
+                f"The prior of this lk.{self.name}() must be a {kind.__name__}, "
+                f"such as lk.{example}, not a {given}."
+            )
+        if isinstance(prior, Univariate) and prior._shape:
+            raise DataError("A prior's parameters must be plain numbers, not arrays.")
+        return prior
+
+    def is_conjugate(self, priors: Mapping[Any, Any]) -> bool:
+        kind = self.prior_kind[0]
+        return len(priors) == 1 and all(
+            name in self.prior_names and isinstance(prior, kind) for name, prior in priors.items()
+        )
+
+    def central_point(self, posterior: Any) -> Any:
+        """The posterior's mean, unless that may not exist."""
+        return posterior.mean
+
+    def fit_of(
+        self, seen: Any, columns: tuple[str, ...], method: Method, prior: Any, forgetful: bool
+    ) -> "ExactFit":
+        if method == "ml":
+            return ExactFit(self, columns, seen, forgetful)
+        return ConjugateFit(self, columns, seen, forgetful, method, prior)
+
+
+@saveable
+@dataclass(frozen=True)
+class ExactFit(Fit):
+    """A maximum likelihood fit, all of which follows from its summary."""
+
+    estimator: Exact
+    columns: tuple[str, ...]
+    seen: Statistics
+    forgetful: bool
+    _: KW_ONLY
+    passes: int = 1
+    converged: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.seen.weight:
+            raise DataError("There are no usable rows: every cell to be fitted is empty.")
+        # So that a fit that cannot be made fails now.
+        self.__dict__["estimate"] = self.estimator.maximum(self.seen, self.columns)
+
+    @cached_property
+    def estimate(self) -> Any:
+        """The distribution of a row at the point estimate. A pickle does not hold it."""
+        return self.estimator.maximum(self.seen, self.columns)
+
+    @cached_property
+    def distribution(self) -> Any:
+        return self.estimate
+
+    @cached_property
+    def prior(self) -> Any:
+        return None
+
+    @property
+    def record(self) -> Record:
+        notes = self.estimator.notes(self.seen, self.estimate)
+        return Record(
+            int(self.seen.cells), self.seen.weight, self.passes, self.converged, "", notes
+        )
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        return float(self.estimator.log_likelihood(self.seen, self.estimate))
+
+    @property
+    def free_parameters(self) -> int:
+        return self.estimator.free_parameters(self.seen)
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        return self.estimator.curvature(self.seen, self.estimate)
+
+    @property
+    def labels(self) -> Mapping[int, Any]:
+        return dict(enumerate(self.estimator.labels_in(self.seen)))
+
+    def update(self, rows: Rows, forget: float) -> Fit:
+        earlier = self.seen if forget == 1 else self.seen.scaled(forget)
+        forgetful = self.forgetful or forget < 1
+        return self.estimator.extended(earlier, rows, self.method, self.prior, forgetful)
+
+    def without_rows(self) -> Fit:
+        return self.estimator.without_rows(self)
+
+    def faded(self, forget: float) -> Fit:
+        return self.estimator.fit_of(
+            self.seen.scaled(forget), self.columns, self.method, self.prior, True
+        )
+
+    def warnings(self, unconverged_by_choice: bool) -> list[str]:
+        return [] if self.converged else super().warnings(unconverged_by_choice)
+
+    def merge(self, other: Any) -> Fit:
+        if not isinstance(other, ExactFit):
+            return other.merge(self)
+        if self.prior != other.prior:
+            raise DataError(
+                f"The models have different priors, {self.prior} and {other.prior}. "
+                "A merge counts one prior once, so fit both with the same."
+            )
+        seen, forgetful = self.seen.merge(other.seen), self.forgetful or other.forgetful
+        return self.estimator.fit_of(seen, self.columns, self.method, self.prior, forgetful)
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    def checks(self) -> Verdicts:
+        estimator, width = self.estimator, self.width
+        return {"columns": estimator.spans(width), "seen": estimator.could_give(self.seen, width)}
+
+
+@saveable
+@dataclass(frozen=True)
+class ConjugateFit(ExactFit):
+    """A MAP or Bayesian fit. `belief` is the posterior, whichever of the two is reported."""
+
+    estimator: Conjugate
+    method: Method = "bayes"
+    prior: Any = None
+
+    def __post_init__(self) -> None:
+        if self.method == "bayes":
+            self.estimator.require_posterior(self.seen)
+        if self.method == "map":
+            _ = self.estimate
+        elif self.prior is None:  # only then can the posterior be improper
+            _ = self.belief
+
+    @cached_property
+    def belief(self) -> Any:
+        return self.estimator.posterior(self.prior, self.seen)
+
+    @cached_property
+    def estimate(self) -> Any:
+        return self.estimator.at(
+            self.belief.mode if self.method == "map" else self._inside, self.seen
+        )
+
+    @cached_property
+    def distribution(self) -> Any:
+        if self.method == "map":
+            return self.estimate
+        return self.estimator.predictive(self.belief, self.seen)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        values = estimated(self.estimate)
+        if self.method == "map":
+            return values
+        return {name: like(own, self.belief.marginal(name).mean) for name, own in values.items()}
+
+    @property
+    def posterior(self) -> Any:
+        return Delta(self.parameters) if self.method == "map" else self._whole_belief
+
+    @cached_property
+    def log_evidence(self) -> float | None:
+        """Likelihood times prior over posterior, which is the same at every point."""
+        prior = self.prior or self.estimator.proper_reference(self.seen)
+        if prior is None or self.forgetful or not self.estimator.complete(self.seen):
+            return None
+        point = self._inside
+        likelihood = self.estimator.log_likelihood(self.seen, self.estimator.at(point, self.seen))
+        return float(
+            likelihood + prior.logpdf(_for(prior, self.belief, point)) - self.belief.logpdf(point)
+        )
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        return Posterior(estimated(self.estimate), self._marginals, self._draws)
+
+    def one_belief(self, rng: np.random.Generator) -> Fit:
+        if self.method == "map":
+            return self
+        drawn = ConjugateFit(self.estimator, self.columns, self.seen, True, "bayes", self.prior)
+        drawn.__dict__["distribution"] = self._draws(1, rng)[0]
+        return drawn
+
+    def checks(self) -> Verdicts:
+        self.estimator.checked_prior(self.prior)
+        return super().checks()
+
+    @cached_property
+    def _whole_belief(self) -> Any:
+        estimator, belief = self.estimator, self.belief
+        estimator.require_posterior(self.seen)
+        return belief if estimator.complete(self.seen) else estimator.widened(belief, self.seen)
+
+    @property
+    def _inside(self) -> Any:
+        return self.estimator.central_point(self.belief)
+
+    @property
+    def _marginals(self) -> dict[str, Any]:
+        return {name: self._whole_belief.marginal(name) for name in estimated(self.estimate)}
+
+    def _draws(self, n: int, rng: np.random.Generator) -> list[Distribution]:
+        belief = self._whole_belief
+        if isinstance(belief, Univariate):  # one draw from each slice is far steadier
+            points = belief.quantile((np.arange(n) + rng.random(n)) / n)
+        elif isinstance(points := belief.sample(n, rng), dict):
+            points = [{name: points[name][at] for name in points} for at in range(n)]
+        return [self.estimator.at(point, self.seen) for point in points]
+
+
+def checked(fit: Fit) -> Fit:
+    """`fit`, once its prior is known to suit its rows, which updates then need not check."""
+    if isinstance(fit, ConjugateFit):
+        _ = fit.belief
+    return fit
+
+
+def _for(prior: Any, posterior: Any, point: Any) -> Any:
+    """A point of the posterior, by label if the prior has its labels in another order."""
+    if isinstance(prior, Dirichlet) and isinstance(prior.counts, Mapping):
+        return like(posterior.counts, point)
+    return point
+
+
+def improper(cause: str, example: str) -> DataError:
+    return DataError(
+        f"Without a prior the posterior is improper, since {cause}. "
+        f"Give one, such as prior=lk.{example}."
+    )

@@ -1,0 +1,88 @@
+"""The tables of `score`, `assign`, `predict` and `impute` for one block, from any predictor."""
+
+from typing import Any
+
+import numpy as np
+
+from likely.core.predictor import NamedArrays, Predictor
+from likely.data.block import Block
+from likely.errors import DataError
+from likely.kernels.finishing import likeliest
+
+
+def score(predictor: Predictor, block: Block, level: float, explain: bool = True) -> NamedArrays:
+    """Without `explain`, the reasons are blank, read-only and take no memory."""
+    tail = predictor.tail(block)
+    outlier = tail.probability < level
+    scores = {
+        "log_density": tail.log_density,
+        "tail_probability": tail.probability,
+        "outlier": outlier,
+    }
+    scores |= _no_reasons(predictor, len(block), np.full if explain else _repeated)
+    if explain and predictor.reasons and len(odd := np.flatnonzero(outlier)):
+        for name, values in reasons(predictor, block.take(odd), level).items():
+            scores[name][odd] = values
+    return scores | dict(tail.more)
+
+
+def reasons(predictor: Predictor, outliers: Block, level: float) -> NamedArrays:
+    """Each outlier's `reason` and `expected`."""
+    found = _no_reasons(predictor, len(outliers), np.full)
+    rows = np.flatnonzero((outliers.cells == outliers.cells).any(axis=1))
+    if len(rows):
+        columns, expected = predictor.oddest(outliers.take(rows), level)
+        found["reason"][rows] = np.array(predictor.names, dtype=object)[columns]
+        for at in np.unique(columns).tolist():
+            chosen = (columns == at) & ~np.isnan(expected)
+            found["expected"][rows[chosen]] = predictor.written(expected[chosen], at)
+    return found
+
+
+def assign(predictor: Predictor, block: Block, probabilities: bool) -> NamedArrays:
+    responsibilities, numbers = predictor.responsibilities(block), predictor.component_numbers
+    best, probability = likeliest(responsibilities)
+    answers = {"component": numbers[best], "probability": probability}
+    if probabilities:
+        each = zip(numbers.tolist(), responsibilities.T, strict=True)
+        answers |= {f"component_{number}": values for number, values in each}
+    return answers
+
+
+def predict(
+    predictor: Predictor, block: Block, column: int, level: float, probabilities: bool
+) -> NamedArrays:
+    if column in predictor.labels:
+        return _predicted_labels(predictor, block, column, probabilities)
+    if probabilities:
+        name = predictor.names[column]
+        raise DataError(f"probabilities is for labels, and {name!r} is a number.")
+    conditional = predictor.conditional(block, column)
+    cells = conditional.mean(), *conditional.interval(level)
+    named = zip(("prediction", "lower", "upper"), cells, strict=True)
+    return {name: predictor.written(values, column) for name, values in named}
+
+
+def impute(predictor: Predictor, block: Block, rng: np.random.Generator | None) -> NamedArrays:
+    return predictor.columns(predictor.fill(block, rng))
+
+
+def _predicted_labels(predictor: Predictor, block: Block, column: int, every: bool) -> NamedArrays:
+    table = predictor.probabilities(block, column)
+    best, probability = likeliest(table)
+    answers = {"prediction": predictor.written(best, column), "probability": probability}
+    if every:
+        for label, values in zip(predictor.labels[column], table.T, strict=True):
+            answers[f"probability_{label}" if str(label) in answers else str(label)] = values
+    return answers
+
+
+def _no_reasons(predictor: Predictor, count: int, blank: Any) -> NamedArrays:
+    if not predictor.reasons:
+        return {}
+    nothing = np.nan if predictor.expects_numbers else None
+    return {"reason": blank(count, None), "expected": blank(count, nothing)}
+
+
+def _repeated(count: int, value: Any) -> Any:
+    return np.broadcast_to(np.array(value), count)

@@ -1,0 +1,137 @@
+"""Which columns a model is of, and how they are found in other data."""
+
+from collections.abc import Collection, Sequence
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from likely.checks import Verdicts, distinct
+from likely.core.family import Family
+from likely.data.aligning import by_number
+from likely.data.cells.leniency import STRICT, Leniency
+from likely.data.sources.source import position_of
+from likely.data.table import Table
+from likely.errors import DataError, listed
+from likely.registry import saveable
+
+
+@saveable
+class Schema(NamedTuple):
+    """The columns of a model.
+
+    Attributes:
+        named: whether the data had names. If not, `names` are "x0", "x1" and so on.
+        width: how many columns the data had in all.
+        left_out: why each other column was passed over, where the user did not choose.
+        by: the column of groups, which is the last of `names`, if there is one.
+        lenient: whether stray cells among numbers count as unknown.
+        any_case: whether labels match in any case, as they do in a model of format 1.
+        declared: the columns whose labels the user listed.
+        merged: some texts that the fit read as a label in another case, each with that label.
+    """
+
+    names: tuple[str, ...]
+    named: bool
+    width: int
+    left_out: dict[str, str]
+    by: str | None = None
+    lenient: bool = False
+    any_case: bool = True
+    declared: tuple[str, ...] = ()
+    merged: tuple[tuple[str, str], ...] = ()
+
+    def for_family(self, family: Family) -> "Schema":
+        """With how a new fit of the family reads cells."""
+        declared = tuple(filter(family.declares_labels, self.names))
+        return self._replace(lenient=family.lenient, any_case=False, declared=declared)
+
+    def leniency(self, names: Sequence[str]) -> Leniency:
+        """How to read a table that has these names for the model's columns."""
+        if not (self.lenient or self.any_case or self.declared):
+            return STRICT
+        exact = [own for own, name in zip(names, self.names, strict=True) if name in self.declared]
+        return Leniency(self.lenient, self.any_case, exact)
+
+    def position(self, column: str | int) -> int:
+        """Where a column is among the model's. Unnamed ones go by their place in the data."""
+        if isinstance(column, Integral) and not self.named and f"x{column}" in self.names:
+            column = f"x{column}"
+        return position_of(column, self.names)
+
+    def without(self, reasons: dict[str, str], family: Family) -> "Schema":
+        if not reasons:
+            return self
+        left_out = self.left_out | reasons
+        if not (names := tuple(name for name in self.names if name not in reasons)):
+            why = ", ".join(f"{name!r} ({why})" for name, why in list(left_out.items())[:8])
+            raise DataError(f"No column suits lk.{family.name}(): {why}.")
+        return self._replace(names=names, left_out=left_out)
+
+    def found_in(self, table: Table, optional: int | None = None) -> tuple[list[str], list[str]]:
+        """The table's name for each of the model's columns, and those of them that it lacks."""
+        names, count = self.names, len(table.names)
+        if numbered := by_number(names, table.source.headings):
+            return [table.source.names[at] for at in numbered], []
+        if table.named and (self.named or set(names) <= set(table.names)):
+            whole = Table(table.source)  # censored values have their groups beside them
+            found = [
+                _found(whole, name, names, True)
+                if name == self.by
+                else _found(table, name, names, at == optional)
+                for at, name in enumerate(names)
+            ]
+            lacking = [name for name, own in zip(names, found, strict=True) if own is None]
+            return [own or name for name, own in zip(names, found, strict=True)], lacking
+        if count == self.width and not self.named:
+            return [table.names[int(name[1:])] for name in names], []
+        if count == len(names):
+            return list(table.names), []
+        if count == len(names) - 1 and optional is not None:
+            return [*table.names[:optional], "", *table.names[optional:]], [""]
+        hint = " Give a single row as [[a, b, ...]]." * (count == 1)
+        raise DataError(
+            f"The model has {len(names)} columns ({listed(names)}), but the data have {count}, "
+            f"and columns without names are matched by position.{hint}"
+        )
+
+    def checks(self) -> Verdicts:
+        names = self.names
+        return {"names": names and distinct(names), "by": self.by in (None, *names[-1:])}
+
+
+def chosen(table: Table, family: Family, columns: Any, reserved: Collection[Any]) -> Schema:
+    """The columns to fit: those asked for, or else all that suit the family.
+
+    `reserved` holds the values of other arguments, any of which may be a column's name.
+    """
+    width = len(table.names)
+    if (wanted := family.wanted(table)) is not None:
+        if columns is not None:
+            raise DataError(f"lk.{family} names its own columns, so it takes no columns=.")
+        columns = wanted
+    if columns is not None:
+        one = isinstance(columns, str | Integral)
+        names = table.find([columns] if one else list(columns))
+        if not names or len(set(names)) < len(names):
+            raise DataError(f"Choose one or more columns, each once, not [{listed(names)}].")
+        return Schema(names, table.named, width, {})
+    taken = [name for name in reserved if isinstance(name, str)]
+    names = table.names
+    if taken:
+        used = Table(table.source).find(taken)
+        names = tuple(name for name in names if name not in used)
+    if not names:
+        raise DataError("There are no columns to fit: the data are empty.")
+    left_out = family.passed_over(table, names) if len(names) > 1 else {}
+    return Schema(names, table.named, width, {}).without(left_out, family)
+
+
+def _found(table: Table, name: str, every: Collection[str], optional: bool) -> str | None:
+    try:
+        (own,) = table.find([name])
+        if own != name and own in every:  # a table with t alone, for a model of both T and t
+            raise DataError(f"The data has only {own!r}, which is another of its columns.")
+        return own
+    except DataError as error:
+        if optional:
+            return None
+        raise DataError(f"The model needs column {name!r}. {error}") from None

@@ -1,0 +1,115 @@
+"""The summary that a model prints."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from likely.core.estimator import Fit
+from likely.core.family import Family
+from likely.core.schema import Schema
+from likely.distributions.composite.mixture import Mixture
+from likely.distributions.describing import MOST_ROWS, by_variable
+from likely.distributions.joint import Joint
+from likely.errors import DataError
+from likely.outlines import Outline, Sheet, as_text, counted
+
+_METHODS = {
+    "ml": "maximum likelihood",
+    "map": "MAP",
+    "bayes": "Bayes",
+    "bhattacharyya": "least distance",
+}
+_LABELS = "A label is shown as the commonest in its group, with its share of the group."
+_ESTIMATES = (
+    "The standard error is how far off an estimate may well be. The true value is between the "
+    "last two figures, with 95% confidence."
+)
+
+
+def summary(family: Family, schema: Schema, fit: Fit) -> Outline:
+    left_out = schema.left_out
+    lines = [heading(family, schema, fit)]
+    for reason in dict.fromkeys(left_out.values()):
+        names = [name for name, why in left_out.items() if why == reason]
+        lines.append(f"Left out ({reason}): {few(names)}")
+    if merged := schema.merged:
+        pairs = [f"{text!r} as {label!r}" for text, label in merged]
+        lines.append(f"Read in another case: {few(pairs, 5)}")
+    return [*lines, "", *body(schema, fit), "", figures(fit), *fit.notes, *fit.warnings(False)]
+
+
+def heading(family: Family, schema: Schema, fit: Fit) -> str:
+    record, count = fit.record, len(schema.names)
+    weight = f" of total weight {record.weight:,.6g}" * (record.weight != record.rows)
+    columns = f"{count} columns" if count > 1 else schema.names[0] if schema.named else "1 column"
+    method = _METHODS.get(fit.method, fit.method)
+    return f"{family} by {method}: {counted(record.rows, 'row')}{weight}, {columns}"
+
+
+def body(schema: Schema, fit: Fit) -> Iterator[str | Sheet]:
+    if (own := fit.described(schema.names)) is not None:
+        yield Sheet(own, meaning=_LABELS * bool(fit.labels))
+        return
+    if schema.by:
+        within = schema._replace(names=schema.names[:-1], by=None)
+        for label, group in list(fit.groups.items())[:MOST_ROWS]:
+            yield from (
+                f"{schema.by} = {label}: {group.record.rows:,} rows",
+                *body(within, group),
+                "",
+            )
+        yield f"{len(fit.groups):,} groups"
+        return
+    if not fit.lists_parameters and isinstance(fit.distribution, Mixture | Joint):
+        yield from by_variable(fit.distribution, schema.names, fit.clusters is not None)
+        return
+    columns = {"estimate": fit.parameters}
+    try:
+        low, high = zip(*fit.uncertainty.intervals(0.95).values(), strict=True)
+        columns["std. error"] = fit.uncertainty.standard_errors()
+        columns["2.5%"], columns["97.5%"] = (
+            dict(zip(fit.parameters, e, strict=True)) for e in (low, high)
+        )
+    except DataError:
+        pass
+    flat = [dict(_entries(values)) for values in columns.values()]
+    table = [
+        [name, *(format(own[name], ".6g" * isinstance(own[name], Real)) for own in flat)]
+        for name in list(flat[0])[:MOST_ROWS]
+    ]
+    if table:
+        yield Sheet([["", *columns], *table], meaning=_ESTIMATES * (len(columns) > 1))
+    else:
+        yield from by_variable(fit.distribution, schema.names)
+    if len(flat[0]) > MOST_ROWS:
+        yield f"and {len(flat[0]) - MOST_ROWS:,} more"
+
+
+def described(distribution: Any, names: Sequence[str], apart: bool = True) -> list[str]:
+    """The lines of a table with a row for each variable."""
+    return as_text(by_variable(distribution, names, apart=apart)).splitlines()
+
+
+def figures(fit: Fit) -> str:
+    found = [f"Log-likelihood {fit.log_likelihood:,.2f}", f"BIC {fit.bic:,.2f}"]
+    if fit.log_evidence is not None:
+        found.append(f"log evidence {fit.log_evidence:,.2f}")
+    if fit.record.iterations > 1 and fit.record.converged:
+        found.append(f"converged in {fit.record.iterations} passes")
+    return ", ".join(found) + "."
+
+
+def few(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def _entries(values: Mapping[str, Any]) -> Iterator[tuple[str, float]]:
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            yield from ((f"P({label})", number) for label, number in value.items())
+        elif np.ndim(value):
+            yield from ((f"{name}[{at}]", number) for at, number in enumerate(np.ravel(value)))
+        else:
+            yield name, value

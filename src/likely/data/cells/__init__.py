@@ -1,0 +1,1 @@
+"""What a cell means: numbers, labels, dates and empty cells."""

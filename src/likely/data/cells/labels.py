@@ -1,0 +1,166 @@
+"""Turning a column of labels into codes."""
+
+import re
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats, Label
+from likely.data.cells.columns import Cells, Column, Place, as_cells, shifted
+from likely.data.cells.leniency import Uncased
+from likely.data.cells.spelling import trimmed
+from likely.data.sources.source import CHUNK_ROWS
+from likely.errors import DataError
+
+# A number as a program prints it. "007" and "1.10" are codes, and stay apart from 7 and 1.1.
+_PRINTED = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.0|(\.[0-9]*[1-9]))?")
+_LETTERS = re.compile(r"[^\W_]+(?:'[^\W_]+)?")
+_SHORT_WORDS = frozenset({"no", "ok", "of", "on", "or", "to", "up", "ja", "sí", "да"})
+# Letters that spell no word: a genotype or a rating such as AAbb or AAA, or any without a vowel.
+_NO_WORD = re.compile(r"((.)\2+)+|[^aeiouy\x80-\U0010ffff]+")
+
+
+def label_key(label: Any, uncased: Uncased = "words") -> Hashable:
+    """What two spellings of one label share: "Yes" and " yes", "1" and 1, "true" and True."""
+    if not isinstance(label, str):
+        # These have one spelling, which is how a text file holds them.
+        if type(label).__name__ not in ("Interval", "Period", "UUID", "date"):
+            return label
+        label = str(label)
+    text = trimmed(label)
+    if uncased == "all":
+        text = text.casefold()
+    elif uncased == "words" and not (text.islower() and text.isascii()):
+        text = _LETTERS.sub(_uncased_word, text)
+    if printed := _PRINTED.fullmatch(text):
+        return float(text) if printed[3] else int(text.removesuffix(".0"))
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _uncased_word(found: re.Match[str]) -> str:
+    """A word loses its case. A code or a symbol, such as Aa or mW, means something by it."""
+    letters, lower = found[0], found[0].casefold()
+    cased_as_word = letters.isupper() or letters[1:].islower()
+    is_word = len(lower) > 2 and lower.replace("'", "").isalpha() and not _NO_WORD.fullmatch(lower)
+    return lower if cased_as_word and (is_word or lower in _SHORT_WORDS) else letters
+
+
+class Vocabulary:
+    """One column's labels: those known beforehand, then new ones in order of first appearance.
+
+    Attributes:
+        merged: the label for which each text in another case was read.
+    """
+
+    def __init__(self, known: Iterable[Label], uncased: Uncased = "words") -> None:
+        self.labels, self.uncased = tuple(known), uncased
+        self.merged: dict[str, str] = {}
+        self._exact = {label: code for code, label in enumerate(self.labels)}
+        self._declared: dict[Label, int] = {}  # the codes of new labels from a categorical column
+
+    @cached_property
+    def _codes(self) -> dict[Hashable, int]:
+        return {self._key(label): code for label, code in reversed(self._exact.items())}
+
+    def _key(self, label: Label) -> Hashable:
+        return label_key(label, self.uncased)
+
+    def find(self, label: Label) -> int | None:
+        """The position of the label that this is a spelling of, if there is one."""
+        return self._exact[label] if label in self._exact else self._codes.get(self._key(label))
+
+    def spelled(self, label: Label) -> Label:
+        """The label as it is spelled here, or as it is if it is new."""
+        return label if (code := self.find(label)) is None else self.labels[code]
+
+    def extend(self, other: "Vocabulary") -> None:
+        """Add what a worker's copy has met."""
+        known, new = len(self.labels), list[Label]()
+        for label in other.labels:
+            if label not in self._exact:
+                self._add(label, label in other._declared, known, new)
+        self.labels += tuple(new)
+        self.merged |= {text: str(self.spelled(own)) for text, own in other.merged.items()}
+
+    def _add(self, value: Any, declared: bool, known: int, new: list[Label]) -> int:
+        """The code of a value, which is appended to `new` unless it spells an earlier label."""
+        unused = known + len(new)
+        code = self._codes.setdefault(self._key(value), unused)
+        if isinstance(value, np.generic) and value.dtype.kind in "biufc":
+            value = value.item()  # not a timedelta64, which would lose its unit
+        label = str.strip(value) if isinstance(value, str) else value
+        if code < unused:
+            earlier = self.labels[code] if code < known else new[code - known]
+            if not (isinstance(label, str) and isinstance(earlier, str)):
+                return code
+            if trimmed(label) == trimmed(earlier):
+                return code
+            if not (declared and earlier in self._declared):
+                self.merged[label] = earlier
+                return code
+            if label in self._declared:
+                return self._declared[label]
+        if declared:
+            self._declared[label] = unused
+        new.append(label)
+        return unused
+
+    def codes(self, column: Column, name: str, place: Place) -> Floats:
+        """Each cell's position among the labels, or NaN where it is empty."""
+        if isinstance(column, np.ndarray) and len(column) > CHUNK_ROWS:  # keeps the work in cache
+            return np.concatenate(
+                [
+                    self.codes(column[start : start + CHUNK_ROWS], name, shifted(place, start))
+                    for start in range(0, len(column), CHUNK_ROWS)
+                ]
+            )
+        only = column[0] if isinstance(column, np.ndarray) and len(column) == 1 else None
+        if type(only) is str and only in self._exact:  # one row, as in a stream of updates
+            return np.array([self._exact[only]], float)
+        cells = _distinct_numbers(column) or as_cells(column)
+        values, positions = cells.distinct()
+        codes = np.full(len(values), np.nan)
+        new: list[Label] = []
+        try:
+            for position, value in enumerate(values):
+                if not isinstance(value, Hashable) or (
+                    isinstance(value, float) and np.isinf(value)
+                ):
+                    raise DataError(
+                        f"Column {name!r} has {value!r:.60} in"
+                        f" {place(int(np.argmax(positions == position)))}, which cannot be a"
+                        " label. Give text, a finite number or a boolean."
+                    )
+                if value in self._exact:
+                    codes[position] = self._exact[value]
+                elif not cells.spelling.is_empty(value):
+                    declared = cells.spelling.declared
+                    codes[position] = self._add(value, declared, len(self.labels), new)
+        finally:
+            self.labels += tuple(new)
+        return codes[positions]
+
+
+def _distinct_numbers(column: Column) -> Cells | None:
+    """A numeric array's distinct values, without making a Python object of each cell."""
+    if type(column) is not np.ndarray or column.dtype.kind not in "biuf" or len(column) < 1000:
+        return None
+    values = np.unique(column)
+    positions = np.searchsorted(values, column)
+    first = np.full(len(values), len(column))
+    np.minimum.at(first, positions, np.arange(len(column)))
+    order = np.argsort(first)
+    return Cells(values[order].tolist(), codes=np.argsort(order)[positions])
+
+
+def in_order(labels: Any) -> tuple[Label, ...]:
+    """Labels sorted, with numbers and the text of numbers in numeric order."""
+
+    def key(label: Any) -> tuple[int, float, str]:
+        numeric = isinstance(label, Real) or str(label).removeprefix("-").isdecimal()
+        return (0, float(label), str(label)) if numeric else (1, 0, str(label))
+
+    return tuple(sorted(labels, key=key))

@@ -1,0 +1,1 @@
+"""Tables that a person laid out: text files and sheets."""

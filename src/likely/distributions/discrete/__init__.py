@@ -1,0 +1,1 @@
+"""Distributions of counts and labels, and their conjugate priors."""

@@ -1,0 +1,1 @@
+"""Gaussian and Student t vectors, and their conjugate priors."""

@@ -1,0 +1,1 @@
+"""Quadrature, roots and special functions."""

@@ -1,1 +1,0 @@
-"""Fits that let the data speak: histograms, kernel densities, and the closest on bins."""

@@ -1,1 +1,0 @@
-"""Families fitted through their likelihood alone, with a prior for each parameter."""

@@ -1,1 +1,0 @@
-"""Mixtures: their family and fit, and each kind of component that EM can take."""

@@ -1,1 +1,0 @@
-"""Lines and planes: one column given the others."""

@@ -1,1 +1,0 @@
-"""A normal that outliers do not move."""

@@ -1,1 +1,0 @@
-"""Learning a distribution of shapes from examples."""

@@ -1,1 +1,0 @@
-"""The table model: a Bayesian mixture over number and label columns together."""

@@ -1,0 +1,67 @@
+"""Fitting Bayesian mixtures of growing size, while their prior learns from the data."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.data.block import Block
+from likely.inference.em.choice import PATIENCE, growing
+from likely.inference.em.em import EM, weights_of
+from likely.inference.em.search import Search
+from likely.inference.optimisation.ascent import Ascent, climb
+
+_COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 32)
+_STARTS = 8
+
+
+class Candidate(NamedTuple):
+    """A fitted mixture, with the ELBO: a lower bound on the log evidence for its size."""
+
+    em: EM
+    point: Floats
+    clusters: int
+    evidence: float
+
+
+def by_evidence(em: EM, sample: Block, most: int, rng: np.random.Generator) -> list[Candidate]:
+    """Ever larger mixtures, until two in a row are no better. The components must have a prior."""
+
+    def grown(count: int, smaller: Candidate | None) -> Candidate:
+        if smaller is None:
+            return candidate(em, sample, count, rng)
+        return candidate(smaller.em, sample, count, rng, smaller.point)
+
+    return growing((count for count in _COUNTS if count <= most), grown, lambda _: PATIENCE)
+
+
+def of_size(em: EM, sample: Block, count: int, rng: np.random.Generator) -> Candidate:
+    """The best mixture of `count` clusters, from the prior that one cluster favours."""
+    return candidate(candidate(em, sample, 1, rng).em, sample, count, rng, None, 32)
+
+
+def candidate(
+    em: EM,
+    sample: Block,
+    count: int,
+    rng: np.random.Generator,
+    smaller: Floats | None = None,
+    starts: int = _STARTS,
+) -> Candidate:
+    em = replace(em, components=em.components.loosened())
+    point = Search(em, sample, rng, starts).best(count, smaller).next_points[0]
+    return settled(em, point, count)
+
+
+def settled(em: EM, point: Floats, count: int) -> Candidate:
+    """After empirical Bayes updates of the prior, in turn with variational EM."""
+    for passes in (4, 12):
+        table, kind = em.table(point[None]), em.components
+        sizes = em.weight * weights_of(table)[0, :count]
+        em = replace(em, components=kind.empirical_bayes(table[0, :count, 1:], sizes))
+        peak = climb(Ascent(point[None], em.weight), em, 1e-4, passes)
+        point = peak.point
+    # The same clusters in any order are the same mixture.
+    return Candidate(em, point, count, peak.objective + math.lgamma(count + 1))

@@ -1,0 +1,236 @@
+"""The search for a mixture's highest sound peak: many cheap starts race, and the best is repaired.
+
+Every start is a division of a subsample's rows: (components, rows) of weighted responsibilities.
+So the search works for any kind of component.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from likely.arrays import Floats, Integers
+from likely.data.block import Block
+from likely.inference.em.em import EM
+from likely.inference.optimisation.ascent import Ascent
+from likely.kernels.partition import partition
+from likely.kernels.tiles import room_for
+
+_FEWEST_STARTS, _MOST_STARTS = 4, 32
+_BUDGET = 4e5  # for one pass of all the starts, in about nanoseconds
+_MOST_SPLITS, _MOST_MENDS = 24, 6
+_MANY = 32  # components, beyond which a repair makes several changes at once
+
+
+def sample_size(width: int, count: int) -> int:
+    """Enough rows to tell a good start from a poor one."""
+    each = max(256, 16 * (width + 1))
+    return max(2048, each * min(count, _MANY + (count - _MANY) * 3 // 8))
+
+
+@dataclass(frozen=True)
+class Search:
+    """A search on the rows of `sample`."""
+
+    em: EM
+    sample: Block
+    rng: np.random.Generator
+    most_starts: int = _MOST_STARTS  # with fewer, the best is not repaired either
+
+    def best(self, count: int, smaller: Floats | None = None) -> Ascent:
+        """The most promising run with `count` components. `smaller` is a good one of fewer."""
+        starts = self._affordable(count)
+        divisions = self._fresh(count, starts) if count > 1 else [self._weights[None]]
+        if smaller is not None:
+            division = self.em.responsibilities(smaller, self.sample)
+            while len(division) < count - 1:
+                division = self._splits(division, 1)[0][:, : len(self.sample)]
+            divisions += self._splits(division, max(starts // 2, 2))
+        best = self._race(divisions, count, 8)
+        # With many components, every start leaves two in one cluster, and one across two.
+        for attempt in range(count if count > 4 and self.most_starts == _MOST_STARTS else 0):
+            rival = self._race(self._repairs(best.points[0]), count, 4)
+            # Among very many, a repair that leaves another collapsed is still a step on the way.
+            mending = count > _MANY and best.flaws[0] == np.inf and attempt < _MOST_MENDS
+            lead = _standing(rival, 0) > _standing(best, best.remaining[0] + self._noise)
+            if not (mending or (lead and rival.flaws[0] < np.inf)):
+                break
+            best = rival
+        return best
+
+    @property
+    def _noise(self) -> float:
+        """A gain that a repair could owe to the luck of the subsample."""
+        return self.em.weight / len(self.sample) * self.em.components.free_parameters(1) / 4
+
+    def _affordable(self, count: int) -> int:
+        """How many starts: plenty where they are nearly free, and never very few."""
+        if self.em.components.in_python:
+            return 2 * _FEWEST_STARTS
+        cost = count * (len(self.sample) + 200) * (8 + self.em.components.size / 4)
+        return int(min(max(_BUDGET / cost, _FEWEST_STARTS), self.most_starts if count > 2 else 8))
+
+    def _race(self, divisions: list[Floats], count: int, passes: int) -> Ascent:
+        """Climb from every division, dropping the worst after `passes` and every few more."""
+        starts = self.em.initialise(self.sample, np.vstack(divisions), count)
+        ascent = Ascent(starts, self.em.weight)
+        while True:
+            for _ in range(passes):
+                ascent.advance(self.em)
+                if ascent.passes > 1 and _agreed(ascent):
+                    ascent.keep(_leaders(ascent)[:1])
+                    return ascent
+                sound = ascent.flaws < np.inf
+                if ascent.passes > 1 and 0 < np.count_nonzero(sound) < len(ascent):
+                    ascent.keep(sound)
+            ascent.keep(_leaders(ascent))
+            if len(ascent) == 1:
+                return ascent
+            passes = 3
+
+    def _fresh(self, count: int, starts: int) -> list[Floats]:
+        """Divisions of four kinds, since each kind finds peaks that the others miss."""
+        (local, standard), each = self._points, starts // 4
+        tries = 2 + int(math.log(count))
+        return [
+            self._divided(local, self._weights, (each, count, tries), rounds=2),
+            self._divided(standard, self._weights, (each, count, tries), rounds=2),
+            self._divided(standard, self._weights, (each, count, 1), rounds=0, spreading=False),
+            self._with_knot(each, count),
+        ]
+
+    def _with_knot(self, starts: int, count: int) -> Floats:
+        """Divisions in which the last group is a small knot of neighbouring rows."""
+        points, rows = self._points[1], len(self.sample)
+        division = np.zeros((starts, count, points.shape[1]))
+        broad = self._divided(points, self._weights, (starts, count - 1, 2), rounds=1)
+        division[:, :-1] = broad.reshape(starts, count - 1, -1)
+        centres = points[:, self.rng.integers(rows, size=starts)].T
+        distances = ((points[:, :rows] - centres[:, :, None]) ** 2).sum(axis=1)
+        size = int(min(max(1.5 * self.em.components.least_rows, rows / 4 / count), rows // count))
+        size = max(size, 1)
+        taken = 0.9 * (distances <= np.partition(distances, size - 1)[:, size - 1 : size])
+        division[:, :, :rows] *= 1 - taken[:, None]
+        division[:, -1, :rows] = taken * self._weights[:rows]
+        return division.reshape(starts * count, -1)
+
+    def _repairs(self, mixture: Floats) -> list[Floats]:
+        """Divisions in which the two that overlap most become one, and another becomes two."""
+        division = self.em.responsibilities(mixture, self.sample)
+        many = len(division) > _MANY  # only then is BLAS worth waking
+        overlap = np.einsum(
+            "ar,br->ab", division / self.sample.row_weights, division, optimize=many
+        )
+        sizes = division.sum(axis=1) + 1e-9 * self.em.weight
+        closeness = overlap / np.minimum.outer(sizes, sizes) + 1e-6 * sizes.min() / sizes
+        np.fill_diagonal(closeness, -1)
+        if many:
+            thin = (division / self.sample.row_weights).sum(axis=1) < self.em.components.least_rows
+            closeness[thin] += 2 * (closeness[thin] >= 0)  # these go first
+            counts = 1, len(division) // 48 + 1, len(division) // 16
+            moves = sorted({min(max(size, int(thin.sum())), len(division) // 4) for size in counts})
+            return [self._rearranged(division, closeness, count) for count in moves]
+        kept, gone = divmod(int(closeness.argmax()), len(division))
+        division[kept] += division[gone]
+        return self._splits(np.delete(division, gone, axis=0), self._affordable(len(division)) * 4)
+
+    def _rearranged(self, division: Floats, closeness: Floats, moves: int) -> Floats:
+        """The division with `moves` merges of the closest, and as many splits of the widest."""
+        divided = np.zeros((len(division), len(self._weights)))
+        divided[:, : division.shape[1]] = division
+        closeness, spreads, freed = closeness.copy(), self._spreads(division), []
+        for _ in range(moves):
+            kept, gone = pair = list(divmod(int(closeness.argmax()), len(division)))
+            closeness[pair] = closeness[:, pair] = spreads[pair] = -1
+            divided[kept] += divided[gone]
+            freed.append(gone)
+        for gone, wide in zip(freed, np.argsort(-spreads).tolist(), strict=False):
+            divided[[wide, gone]] = self._divided(self._points[0], divided[wide], (1, 2, 3), 3)
+        return divided
+
+    def _splits(self, division: Floats, most: int) -> list[Floats]:
+        """For each of the widest groups, the division with that one cut in two."""
+        widest = np.argsort(-self._spreads(division))[: min(most, _MOST_SPLITS)]
+        return [self._split(division, k) for k in widest]
+
+    def _spreads(self, division: Floats) -> Floats:
+        """Each group's summed squared distance from its own mean."""
+        points = self._points[0][:, : division.shape[1]]
+        sums = np.einsum("kr,ar->ka", division, points)
+        squares = np.einsum("kr,r->k", division, (points**2).sum(axis=0))
+        return squares - (sums**2).sum(axis=1) / np.maximum(division.sum(axis=1), 1e-300)
+
+    def _split(self, division: Floats, k: int) -> Floats:
+        """The division with group k cut in two."""
+        divided = np.zeros((len(division) + 1, len(self._weights)))
+        divided[:-1, : division.shape[1]] = division
+        divided[[k, -1]] = self._divided(self._points[0], divided[k], (1, 2, 3), rounds=3)
+        return divided
+
+    def _divided(
+        self,
+        points: Floats,
+        weights: Floats,
+        shape: tuple[int, int, int],
+        rounds: int,
+        spreading: bool = True,
+    ) -> Floats:
+        """k-means, roughly. `shape` is the number of starts, of groups, and of tries at each."""
+        division = np.empty((shape[0] * shape[1], len(weights)))
+        partition(points, weights, self.rng.random(shape), spreading, rounds, division)
+        return division
+
+    @cached_property
+    def _weights(self) -> Floats:
+        weights = np.zeros(room_for(len(self.sample)))
+        weights[: len(self.sample)] = self.sample.row_weights
+        if len(self.em.background) and len(self.sample) > 20:
+            weights[self._loneliest()] *= 1e-12
+        return weights
+
+    def _loneliest(self) -> Integers:
+        """The rows furthest from some random others, which must not seed a cluster."""
+        points, rows = self._points[0], len(self.sample)
+        nearest = np.full(rows, np.inf)
+        others, step = self.rng.permutation(rows)[:96], 1 + 2**15 // points.size
+        for first in range(0, len(others), step):
+            some = others[first : first + step]
+            gaps = points[:, None, :rows] - points[:, some, None]
+            distances = np.einsum("aor,aor->or", gaps, gaps)
+            distances[np.arange(len(some)), some] = np.inf
+            np.minimum(nearest, distances.min(axis=0), out=nearest)
+        return np.argsort(-nearest)[: rows // 8]
+
+    @cached_property
+    def _points(self) -> Floats:
+        coordinates = self.em.components.coordinates(self.sample)
+        points = np.zeros((*coordinates.shape[:2], room_for(len(self.sample))))
+        points[:, :, : len(self.sample)] = np.clip(coordinates, -1e100, 1e100)
+        return points
+
+
+def _standing(ascent: Ascent, bonus: float) -> tuple[bool, float]:
+    """How a lone run ranks: sound ones first, then by objective, less any flaw."""
+    sound = bool(ascent.flaws[0] < np.inf)
+    return sound, ascent.objectives[0] - (ascent.flaws[0] if sound else 0) + bonus
+
+
+def _agreed(ascent: Ascent) -> bool:
+    """Whether many of the runs have come to rest on the best peak, as clear clusters do."""
+    if ascent.passes > 4 or ascent.flaws[best := ascent.objectives.argmax()]:
+        return False
+    level = ascent.objectives[best] - 1e-6 * ascent.weight
+    at_rest = ascent.remaining[best] < 1e-6 * ascent.weight
+    return bool(at_rest and np.count_nonzero(ascent.objectives > level) > len(ascent) / 4 + 1)
+
+
+def _leaders(ascent: Ascent) -> Integers:
+    """The better half of the runs, without those that are degenerate or repeat a better one."""
+    sound = np.flatnonzero(ascent.flaws < np.inf)
+    runs = sound if len(sound) else np.arange(len(ascent))
+    scores = ascent.objectives[runs] - (ascent.flaws[runs] if len(sound) else 0)
+    order = np.argsort(-scores, kind="stable")
+    new = np.ones(len(runs), dtype=bool)
+    new[1:] = scores[order[1:]] < scores[order[:-1]] - 1e-5 * ascent.weight
+    return runs[order[new][: max(len(ascent) // 2, 1)]]

@@ -1,1 +1,0 @@
-"""Inference for any likelihood and any prior: optimisation, and sequential Monte Carlo."""

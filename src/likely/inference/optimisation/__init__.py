@@ -1,0 +1,1 @@
+"""Climbing to an optimum."""

@@ -1,0 +1,1 @@
+"""Posteriors that have no closed form."""

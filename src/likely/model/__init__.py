@@ -1,1 +1,0 @@
-"""Fitting, the fitted model, and its file."""

@@ -1,1 +1,0 @@
-"""Which source some rows resemble, and whether two tables are alike."""

@@ -1,1 +1,0 @@
-"""What reading and writing model files share: field types, tags and migrations."""

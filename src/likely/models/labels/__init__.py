@@ -1,0 +1,1 @@
+"""Families of labels, and of their counts."""

@@ -1,0 +1,1 @@
+"""Any likelihood, with any priors."""

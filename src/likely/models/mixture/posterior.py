@@ -1,0 +1,88 @@
+"""The variational posterior of a Bayesian mixture of normals."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.core.uncertainty import flattened
+from likely.distributions.base import Distribution
+from likely.distributions.discrete.dirichlet import Dirichlet
+from likely.errors import unknown
+from likely.models.mixture.fitted_mixture import Member
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MixturePosterior(Distribution):
+    """A Dirichlet over the "weights", and a normal-inverse-Wishart for each of the "components".
+
+    They are independent. A point is a dict of those two, with a point of each component's belief.
+    """
+
+    member: Member
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        member = self.member
+        return {
+            "weights": Dirichlet(1 + member.weight * member.weights),
+            "components": member.posteriors,
+        }
+
+    def marginal(self, name: str) -> Any:
+        """The Dirichlet for "weights", or the list of beliefs for "components"."""
+        if name not in self.parameters:
+            raise unknown("parameter", name, self.parameters)
+        return self.parameters[name]
+
+    @property
+    def mean(self) -> dict[str, Any]:
+        return self._each(lambda belief: belief.mean)
+
+    @property
+    def mode(self) -> dict[str, Any]:
+        return self._each(lambda belief: belief.mode)
+
+    def logpdf(self, x: Any) -> Any:
+        weights, components = self.parameters.values()
+        pairs = zip(components, x["components"], strict=True)
+        return weights.logpdf(x["weights"]) + sum(belief.logpdf(point) for belief, point in pairs)
+
+    def entropy(self) -> float:
+        weights, components = self._each(lambda belief: belief.entropy()).values()
+        return weights + sum(components)
+
+    def expect(self, function: Any) -> Any:
+        """The average of `function` of a point, over 1,000 seeded draws."""
+        rng = np.random.default_rng(0)
+        return np.mean([function(self._point(rng)) for _ in range(1000)], axis=0)
+
+    def drawn(self, rng: np.random.Generator) -> Member:
+        """The mixture of normals at one draw."""
+        member = self.member
+        return replace(member, kind=member.kind.without_prior(), table=drawn_table(member, rng))
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return self._each(lambda belief: belief.sample(n, rng))
+
+    def _point(self, rng: np.random.Generator) -> dict[str, Any]:
+        weights, components = self._draw(1, rng).values()
+        return {
+            "weights": weights[0],
+            "components": [{k: v[0] for k, v in c.items()} for c in components],
+        }
+
+    def _each(self, ask: Any) -> dict[str, Any]:
+        weights, components = self.parameters.values()
+        return {"weights": ask(weights), "components": [ask(belief) for belief in components]}
+
+
+def drawn_table(member: Member, rng: np.random.Generator) -> Floats:
+    """The member's table with its weights and its clusters' numbers drawn from the posterior."""
+    table = member.table.copy()
+    table[:, 0] = np.log(rng.standard_gamma(1 + member.weight * member.weights) / member.weight)
+    for row, belief in zip(table, member.posteriors, strict=False):
+        drawn = flattened(belief.sample(1, rng))
+        row[1 : 1 + len(drawn)] = drawn
+    return table

@@ -1,0 +1,99 @@
+"""How widely each column is spread and how finely it is recorded. Both follow its units."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.checks import Verdicts, are_amounts, finite
+from likely.core.collinearity import require_independent
+from likely.core.support import require_spread
+from likely.data.block import Block
+from likely.data.fold import Blocks, fold
+from likely.data.rows import Rows
+from likely.data.survey import Survey
+from likely.kernels.tiles import block_rows
+from likely.registry import saveable
+from likely.summaries.scatter import Scatter, scatter_of
+
+_SLICES = 16
+_NARROWEST = 1e-6  # of the local spread
+_WIDEST_FLOOR = 0.01  # of the column's variance, so that a rare 0/1 column is not all below it
+
+
+@saveable
+class Scales(NamedTuple):
+    """Arrays with a value for each column.
+
+    Attributes:
+        local: a spread that neither outliers nor the gaps between clusters inflate.
+        floor: the least variance that a component may have.
+    """
+
+    mean: Floats
+    variance: Floats
+    local: Floats
+    floor: Floats
+
+    def coordinates(self, cells: Floats) -> Floats:
+        """(2, columns, rows): the cells in local spreads and in standard deviations."""
+        centred = (cells - self.mean).T
+        centred[centred != centred] = 0
+        return centred / np.array([self.local, np.sqrt(self.variance)])[:, :, None]
+
+    def lowered(self, found: Survey, rows: Rows) -> "Scales":
+        """With the floor well below the whole data's variance in every direction.
+
+        Columns that determine one another are refused, since every component would collapse.
+        """
+        sources: list[Blocks] = [found.kept] if found.rows <= found.room else [found.kept, rows]
+        for source in sources:  # a subsample may miss the few rows that break a tie
+            seen = fold(source, self._complete_rows, block_rows(1, len(self.mean)))
+            if found.has_empty and seen.cells <= 2 * len(self.mean):
+                return self
+            covariance, units = seen.scatter / seen.weight, np.sqrt(self.variance)
+            if np.linalg.eigvalsh(covariance / units / units[:, None])[0] > 1e-9:
+                break
+        else:
+            if found.has_empty and not covariance.diagonal().all():
+                return self  # a column may vary only in rows that lack another
+            require_independent(covariance, seen.cells, rows.names)
+        units = np.sqrt(self.floor)
+        narrowest = 1 / np.linalg.eigvalsh(np.linalg.inv(covariance / units / units[:, None]))[-1]
+        return self._replace(floor=self.floor * min(narrowest / 4, 1))
+
+    def checks(self) -> Verdicts:
+        width = len(self.mean)
+        return {
+            "mean": width and finite(self.mean, width),
+            "variance": are_amounts(self.variance, width),
+            "local": are_amounts(self.local, width),
+            "floor": are_amounts(self.floor, width),
+        }
+
+    def _complete_rows(self, block: Block) -> Scatter:
+        block = block.take(~np.isnan(block.cells).any(axis=1))
+        centre = block.cells[0] if len(block) else self.mean
+        return scatter_of(block.cells, block.row_weights, centre, np.empty((len(centre),) * 2))
+
+
+def scales_of(found: Survey, columns: tuple[str, ...]) -> Scales:
+    for moments, column in zip(found.columns.each, columns, strict=True):
+        require_spread(moments, column, "Leave it out with columns=.")
+    variance = found.columns.array("variance")
+    local, step = np.sqrt(variance), np.zeros(len(variance))
+    for at, column in enumerate(np.sort(found.kept.cells.T)):
+        # Distinct values alone, so that a weight counts the same as copies.
+        rises = np.diff(column)
+        rises = rises[rises > 0]
+        if len(rises):
+            slices = min(_SLICES, len(rises))
+            widths = np.sort(np.add.reduceat(rises, np.arange(slices) * len(rises) // slices))
+            local[at], step[at] = (
+                min(widths[(slices - 1) // 2] * slices / 3, local[at]),
+                rises.min(),
+            )
+    floor = np.minimum(
+        np.maximum(step**2 / 12, (_NARROWEST * local) ** 2), _WIDEST_FLOOR * variance
+    )
+    return Scales(found.columns.array("mean"), variance, local, floor)

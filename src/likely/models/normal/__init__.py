@@ -1,0 +1,1 @@
+"""The normal and Student t families, alone and as components."""

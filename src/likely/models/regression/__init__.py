@@ -1,0 +1,1 @@
+"""One column, given the others."""

@@ -1,0 +1,1 @@
+"""Location and scatter that outliers do not move."""

@@ -1,0 +1,131 @@
+"""What the families of rates and shares have in common: their rows reduce to `Events`."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.core.exact import Conjugate
+from likely.core.mixable import Mixable
+from likely.core.support import OutsideError, not_counts
+from likely.core.uncertainty import Intervals, Uncertainty, normal_reach
+from likely.data.block import Block
+from likely.distributions.base import Distribution
+from likely.errors import DataError
+from likely.kernels.counts import count_sums, tally_small
+from likely.models.scalar.estimator import observed
+from likely.summaries.events import Events
+from likely.summaries.frequencies import frequencies_of
+
+
+class Rates(Mixable, Conjugate):
+    """An estimator whose log-likelihood is Σ count log(rate) - exposure rate, and a constant."""
+
+    vets_itself = True
+    one_column: ClassVar[bool] = True
+    shares: ClassVar[bool] = False  # whether a column's rates sum to 1
+    whole: ClassVar[bool] = True  # whether the values are counts
+
+    @abstractmethod
+    def events(self, block: Block) -> tuple[Floats, Floats]:
+        """Counts (rows, columns, rates) and exposures (rows, columns). NaN for an empty cell."""
+
+    @abstractmethod
+    def of_rates(self, rates: Any, size: float) -> Any:
+        """The distribution with these rates, where a typical row's exposure is `size`."""
+
+    @abstractmethod
+    def rates_of(self, distribution: Any) -> list[float]: ...
+
+    def sizes(self, block: Block) -> Any:
+        """Each row's exposure or trials, or one number for all; None for the row's own total."""
+        return None
+
+    def summarise(self, block: Block) -> Events:
+        rows, width = block.cells.shape
+        if rows > 512 and width == 1 and not block.side:  # a log mass for each distinct count
+            tallies = np.zeros((4, 256))
+            if block.weights is None and tally_small(block.cells[:, 0], tallies):
+                met = np.flatnonzero(totals := tallies.sum(axis=0))
+                seen = self._summed(Block(met[:, None].astype(float), totals[met]))
+                return seen._replace(cells=seen.weight)
+            block = observed(block)
+            if not_counts(block.cells).any() or np.isinf(block.cells).any():
+                raise OutsideError
+            cells, values, weights = frequencies_of(block.cells[:, 0], block.weights)
+            return self._summed(Block(values[:, None], weights))._replace(cells=cells)
+        return self._summed(block)
+
+    def neighbours(self, at: Any) -> list[tuple[Distribution, Distribution]] | None:
+        (name,), rate = self.prior_names, self.rates_of(at)[0]
+        return [(at, type(at)(**at.parameters | {name: rate * (1 - 1e-6)}))]
+
+    def spans(self, width: int) -> bool:
+        return width == 1 or not self.one_column
+
+    def could_give(self, seen: Events, width: int) -> bool:
+        return len(seen.counts) == (1 + self.shares if self.one_column else width)
+
+    def _summed(self, block: Block) -> Events:
+        sizes, width = self.sizes(block), block.cells.shape[1]
+        out = np.empty(4 + width + (self.shares and sizes is not None))
+        sizes = np.array(() if sizes is None else sizes, float, ndmin=1)
+        if not count_sums(block.cells, block.kernel_weights, sizes, self.shares, out):
+            raise OutsideError
+        weight, rows, exposure, best, *counts = out.tolist()
+        return Events(weight, rows, tuple(counts), exposure, best)
+
+    def maximum(self, seen: Events, columns: tuple[str, ...]) -> Distribution:
+        if not seen.exposure:
+            raise DataError(
+                f"The rows of column {columns[0]!r} have no trials, time or exposure between them, "
+                "so they say nothing of a rate. Give a prior."
+            )
+        return self.of_rates(seen.rates, seen.exposure / seen.weight)
+
+    def log_likelihood(self, seen: Events, at: Any) -> float:
+        return seen.log_likelihood(self.rates_of(at))
+
+    def free_parameters(self, seen: Events) -> int:
+        return len(seen.counts) - self.shares
+
+
+@dataclass(frozen=True)
+class OneRate(Uncertainty):
+    """For one rate or share. `ends(z)` is its score interval, which is sound at the edges too."""
+
+    name: str
+    error: float
+    ends: Callable[[float], tuple[float, float]]
+    build: Callable[[float], Distribution]
+
+    def standard_errors(self) -> dict[str, Any]:
+        return {self.name: self.error}
+
+    def intervals(self, level: float) -> Intervals:
+        return {self.name: self.ends(normal_reach(level))}
+
+    def covariance(self) -> Floats:
+        return np.array([[self.error**2]])
+
+    def interval_of(self, function: Callable[[Any], Any], level: float) -> tuple[Any, Any]:
+        rates = np.linspace(*self.ends(normal_reach(level)), 33).tolist()
+        values = np.array([function(self.build(rate)) for rate in rates], dtype=float)
+        return values.min(axis=0).tolist(), values.max(axis=0).tolist()
+
+
+def wilson(share: Any, trials: float, z: float) -> tuple[Any, Any]:
+    """The shares from which the one seen is at most `z` standard errors away."""
+    pull = z * z / trials
+    reach = np.sqrt(pull * (share * (1 - share) + pull / 4))
+    ends = (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
+    return np.clip(ends[0], 0, share).tolist(), np.clip(ends[1], share, 1).tolist()
+
+
+def per_row(name: str, value: Any) -> dict[str, Any]:
+    """The `side` of a family whose argument `name` is one number, an array or a column's name."""
+    return {} if isinstance(value, Real) else {name: value}

@@ -1,0 +1,1 @@
+"""Distributions of shapes whose landmarks correspond."""

@@ -1,0 +1,1 @@
+"""The table model, which `lk.fit` uses when no family is given."""

@@ -1,0 +1,193 @@
+"""Label columns under Dirichlet priors that the data scale, alone or beside number columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy
+
+from likely.arrays import Floats
+from likely.checks import Verdicts, are_amounts
+from likely.data.block import Block
+from likely.distributions.base import Distribution
+from likely.distributions.composite.product import Product
+from likely.errors import DataError
+from likely.inference.em.components import Components, Current, Each, Sums
+from likely.kernels.labels import add_label_terms
+from likely.models.labels.components import CurrentLabels, LabelComponents
+from likely.models.normal.variational import NormalBeliefs
+from likely.registry import saveable
+
+_DECIDED = 2.0  # a prior worth fewer rows than this
+_WORTHS = np.geomspace(0.1, 1000, 17)
+
+
+@saveable
+@dataclass(frozen=True)
+class TableBeliefs(Components):
+    """A product of `numbers` (the first columns, if any) and `labels` (the rest, if any).
+
+    Attributes:
+        overall: each label's share of its column, toward which each component's is drawn.
+        worths: in the place of each label, how many rows its column's prior is worth.
+        filled: likewise, the share of its column's cells that are not empty.
+    """
+
+    numbers: NormalBeliefs | None
+    labels: LabelComponents | None
+    overall: Floats
+    worths: Floats
+    filled: Floats
+
+    groups_patterns, least_rows, variational = True, 0, True
+
+    def __post_init__(self) -> None:
+        parts = [part for part in (self.numbers, self.labels) if part]
+        self.__dict__.update(width=sum(p.width for p in parts), size=sum(p.size for p in parts))
+
+    @property
+    def cut(self) -> tuple[int, int]:
+        """Where the labels begin, among the columns and among the parameters."""
+        return (self.numbers.width, self.numbers.size) if self.numbers else (0, 0)
+
+    def split(self, block: Block) -> tuple[Block, Block]:
+        at = self.cut[0]
+        return Block(block.cells[:, :at], block.weights), Block(block.cells[:, at:], block.weights)
+
+    def empirical_bayes(self, parameters: Floats, sizes: Floats) -> "TableBeliefs":
+        numbers = self.numbers and self.numbers.empirical_bayes(parameters[:, : self.cut[1]], sizes)
+        if not self.labels:
+            return replace(self, numbers=numbers)
+        rows, counts = self._label_counts(self.labels, parameters, sizes)
+        options, log_gamma = _WORTHS[:, None, None], scipy.special.gammaln
+        by_label = log_gamma(options * self.overall + counts) - log_gamma(options * self.overall)
+        evidence = self.labels.totals(by_label.sum(axis=1))
+        evidence += (log_gamma(options) - log_gamma(options + rows)).sum(axis=1)
+        return replace(self, numbers=numbers, worths=_WORTHS[evidence.argmax(axis=0)])
+
+    def checks(self) -> Verdicts:
+        size = self.labels.size if self.labels else 0
+        arrays = {"overall": self.overall, "worths": self.worths, "filled": self.filled}
+        return {name: are_amounts(array, size) for name, array in arrays.items()}
+
+    def posteriors(self, parameters: Floats, sizes: Floats) -> Sequence[Distribution]:
+        return self.numbers.posteriors(parameters, sizes) if self.numbers else []
+
+    def allows(self, parameters: Floats) -> bool:
+        return not self.numbers or self.numbers.allows(parameters)
+
+    def _label_counts(
+        self, labels: LabelComponents, parameters: Floats, sizes: Floats
+    ) -> tuple[Floats, Floats]:
+        """The rows behind each component's probabilities, and how many had each label."""
+        rows = sizes[:, None] * self.filled
+        shares = CurrentLabels(labels, parameters[:, self.cut[1] :]).shares
+        return rows, np.maximum(shares * (rows + self.worths) - self.worths * self.overall, 0)
+
+    def _label_logs(self, labels: LabelComponents, parameters: Floats, sizes: Floats) -> Floats:
+        """The log probabilities to predict with.
+
+        Where components all but decide a column, a label that one or two rows of a large component
+        have is likelier a slip than a kind, and must not vouch for itself.
+        """
+        rows, counts = self._label_counts(labels, parameters, sizes)
+        doubted = (self.worths < _DECIDED) & (rows > 20)
+        counts = np.where(doubted, counts * counts**4 / (counts**4 + 8), counts)
+        return np.log(counts + self.worths * self.overall)
+
+    def loosened(self) -> "TableBeliefs":
+        numbers = self.numbers and self.numbers.loosened()
+        return replace(self, numbers=numbers, worths=np.minimum(self.worths, 3))
+
+    def free_parameters(self, count: int) -> int:
+        return sum(part.free_parameters(count) for part in (self.numbers, self.labels) if part)
+
+    def at(self, parameters: Floats, sizes: Floats) -> Current:
+        return _CurrentTable(self, parameters, sizes)
+
+    def initialise(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
+        parts = zip((self.numbers, self.labels), self.split(block), strict=True)
+        return np.hstack(
+            [part.initialise(own, responsibilities, counts) for part, own in parts if part]
+        )
+
+    def coordinates(self, block: Block) -> Floats:
+        parts = zip((self.numbers, self.labels), self.split(block), strict=True)
+        views = [part.coordinates(own) for part, own in parts if part]
+        if len(views) == 2:  # one view lets the numbers lead, and the other the labels
+            views[1] *= np.array([0.3, 2])[:, None, None]
+        return np.concatenate(views, axis=1)
+
+    def broad(self, means: Floats, variances: Floats) -> Floats:
+        labels = np.tile(np.log(self.overall), (len(means), 1))
+        return np.hstack([self.numbers.broad(means, variances), labels]) if self.numbers else labels
+
+    def distributions(self, parameters: Floats, sizes: Floats) -> list[Distribution]:
+        at = self.cut[1]
+        parts: list[list[Any]] = [[] for _ in sizes]
+        if self.numbers:
+            parts = [[one] for one in self.numbers.distributions(parameters[:, :at], sizes)]
+        if self.labels:
+            for own, logs in zip(
+                parts, self._label_logs(self.labels, parameters, sizes), strict=True
+            ):
+                own += self.labels.parts(logs)
+        return [Product(own) for own in parts]
+
+    def parameters(self, distributions: Sequence[Any]) -> Floats:
+        raise DataError("The table model finds its own start.")
+
+
+class _CurrentTable(Current):
+    def __init__(self, kind: TableBeliefs, parameters: Floats, sizes: Floats) -> None:
+        self.kind, at = kind, kind.cut[1]
+        self.numbers = kind.numbers and kind.numbers.at(parameters[:, :at], sizes)
+        self.collapsed = np.zeros(len(sizes), dtype=bool)
+        self.offsets, self.penalties = np.zeros((2, len(sizes)))
+        if self.numbers:
+            self.collapsed, self.offsets = self.numbers.collapsed, self.numbers.offsets
+            self.penalties = self.numbers.penalties
+        self.labels = kind.labels and CurrentLabels(kind.labels, parameters[:, at:])
+        if self.labels and kind.labels:
+            self.prior, totals = (
+                kind.worths * kind.overall,
+                kind.worths + sizes[:, None] * kind.filled,
+            )
+            self.counts, log_gamma = self.labels.shares * totals, scipy.special.gammaln
+            expected = scipy.special.psi(self.counts) - scipy.special.psi(totals)
+            # Where a label's count is tiny its expected log is absurdly low, and no row could join.
+            self.labels.logs[:, :-1] = expected = np.maximum(expected, self.labels.logs[:, :-1] - 2)
+            by_label = (
+                log_gamma(self.counts)
+                - log_gamma(self.prior)
+                - (self.counts - self.prior) * expected
+            )
+            by_column = (log_gamma(kind.worths) - log_gamma(totals))[:, kind.labels.starts[:-1]]
+            self.penalties = self.penalties + by_label.sum(axis=1) + by_column.sum(axis=1)
+
+    def log_densities(self, block: Block, out: Floats) -> None:
+        numbers, labels = self.kind.split(block)
+        if self.numbers:
+            self.numbers.log_densities(numbers, out)
+        else:
+            out[:] = 0
+        if self.labels:
+            add_label_terms(labels.cells, self.labels.kind.starts, self.labels.logs, out)
+
+    def summarise(self, block: Block, responsibilities: Floats) -> Each:
+        currents: list[Any] = [self.numbers, self.labels]
+        parts = zip(currents, self.kind.split(block), strict=True)
+        return Each(part.summarise(own, responsibilities) for part, own in parts if part)
+
+    def m_step(self, summary: Each, counts: Floats, step: Floats, gradient: Floats) -> None:
+        at = self.kind.cut[1]
+        if self.numbers:
+            self.numbers.m_step(summary[0], counts, step[:, :at], gradient[:, :at])
+        if self.labels:
+            with_prior = Sums(summary[-1].values + self.prior)
+            self.labels.m_step(with_prior, counts, step[:, at:], gradient[:, at:])
+
+    def recalled(self, sizes: Floats) -> Each:
+        numbers = [self.numbers.recalled(sizes)] if self.numbers else []
+        return Each([*numbers, *([Sums(self.counts - self.prior)] if self.labels else [])])
