@@ -13,13 +13,12 @@ __version__ = "0.1.0"
 
 _STUB = Path(__file__).with_suffix(".pyi").read_text(encoding="utf-8")
 _HOMES = {name: home for home, name in re.findall(r"^from (\S+) import \(?\s*(\w+)", _STUB, re.M)}
-_ABSTRACT = ("Distribution", "Univariate", "Joint", "Event", "Family", "ScalarFamily")
+_ABSTRACT = ("Distribution", "Univariate", "Joint", "Event", "ScalarFamily")
 
 __all__ = sorted(_HOMES)
-FAMILIES = tuple(n for n in __all__ if ".families." in _HOMES[n] and n not in _ABSTRACT)
-DISTRIBUTIONS = tuple(
-    n for n in __all__ if ".distributions." in _HOMES[n] and n[0].isupper() and n not in _ABSTRACT
-)
+_KINDS = [n for n in __all__ if re.match(r"likely\.(models|distributions)\.", _HOMES[n])]
+FAMILIES = tuple(n for n in _KINDS if n.islower() and ".models." in _HOMES[n])
+DISTRIBUTIONS = tuple(n for n in _KINDS if not n.islower() and n not in _ABSTRACT)
 
 
 def __getattr__(name: str) -> Any:

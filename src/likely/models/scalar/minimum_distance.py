@@ -16,7 +16,7 @@ from likely.arrays import Floats
 from likely.checks import Verdicts, shaped
 from likely.core.estimator import Fit, Record, Wrapper
 from likely.core.request import Request
-from likely.core.support import held_rows
+from likely.core.support import held_rows, require_frequencies, require_range
 from likely.core.uncertainty import DeltaMethod, Uncertainty, estimated
 from likely.data.block import Block
 from likely.data.rows import Rows
