@@ -176,3 +176,9 @@ def test_a_filled_column_is_still_written_one_way(contents, model, written):
     cells = [None if x != x else written.format(x) for x in CLEAN.x]
     filled = contents(model.impute(CLEAN.assign(x=cells)))["x"]
     assert filled == pytest.approx(model.impute(CLEAN).x.tolist())
+
+
+def test_flags_of_yes_and_no_are_not_advised_to_be_made_empty(saved):
+    path = saved("hours,failed\n1.5,yes\n2.5,no\n4.5,yes\n")
+    with pytest.raises(lk.DataError, match=r"'yes' in line 2 .* Write 1 for yes and 0 for no"):
+        lk.fit(lk.censored("hours", observed="failed", data=path), lk.exponential())

@@ -221,8 +221,8 @@ def _family(text: str | None, own: dict[str, Any], mixed: dict[str, Any]) -> Any
         kind = parsing.constructor(name)
         accepted = inspect.signature(kind).parameters
         own |= {key: mixed.pop(key) for key in mixed.keys() & accepted.keys()}
-        for option in own.keys() - accepted.keys():
-            raise DataError(f"The {name} family takes no --{option.replace('_', '-')}.")
+        if unwanted := own.keys() - accepted.keys():
+            raise DataError(f"The {name} family takes no --{min(unwanted).replace('_', '-')}.")
         for option, parameter in accepted.items():
             if parameter.default is parameter.empty and option not in own:
                 raise DataError(f"The {name} family needs --{option}.")

@@ -126,5 +126,6 @@ def _check(block: Block, rows: Rows) -> None:
         | (entry >= exit_),
     }
     for fault, rows_at_fault in faults.items():
-        for row in np.flatnonzero(rows_at_fault & (block.row_weights > 0))[:1].tolist():
+        if (counted := rows_at_fault & (block.row_weights > 0)).any():
+            row = int(counted.argmax())
             raise DataError(f"In {rows.place(block.offset + row)}, {fault}. Correct that row.")

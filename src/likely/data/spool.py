@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO, Any, Generic, TypeVar
 
+BYTES_PER_TEXT = 80  # a Python string and the pointer to it
 Item = TypeVar("Item")
 
 MEMORY_BUDGET = 384 * 2**20

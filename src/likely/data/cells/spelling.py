@@ -191,6 +191,8 @@ class Spelling:
         """What to do about a cell that should be a number and is not."""
         if isinstance(cell, complex):
             return "Complex numbers cannot be modelled. Give their real and imaginary parts."
+        if folded(cell) in ("yes", "no", "y", "n"):
+            return "Write 1 for yes and 0 for no, or true and false."
         if not self.file or not isinstance(cell, str):
             return "Correct the cell or make it empty, or leave the column out."
         text = cell.strip()
@@ -212,4 +214,5 @@ class Spelling:
 
 
 PYTHON = Spelling()
+TYPELESS = Spelling(typeless=True)
 DECLARED = Spelling(declared=True)

@@ -12,10 +12,9 @@ from likely.data.sources.memory import gathered
 from likely.data.sources.options import CELL_OPTIONS, ReadOptions
 from likely.data.sources.origin import Origin
 from likely.data.sources.source import CHUNK_ROWS, Chunk, Source, distinct_names
-from likely.data.spool import Spool
+from likely.data.spool import BYTES_PER_TEXT, Spool
 from likely.errors import DataError
 
-_BYTES_PER_CELL = 80  # a Python string and the pointer to it
 _Run = tuple[int, dict[str, list[Any]]]
 
 
@@ -28,7 +27,7 @@ class JsonLinesSource(Source):
         options.allow("A JSON Lines file", "encoding", *CELL_OPTIONS)
         self._origin, self._encoding = origin, options.encoding
         self._spelling = options.spelling()
-        self._parsed = Spool(self._parse, lambda run: _BYTES_PER_CELL * run[0] * len(run[1]))
+        self._parsed = Spool(self._parse, lambda run: BYTES_PER_TEXT * run[0] * len(run[1]))
         names: dict[str, None] = {}
         self.count = 0
         for rows, columns in self._parsed:

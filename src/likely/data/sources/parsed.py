@@ -8,9 +8,7 @@ import numpy as np
 
 from likely.data.cells.columns import Cells, Column, Kind, plain_numbers
 from likely.data.sources.source import Chunk, Source
-from likely.data.spool import Spool
-
-_BYTES_PER_TEXT = 80  # a Python string and the pointer to it
+from likely.data.spool import BYTES_PER_TEXT, Spool
 
 
 class Parsed(Source):
@@ -66,5 +64,5 @@ def _bytes(chunk: Chunk) -> int:
     for column in chunk.columns:
         arrays = [column.codes, column.parsed] if isinstance(column, Cells) else [column]
         total += sum(array.nbytes for array in arrays if array is not None)
-        total += _BYTES_PER_TEXT * len(column.values) if isinstance(column, Cells) else 0
+        total += BYTES_PER_TEXT * len(column.values) if isinstance(column, Cells) else 0
     return total

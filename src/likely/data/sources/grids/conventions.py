@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from likely.data.cells.numerals import evident_grouping, is_ambiguous, numeral
-from likely.data.cells.spelling import Spelling, folded
+from likely.data.cells.spelling import TYPELESS, Spelling, folded
 from likely.data.sources.options import ReadOptions
 
 _POINTED = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
@@ -20,7 +20,6 @@ _LIKE_CODES = {
     "na": re.compile("[a-z]{2}"),
 }
 _LETTERS = re.compile(r"\s*[A-Za-z]{1,2}\s*")
-_ANY = Spelling(typeless=True)
 
 
 def spellings(
@@ -71,7 +70,7 @@ def _codes(texts: Collection[str]) -> frozenset[str]:
     """The spellings of NA that most of the column's other labels look like."""
     if not any(map(_LETTERS.fullmatch, texts)):
         return frozenset()
-    labels = [text.strip() for text in texts if not _ANY.is_empty(text)]
+    labels = [text.strip() for text in texts if not TYPELESS.is_empty(text)]
     return frozenset(
         code
         for code, like in _LIKE_CODES.items()

@@ -69,10 +69,7 @@ def _decoded(array: Any, start: int, stop: int) -> Array | list[str]:
         # One split is many times faster than a slice for each cell. UTF-8 never has byte 255.
         joined = np.insert(text, offsets[1:-1] - offsets[0], 255)
         return joined.tobytes().decode(errors="surrogateescape").split("\udcff")
-    if array.schema.format == "b":
-        values = _bits(view.buffer(1), start, stop)
-    else:
-        values = np.asarray(view.buffer(1))[start:stop].copy()
+    values = np.asarray(view.buffer(1))[start:stop].copy()
     if not view.null_count:
         return values
     return np.ma.masked_array(values, ~_bits(view.buffer(0), start, stop))

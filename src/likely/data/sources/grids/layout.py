@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from likely.data.cells.spelling import Spelling, folded
+from likely.data.cells.spelling import TYPELESS, Spelling, folded
 from likely.data.sources.options import ReadOptions
 from likely.errors import DataError
 
-_ANY = Spelling(typeless=True)
 _FRACTION = re.compile(r"[-+−]?[\d.,' ]*([.,])\d+([eE][-+]?\d+)?")
 
 
@@ -35,7 +34,7 @@ def find_separator(lines: Sequence[str]) -> str:
     if agreement[best]:
         return best
     spaced = _all_match(r"\s*(\S+ +)+\S+\s*", lines) and "." in lines[-1]
-    return " " if spaced and all(_ANY.number(c) is not None for c in lines[-1].split()) else ","
+    return " " if spaced and all(TYPELESS.number(c) is not None for c in lines[-1].split()) else ","
 
 
 def _all_match(pattern: str, lines: Sequence[str]) -> bool:
@@ -103,7 +102,7 @@ def _is_title(records: Sequence[GridRow], fullest: int) -> bool:
     if str(cells[0]).startswith("#") and _is_comment(cells, [r.cells for r in records[1:]]):
         return True
     text = next(cell for cell in cells if str(cell).strip())
-    return 2 * filled_count(cells) <= fullest and _ANY.sort(text) != "number"
+    return 2 * filled_count(cells) <= fullest and TYPELESS.sort(text) != "number"
 
 
 def _is_comment(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
@@ -125,7 +124,7 @@ def _is_comment(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
 
 
 def _is_name(cell: Any) -> bool:
-    return _ANY.sort(cell) == "label" and not str(cell)[0].isdecimal()
+    return TYPELESS.sort(cell) == "label" and not str(cell)[0].isdecimal()
 
 
 def _is_prose(cells: Sequence[Any]) -> bool:
@@ -133,20 +132,22 @@ def _is_prose(cells: Sequence[Any]) -> bool:
 
 
 def _numeric(below: Sequence[Sequence[Any]], position: int) -> bool:
-    sorts = Counter(_ANY.sort(cells[position]) for cells in below[:50] if position < len(cells))
+    sorts = Counter(TYPELESS.sort(cells[position]) for cells in below[:50] if position < len(cells))
     return sorts["number"] + sorts["other"] > sorts["label"]
 
 
 def _is_data(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
     """Whether a row has numbers, and no words, in the columns that hold numbers."""
-    sorts = {_ANY.sort(cell) for at, cell in enumerate(cells) if not below or _numeric(below, at)}
+    sorts = {
+        TYPELESS.sort(cell) for at, cell in enumerate(cells) if not below or _numeric(below, at)
+    }
     if any(_is_quantity(cell) for cell in cells):
         return "label" not in sorts
     return bool(sorts) and sorts <= {"empty", "mark"} and not str(cells[-1]).strip()
 
 
 def _is_quantity(cell: Any) -> bool:
-    return _ANY.sort(cell) == "number"
+    return TYPELESS.sort(cell) == "number"
 
 
 def _could_be_either(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:

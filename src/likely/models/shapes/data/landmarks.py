@@ -196,7 +196,7 @@ def _numbered(label: Label) -> Label:
 def _from_table(table: Table, columns: Any, known: Sequence[Label] | None) -> Landmarks:
     own = {name.strip().casefold() for name in table.names}
     if columns is None and own >= {"shape", "landmark", "x", "y"}:
-        columns = ["shape", "landmark", "x", "y"] + ["z"] * ("z" in own)
+        columns = [name for name in ("shape", "landmark", "x", "y", "z") if name in own]
     if columns is None or len(columns) not in (4, 5):
         raise DataError(
             "A table of shapes needs the columns shape, landmark, x, y and perhaps z, but this has "
@@ -216,7 +216,8 @@ def _from_table(table: Table, columns: Any, known: Sequence[Label] | None) -> La
         landmarks, landmark = tuple(landmarks[at] for at in order), np.argsort(order)[landmark]
     counts = np.zeros((len(shapes), len(landmarks)), int)
     np.add.at(counts, (shape, landmark), 1)
-    for at, which in np.argwhere(counts > 1)[:1]:
+    if (counts > 1).any():
+        at, which = np.argwhere(counts > 1)[0]
         raise DataError(f"Shape {shapes[at]!r} has landmark {landmarks[which]!r} twice. Keep one.")
     # Points that are merely counted off, to different totals, do not correspond.
     if not len(cells) or (known is None and (np.diff(counts) <= 0).all()):
