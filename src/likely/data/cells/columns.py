@@ -1,7 +1,7 @@
 """A run of one column's cells, as sources hand it over, and its reading as numbers."""
 
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, TypeGuard
@@ -40,11 +40,11 @@ class Cells:
         """The distinct values in order of first appearance, and each cell's place among them."""
         if self.codes is not None:
             return self.values, self.codes
+        places = defaultdict[Any, int](itertools.count().__next__)
         try:
-            places = {value: place for place, value in enumerate(dict.fromkeys(self.values))}
+            codes = np.fromiter(map(places.__getitem__, self.values), np.int64, len(self.values))
         except TypeError:  # nested values have no hash
             return self.values, np.arange(len(self.values))
-        codes = np.fromiter(map(places.__getitem__, self.values), np.int64, len(self.values))
         return list(places), codes
 
     def at(self, rows: Integers) -> list[Any]:
