@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -15,10 +15,12 @@ from likely.core.distribution_predictor import DistributionPredictor
 from likely.core.options import Options
 from likely.core.predictor import Predictor
 from likely.core.request import Method, Request
+from likely.core.surface import Surface
 from likely.core.uncertainty import Uncertainty, estimated
 from likely.data.block import Block
 from likely.data.rows import Rows
 from likely.distributions.base import Distribution
+from likely.distributions.composite.mixture import Mixture
 from likely.distributions.discrete.delta import Delta
 from likely.errors import DataError, listed
 from likely.registry import saveable
@@ -272,6 +274,26 @@ class Fit(ABC):
     @property
     def clusters(self) -> Any:
         """The distribution without its background, if it has one."""
+        return None
+
+    # For plots.
+
+    @property
+    def drawn_components(self) -> Mixture | None:
+        """Those that rows are assigned to, if they are not the components of `distribution`."""
+        return None
+
+    def prior_and_posterior(self) -> tuple[Any, Any]:
+        """The prior as stated, or None, and the whole posterior even of a MAP fit, if known."""
+        return None, self.posterior
+
+    @property
+    def estimated_names(self) -> Collection[str]:
+        """Those of `parameters` that were estimated, and not derived from the others."""
+        return self.parameters
+
+    def likelihood_surface(self, names: Sequence[str], rows: Block | None) -> Surface | None:
+        """The log-likelihood in these parameters, if it is at hand. `rows` may be those fitted."""
         return None
 
     def warnings(self, unconverged_by_choice: bool) -> list[str]:

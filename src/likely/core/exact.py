@@ -1,8 +1,8 @@
 """Families with sufficient statistics: one pass, and updating is merging."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -12,6 +12,7 @@ from likely.checks import Verdicts
 from likely.core.estimator import Estimator, Fit, Record
 from likely.core.request import Method, Request
 from likely.core.support import COLUMN_BLOCK, checked_fold
+from likely.core.surface import MOST_ROWS, Surface, pointwise
 from likely.core.uncertainty import Posterior, Uncertainty, estimated, like
 from likely.data.block import Block
 from likely.data.rows import Rows
@@ -21,6 +22,7 @@ from likely.distributions.discrete.dirichlet import Dirichlet
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError, unknown
 from likely.registry import saveable
+from likely.summaries.held import Held
 from likely.summaries.summary import Statistics
 
 
@@ -211,6 +213,12 @@ class ExactFit(Fit):
     def labels(self) -> Mapping[int, Any]:
         return dict(enumerate(self.estimator.labels_in(self.seen)))
 
+    def likelihood_surface(self, names: Sequence[str], rows: Block | None) -> Surface | None:
+        if isinstance(self.seen, Held) and self.record.rows > MOST_ROWS:
+            return None
+        total = self.estimator.log_likelihood
+        return pointwise(lambda new: total(self.seen, replace(self.estimate, **new)), names)
+
     def update(self, rows: Rows, forget: float) -> Fit:
         earlier = self.seen if forget == 1 else self.seen.scaled(forget)
         forgetful = self.forgetful or forget < 1
@@ -306,6 +314,9 @@ class ConjugateFit(ExactFit):
     @cached_property
     def uncertainty(self) -> Uncertainty:
         return Posterior(estimated(self.estimate), self._marginals, self._draws)
+
+    def prior_and_posterior(self) -> tuple[Any, Any]:
+        return self.prior, self.belief
 
     def one_belief(self, rng: np.random.Generator) -> Fit:
         if self.method == "map":

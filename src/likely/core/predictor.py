@@ -131,6 +131,10 @@ class Predictor(ABC):
         """The fewest rows that are worth a call of `draw`, where many are wanted."""
         return 0
 
+    def for_group(self, code: int, block: Block) -> Block:
+        """Some rows of the group at this position, as it reads them. Without `by`, all are one."""
+        return block
+
     def written(self, cells: Any, column: int) -> Any:
         """One column's cells as the user sees them."""
         return decoded(cells, self.labels[column]) if column in self.labels else cells

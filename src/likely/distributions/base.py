@@ -94,6 +94,11 @@ class Distribution(ABC):
         return distribution_figure(self, data, ax, columns, weights)
 
     @property
+    def _drawing(self) -> Any:
+        """Its own subclass of `plots.drawing.Drawing`, if the usual panels do not suit it."""
+        return None
+
+    @property
     def _modes(self) -> Floats | None:
         """If draws are `mean` plus standard normal multiples of a few orthogonal arrays, those."""
         return None

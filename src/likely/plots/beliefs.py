@@ -65,10 +65,8 @@ def posterior_panels(model: Model) -> list[Panel]:
     """A panel for each parameter that was not fixed, if there is a prior or a posterior."""
     if model.method not in ("bayes", "map"):
         return []
-    fit = model._fit
-    posterior = getattr(fit, "belief", None) or model.posterior
+    prior, posterior = model._fit.prior_and_posterior()
     estimates = dict(scalars(model.posterior)) if model.method == "map" else {}
-    prior = getattr(fit, "prior", None)
     names = list(model.parameters)
     if isinstance(prior, Mapping):  # it may be of a variance, where the model reports a std
         stated = [n for key in prior for n in (key if isinstance(key, tuple) else [key])]

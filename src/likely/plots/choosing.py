@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from likely.core.model import Model
 from likely.data.block import Block
-from likely.models.grouped.predictor import without_group
-from likely.models.scalar.two_labels import TwoLabelsFit
 from likely.plots.beliefs import MOST_PANELS, posterior_panels, scalar_panel, scalars
 from likely.plots.canvas import Panel
 from likely.plots.columns import column_panel, qq_panel
+from likely.plots.drawing import Drawing
 from likely.plots.likelihood import likelihood_panel
-from likely.plots.lines import LINES, Lines
 from likely.plots.pairs import pair_panel
 from likely.plots.reading import is_censored, model_subject, row_distribution, with_outliers
 from likely.plots.relations import Relations, relations
@@ -42,18 +41,18 @@ class Views:
         each, found = list(enumerate(model.groups.items())), {}
         largest = sorted(each, key=lambda entry: -entry[1][1].total_weight)[:MOST_PANELS]
         for code, (label, group) in sorted(largest, key=lambda entry: entry[0]):
-            own = rows and (rows.take(rows.cells[:, -1] == code) or None)
-            if own is not None and row_distribution(group) is not None:
-                predictor = model._asking.predictor
-                own = predictor.seen_by(predictor.groups[code], own)[0]  # type: ignore[attr-defined]
-            elif own is not None:
-                own = without_group(own)
-            found[f"{model._schema.by} = {label}"] = Views(group, own, self.level)
+            taken = rows and (rows.take(rows.cells[:, -1] == code) or None)
+            if taken is not None and row_distribution(group) is not None:
+                taken = model._asking.predictor.for_group(code, taken)
+            elif taken is not None:
+                taken = replace(taken, cells=taken.cells[:, :-1])
+            found[f"{model._schema.by} = {label}"] = Views(group, taken, self.level)
         return found
 
     @cached_property
-    def is_line(self) -> bool:
-        return isinstance(self._one_distribution, LINES)
+    def draws_itself(self) -> bool:
+        """Whether the model has a `Drawing` of its own."""
+        return not self.is_likelihood and self._one_distribution._drawing is not None
 
     @property
     def is_likelihood(self) -> bool:
@@ -63,12 +62,12 @@ class Views:
     @property
     def apart(self) -> bool:
         """Whether there are groups that cannot share a panel."""
-        return bool(self.groups) and (self.is_line or self.is_likelihood)
+        return bool(self.groups) and (self.draws_itself or self.is_likelihood)
 
     @cached_property
     def subject(self) -> Subject:
         rows, model = self.rows, self.model
-        if self.is_line or self.is_likelihood:
+        if self.draws_itself or self.is_likelihood:
             return Subject(model.columns, {} if rows is None else rows.labels, [], rows)
         return model_subject(model, rows, self.level)
 
@@ -81,11 +80,13 @@ class Views:
                 for panel in own.panels(kind, columns)[:most]
             ]
         if kind == "posterior":
-            return posterior_panels(_coded(self.model))
+            return posterior_panels(self.model)
         if kind == "likelihood":
-            return likelihood_panel(_coded(self.model), self.rows)
-        if self.is_line:
-            return self._lines.panels(columns) if kind == "fit" else self._lines.residual_panel()
+            return likelihood_panel(self.model, self.rows)
+        if self.draws_itself:
+            return (
+                self._drawing.panels(columns) if kind == "fit" else self._drawing.residual_panel()
+            )
         if self.is_likelihood and self.rows is None:
             return []
         return subject_panels(self.subject, kind, columns)
@@ -94,14 +95,14 @@ class Views:
         """The fit, and where that leaves room, its checks and its parameters."""
         panels = self.panels("fit", columns)
         count = len(columns) if columns else len(self.model.columns) - bool(self.groups)
-        if (count == 1 or self.is_line) and not self.apart:
+        if (count == 1 or self.draws_itself) and not self.apart:
             panels += self.panels("qq", columns)
         few = count == 1 and len(self.subject.parts) == 1
         if self.is_likelihood:
             panels += self.parameter_panels()
         elif few and not columns and len(own := self.parameter_panels()) < 6:
             panels += own
-        elif self.is_line and not (columns or self.groups) and len(panels) < 6:
+        elif self.draws_itself and not (columns or self.groups) and len(panels) < 6:
             panels += self.panels("posterior")[:6]
         if panels:
             return panels
@@ -116,13 +117,13 @@ class Views:
         return self.panels("posterior") + self.panels("likelihood")
 
     @cached_property
-    def _one_distribution(self) -> object:
+    def _one_distribution(self) -> Any:
         return row_distribution(next(iter(self.groups.values()), self).model)
 
     @cached_property
-    def _lines(self) -> Lines:
+    def _drawing(self) -> Drawing:
         rows = self.rows and with_outliers(self.rows, self.model, self.level)
-        return Lines(self.model._asking.predictor, rows)
+        return self._one_distribution._drawing(self.model._asking.predictor, rows)
 
 
 def subject_panels(subject: Subject, kind: str, columns: Sequence[int] | None) -> list[Panel]:
@@ -158,9 +159,3 @@ def telling_pairs(subject: Subject, related: Relations, count: int) -> list[tupl
         found.append(best[:2])
         uses[list(best[:2])] += 1
     return found
-
-
-def _coded(model: Model) -> Model:
-    """The model of 0 and 1 behind one of two labels, which has its prior and its likelihood."""
-    fit = model._fit
-    return Model(model.family, model._schema, fit.coded) if isinstance(fit, TwoLabelsFit) else model

@@ -19,7 +19,6 @@ from likely.errors import DataError, unknown
 from likely.plots.beliefs import MOST_PANELS, scalar_panel, scalars
 from likely.plots.canvas import Panel, figure_of
 from likely.plots.choosing import KINDS, Views, subject_panels
-from likely.plots.lines import LINES, Lines, line_predictor
 from likely.plots.reading import (
     distribution_subject,
     listed_columns,
@@ -62,14 +61,14 @@ def model_figure(
 def distribution_figure(distribution: Any, data: Any, ax: Any, columns: Any, weights: Any) -> Any:
     if data is None:
         refuse_without_data(weights=weights)
-    if isinstance(distribution, LINES):
-        predictor, rows = line_predictor(distribution), None
+    if drawing := distribution._drawing:
+        predictor, rows = drawing.predictor_of(distribution), None
         schema = Schema(predictor.names, True, len(predictor.names), {})
         if data is not None:
             table = open_table(data)
             rows = read_sample(table, schema.found_in(table)[0], predictor.labels, weights)
-        lines = Lines(predictor, rows)
-        return _figure(lines.panels(_positions(schema, columns)) + lines.residual_panel(), ax)
+        drawn = drawing(predictor, rows)
+        return _figure(drawn.panels(_positions(schema, columns)) + drawn.residual_panel(), ax)
     if isinstance(distribution, Samples) and np.ndim(distribution.values) == 1:
         distribution = next(scalars(distribution))[1]
     if not _is_of_rows(distribution):

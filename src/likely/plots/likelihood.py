@@ -1,31 +1,22 @@
 """The likelihood of one parameter as a curve, or of two as a surface."""
 
-import math
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import scipy
 
 from likely.arrays import Floats
-from likely.core.censoring import row_log_likelihoods
-from likely.core.exact import ExactFit
 from likely.core.model import Model
+from likely.core.surface import Surface
 from likely.core.uncertainty import flattened
 from likely.data.block import Block
 from likely.errors import DataError
-from likely.models.likelihood.fit import HeldFit
-from likely.models.scalar.newton_fit import QuadraticFit
 from likely.plots.canvas import BLUE, INK, Key, Panel, name_axes, remark
-
-# From (points, parameters) to each point's log-likelihood.
-Surface = Callable[[Floats], Floats]
 
 _LEVELS = 0.5, 0.9, 0.99
 _FAINT, _NOTHING = 5.5, 1e6  # falls from the peak's log-likelihood
 _SIDE = 33
-_MOST_ROWS = 5000  # that are visited for every point. With more, the peak is all but normal.
 
 
 def likelihood_panel(model: Model, rows: Block | None) -> list[Panel]:
@@ -41,14 +32,14 @@ def likelihood_panel(model: Model, rows: Block | None) -> list[Panel]:
         name
         for name, value in values.items()
         if isinstance(value, float) and -np.inf < intervals[name][0] < intervals[name][1] < np.inf
-        if not isinstance(fit, HeldFit) or name in fit.values
+        if name in fit.estimated_names
     ]
     if not (names := sorted(free, key=lambda name: name == "df")[:2]) or model.rows < len(names):
         return []
     # Holding other parameters fixed would make the regions too small, so they are profiled out.
     alone = len(free) <= 2 and all(isinstance(value, float) for value in values.values())
-    exact = _exact(model, names, rows) if alone or model.method != "ml" else None
-    if (surface := exact or _parabola(model, names)) is None:
+    exact = fit.likelihood_surface(names, rows) if alone or model.method != "ml" else None
+    if (surface := exact or _quadratic(model, names)) is None:
         return []
     note = "normal approximation" if exact is None else "" if alone else "other parameters fixed"
 
@@ -104,47 +95,7 @@ def _window(surface: Surface, window: Floats) -> Floats:
     return np.array([side[own] for side, own in zip(sides, ends, strict=True)])
 
 
-def _exact(model: Model, names: list[str], rows: Block | None) -> Surface | None:
-    fit: Any = model._fit
-    few = model.rows <= _MOST_ROWS
-
-    def pointwise(total: Callable[[dict[str, float]], Any]) -> Surface:
-        def one(point: list[float]) -> float:
-            try:
-                return float(total(dict(zip(names, point, strict=True))))
-            except (ValueError, ArithmeticError):  # no distribution has these parameters
-                return -math.inf
-
-        return lambda points: np.array([*map(one, points.tolist())])
-
-    if isinstance(fit, HeldFit):
-        try:
-            likelihood = fit.likelihood
-        except DataError:  # a file holds no user's function, and may hold no rows
-            return None
-
-        def of_held(points: Floats) -> Floats:
-            usual = {name: own.repeat(len(points), axis=0) for name, own in fit._central.items()}
-            return likelihood.at(usual | dict(zip(names, points.T, strict=True)))
-
-        return of_held if few else None
-    if isinstance(fit, ExactFit) and (few or not hasattr(fit.seen, "parts")):
-        return pointwise(
-            lambda new: fit.estimator.log_likelihood(fit.seen, replace(fit.estimate, **new))
-        )
-    if rows is None or not few or len(rows) > _MOST_ROWS or not isinstance(fit, QuadraticFit):
-        return None
-    at, usual = fit.distribution, model.parameters
-    surface = pointwise(
-        lambda new: row_log_likelihoods(replace(at, **new), rows) @ rows.row_weights
-    )
-    # Other rows than the fitted ones have another likelihood, whose peak is somewhere else.
-    with np.errstate(all="ignore"):
-        found = surface(np.array([[usual[name] for name in names]]))[0]
-    return surface if math.isclose(found, model.log_likelihood, rel_tol=1e-6) else None
-
-
-def _parabola(model: Model, names: list[str]) -> Surface | None:
+def _quadratic(model: Model, names: list[str]) -> Surface | None:
     if model.method != "ml":  # the covariance would be the posterior's
         return None
     values, covariance = model.parameters, model.parameter_covariance

@@ -16,12 +16,10 @@ from likely.data.holding import subsample
 from likely.data.rows import Rows
 from likely.data.survey import survey
 from likely.data.table import open_table
-from likely.distributions.composite.log_scaled import LogScaled
 from likely.distributions.composite.mixture import Mixture
 from likely.distributions.discrete.labelled import Labelled
 from likely.distributions.joint import Joint
 from likely.errors import DataError
-from likely.models.table.fit import TableFit
 from likely.plots.canvas import COLOURS, GREY
 from likely.plots.subject import Part, Subject
 
@@ -97,14 +95,14 @@ def model_subject(model: Model, rows: Block | None, level: float) -> Subject:
     if model._schema.by:
         del labels[len(names) - 1]
         names, groups = names[:-1], model.groups
-        shares = fit.shares.tolist()  # type: ignore[attr-defined]
+        shares = [group.total_weight / model.total_weight for group in groups.values()]
         parts = [Part(w, g.distribution) for w, g in zip(shares, groups.values(), strict=True)]
         parts = _named(parts, [_spoken(model._schema.by, label) for label in groups])
         rows = rows and _with_side(replace(rows, cells=rows.cells[:, :-1]), rows.cells[:, -1])
     elif isinstance(whole := row_distribution(model), Mixture) and not fit.lists_parameters:
         parts = _components(whole, "group", fit.clusters is not None)
-        if isinstance(fit, TableFit):
-            parts, averaged = _components(_best_groups(fit), "group"), whole
+        if fit.drawn_components is not None:
+            parts, averaged = _components(fit.drawn_components, "group"), whole
         if rows and given and len(parts) > 1 and not is_censored(rows):
             rows = _with_side(rows, model._asking.predictor.responsibilities(given).argmax(axis=1))
     else:
@@ -154,14 +152,6 @@ def listed_columns(columns: Any) -> list[Any]:
     if not given:
         raise DataError("Choose one or more columns, or leave out columns=.")
     return given
-
-
-def _best_groups(fit: TableFit) -> Mixture:
-    """Those that the model prints and assigns rows to. Its distribution averages several sets."""
-    count, shifts = fit.members[0].count, fit.estimator.shifts
-    weights, groups = fit.grouping.weights[:count], fit.grouping.components[:count]
-    scaled = [LogScaled(own, shifts, dict.fromkeys(shifts, np.inf)) for own in groups]
-    return Mixture(weights / weights.sum(), scaled if shifts else groups)
 
 
 def _components(whole: Any, noun: str = "component", junk: bool = False) -> list[Part]:

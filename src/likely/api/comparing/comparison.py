@@ -30,7 +30,7 @@ class Comparison(dict[str, Any]):
 
     def report(self, path: str | os.PathLike[str], *, title: str | None = None) -> None:
         """Write one self-contained HTML page that shows what changed."""
-        from likely.plots.report.comparison_page import write_comparison_page
+        from likely.api.comparing.page import write_comparison_page
 
         write_comparison_page(self, path, title)
 

@@ -120,6 +120,9 @@ class GroupedPredictor(Predictor):
         places = np.argsort(np.argsort(codes, kind="stable"))
         return {name: np.concatenate([part[name] for part in parts])[places] for name in parts[0]}
 
+    def for_group(self, code: int, block: Block) -> Block:
+        return self.seen_by(self.groups[code], block)[0]
+
     def seen_by(self, group: Predictor, block: Block) -> tuple[Block, Flags]:
         """The block as one group reads it, and the cells whose labels only other groups have.
 

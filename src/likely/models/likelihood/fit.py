@@ -2,19 +2,21 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
+from likely.arrays import Floats
 from likely.checks import Verdicts, are_codes
 from likely.core.censoring import bounded
 from likely.core.estimator import Estimator, Fit, Record, saved_without_rows
 from likely.core.options import Options
 from likely.core.predictor import Predictor
 from likely.core.support import held_rows
+from likely.core.surface import MOST_ROWS, Surface
 from likely.data.block import Block, joined
 from likely.data.censored import limits
 from likely.data.fold import NoRowsError
@@ -86,6 +88,25 @@ class HeldFit(LikelihoodFit):
 
     def predictor(self, names: tuple[str, ...]) -> Predictor:
         return self.estimator.predictor(self, names)
+
+    def prior_and_posterior(self) -> tuple[Any, Any]:
+        return self.prior, self.posterior
+
+    @property
+    def estimated_names(self) -> Collection[str]:
+        return self.values
+
+    def likelihood_surface(self, names: Sequence[str], rows: Block | None) -> Surface | None:
+        try:
+            likelihood = self.likelihood
+        except DataError:  # a file holds no user's function, and may hold no rows
+            return None
+
+        def surface(points: Floats) -> Floats:
+            usual = {name: at.repeat(len(points), axis=0) for name, at in self._central.items()}
+            return likelihood.at(usual | dict(zip(names, points.T, strict=True)))
+
+        return surface if self.record.rows <= MOST_ROWS else None
 
     def update(self, rows: Rows, forget: float) -> Fit:
         new = bounded_rows(self.estimator, rows)

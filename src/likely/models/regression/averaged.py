@@ -40,6 +40,7 @@ class AveragedLine(Distribution):
 
     _whole_row = _draw = entropy = expect = Line._whole_row  # type: ignore[assignment]
     mean = mode = property(Line._whole_row)
+    _drawing = Line._drawing
 
     def __repr__(self) -> str:
         return f"<the average of {len(self.lines)} lines>"

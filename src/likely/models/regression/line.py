@@ -76,6 +76,12 @@ class Line(Distribution):
         moved[..., 0] -= moves @ self.origin[:-1]
         return moved
 
+    @property
+    def _drawing(self) -> Any:
+        from likely.models.regression.plots import Lines
+
+        return Lines
+
     def condition(self, values: Mapping[Any, Any]) -> Product:
         """The distribution of the target, given predictors by name or position."""
         terms, cells = self.terms, np.full((1, len(self.terms.columns)), np.nan)

@@ -227,6 +227,9 @@ class SquaresFit(LineFit):
         seen = self.seen.merge(other.seen._replace(keys=keys))
         return replace(self, seen=seen, forgetful=self.forgetful or other.forgetful)
 
+    def prior_and_posterior(self) -> tuple[Any, Any]:
+        return self.prior, self.belief
+
     def one_belief(self, rng: np.random.Generator) -> Fit:
         if self.method != "bayes":
             return self

@@ -4,7 +4,8 @@ Such a fit keeps a quadratic approximation of its log-likelihood at the peak. An
 that plus the new rows' log-likelihood, and adds their derivatives to it.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,11 +14,13 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.checks import Verdicts
+from likely.core.censoring import row_log_likelihoods
 from likely.core.estimator import Fit, Record
 from likely.core.exact import ExactFit
 from likely.core.request import Request
 from likely.core.starts import aligned_start
 from likely.core.support import COLUMN_BLOCK, checked_fold, require_spread, require_values
+from likely.core.surface import MOST_ROWS, Surface, pointwise
 from likely.core.uncertainty import Uncertainty
 from likely.data.block import Block, joined
 from likely.data.fold import fold
@@ -62,6 +65,19 @@ class QuadraticFit(Fit):
     @cached_property
     def uncertainty(self) -> Uncertainty:
         return self.estimator.uncertainty_from(self.distribution, -self.quadratic.hessian)
+
+    def likelihood_surface(self, names: Sequence[str], rows: Block | None) -> Surface | None:
+        if rows is None or max(len(rows), self.record.rows) > MOST_ROWS:
+            return None
+
+        def total(new: dict[str, float]) -> Any:
+            return row_log_likelihoods(replace(self.distribution, **new), rows) @ rows.row_weights
+
+        # Other rows than the fitted ones have another likelihood, whose peak is somewhere else.
+        surface = pointwise(total, names)
+        with np.errstate(all="ignore"):
+            found = surface(np.array([[self.parameters[name] for name in names]]))[0]
+        return surface if math.isclose(found, self.log_likelihood, rel_tol=1e-6) else None
 
     def update(self, rows: Rows, forget: float) -> Fit:
         glance = _glance(self.estimator, rows)

@@ -11,6 +11,7 @@ from likely.arrays import Floats, Label
 from likely.core.estimator import Estimator, Fit, Wrapper
 from likely.core.request import ChosenColumns, Method, Request
 from likely.core.support import COLUMN_BLOCK
+from likely.core.surface import Surface
 from likely.core.uncertainty import Intervals, Uncertainty
 from likely.data.block import Block
 from likely.data.cells.labels import in_order, label_key
@@ -109,6 +110,7 @@ class TwoLabelsFit(Fit):
     free_parameters = property(lambda self: self.coded.free_parameters)
     record = property(lambda self: self.coded.record)
     width = property(lambda self: self.coded.width)
+    estimated_names = property(lambda self: self.coded.estimated_names)
     lists_parameters = property(lambda self: self.coded.lists_parameters)
 
     @cached_property
@@ -134,6 +136,12 @@ class TwoLabelsFit(Fit):
 
     def warnings(self, unconverged_by_choice: bool) -> list[str]:
         return self.coded.warnings(unconverged_by_choice)
+
+    def prior_and_posterior(self) -> tuple[Any, Any]:
+        return self.coded.prior_and_posterior()
+
+    def likelihood_surface(self, names: Sequence[str], rows: Block | None) -> Surface | None:
+        return self.coded.likelihood_surface(names, rows)
 
     def without_rows(self) -> Fit:
         return replace(self, coded=self.coded.without_rows())

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Seed
+from likely.core.asking import checked_level
 from likely.core.estimator import Fit
 from likely.core.model import Model, warned
 from likely.core.schema import Schema
@@ -52,9 +53,23 @@ class ShapeModel(Model):
         self, modes: Any = 3, level: float = 0.9, *, data: Any = None, ax: Any = None
     ) -> Any:
         """A Matplotlib figure of the mean with each point's ellipse, and the first modes."""
-        from likely.plots.shapes import shape_figure
+        from likely.models.shapes.plots import shape_figure
 
         return shape_figure(self.distribution, modes, level, data, ax, self.align)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        data: Any = None,
+        *,
+        title: str | None = None,
+        level: float = 0.001,
+        weights: Any = None,
+        **side: Any,
+    ) -> None:
+        from likely.models.shapes.page import write_shapes_page
+
+        write_shapes_page(self, path, data, title, checked_level(level), weights, side)
 
     def update(self, data: Any, weights: Any = None, forget: float = 1.0, **side: Any) -> Model:
         """The model of the earlier shapes and these, which take their own `attributes=`."""

@@ -100,6 +100,14 @@ class TableFit(Fit):
         best = self.members[0]
         return np.r_[: best.count, [-1][: best.junk]].astype(np.int64)
 
+    @cached_property
+    def drawn_components(self) -> Mixture:
+        """Those that the model prints and assigns rows to. `distribution` averages several sets."""
+        count, shifts = self.members[0].count, self.estimator.shifts
+        weights, groups = self.grouping.weights[:count], self.grouping.components[:count]
+        scaled = [LogScaled(own, shifts, dict.fromkeys(shifts, np.inf)) for own in groups]
+        return Mixture(weights / weights.sum(), scaled if shifts else groups)
+
     @property
     def free_parameters(self) -> int:
         best = self.members[0]

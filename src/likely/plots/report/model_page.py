@@ -9,20 +9,17 @@ import numpy as np
 
 from likely.core import summary
 from likely.core.model import Model
-from likely.errors import DataError
-from likely.models.shapes.model import ShapeModel
 from likely.outlines import counted, shortened
 from likely.plots.beliefs import MOST_PANELS
 from likely.plots.canvas import Panel
 from likely.plots.choosing import Views, telling_pairs
 from likely.plots.columns import column_panel
 from likely.plots.pairs import pair_panel
-from likely.plots.reading import Reading, is_censored, read_for, refuse_without_data
+from likely.plots.reading import Reading, is_censored, read_for
 from likely.plots.relations import matrix_panel, matrix_size, relations
 from likely.plots.report.agreement import Agreement, agreement, usual
-from likely.plots.report.oddest import Oddest, OddRow, oddest_rows, shown_count
-from likely.plots.report.page import gallery, number, page
-from likely.plots.shapes import shape_panels
+from likely.plots.report.oddest import oddest_rows
+from likely.plots.report.page import gallery, page
 from likely.plots.subject import Subject
 
 _MOST_LISTED, _MOST_DRAWN, _MOST_PAIRS = 300, 24, 6
@@ -50,29 +47,29 @@ def write_model_page(
     side: Mapping[str, Any],
 ) -> None:
     with page(path, "model.html") as shown:
-        left_out, fit = model._schema.left_out, model._fit
-        shown |= _NOTHING | {
-            "model": model,
-            "title": title or _title(model),
-            "level": level,
-            "noun": "shape" if isinstance(model, ShapeModel) else "row",
-            "left_out": {
-                why: summary.few([name for name in left_out if left_out[name] == why], 100)
-                for why in left_out.values()
-            },
-            "notes": fit.notes,
-            "warnings": fit.warnings(False),
-            "figures": summary.figures(model._fit),
-        }
-        if isinstance(model, ShapeModel):
-            shown |= _of_shapes(model, data, level, weights, side)
-        else:
-            shown |= _of_rows(model, read_for(model, data, weights, side), level)
+        shown |= common_fields(model, title or _title(model), level, "row")
+        shown |= _of_rows(model, read_for(model, data, weights, side), level)
+
+
+def common_fields(model: Model, title: str, level: float, noun: str) -> dict[str, Any]:
+    """What the page of every model shows, with its optional sections empty."""
+    left_out, fit = model._schema.left_out, model._fit
+    return _NOTHING | {
+        "model": model,
+        "title": title,
+        "level": level,
+        "noun": noun,
+        "left_out": {
+            why: summary.few([name for name in left_out if left_out[name] == why], 100)
+            for why in left_out.values()
+        },
+        "notes": fit.notes,
+        "warnings": fit.warnings(False),
+        "figures": summary.figures(fit),
+    }
 
 
 def _title(model: Model) -> str:
-    if isinstance(model, ShapeModel):
-        return f"A model of {counted(model.rows, 'shape')}"
     *first, last = names = [shortened(name, 40) for name in model.columns[:3]]
     if not model._schema.named:
         return f"A model of {counted(len(model.columns), 'column')}"
@@ -91,7 +88,7 @@ def _of_rows(model: Model, reading: Reading | None, level: float) -> dict[str, A
         "body": list(summary.body(model._schema, model._fit)),
         "columns": columns,
         "groups": [part for part in subject.parts if not part.background],
-        "line": views.is_line,
+        "line": views.draws_itself,
         "censored": censored,
         "read": reading and reading.rows.count,
         "sampled": reading and not reading.whole and len(reading.sample),
@@ -150,26 +147,3 @@ def _in_words(subject: Subject, x: int, y: int, strength: float) -> str:
         return f"{first} and {second} are {how} related ({strength:.2f})"
     way = "rises" if strength > 0 else "falls"
     return f"{second} {way} {how} with {first} " + f"({strength:.2f})".replace("-", "−")
-
-
-def _of_shapes(
-    model: ShapeModel, data: Any, level: float, weights: Any, side: Mapping[str, Any]
-) -> dict[str, Any]:
-    if weights is not None:
-        raise DataError("A page about shapes lists each one once, so it takes no weights.")
-    heading, *body = model._outline()
-    found = {"heading": heading, "body": body, "notes": ()}
-    if data is None:
-        refuse_without_data(**side)
-        return found | {"fit": gallery(shape_panels(model.distribution, 5, 0.9))}
-    scores = model.score(data, 1 - 1e-9, **side)  # so that every shape has a reason
-    names, tails, reasons = scores["shape"], scores["tail_probability"], scores["reason"]
-    rows = [
-        OddRow(f"Shape {number(names[at])}", tails[at], tails[at] < level, reasons[at])
-        for at in np.lexsort([scores["log_density"], tails])[: shown_count(tails, level)]
-    ]
-    return found | {
-        "fit": gallery(shape_panels(model.distribution, 5, 0.9, model.align(data))),
-        "read": len(tails),
-        "odd": Oddest(rows, (tails < level).sum(), len(tails)),
-    }

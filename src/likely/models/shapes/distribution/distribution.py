@@ -213,7 +213,7 @@ class ShapeDistribution(Distribution):
         self, modes: Any = 3, level: float = 0.9, *, data: Any = None, ax: Any = None
     ) -> Any:
         """A Matplotlib figure of the mean with each point's ellipse, and the first modes."""
-        from likely.plots.shapes import shape_figure
+        from likely.models.shapes.plots import shape_figure
 
         return shape_figure(self, modes, level, data, ax)
 

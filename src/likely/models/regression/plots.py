@@ -16,21 +16,33 @@ from likely.models.regression.line import Line
 from likely.models.regression.predictor import LinePredictor
 from likely.plots.canvas import BLUE, GREY, Key, Panel, name_axes, name_ticks, remark, whole_ticks
 from likely.plots.columns import commonest, label_shares, quantile_panel
+from likely.plots.drawing import Drawing
 from likely.plots.pairs import dots, outliers, rings
 from likely.plots.spans import Span, span_around
 from likely.summaries.ordered import ordered
 
-LINES = Line, AveragedLine
 _LEVEL, _DOTS, _BAND_COLOUR = 0.9, 2500, "#d3e6f2"
 _LINE, _BAND = Key("prediction", BLUE), Key(f"{_LEVEL:.0%} of new rows", _BAND_COLOUR, "area")
 
 
-class Lines:
-    """The panels of one regression. `rows` may have the side value "outlier"."""
+class Lines(Drawing):
+    """The panels of one regression."""
 
     def __init__(self, predictor: Any, rows: Block | None) -> None:
         self.predictor, self.rows, self.terms = predictor, rows, predictor.line.terms
         self.names, self.target = predictor.names, self.terms.target
+
+    @staticmethod
+    def predictor_of(distribution: Line | AveragedLine) -> LinePredictor:
+        if isinstance(distribution, Line):
+            return LinePredictor(distribution, StudentT(distribution.df or np.inf))
+        first = distribution.lines[0]
+        means = distribution.weights @ [
+            list(line.parameters.values()) for line in distribution.lines
+        ]
+        return AveragedPredictor(
+            first.at(dict(zip(first.parameters, means, strict=True))), distribution
+        )
 
     def panels(self, columns: Sequence[int] | None = None) -> list[Panel]:
         """With several predictors, each panel holds the others at their usual values."""
@@ -152,17 +164,6 @@ class Lines:
         across.apply(ax, "x")
         up.apply(ax, "y")
         name_axes(ax, name, self.names[self.target])
-
-
-def line_predictor(distribution: Line | AveragedLine) -> LinePredictor:
-    """That of a line that is known, and has no fit behind it."""
-    if isinstance(distribution, Line):
-        return LinePredictor(distribution, StudentT(distribution.df or np.inf))
-    first = distribution.lines[0]
-    means = distribution.weights @ [list(line.parameters.values()) for line in distribution.lines]
-    return AveragedPredictor(
-        first.at(dict(zip(first.parameters, means, strict=True))), distribution
-    )
 
 
 def _band(ax: Any, x: Floats, band: Floats) -> None:
