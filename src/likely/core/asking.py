@@ -88,20 +88,20 @@ class Asking:
     def impute(self, data: Any, draw: bool, seed: Seed, side: Columns) -> Answers:
         if seed is not None and not draw:
             raise DataError("seed is for random draws. Add draw=True, or leave it out.")
-        table, believed, stream = open_table(data), self, 0
+        table, asking, stream = open_table(data), self, 0
         if draw:
             rng = generator(seed)
-            believed = Asking(self._schema, self._fit.one_belief(rng), draws=True)
+            asking = Asking(self._schema, self._fit.at_posterior_draw(rng), draws=True)
             stream = int(rng.integers(2**62))
         own_names, lacking = self._schema.found_in(table)
 
         def answer(block: Block) -> Columns:
             rng = np.random.default_rng([stream, block.offset]) if draw else None
-            filled = questions.impute(believed.predictor, block, rng)
+            filled = questions.impute(asking.predictor, block, rng)
             named = {own_names[self._schema.position(name)]: new for name, new in filled.items()}
             return {name: new for name, new in named.items() if name not in lacking}
 
-        return believed._asked(table, side, answer)._replace(random=draw)
+        return asking._asked(table, side, answer)._replace(random=draw)
 
     def sample(self, n: int, given: Mapping[Any, Any], seed: Seed) -> Columns:
         rng, n, evidence = generator(seed), checked_draws(n), self.evidence(given)
@@ -113,8 +113,8 @@ class Asking:
         stream = int(rng.integers(2**62))
 
         def drawn(first: int) -> Columns:
-            own = QuickGenerator(np.random.SFC64([stream, first]))
-            return self.predictor.draw(min(size, n - first), evidence, own)
+            quick = QuickGenerator(np.random.SFC64([stream, first]))
+            return self.predictor.draw(min(size, n - first), evidence, quick)
 
         return gathered(ordered_map(drawn, range(0, n, size)), n)
 

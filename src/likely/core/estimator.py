@@ -262,7 +262,7 @@ class Fit(ABC):
     def merge(self, other: Any) -> "Fit":
         raise DataError(f"Fits of lk.{self.estimator.name}() cannot be merged: {_NEEDS_ROWS}")
 
-    def one_belief(self, rng: np.random.Generator) -> "Fit":
+    def at_posterior_draw(self, rng: np.random.Generator) -> "Fit":
         """A fit at one draw from the posterior, so that imputations carry its uncertainty."""
         return self
 

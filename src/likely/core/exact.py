@@ -100,7 +100,7 @@ class Conjugate(Exact):
 
     @abstractmethod
     def posterior(self, prior: Any, seen: Any) -> Any:
-        """The belief after the rows in `seen`. A prior of None is the reference prior."""
+        """The posterior after the rows in `seen`. A prior of None is the reference prior."""
 
     @abstractmethod
     def predictive(self, posterior: Any, seen: Any) -> Distribution: ...
@@ -118,11 +118,11 @@ class Conjugate(Exact):
         return True
 
     def require_posterior(self, seen: Any) -> None:
-        """Refuse rows that are not `complete`, if the belief cannot be `widened` for them."""
+        """Refuse rows that are not `complete`, if there is no `incomplete_posterior` for them."""
 
-    def widened(self, belief: Any, seen: Any) -> Any:
+    def incomplete_posterior(self, posterior: Any, seen: Any) -> Any:
         """The posterior after rows that are not `complete`."""
-        return belief
+        return posterior
 
     def checked_prior(self, prior: Any) -> Any:
         if isinstance(prior, Mapping) and len(prior) == 1:
@@ -258,7 +258,7 @@ class ExactFit(Fit):
 @saveable
 @dataclass(frozen=True)
 class ConjugateFit(ExactFit):
-    """A MAP or Bayesian fit. `belief` is the posterior, whichever of the two is reported."""
+    """A MAP or Bayesian fit. Either has a `conjugate_posterior`."""
 
     estimator: Conjugate
     method: Method = "bayes"
@@ -270,34 +270,37 @@ class ConjugateFit(ExactFit):
         if self.method == "map":
             _ = self.estimate
         elif self.prior is None:  # only then can the posterior be improper
-            _ = self.belief
+            _ = self.conjugate_posterior
 
     @cached_property
-    def belief(self) -> Any:
+    def conjugate_posterior(self) -> Any:
         return self.estimator.posterior(self.prior, self.seen)
 
     @cached_property
     def estimate(self) -> Any:
         return self.estimator.at(
-            self.belief.mode if self.method == "map" else self._inside, self.seen
+            self.conjugate_posterior.mode if self.method == "map" else self._inside, self.seen
         )
 
     @cached_property
     def distribution(self) -> Any:
         if self.method == "map":
             return self.estimate
-        return self.estimator.predictive(self.belief, self.seen)
+        return self.estimator.predictive(self.conjugate_posterior, self.seen)
 
     @property
     def parameters(self) -> dict[str, Any]:
         values = estimated(self.estimate)
         if self.method == "map":
             return values
-        return {name: like(own, self.belief.marginal(name).mean) for name, own in values.items()}
+        return {
+            name: like(own, self.conjugate_posterior.marginal(name).mean)
+            for name, own in values.items()
+        }
 
     @property
     def posterior(self) -> Any:
-        return Delta(self.parameters) if self.method == "map" else self._whole_belief
+        return Delta(self.parameters) if self.method == "map" else self._full_posterior
 
     @cached_property
     def log_evidence(self) -> float | None:
@@ -308,7 +311,9 @@ class ConjugateFit(ExactFit):
         point = self._inside
         likelihood = self.estimator.log_likelihood(self.seen, self.estimator.at(point, self.seen))
         return float(
-            likelihood + prior.logpdf(_for(prior, self.belief, point)) - self.belief.logpdf(point)
+            likelihood
+            + prior.logpdf(_for(prior, self.conjugate_posterior, point))
+            - self.conjugate_posterior.logpdf(point)
         )
 
     @cached_property
@@ -316,9 +321,9 @@ class ConjugateFit(ExactFit):
         return Posterior(estimated(self.estimate), self._marginals, self._draws)
 
     def prior_and_posterior(self) -> tuple[Any, Any]:
-        return self.prior, self.belief
+        return self.prior, self.conjugate_posterior
 
-    def one_belief(self, rng: np.random.Generator) -> Fit:
+    def at_posterior_draw(self, rng: np.random.Generator) -> Fit:
         if self.method == "map":
             return self
         drawn = ConjugateFit(self.estimator, self.columns, self.seen, True, "bayes", self.prior)
@@ -330,24 +335,28 @@ class ConjugateFit(ExactFit):
         return super().checks()
 
     @cached_property
-    def _whole_belief(self) -> Any:
-        estimator, belief = self.estimator, self.belief
+    def _full_posterior(self) -> Any:
+        estimator, posterior = self.estimator, self.conjugate_posterior
         estimator.require_posterior(self.seen)
-        return belief if estimator.complete(self.seen) else estimator.widened(belief, self.seen)
+        return (
+            posterior
+            if estimator.complete(self.seen)
+            else estimator.incomplete_posterior(posterior, self.seen)
+        )
 
     @property
     def _inside(self) -> Any:
-        return self.estimator.central_point(self.belief)
+        return self.estimator.central_point(self.conjugate_posterior)
 
     @property
     def _marginals(self) -> dict[str, Any]:
-        return {name: self._whole_belief.marginal(name) for name in estimated(self.estimate)}
+        return {name: self._full_posterior.marginal(name) for name in estimated(self.estimate)}
 
     def _draws(self, n: int, rng: np.random.Generator) -> list[Distribution]:
-        belief = self._whole_belief
-        if isinstance(belief, Univariate):  # one draw from each slice is far steadier
-            points = belief.quantile((np.arange(n) + rng.random(n)) / n)
-        elif isinstance(points := belief.sample(n, rng), dict):
+        posterior = self._full_posterior
+        if isinstance(posterior, Univariate):  # one draw from each slice is far steadier
+            points = posterior.quantile((np.arange(n) + rng.random(n)) / n)
+        elif isinstance(points := posterior.sample(n, rng), dict):
             points = [{name: points[name][at] for name in points} for at in range(n)]
         return [self.estimator.at(point, self.seen) for point in points]
 
@@ -355,7 +364,7 @@ class ConjugateFit(ExactFit):
 def checked(fit: Fit) -> Fit:
     """`fit`, once its prior is known to suit its rows, which updates then need not check."""
     if isinstance(fit, ConjugateFit):
-        _ = fit.belief
+        _ = fit.conjugate_posterior
     return fit
 
 

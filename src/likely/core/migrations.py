@@ -78,6 +78,9 @@ _FITS_OF_VERSION_1 = (
 )
 _TO_VERSION_2 = Migration(
     kinds={
+        "Closest": "MinimumDistance",
+        "ClosestFit": "MinimumDistanceFit",
+        "HistogramBelief": "DirichletHistogramFit",
         "Settings": "Request",
         "Slopes": "Derivatives",
         "ParabolaFit": "QuadraticFit",

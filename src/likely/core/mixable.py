@@ -18,7 +18,7 @@ class Mixable(Estimator):
     mixture_methods: ClassVar[tuple[Method, ...]] = ("ml",)
     mixes_noise: ClassVar[bool] = False  # whether the rows may be noisy. See `measured`
     mixes_all_rows: ClassVar[bool] = False  # whether a mixture cannot start on a subsample
-    heavy_tailed: ClassVar[bool] = False  # whether wild rows are expected, and kept from the start
+    heavy_tailed: ClassVar[bool] = False  # whether outliers are expected, and kept from the start
 
     @abstractmethod
     def components(self, found: "Survey", rows: Rows, method: Method, shared: bool) -> Components:

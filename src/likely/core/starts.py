@@ -34,7 +34,7 @@ def start_parts(components: Sequence[Any], kind: type, width: int) -> list[list[
         [one.marginal(at) for at in range(one.dimension)] if isinstance(one, Joint) else [one]
         for one in components
     ]
-    for own in parts:
-        if len(own) != width or not all(isinstance(part, kind) for part in own):
-            raise DataError(f"start must be a mixture of {kind.__name__}, not of {own[0]}.")
+    for given in parts:
+        if len(given) != width or not all(isinstance(part, kind) for part in given):
+            raise DataError(f"start must be a mixture of {kind.__name__}, not of {given[0]}.")
     return parts

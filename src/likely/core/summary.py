@@ -49,8 +49,8 @@ def heading(family: Family, schema: Schema, fit: Fit) -> str:
 
 
 def body(schema: Schema, fit: Fit) -> Iterator[str | Sheet]:
-    if (own := fit.described(schema.names)) is not None:
-        yield Sheet(own, meaning=_LABELS * bool(fit.labels))
+    if (table := fit.described(schema.names)) is not None:
+        yield Sheet(table, meaning=_LABELS * bool(fit.labels))
         return
     if schema.by:
         within = schema._replace(names=schema.names[:-1], by=None)

@@ -50,8 +50,8 @@ def figure_of(panels: Sequence[Panel], ax: Any, footnote: str = "") -> Any:
     """A new figure with every panel, or the figure of `ax` with as many as it has room for."""
     if ax is not None:
         given = axes_in(ax)
-        for panel, own in zip(panels, given, strict=False):
-            _legend(own.legend, drawn(panel, own), loc="best")
+        for panel, axes in zip(panels, given, strict=False):
+            _legend(axes.legend, drawn(panel, axes), loc="best")
         return given[0].figure.figure  # past any subfigure
     from matplotlib import pyplot
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from likely.core.model import Model
 from likely.data.block import Block
-from likely.plots.beliefs import MOST_PANELS, posterior_panels, scalar_panel, scalars
 from likely.plots.canvas import Panel
 from likely.plots.columns import column_panel, qq_panel
 from likely.plots.drawing import Drawing
 from likely.plots.likelihood import likelihood_panel
 from likely.plots.pairs import pair_panel
+from likely.plots.posteriors import MOST_PANELS, posterior_panels, scalar_panel, scalars
 from likely.plots.reading import is_censored, model_subject, row_distribution, with_outliers
 from likely.plots.relations import Relations, relations
 from likely.plots.subject import Subject
@@ -76,8 +76,8 @@ class Views:
             most = max(MOST_PANELS // len(self.groups), 1)
             return [
                 panel._replace(title=name, description=f"{panel.description}, for {name}")
-                for name, own in self.groups.items()
-                for panel in own.panels(kind, columns)[:most]
+                for name, views in self.groups.items()
+                for panel in views.panels(kind, columns)[:most]
             ]
         if kind == "posterior":
             return posterior_panels(self.model)
@@ -100,14 +100,14 @@ class Views:
         few = count == 1 and len(self.subject.parts) == 1
         if self.is_likelihood:
             panels += self.parameter_panels()
-        elif few and not columns and len(own := self.parameter_panels()) < 6:
-            panels += own
+        elif few and not columns and len(more := self.parameter_panels()) < 6:
+            panels += more
         elif self.draws_itself and not (columns or self.groups) and len(panels) < 6:
             panels += self.panels("posterior")[:6]
         if panels:
             return panels
         estimates = (each.model.posterior for each in self.groups.values() or [self])
-        return [scalar_panel(*pair) for belief in estimates for pair in scalars(belief)]
+        return [scalar_panel(*pair) for estimate in estimates for pair in scalars(estimate)]
 
     def parameter_panels(self) -> list[Panel]:
         """Those of the posterior and the likelihood, unless the parameters are a whole table."""
@@ -135,7 +135,7 @@ def subject_panels(subject: Subject, kind: str, columns: Sequence[int] | None) -
     if kind == "qq":
         return [panel for at in shown[:MOST_PANELS] for panel in qq_panel(subject, at)]
     if subject.is_tally and columns is None:
-        return [column_panel(subject.as_shares(), 0)]
+        return [column_panel(subject.as_proportions(), 0)]
     pairs: list[tuple[int, ...]] = [tuple(shown)] * (len(shown) == 2)
     if len(shown) > 2:
         found = relations(subject.examples, shown, subject.labels)

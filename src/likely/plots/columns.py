@@ -117,12 +117,16 @@ def heights(seen: Ordered, edges: Floats, span: Span) -> Floats:
     return seen.counts(edges)[1:-1] / seen.weight / np.diff(span.straightened(edges))
 
 
-def commonest(shares: Floats, most: int = _MOST_LABELS) -> Integers:
+def commonest(proportions: Floats, most: int = _MOST_LABELS) -> Integers:
     """The labels to show: all in their own order, or if they are too many, the largest first."""
-    return np.argsort(-shares, kind="stable")[:most] if len(shares) > most else np.r_[: len(shares)]
+    return (
+        np.argsort(-proportions, kind="stable")[:most]
+        if len(proportions) > most
+        else np.r_[: len(proportions)]
+    )
 
 
-def label_shares(cells: Floats, weights: Floats, count: int) -> Floats:
+def label_proportions(cells: Floats, weights: Floats, count: int) -> Floats:
     present = cells == cells
     totals = np.bincount(cells[present].astype(int), weights[present], count)
     return totals / (totals.sum() or 1)
@@ -242,16 +246,16 @@ def _masses(subject: Subject, at: int, ax: Any) -> Iterator[Key]:
 def _labels(subject: Subject, at: int, ax: Any) -> Iterator[Key]:
     labels, rows = subject.labels[at], subject.rows
     masses = subject.weights[:, None] * subject.chances(at)
-    shares = expected = subject.shares(at)
+    proportions = expected = subject.proportions(at)
     if rows is not None:
-        shares = label_shares(rows.cells[:, at], rows.row_weights, len(labels))
-    shown = commonest(np.maximum(shares, expected))
+        proportions = label_proportions(rows.cells[:, at], rows.row_weights, len(labels))
+    shown = commonest(np.maximum(proportions, expected))
     places = np.arange(len(shown))
     bars = partial(ax.barh, places, height=0.7)
     if rows is None:
         yield from _stacked(subject, masses[:, shown], bars, "left")
     else:
-        bars(shares[shown], color=PALE)
+        bars(proportions[shown], color=PALE)
         yield DATA
         if subject.parts:
             ax.vlines(expected[shown], places - 0.4, places + 0.4, color=INK, linewidth=1.8)

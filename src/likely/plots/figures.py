@@ -16,9 +16,9 @@ from likely.distributions.empirical.samples import Samples
 from likely.distributions.joint import Joint
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError, unknown
-from likely.plots.beliefs import MOST_PANELS, scalar_panel, scalars
 from likely.plots.canvas import Panel, figure_of
 from likely.plots.choosing import KINDS, Views, subject_panels
+from likely.plots.posteriors import MOST_PANELS, scalar_panel, scalars
 from likely.plots.reading import (
     distribution_subject,
     listed_columns,

@@ -101,11 +101,11 @@ def _quadratic(model: Model, names: list[str]) -> Surface | None:
     values, covariance = model.parameters, model.parameter_covariance
     sizes = np.cumsum([0, *(len(flattened({name: own})) for name, own in values.items())])
     places = [sizes[list(values).index(name)] for name in names]
-    own = covariance[np.ix_(places, places)]
-    if not (np.isfinite(own).all() and own.diagonal().all()):
+    among = covariance[np.ix_(places, places)]
+    if not (np.isfinite(among).all() and among.diagonal().all()):
         return None
-    spreads = np.sqrt(own.diagonal())
-    precision = np.linalg.pinv(own / spreads / spreads[:, None])
+    spreads = np.sqrt(among.diagonal())
+    precision = np.linalg.pinv(among / spreads / spreads[:, None])
 
     def surface(points: Floats) -> Floats:
         moves = (points - [values[name] for name in names]) / spreads

@@ -21,7 +21,7 @@ from likely.plots.canvas import (
     remark,
     whole_ticks,
 )
-from likely.plots.columns import commonest, label_shares
+from likely.plots.columns import commonest, label_proportions
 from likely.plots.relations import shades, write_in
 from likely.plots.spans import Span
 from likely.plots.subject import Part, Subject
@@ -122,18 +122,18 @@ def _regions(
             ax.plot(*outline.T, color=part.colour, linewidth=width)
         return
 
-    def height(points: Floats) -> Floats:
+    def log_density(points: Floats) -> Floats:
         logs = pair.logpdf(points) + np.log(across.stretch(points[:, 0]) * up.stretch(points[:, 1]))
         return np.nan_to_num(logs, nan=-1e300, neginf=-1e300)
 
     draws = pair.sample(3000, 0)
-    cuts = np.quantile(height(draws), 1 - np.array([*levels])) - 1e-9 * np.array([*levels])
+    cuts = np.quantile(log_density(draws), 1 - np.array([*levels])) - 1e-9 * np.array([*levels])
     sides = []
     for span, own in zip((across, up), draws.T, strict=True):
         low, high = np.quantile(own, [0.001, 0.999]) + np.ptp(np.quantile(own, [0.1, 0.9])) * _PAD
         sides.append(span._replace(low=max(low, span.low), high=min(high, span.high)).grid(_SIDE))
     grid = np.stack(np.meshgrid(*sides), axis=-1)
-    logs = height(grid.reshape(-1, 2)).reshape(_SIDE, _SIDE).clip(cuts[0] - 3)
+    logs = log_density(grid.reshape(-1, 2)).reshape(_SIDE, _SIDE).clip(cuts[0] - 3)
     if logs.min() < cuts[0] and (np.diff(cuts, append=logs.max()) > 0).all():
         for cut in cuts:
             ax.contourf(*sides, logs, [cut, logs.max() + 1], colors=part.colour, alpha=0.08)
@@ -144,7 +144,9 @@ def _regions(
 
 def _strips(subject: Subject, x: int, y: int, ax: Any) -> Iterator[Key]:
     rows, few, labels = subject.examples, subject.dots, subject.labels[y]
-    shown = commonest(label_shares(rows.cells[:, y], rows.row_weights, len(labels)), _MOST_LABELS)
+    shown = commonest(
+        label_proportions(rows.cells[:, y], rows.row_weights, len(labels)), _MOST_LABELS
+    )
     places = np.full(len(labels) + 1, np.nan)
     places[shown] = np.arange(len(shown))
     heights = places[np.nan_to_num(few.cells[:, y], nan=-1).astype(int)]

@@ -95,8 +95,10 @@ def model_subject(model: Model, rows: Block | None, level: float) -> Subject:
     if model._schema.by:
         del labels[len(names) - 1]
         names, groups = names[:-1], model.groups
-        shares = [group.total_weight / model.total_weight for group in groups.values()]
-        parts = [Part(w, g.distribution) for w, g in zip(shares, groups.values(), strict=True)]
+        mixing_weights = [group.total_weight / model.total_weight for group in groups.values()]
+        parts = [
+            Part(w, g.distribution) for w, g in zip(mixing_weights, groups.values(), strict=True)
+        ]
         parts = _named(parts, [_spoken(model._schema.by, label) for label in groups])
         rows = rows and _with_side(replace(rows, cells=rows.cells[:, :-1]), rows.cells[:, -1])
     elif isinstance(whole := row_distribution(model), Mixture) and not fit.lists_parameters:
@@ -131,13 +133,13 @@ def distribution_subject(distribution: Any, data: Any, columns: Any, weights: An
     rows = None
     if data is not None:
         table = open_table(data)
-        own = [name for name in table.names if not isinstance(weights, str) or name != weights]
+        found = [name for name in table.names if not isinstance(weights, str) or name != weights]
         if width == 1 and columns is not None:
-            own = list(table.find(listed_columns(columns)))
-        if named or len(own) != width:
-            own = Schema(names, named, width, {}).found_in(table)[0]
-        names = tuple(own) if table.named else names
-        rows = read_sample(table, own, labels, weights)
+            found = list(table.find(listed_columns(columns)))
+        if named or len(found) != width:
+            found = Schema(names, named, width, {}).found_in(table)[0]
+        names = tuple(found) if table.named else names
+        rows = read_sample(table, found, labels, weights)
     parts = _components(distribution) if one is not distribution else [Part(1.0, distribution)]
     return _told_apart(Subject(names, labels if rows is None else rows.labels, parts, rows))
 
@@ -154,13 +156,13 @@ def listed_columns(columns: Any) -> list[Any]:
     return given
 
 
-def _components(whole: Any, noun: str = "component", junk: bool = False) -> list[Part]:
+def _components(whole: Any, noun: str = "component", background: bool = False) -> list[Part]:
     parts = [Part(*pair) for pair in zip(whole.weights.tolist(), whole.components, strict=True)]
     if len(parts) == 1:
         return parts
-    clusters = parts[: len(parts) - junk]
+    clusters = parts[: len(parts) - background]
     named = _named(clusters, [f"{noun} {at}" for at in range(len(clusters))])
-    return named + [parts[-1]._replace(colour=GREY, background=True)] * junk
+    return named + [parts[-1]._replace(colour=GREY, background=True)] * background
 
 
 def _named(parts: list[Part], names: list[str]) -> list[Part]:
@@ -210,10 +212,10 @@ def _for_rows(part: Part, estimator: Any, rows: Block) -> Part:
     kept = np.flatnonzero(sizes > 0)
     few = subsample(rows.take(kept[sizes[kept].argsort()]), _SIDE_VALUES, np.random.default_rng(0))
     pairs = [
-        (weight * share, each._take((at,)))
+        (weight * fraction, each._take((at,)))
         for weight, leaf in part.distribution._leaves
         if len(few) and (each := estimator.for_rows(leaf, few)) is not None
-        for at, share in enumerate(few.row_weights / few.total_weight)
+        for at, fraction in enumerate(few.row_weights / few.total_weight)
     ]
     return part._replace(distribution=Mixture(*zip(*pairs, strict=True))) if pairs else part
 

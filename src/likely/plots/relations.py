@@ -9,7 +9,7 @@ from likely.arrays import Floats
 from likely.data.block import Block
 from likely.data.holding import subsample
 from likely.plots.canvas import INK, Key, Panel, name_ticks
-from likely.plots.columns import commonest, label_shares
+from likely.plots.columns import commonest, label_proportions
 
 _ROWS, _MOST_COLUMNS, _MOST_SHOWN = 4000, 400, 12
 
@@ -104,13 +104,13 @@ def _features(x: Floats, weights: Floats, labelled: bool) -> Floats:
     if not present.any():
         return np.zeros((1, len(x)))
     if labelled:
-        shares = label_shares(x, weights, 0)
-        codes = [code for code in commonest(shares) if shares[code]]
-        own = shares[codes][:, None]
+        proportions = label_proportions(x, weights, 0)
+        codes = [code for code in commonest(proportions) if proportions[code]]
+        own = proportions[codes][:, None]
         return ((x == np.array(codes)[:, None]) - own) / np.sqrt(own) * present
     which = np.unique(x[present], return_inverse=True)[1]
-    shares = np.bincount(which, weights[present]) / weights[present].sum()
-    ranks, found = shares.cumsum() - shares / 2 - 0.5, np.zeros((1, len(x)))
-    if len(shares) > 1:
-        found[0, present] = ranks[which] / np.sqrt(shares @ ranks**2)
+    proportions = np.bincount(which, weights[present]) / weights[present].sum()
+    ranks, found = proportions.cumsum() - proportions / 2 - 0.5, np.zeros((1, len(x)))
+    if len(proportions) > 1:
+        found[0, present] = ranks[which] / np.sqrt(proportions @ ranks**2)
     return found

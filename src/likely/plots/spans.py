@@ -60,7 +60,7 @@ def span_of(
 ) -> Span:
     """Room for the draws of each of `models`, and for the values `seen`.
 
-    Values more than `tolerance` times the bulk's width from it are left off, since a few wild ones
+    Values more than `tolerance` times the bulk's width from it are left off, since a few outliers
     would squeeze all the others into one pixel.
     """
     models = [own for draws in models if len(own := draws[np.isfinite(draws)])]

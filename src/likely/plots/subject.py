@@ -94,7 +94,7 @@ class Subject:
             isinstance(own, CountVector) and own.mean.any() for own in each
         )
 
-    def as_shares(self) -> "Subject":
+    def as_proportions(self) -> "Subject":
         """A tally as one column of labels, since its rows may each have their own total."""
         weights: Any = self.weights
         if self.rows is not None and "part" in self.rows.side:
@@ -102,10 +102,10 @@ class Subject:
             totals = known.row_weights * np.nansum(known.cells, axis=1)
             weights = np.bincount(known.side["part"].astype(int), totals, len(weights))
         means = (part.distribution.mean / part.distribution.mean.sum() for part in self.parts)
-        shares = (Categorical(dict(zip(self.names, own, strict=True))) for own in means)
+        proportions = (Categorical(dict(zip(self.names, own, strict=True))) for own in means)
         parts = [
             part._replace(weight=weight / (weights.sum() or 1), distribution=own)
-            for part, weight, own in zip(self.parts, weights, shares, strict=True)
+            for part, weight, own in zip(self.parts, weights, proportions, strict=True)
         ]
         codes = np.arange(len(self.names), dtype=float)[:, None]
         rows = self.rows and Block(codes, self.rows.row_weights @ np.nan_to_num(self.rows.cells))
@@ -125,7 +125,7 @@ class Subject:
     def pdf(self, at: int, x: Floats) -> Floats:
         return self.total.weights @ [own.pdf(x) for own in self.total.variables(at)]
 
-    def shares(self, at: int) -> Floats:
+    def proportions(self, at: int) -> Floats:
         """The probability of each of a column's labels."""
         return self.total.weights @ self.total.chances(at)
 

@@ -16,7 +16,7 @@ from likely.plots.columns import (
     density_axes,
     heights,
     label_axes,
-    label_shares,
+    label_proportions,
 )
 from likely.plots.relations import matrix_panel, matrix_size, relations
 from likely.plots.report.page import gallery, page
@@ -64,7 +64,7 @@ def write_comparison_page(
 def _column(samples: Sequence[Block], at: int, name: str, keys: Sequence[Key]) -> Panel:
     def of_labels(ax: Any) -> Iterator[Key]:
         labels = samples[1].labels[at]
-        old, new = (label_shares(s.cells[:, at], s.row_weights, len(labels)) for s in samples)
+        old, new = (label_proportions(s.cells[:, at], s.row_weights, len(labels)) for s in samples)
         shown = commonest(np.maximum(old, new))
         ax.barh(np.arange(len(shown)), old[shown], 0.76, color=PALE)
         ax.barh(np.arange(len(shown)), new[shown], 0.26, color=BLUE)

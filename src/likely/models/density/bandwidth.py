@@ -54,7 +54,7 @@ def matrix_bandwidth(
         if rule != "scott":
             growth *= (4 / (width + 2)) ** (1 / (width + 4)) / (4 / 3) ** 0.2
         stds[at] = one_bandwidth(rule, column, name) * growth
-        # One wild row would otherwise flatten the kernel along the line to it.
+        # One outlier would otherwise flatten the kernel along the line to it.
         fence = 0 if rule == "scott" else 4 * column.quartile_range
         gaps[at] = (x - column.quantile(0.5)).clip(-fence, fence) if fence else x
     correlations = _correlations(gaps, weights)
@@ -106,10 +106,10 @@ def _sheather_jones(column: Ordered, scale: float) -> float:
 
     def roughness(order: int, pilot: float) -> float:
         """The integral of the square of the density's derivative of half this order."""
-        squares, shares = lags(math.ceil(math.log(pilot / second, 4) - 0.25))
+        squares, fractions = lags(math.ceil(math.log(pilot / second, 4) - 0.25))
         variance = pilot**2 - squares[1] / 3  # sharing between nodes has added the rest
         terms = np.polyval(_HERMITE[order], squares / variance) * np.exp(-squares / variance / 2)
-        return abs(shares @ terms) / variance ** ((order + 1) / 2) / math.sqrt(math.tau)
+        return abs(fractions @ terms) / variance ** ((order + 1) / 2) / math.sqrt(math.tau)
 
     factor = 1.357 * (roughness(4, first) / roughness(6, second)) ** (1 / 7)
 

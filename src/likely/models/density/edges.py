@@ -38,10 +38,10 @@ def automatic_edges(sample: Ordered, whole: Moments, width: int = 1) -> Floats:
         edges = low - step / 2 + size * np.arange(math.ceil((high - low + step / 2) / size) + 1)
     else:
         edges = np.linspace(low, high, max(math.ceil((high - low) / size - 1e-9), 1) + 1)
-    return widened(np.unique(edges), whole.low, whole.high, most)
+    return extended_edges(np.unique(edges), whole.low, whole.high, most)
 
 
-def widened(edges: Floats, low: float, high: float, most: int) -> Floats:
+def extended_edges(edges: Floats, low: float, high: float, most: int) -> Floats:
     """With bins added to reach `low` and `high`: equal up to `most` in all, or else growing."""
     sizes = np.diff(edges)
     reaches = max(edges[0] - low, 0), max(high - edges[-1], 0)

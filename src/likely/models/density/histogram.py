@@ -33,9 +33,9 @@ from likely.distributions.named import over_parameter
 from likely.distributions.parameters import POSITIVE, checked
 from likely.errors import DataError
 from likely.models.density import edges as choosing
-from likely.models.density.histogram_fit import GridCounts, HistogramBelief, HistogramFit
+from likely.models.density.histogram_fit import DirichletHistogramFit, GridCounts, HistogramFit
 from likely.models.density.options import by_column, frozen
-from likely.models.labels.probabilities import REFERENCE_COUNT, ShareErrors
+from likely.models.labels.probabilities import REFERENCE_COUNT, ProbabilityErrors
 from likely.registry import saveable
 from likely.summaries.bins import Bins, bins_of
 from likely.summaries.moments import Columns, column_moments
@@ -145,7 +145,7 @@ class BinCounts(Conjugate):
         edges, most = [], choosing.most_bins(len(ranges))
         for given, own, (low, high) in zip(self.bins, seen.edges, ranges, strict=True):
             room = max(most, 2 * given) if isinstance(given, int) else most
-            edges.append(own if np.ndim(given) else choosing.widened(own, low, high, room))
+            edges.append(own if np.ndim(given) else choosing.extended_edges(own, low, high, room))
         choosing.require_room([len(own) - 1 for own in edges])
         return tuple(edges)
 
@@ -154,7 +154,7 @@ class BinCounts(Conjugate):
     ) -> HistogramFit:
         if method == "ml":
             return HistogramFit(self, columns, seen, forgetful)
-        return HistogramBelief(self, columns, seen, forgetful, method, prior)
+        return DirichletHistogramFit(self, columns, seen, forgetful, method, prior)
 
     def maximum(self, seen: Bins, columns: tuple[str, ...]) -> Histogram:
         return self.at(GridCounts(seen).completed(0.0), seen)
@@ -168,8 +168,10 @@ class BinCounts(Conjugate):
 
     def curvature(self, seen: Bins, at: Histogram) -> Uncertainty:
         self.require_posterior(seen)
-        shares = at.probabilities
-        return ShareErrors(shares, shares.ravel(), seen.weight, partial(self.at, seen=seen))
+        probabilities = at.probabilities
+        return ProbabilityErrors(
+            probabilities, probabilities.ravel(), seen.weight, partial(self.at, seen=seen)
+        )
 
     def free_parameters(self, seen: Bins) -> int:
         return math.prod(len(own) - 1 for own in seen.edges) - 1

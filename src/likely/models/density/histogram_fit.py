@@ -61,8 +61,8 @@ class HistogramFit(ExactFit):
         count = len(whole.probabilities)
         firsts = np.arange(0, count, math.ceil(count / _MOST_PRINTED))
         edges = whole.edges[np.append(firsts, count)]
-        shares = np.add.reduceat(whole.probabilities, firsts)
-        heights = shares / np.diff(edges)
+        probabilities = np.add.reduceat(whole.probabilities, firsts)
+        heights = probabilities / np.diff(edges)
         digits = next(
             (n for n in range(5, 17) if len({f"{x:.{n}g}" for x in edges}) == len(edges)), 17
         )
@@ -70,11 +70,11 @@ class HistogramFit(ExactFit):
         bars = [("#" * round(_BAR * height / heights.max())).ljust(_BAR) for height in heights]
         return [[f"{count:,} bin{'s' * (count > 1)}", "share", "density".ljust(_BAR)]] + [
             [f"{ends[at]} to {ends[at + 1]}", f"{share:.1%}", bars[at]]
-            for at, share in enumerate(shares)
+            for at, share in enumerate(probabilities)
         ]
 
 
 @saveable
 @dataclass(frozen=True)
-class HistogramBelief(ConjugateFit, HistogramFit):
+class DirichletHistogramFit(ConjugateFit, HistogramFit):
     """A histogram with a Dirichlet prior."""

@@ -175,9 +175,15 @@ class KernelFit(Fit):
     def described(self, names: tuple[str, ...]) -> list[list[str]]:
         table = [["", "bandwidth", "mean", "std"]]
         for at, name in enumerate(names):
-            own = self.distribution.marginal(at) if len(names) > 1 else self.distribution
+            marginal = self.distribution.marginal(at) if len(names) > 1 else self.distribution
             table.append(
-                [name, *(f"{figure:.6g}" for figure in (own.bandwidth, own.mean, own.std))]
+                [
+                    name,
+                    *(
+                        f"{figure:.6g}"
+                        for figure in (marginal.bandwidth, marginal.mean, marginal.std)
+                    ),
+                ]
             )
         return table
 

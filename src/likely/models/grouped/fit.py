@@ -144,9 +144,9 @@ class GroupedFit(Fit):
         parts = [fit.distribution for fit in self.groups.values()]
         return self.distribution, Mixture(self.shares, parts)
 
-    def one_belief(self, rng: np.random.Generator) -> Fit:
+    def at_posterior_draw(self, rng: np.random.Generator) -> Fit:
         return replace(
-            self, groups={label: fit.one_belief(rng) for label, fit in self.groups.items()}
+            self, groups={label: fit.at_posterior_draw(rng) for label, fit in self.groups.items()}
         )
 
     def without_rows(self) -> Fit:

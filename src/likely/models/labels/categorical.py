@@ -31,7 +31,12 @@ from likely.distributions.named import over_parameter
 from likely.errors import DataError, listed, unknown
 from likely.inference.em.components import Sums
 from likely.models.labels.contingency import TableCounts
-from likely.models.labels.probabilities import REFERENCE_COUNT, ShareErrors, keyed, prior_counts
+from likely.models.labels.probabilities import (
+    REFERENCE_COUNT,
+    ProbabilityErrors,
+    keyed,
+    prior_counts,
+)
 from likely.registry import saveable
 from likely.summaries.outcomes import Outcomes, outcomes_of
 
@@ -131,12 +136,14 @@ class LabelCounts(Conjugate, Mixable):
         return self.at(self._counts(seen).completed(0.0) / seen.weight, seen)
 
     def log_likelihood(self, seen: Outcomes, at: Any) -> float:
-        return self._counts(seen).log_likelihood(self._shares(at))
+        return self._counts(seen).log_likelihood(self._probabilities(at))
 
     def curvature(self, seen: Outcomes, at: Any) -> Uncertainty:
         self._require_complete(seen, "there are no standard errors")
         build = partial(self.at, seen=seen)
-        return ShareErrors(at.probabilities, self._shares(at).ravel(), seen.weight, build)
+        return ProbabilityErrors(
+            at.probabilities, self._probabilities(at).ravel(), seen.weight, build
+        )
 
     def free_parameters(self, seen: Outcomes) -> int:
         return math.prod(map(len, self.labels_in(seen))) - 1
@@ -196,7 +203,7 @@ class LabelCounts(Conjugate, Mixable):
             check_cell_count(dict(zip(self.names, labels, strict=True)))
         return TableCounts(labels, seen)
 
-    def _shares(self, at: Any) -> Floats:
+    def _probabilities(self, at: Any) -> Floats:
         return at._values if isinstance(at, Categorical) else at.probabilities
 
     def _require_complete(self, seen: Outcomes, consequence: str) -> None:

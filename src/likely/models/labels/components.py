@@ -19,7 +19,7 @@ from likely.kernels.labels import add_label_counts, add_label_terms
 from likely.models.labels.probabilities import keyed
 from likely.registry import saveable
 
-LEAST_SHARE = 1e-12
+LEAST_PROBABILITY = 1e-12
 
 
 @saveable
@@ -58,10 +58,13 @@ class LabelComponents(Components):
         return counts[:-1].T
 
     def initialise(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
-        own = self.counted(block, responsibilities)
-        overall = own.sum(axis=0, keepdims=True) + LEAST_SHARE
+        assigned = self.counted(block, responsibilities)
+        overall = assigned.sum(axis=0, keepdims=True) + LEAST_PROBABILITY
         # A label that a start's group happens to lack could never be gained by EM.
-        return np.log(own + 0.2 * overall / self.totals(overall) * (self.totals(own) + LEAST_SHARE))
+        return np.log(
+            assigned
+            + 0.2 * overall / self.totals(overall) * (self.totals(assigned) + LEAST_PROBABILITY)
+        )
 
     def coordinates(self, block: Block) -> Floats:
         marks = [
@@ -72,8 +75,8 @@ class LabelComponents(Components):
 
     def parts(self, parameters: Floats) -> list[Categorical]:
         """One component's distribution of each column."""
-        shares = np.exp(parameters - parameters.max())[None]
-        columns = np.split((shares / self.totals(shares))[0], self.starts[1:-1])
+        probabilities = np.exp(parameters - parameters.max())[None]
+        columns = np.split((probabilities / self.totals(probabilities))[0], self.starts[1:-1])
         return [Categorical(own) for own in map(keyed, self.labels, columns)]
 
     def distributions(self, parameters: Floats, sizes: Floats) -> list[Distribution]:
@@ -82,13 +85,13 @@ class LabelComponents(Components):
 
     def parameters(self, distributions: Sequence[Any]) -> Floats:
         parts = start_parts(distributions, Categorical, self.width)
-        shares = [
+        probabilities = [
             np.concatenate(
                 [p.pdf(list(labels)) for p, labels in zip(own, self.labels, strict=True)]
             )
             for own in parts
         ]
-        return np.log(np.maximum(shares, LEAST_SHARE))
+        return np.log(np.maximum(probabilities, LEAST_PROBABILITY))
 
     @property
     def column_labels(self) -> tuple[tuple[Label, ...], ...]:
@@ -104,10 +107,10 @@ class LabelComponents(Components):
 class CurrentLabels(Current):
     def __init__(self, kind: LabelComponents, parameters: Floats) -> None:
         self.kind = kind
-        shares = np.exp(np.clip(parameters, -300, 300))
-        self.shares = shares / kind.totals(shares)
+        probabilities = np.exp(np.clip(parameters, -300, 300))
+        self.probabilities = probabilities / kind.totals(probabilities)
         self.logs = np.zeros((len(parameters), kind.size + 1))
-        self.logs[:, :-1] = np.log(self.shares)
+        self.logs[:, :-1] = np.log(self.probabilities)
         self.collapsed = np.zeros(len(parameters), dtype=bool)
 
     def log_densities(self, block: Block, out: Floats) -> None:
@@ -118,10 +121,12 @@ class CurrentLabels(Current):
         return Sums(self.kind.counted(block, responsibilities))
 
     def recalled(self, sizes: Floats) -> Sums:
-        return Sums(sizes[:, None] * self.shares)
+        return Sums(sizes[:, None] * self.probabilities)
 
     def m_step(self, summary: Sums, counts: Floats, step: Floats, gradient: Floats) -> None:
         totals = self.kind.totals(summary.values)
-        following = np.divide(summary.values, totals, out=self.shares.copy(), where=totals > 0)
-        step[:] = np.log(np.maximum(following, LEAST_SHARE) / self.shares)
-        gradient[:] = summary.values - totals * self.shares
+        following = np.divide(
+            summary.values, totals, out=self.probabilities.copy(), where=totals > 0
+        )
+        step[:] = np.log(np.maximum(following, LEAST_PROBABILITY) / self.probabilities)
+        gradient[:] = summary.values - totals * self.probabilities

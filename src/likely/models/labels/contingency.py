@@ -30,24 +30,25 @@ class TableCounts:
         counts = self.margins[()]
         if len(self.margins) == 1:
             return counts
-        shares = np.full(self.shape, 1 / counts.size)
+        probabilities = np.full(self.shape, 1 / counts.size)
         for _ in range(_MOST_ROUNDS):
             counts = self.margins[()].copy()
             for empty, margin in list(self.margins.items())[1:]:
-                whole = shares.sum(axis=empty, keepdims=True)
-                counts += margin * np.where(whole > 0, shares / np.fmax(whole, 1e-300), 0)
+                whole = probabilities.sum(axis=empty, keepdims=True)
+                counts += margin * np.where(whole > 0, probabilities / np.fmax(whole, 1e-300), 0)
             # A cell that the prior would empty must stay open to the rows that need it.
             following = np.maximum(counts + extra, 1e-9 * counts + 1e-300)
-            previous, shares = shares, following / following.sum()
-            if abs(shares - previous).max() < 1e-13:
+            previous, probabilities = probabilities, following / following.sum()
+            if abs(probabilities - previous).max() < 1e-13:
                 break
         return counts
 
-    def log_likelihood(self, shares: Floats) -> float:
+    def log_likelihood(self, probabilities: Floats) -> float:
         with np.errstate(divide="ignore"):
             return sum(
                 float(
-                    margin[margin > 0] @ np.log(shares.sum(axis=empty, keepdims=True)[margin > 0])
+                    margin[margin > 0]
+                    @ np.log(probabilities.sum(axis=empty, keepdims=True)[margin > 0])
                 )
                 for empty, margin in self.margins.items()
             )

@@ -19,7 +19,7 @@ from likely.distributions.discrete.dirichlet_multinomial import DirichletMultino
 from likely.distributions.discrete.multinomial import Multinomial
 from likely.distributions.named import over_parameter
 from likely.errors import DataError
-from likely.models.labels.probabilities import ShareErrors, keyed, prior_counts
+from likely.models.labels.probabilities import ProbabilityErrors, keyed, prior_counts
 from likely.models.scalar.rate_family import RateFamily
 from likely.registry import saveable
 from likely.summaries.events import Events
@@ -42,7 +42,7 @@ class multinomial(RateFamily):
 
     labels: tuple[Label, ...] | None = None
 
-    one_column, shares, draws_like_rows = False, True, False
+    one_column, sums_to_one, draws_like_rows = False, True, False
     needs = "whole counts of 0 or more, in every column of a row"
     prior_names = ("probabilities",)
     prior_kind = Dirichlet, "Dirichlet([1, 1, 1])"
@@ -70,7 +70,9 @@ class multinomial(RateFamily):
         return distribution._values.tolist()
 
     def curvature(self, seen: Events, at: Multinomial) -> Uncertainty:
-        return ShareErrors(at.probabilities, at._values, seen.exposure, partial(self.at, seen=seen))
+        return ProbabilityErrors(
+            at.probabilities, at._values, seen.exposure, partial(self.at, seen=seen)
+        )
 
     def proper_reference(self, seen: Events) -> Dirichlet:
         return self.posterior(None, seen.scaled(0))

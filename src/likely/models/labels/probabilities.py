@@ -37,29 +37,31 @@ def prior_counts(prior: Dirichlet | None, labels: Sequence[Label]) -> Floats:
 
 
 @dataclass(frozen=True)
-class ShareErrors(Curvature):
-    """For the probabilities `shares`, seen in `trials`. `model` is the form that they take."""
+class ProbabilityErrors(Curvature):
+    """For the probabilities `estimates`, seen in `trials`. `model` is the form that they take."""
 
     model: Any
-    shares: Floats
+    estimates: Floats
     trials: float
     build: Callable[[Floats], Distribution]
 
     def standard_errors(self) -> dict[str, Any]:
-        errors = np.sqrt(self.shares * (1 - self.shares) / self.trials)
+        errors = np.sqrt(self.estimates * (1 - self.estimates) / self.trials)
         return {"probabilities": like(self.model, errors)}
 
     def intervals(self, level: float) -> Intervals:
-        ends = wilson(self.shares, self.trials, normal_reach(level))
+        ends = wilson(self.estimates, self.trials, normal_reach(level))
         return {"probabilities": ends_like(self.model, *ends)}
 
     def covariance(self) -> Floats:
-        return multinomial_covariance(self.shares) / self.trials
+        return multinomial_covariance(self.estimates) / self.trials
 
     def directions(self) -> Floats:
         """In the logs of the counts, which are independent."""
-        return np.diag(1 / np.sqrt(np.where(self.shares > 0, self.shares * self.trials, np.inf)))
+        return np.diag(
+            1 / np.sqrt(np.where(self.estimates > 0, self.estimates * self.trials, np.inf))
+        )
 
     def moved(self, move: Floats) -> Distribution:
-        shares = self.shares * np.exp(move)
-        return self.build(shares / shares.sum())
+        estimates = self.estimates * np.exp(move)
+        return self.build(estimates / estimates.sum())

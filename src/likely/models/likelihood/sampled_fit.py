@@ -90,7 +90,7 @@ class SampledFit(HeldFit):
     def warnings(self, unconverged_by_choice: bool) -> list[str]:
         return [self.failure] * bool(self.failure)
 
-    def one_belief(self, rng: np.random.Generator) -> Fit:
+    def at_posterior_draw(self, rng: np.random.Generator) -> Fit:
         drawn = taken(self.values, [rng.choice(len(self.weights), p=self.weights)])
         shared = self.estimator, self.prior, self._digest
         return PeakFit(*shared, 0, 0, True, drawn, 0.0, 1, True, "map")

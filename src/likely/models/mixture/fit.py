@@ -105,7 +105,7 @@ class MixtureFit(Fit):
             return BackgroundPredictor(self.distribution, self.clusters, names)
         return super().predictor(names)
 
-    def one_belief(self, rng: np.random.Generator) -> Fit:
+    def at_posterior_draw(self, rng: np.random.Generator) -> Fit:
         if self.method != "bayes":
             return self
         return replace(self, member=self.posterior.drawn(rng), method="map")

@@ -138,10 +138,10 @@ class NormalVector(MixableNormal, Conjugate):
     def complete(self, seen: Scatter) -> bool:
         return not seen.gaps
 
-    def widened(self, belief: NormalInverseWishart, seen: Scatter) -> Distribution:
-        from likely.models.normal.missing_posterior import widened
+    def incomplete_posterior(self, belief: NormalInverseWishart, seen: Scatter) -> Distribution:
+        from likely.models.normal.missing_posterior import incomplete_posterior
 
-        return widened(belief, seen)
+        return incomplete_posterior(belief, seen)
 
     def predictive(self, posterior: NormalInverseWishart, seen: Scatter) -> Distribution:
         df = posterior.df - len(posterior.location) + 1

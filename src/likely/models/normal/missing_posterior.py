@@ -25,7 +25,7 @@ def central(belief: NormalInverseWishart) -> MultivariateNormal:
     return MultivariateNormal(belief.location, Dense(belief.scale / belief.df))
 
 
-def widened(belief: NormalInverseWishart, seen: Scatter) -> Samples:
+def incomplete_posterior(belief: NormalInverseWishart, seen: Scatter) -> Samples:
     at, width = central(belief), belief.dimension
     spread = at._spread
     draws = belief.sample(_DRAWS, np.random.default_rng(0))

@@ -15,7 +15,7 @@ from likely.models.regression.averaged import AveragedLine, AveragedPredictor
 from likely.models.regression.line import Line
 from likely.models.regression.predictor import LinePredictor
 from likely.plots.canvas import BLUE, GREY, Key, Panel, name_axes, name_ticks, remark, whole_ticks
-from likely.plots.columns import commonest, label_shares, quantile_panel
+from likely.plots.columns import commonest, label_proportions, quantile_panel
 from likely.plots.drawing import Drawing
 from likely.plots.pairs import dots, outliers, rings
 from likely.plots.spans import Span, span_around
@@ -78,7 +78,7 @@ class Lines(Drawing):
         rows = self._examples
         usual = np.median(rows.cells, axis=0)
         for at, labels in self.terms.labels.items():
-            usual[at] = label_shares(rows.cells[:, at], rows.row_weights, len(labels)).argmax()
+            usual[at] = label_proportions(rows.cells[:, at], rows.row_weights, len(labels)).argmax()
         return usual
 
     def _whole(self, rows: Block) -> Any:
@@ -105,7 +105,7 @@ class Lines(Drawing):
         examples, labels = self._examples, self.terms.labels.get(at)
         if labels:
             shown = commonest(
-                label_shares(examples.cells[:, at], examples.row_weights, len(labels))
+                label_proportions(examples.cells[:, at], examples.row_weights, len(labels))
             )
             across, x = Span(-0.6, len(shown) - 0.4), np.arange(float(len(shown)))
             centre, low, high = band = self._predicted(self._varied(at, shown))

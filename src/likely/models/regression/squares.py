@@ -157,7 +157,7 @@ class SquaresFit(LineFit):
         return replace(line, df=df, doubt=self.errors.moves) if self.method == "bayes" else line
 
     @cached_property
-    def belief(self) -> MultivariateNormalInverseGamma:
+    def conjugate_posterior(self) -> MultivariateNormalInverseGamma:
         line, (_, inverse, squares, df, _) = self.distribution, self._solution
         spread, names = from_root(line.from_zero(inverse.T).T), self._terms.names
         location = [line.parameters[name] for name in names]
@@ -167,12 +167,12 @@ class SquaresFit(LineFit):
     def parameters(self) -> dict[str, Any]:
         values = self.distribution.parameters
         if self.method == "bayes":
-            values["scale"] = self.belief.marginal("scale").mean
+            values["scale"] = self.conjugate_posterior.marginal("scale").mean
         return values
 
     @property
     def posterior(self) -> Any:
-        return self.belief if self.method == "bayes" else super().posterior
+        return self.conjugate_posterior if self.method == "bayes" else super().posterior
 
     @property
     def log_evidence(self) -> float | None:
@@ -194,9 +194,9 @@ class SquaresFit(LineFit):
     def uncertainty(self) -> Uncertainty:
         if self.method == "ml":
             return LineErrors(self.distribution, self.errors)
-        joint = self.belief.marginal(self._terms.names)
+        joint = self.conjugate_posterior.marginal(self._terms.names)
         marginals = {name: joint.marginal(name) for name in self._terms.names}
-        marginals["scale"] = self.belief.marginal("scale")
+        marginals["scale"] = self.conjugate_posterior.marginal("scale")
         return LinePosterior(self.parameters, marginals, self._draws, joint)
 
     @property
@@ -228,9 +228,9 @@ class SquaresFit(LineFit):
         return replace(self, seen=seen, forgetful=self.forgetful or other.forgetful)
 
     def prior_and_posterior(self) -> tuple[Any, Any]:
-        return self.prior, self.belief
+        return self.prior, self.conjugate_posterior
 
-    def one_belief(self, rng: np.random.Generator) -> Fit:
+    def at_posterior_draw(self, rng: np.random.Generator) -> Fit:
         if self.method != "bayes":
             return self
         drawn = replace(self)

@@ -44,10 +44,10 @@ def _inflation(options: RobustOptions, width: int) -> Inflation:
         return (influences * [squares / width, fourths, (squares - width) / 2] @ masses)[:, None]
 
     weights = loss.weight(np.sqrt(squares) / radii[-1])
-    shares = np.ones(len(squares)) if options.estimator == "huber" else weights
+    size_weights = np.ones(len(squares)) if options.estimator == "huber" else weights
     scatter = weights**2 if options.estimator == "huber" else weights
-    kept, spread = shares @ masses, (scatter * squares) @ masses
-    size = scatter * squares / spread - shares / kept
+    kept, spread = size_weights @ masses, (scatter * squares) @ masses
+    size = scatter * squares / spread - size_weights / kept
     direct = np.array([weights / kept, scatter * width / spread, size])
     if options.estimator == "mcd":  # the rest of the response comes through the raw estimate
         beyond = squares - scipy.special.chdtri(width, 0.5)

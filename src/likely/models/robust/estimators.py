@@ -18,11 +18,11 @@ from likely.data.rows import Rows
 from likely.errors import DataError, listed
 from likely.inference.optimisation import losses
 from likely.inference.optimisation.irls import Settled, reweight
-from likely.models.robust.cloud import Cloud, normals, standardised
 from likely.models.robust.fit import RobustFit
 from likely.models.robust.mcd import Halves, half_of, raw_mcd, small_sample_factor
 from likely.models.robust.options import _REJECTION, RobustOptions, hard_rejection
 from likely.models.robust.reweighted import ScatterProblem, is_flat, shrinkage, unpacked
+from likely.models.robust.standardised import StandardisedRows, normals, standardised
 from likely.summaries.ranks import reached, weighted_sum
 
 _TOLERANCE = 1e-12
@@ -33,20 +33,22 @@ def fit_robust(options: RobustOptions, rows: Rows, request: Request) -> RobustFi
     block = block.informative() if np.isnan(block.cells).any() else block
     _require_rows(block, width)
     record, names = Record(len(block), block.total_weight), rows.names if rows.named else None
-    cloud, centres, units = standardised(condensed(block), rows.names)
+    sample, centres, units = standardised(condensed(block), rows.names)
     (loss, radii), huber = options.loss_and_radii(width), options.estimator == "huber"
     with np.errstate(all="ignore"):
-        if ties := _ties(cloud, centres, rows.names, radii[0] * huber):
+        if ties := _ties(sample, centres, rows.names, radii[0] * huber):
             if width > 1:
                 raise DataError(f"{ties} Leave that column out with columns=.")
             record = record._replace(warning=ties)
             return RobustFit(options, centres, np.zeros((1, 1)), names, record, math.inf)
-        _require_independent(cloud, rows.names)
-        raw = None if huber else raw_mcd(cloud, request.seed)
+        _require_independent(sample, rows.names)
+        raw = None if huber else raw_mcd(sample, request.seed)
         end = Settled(np.append(np.zeros(width), 2 * np.eye(width)), 0, True)
-        end = end if raw is None else _reweighted_mcd(cloud, raw)
+        end = end if raw is None else _reweighted_mcd(sample, raw)
         if options.estimator != "mcd" and not end.collapsed:
-            problem = ScatterProblem(cloud, loss, radii, huber, cloud.weight / (cloud.weight - 1))
+            problem = ScatterProblem(
+                sample, loss, radii, huber, sample.weight / (sample.weight - 1)
+            )
             tolerance = _TOLERANCE if request.tolerance is None else request.tolerance
             end = reweight(problem, end.point, tolerance, request.max_iterations)
         mean, covariance = unpacked(end.point, width)
@@ -59,7 +61,7 @@ def fit_robust(options: RobustOptions, rows: Rows, request: Request) -> RobustFi
             names,
             record._replace(iterations=end.passes, converged=end.converged),
             0.0,
-            cloud.has_empty,
+            sample.has_empty,
             None if raw is None else float(raw.log_determinants[0] + 2 * np.log(units).sum()),
         )
         if width > 1 and not (abs(np.log10(np.hypot.reduce(fit.root, axis=1))) < 150).all():
@@ -70,35 +72,35 @@ def fit_robust(options: RobustOptions, rows: Rows, request: Request) -> RobustFi
         return replace(fit, log_likelihood=weighted_sum(np.fmax(logs, -np.inf), block.weights))
 
 
-def _reweighted_mcd(cloud: Cloud, raw: Halves) -> Settled:
+def _reweighted_mcd(sample: StandardisedRows, raw: Halves) -> Settled:
     """The normal of the rows that are not far from the raw estimate."""
-    width, weight, half = cloud.width, cloud.weight, half_of(cloud)
+    width, weight, half = sample.width, sample.weight, half_of(sample)
     (mean,), (covariance,), _ = raw
     if is_flat(covariance):
         return Settled(np.append(mean, covariance), 1, True, True)
-    if cloud.has_empty:
-        distances = cloud.squared_distances(normals(raw.means, raw.covariances))[0]
-        factor = reached(distances / cloud.squared_radii(0.5), cloud.weights, weight / 2)
+    if sample.has_empty:
+        distances = sample.squared_distances(normals(raw.means, raw.covariances))[0]
+        factor = reached(distances / sample.squared_radii(0.5), sample.weights, weight / 2)
     else:
-        inside = scipy.special.chdtr(width + 2, cloud.squared_radii(half / weight))
+        inside = scipy.special.chdtr(width + 2, sample.squared_radii(half / weight))
         factor = half / weight / inside * half / (half - 1)
     for_few = small_sample_factor(weight, width, False)
     point = np.append(mean, covariance * factor * for_few)
     end, rejection = Settled(point, 0, True), hard_rejection(width)
-    if cloud.has_empty:
+    if sample.has_empty:
         # A column's empty cells shelter the raw estimate of it from the rows, so it may be far
         # too narrow. Choosing the rows again and again lets it grow.
-        end = reweight(ScatterProblem(cloud, *rejection, False, for_few), point, 1e-2, 25)
-    problem = ScatterProblem(cloud, *rejection, False)
+        end = reweight(ScatterProblem(sample, *rejection, False, for_few), point, 1e-2, 25)
+    problem = ScatterProblem(sample, *rejection, False)
     if (judged := problem.sizes(end.point)) is None:
         return end._replace(collapsed=True)
     kept = _REJECTION.weight(judged[0])
     problem.loss = losses.Loss(lambda sizes: kept, np.zeros_like)
-    if cloud.has_empty:
+    if sample.has_empty:
         end = reweight(problem, end.point)
     else:
         end = Settled(problem.refit(end.point, kept).point, 1, True)
-    count = weighted_sum(kept, cloud.weights)
+    count = weighted_sum(kept, sample.weights)
     end.point[width:] *= count / max(count - 1, 1) * small_sample_factor(weight, width, True)
     return end
 
@@ -113,17 +115,19 @@ def _require_rows(block: Block, width: int) -> None:
         )
 
 
-def _ties(cloud: Cloud, centres: Floats, names: Sequence[str], huber_cutoff: float) -> str:
+def _ties(
+    sample: StandardisedRows, centres: Floats, names: Sequence[str], huber_cutoff: float
+) -> str:
     """Why a column has no spread, if so much of it is at its median."""
-    if 4 * np.count_nonzero(cloud.cells == 0) < len(cloud.cells) and not (
-        cloud.has_empty or cloud.weights is not None
+    if 4 * np.count_nonzero(sample.cells == 0) < len(sample.cells) and not (
+        sample.has_empty or sample.weights is not None
     ):
         return ""
-    for at, column in enumerate(cloud.cells.T):
+    for at, column in enumerate(sample.cells.T):
         sides: list[Any] = [column < 0, column == 0, column > 0]
-        below, tied, above = (weighted_sum(1.0 * side, cloud.weights) for side in sides)
+        below, tied, above = (weighted_sum(1.0 * side, sample.weights) for side in sides)
         weight = below + tied + above
-        enough = tied / weight >= half_of(cloud) / cloud.weight - 1e-12
+        enough = tied / weight >= half_of(sample) / sample.weight - 1e-12
         if huber_cutoff and tied:  # the scale equation, in its limit as the scale goes to 0
             usual = shrinkage(np.ones_like, huber_cutoff, 1, True)
             pull = (below + above + (above - below) ** 2 / tied) * huber_cutoff**2
@@ -136,12 +140,12 @@ def _ties(cloud: Cloud, centres: Floats, names: Sequence[str], huber_cutoff: flo
     return ""
 
 
-def _require_independent(cloud: Cloud, names: Sequence[str]) -> None:
+def _require_independent(sample: StandardisedRows, names: Sequence[str]) -> None:
     """With empty cells a fit would only creep toward a plane, so the complete rows are asked."""
-    if cloud.has_empty:
-        whole = cloud.cells[cloud.observed == cloud.width]
+    if sample.has_empty:
+        whole = sample.cells[sample.observed == sample.width]
         whole = whole[abs(whole).max(axis=1) < 100]
-        if len(whole) > 4 * cloud.width:
+        if len(whole) > 4 * sample.width:
             covariance = np.cov(whole.T)
             if covariance.diagonal().all() and determined(covariance):
                 raise _flat(covariance, names, False, False)

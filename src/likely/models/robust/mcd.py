@@ -13,7 +13,7 @@ import numpy as np
 from likely.arrays import Floats
 from likely.data.holding import random_subsets, subsample
 from likely.data.survey import grouped
-from likely.models.robust.cloud import Cloud, normals
+from likely.models.robust.standardised import StandardisedRows, normals
 from likely.summaries.ranks import lowest
 
 # A fall in the log determinant, times the rows, that is far below what sampling alone makes.
@@ -33,44 +33,44 @@ class Halves(NamedTuple):
         return Halves(*(values[order] for values in self))
 
 
-def half_of(cloud: Cloud) -> float:
+def half_of(sample: StandardisedRows) -> float:
     """The weight of the half that withstands the most outliers."""
-    return min(math.floor((cloud.weight + cloud.width + 1) / 2 + 1e-9), cloud.weight)
+    return min(math.floor((sample.weight + sample.width + 1) / 2 + 1e-9), sample.weight)
 
 
-def raw_mcd(cloud: Cloud, seed: int) -> Halves:
-    if cloud.width == 1:
-        return _narrowest_window(cloud)
-    rng, share = np.random.default_rng(seed), half_of(cloud) / cloud.weight
+def raw_mcd(sample: StandardisedRows, seed: int) -> Halves:
+    if sample.width == 1:
+        return _narrowest_window(sample)
+    rng, fraction = np.random.default_rng(seed), half_of(sample) / sample.weight
 
-    def some(size: int) -> Cloud:
-        block = subsample(cloud.block, size, rng)
-        return cloud if block is cloud.block else Cloud(grouped(block))
+    def some(size: int) -> StandardisedRows:
+        block = subsample(sample.block, size, rng)
+        return sample if block is sample.block else StandardisedRows(grouped(block))
 
-    few, more = some(max(500, 10 * cloud.width)), some(max(3000, 30 * cloud.width))
-    found = _concentrated(few, _starts(few, rng), share, 3)
-    found = _concentrated(few, found.best(len(found.means) // 8), share, 4)
-    found = _concentrated(more, found.best(10), share, 100 if more is cloud else 6)
-    if more is cloud:
+    few, more = some(max(500, 10 * sample.width)), some(max(3000, 30 * sample.width))
+    found = _concentrated(few, _starts(few, rng), fraction, 3)
+    found = _concentrated(few, found.best(len(found.means) // 8), fraction, 4)
+    found = _concentrated(more, found.best(10), fraction, 100 if more is sample else 6)
+    if more is sample:
         return found.best(1)
-    found = found.best(1 + 20_000 // len(cloud.cells))
-    return _concentrated(cloud, found, share, 100, _NEGLIGIBLE).best(1)
+    found = found.best(1 + 20_000 // len(sample.cells))
+    return _concentrated(sample, found, fraction, 100, _NEGLIGIBLE).best(1)
 
 
-def _starts(cloud: Cloud, rng: np.random.Generator) -> Halves:
+def _starts(sample: StandardisedRows, rng: np.random.Generator) -> Halves:
     """Normals through a few random rows, and round ones about the median or a random row.
 
     In many columns a random set is seldom clean, but the neighbours of a clean row often are.
     """
-    rows, width = cloud.cells.shape
+    rows, width = sample.cells.shape
     count = int(np.clip(min(100_000 / rows, 1500), 400, None) * min(max(400 / width**2, 0.1), 1))
-    picked = np.nan_to_num(cloud.cells)[
-        random_subsets(cloud.block, count, min(width + 1, rows), rng)
+    picked = np.nan_to_num(sample.cells)[
+        random_subsets(sample.block, count, min(width + 1, rows), rng)
     ]
     means = picked.mean(axis=1)
     deviations = picked - means[:, None]
     covariances = deviations.transpose(0, 2, 1) @ deviations / width
-    covariances += np.eye(width) * (1e-2 if cloud.has_empty else 1e-9)
+    covariances += np.eye(width) * (1e-2 if sample.has_empty else 1e-9)
     round_ones = count // (5 if width < 10 else 2)
     means[:round_ones], covariances[:round_ones] = picked[:round_ones, 0], np.eye(width)
     means[0] = 0
@@ -78,43 +78,43 @@ def _starts(cloud: Cloud, rng: np.random.Generator) -> Halves:
 
 
 def _concentrated(
-    cloud: Cloud, found: Halves, share: float, steps: int, negligible: float = 1e-9
+    sample: StandardisedRows, found: Halves, fraction: float, steps: int, negligible: float = 1e-9
 ) -> Halves:
     means, covariances, _ = found
-    shares, last = np.empty((len(means), len(cloud.cells))), np.full(len(means), np.inf)
+    row_weights, last = np.empty((len(means), len(sample.cells))), np.full(len(means), np.inf)
     # A hair's breadth lets a half that lies in a plane be factorised, and so be found. With
     # empty cells, any half that has few complete rows would flatten, so there it is more.
-    hair = np.eye(cloud.width)
-    least = (cloud.width / (share * len(cloud.cells))) ** 2 if cloud.has_empty else 1e-30
+    hair = np.eye(sample.width)
+    least = (sample.width / (fraction * len(sample.cells))) ** 2 if sample.has_empty else 1e-30
     stack = normals(means, covariances)
-    for _ in range(min(steps, 20) if cloud.has_empty else steps):
-        distances = cloud.squared_distances(stack)
-        if cloud.has_empty:
-            distances /= cloud.squared_radii(share)
-        lowest(distances, cloud.weights, round(share * cloud.weight, 9), shares)
-        shifts, products = cloud.moments(stack, shares)
+    for _ in range(min(steps, 20) if sample.has_empty else steps):
+        distances = sample.squared_distances(stack)
+        if sample.has_empty:
+            distances /= sample.squared_radii(fraction)
+        lowest(distances, sample.weights, round(fraction * sample.weight, 9), row_weights)
+        shifts, products = sample.moments(stack, row_weights)
         means, covariances = means + shifts, products - shifts[:, :, None] * shifts[:, None]
         covariances += (1e-14 * covariances + least) * hair
         stack = normals(means, covariances)
-        now = np.fmin(-2 * stack.log_peaks - cloud.width * math.log(math.tau), np.inf)
-        if not (abs(last - now) * len(cloud.cells) > negligible).any():
+        now = np.fmin(-2 * stack.log_peaks - sample.width * math.log(math.tau), np.inf)
+        if not (abs(last - now) * len(sample.cells) > negligible).any():
             break
         last = now
     return Halves(means, covariances, now)
 
 
-def _narrowest_window(cloud: Cloud) -> Halves:
+def _narrowest_window(sample: StandardisedRows) -> Halves:
     """In one column the half is a run of the sorted values, so every one can be tried."""
-    values, weights, half = cloud.cells[:, 0], cloud.block.row_weights, half_of(cloud)
-    if cloud.weights is None:
+    values, weights, half = sample.cells[:, 0], sample.block.row_weights, half_of(sample)
+    if sample.weights is None:
         values = np.sort(values)
     else:
         order = values.argsort()
         values, weights = values[order], weights[order]
     edges = np.append(0, weights.cumsum())
-    middle = int(edges.searchsorted(cloud.weight / 2)) - 1
-    centre, firsts = values[middle], edges[edges <= cloud.weight - half + 1e-9]
-    if cloud.weights is not None:  # a run may take part of the row at either end
+    middle = int(edges.searchsorted(sample.weight / 2)) - 1
+    centre, firsts = values[middle], edges[edges <= sample.weight - half + 1e-9]
+    if sample.weights is not None:  # a run may take part of the row at either end
         firsts = np.append(firsts, edges[edges >= half] - half)
 
     def means_of(terms: Floats) -> Floats:

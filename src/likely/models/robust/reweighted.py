@@ -12,7 +12,7 @@ from likely.core.collinearity import determined
 from likely.distributions.rows.gaussian import FullStack
 from likely.inference.optimisation.irls import Refit
 from likely.inference.optimisation.losses import Loss
-from likely.models.robust.cloud import Cloud, normals
+from likely.models.robust.standardised import StandardisedRows, normals
 
 _VANISHED = 1e-26  # a variance, in units of its column's squared spread
 
@@ -33,32 +33,37 @@ class ScatterProblem:
     stack: FullStack
 
     def __init__(
-        self, cloud: Cloud, loss: Loss, radii: Floats, draws_in: bool, inflation: float = 1.0
+        self,
+        sample: StandardisedRows,
+        loss: Loss,
+        radii: Floats,
+        draws_in: bool,
+        inflation: float = 1.0,
     ) -> None:
-        self.cloud, self.loss, self.draws_in = cloud, loss, draws_in
-        self.radii = cloud.by_row(radii)
+        self.sample, self.loss, self.draws_in = sample, loss, draws_in
+        self.radii = sample.by_row(radii)
         left = [shrinkage(loss.weight, r, k, draws_in) for k, r in enumerate(radii, 1)]
-        self.stretch = cloud.by_row(np.sqrt(inflation / np.array(left)))
+        self.stretch = sample.by_row(np.sqrt(inflation / np.array(left)))
 
     def sizes(self, point: Floats) -> tuple[Floats, Loss] | None:
-        mean, covariance = unpacked(point, self.cloud.width)
+        mean, covariance = unpacked(point, self.sample.width)
         if is_flat(covariance):
             return None
         self.stack = normals(mean[None], covariance[None])
-        return np.sqrt(self.cloud.squared_distances(self.stack)[0]) / self.radii, self.loss
+        return np.sqrt(self.sample.squared_distances(self.stack)[0]) / self.radii, self.loss
 
     def refit(self, point: Floats, weights: Floats) -> Refit:
-        cloud, (mean, covariance) = self.cloud, unpacked(point, self.cloud.width)
-        shares: Any = cloud.block.row_weights * (1 if self.draws_in else weights)
+        sample, (mean, covariance) = self.sample, unpacked(point, self.sample.width)
+        row_weights: Any = sample.block.row_weights * (1 if self.draws_in else weights)
         stretch = self.stretch * (weights if self.draws_in else 1)
         if np.ndim(stretch):
             about_zero = normals(0 * mean[None], covariance[None])
-            cells = cloud.cells - mean
+            cells = sample.cells - mean
             cells *= stretch[:, None]
-            (shift,), (products,) = cloud.moments(about_zero, shares[None], cells)
+            (shift,), (products,) = sample.moments(about_zero, row_weights[None], cells)
             new, shift = products - np.outer(shift, shift), shift / np.mean(self.stretch)
         else:
-            (shift,), (products,) = cloud.moments(self.stack, shares[None])
+            (shift,), (products,) = sample.moments(self.stack, row_weights[None])
             new = (products - np.outer(shift, shift)) * stretch**2
         whitener = self.stack.whiteners[0]
         step = np.append(whitener @ shift, whitener @ (new - covariance) @ whitener.T / 2)

@@ -32,7 +32,7 @@ from likely.summaries.events import Events
 class Successes(RateFamily):
     """Successes in a known number of trials. The two rates are of success and of failure."""
 
-    shares = True
+    sums_to_one = True
     prior_names = ("p",)
     prior_kind = Beta, "Beta(2, 2)"
 

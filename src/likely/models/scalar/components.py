@@ -54,10 +54,10 @@ class NumberComponents(Components):
 
     def initialise(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
         parameters = np.tile(self.fallback, (len(responsibilities), 1))
-        for own, weights in zip(parameters, responsibilities[:, : len(block)], strict=True):
+        for point, weights in zip(parameters, responsibilities[:, : len(block)], strict=True):
             group = block.weighted(weights).counted()
             if len(group) and np.ptp(group.cells) > 0:
-                own[:] = self.estimator.coordinates(self.estimator.guess(group))
+                point[:] = self.estimator.coordinates(self.estimator.guess(group))
         return parameters
 
     def coordinates(self, block: Block) -> Floats:
@@ -67,11 +67,11 @@ class NumberComponents(Components):
         return points
 
     def distributions(self, parameters: Floats, sizes: Floats) -> list[Distribution]:
-        return [self.estimator.located(own) for own in parameters]
+        return [self.estimator.located(point) for point in parameters]
 
     def parameters(self, distributions: Sequence[Any]) -> Floats:
         parts = start_parts(distributions, self.estimator.kind, 1)
-        return np.array([self.estimator.coordinates(own[0]) for own in parts])
+        return np.array([self.estimator.coordinates(point[0]) for point in parts])
 
     def checks(self) -> Verdicts:
         return {
@@ -85,12 +85,12 @@ class _CurrentNumbers(Current):
         self.estimator, self.parts = kind.estimator, []
         np.maximum(parameters, kind.estimator.least, out=parameters)
         self.collapsed = np.zeros(len(parameters), dtype=bool)
-        for k, own in enumerate(parameters):
+        for k, point in enumerate(parameters):
             try:
-                self.parts.append(kind.estimator.located(own))
+                self.parts.append(kind.estimator.located(point))
             except DataError:
-                own[:], self.collapsed[k] = kind.fallback, True
-                self.parts.append(kind.estimator.located(own))
+                point[:], self.collapsed[k] = kind.fallback, True
+                self.parts.append(kind.estimator.located(point))
         values = {n: np.array([[getattr(p, n)] for p in self.parts]) for n in kind.estimator.free}
         self.all = kind.estimator.build(**values)
         if not kind.estimator.whole:

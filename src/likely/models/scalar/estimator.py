@@ -91,7 +91,7 @@ class OneNumber(Mixable):
         """Whether the support still holds earlier rows, of which only the range is known."""
         return True
 
-    def widened(self, at: Any, extent: Moments) -> Univariate:
+    def covering(self, at: Any, extent: Moments) -> Univariate:
         """`at`, or a distribution near it whose support holds this range."""
         return at
 

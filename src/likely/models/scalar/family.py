@@ -33,9 +33,9 @@ class NumberFamily(OneNumber, Family):
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         columns.require_one(self.name)
         if request.method == "bhattacharyya":
-            from likely.models.scalar.minimum_distance import Closest
+            from likely.models.scalar.minimum_distance import MinimumDistance
 
-            return Closest(self)
+            return MinimumDistance(self)
         if request.has_named_priors and not self.is_conjugate(request.prior):
             return self.with_any_priors()
         return self

@@ -41,7 +41,7 @@ class generalized_pareto(Iterated):
     def guess(self, block: Block) -> Univariate:
         seen = column_moments(block.cells, block.kernel_weights)[0]
         scale = min(seen.mean, 1.4 * float(np.median(block.cells)) or seen.mean) or 1.0
-        return self.widened(self.build(shape=0.1, scale=scale), seen)
+        return self.covering(self.build(shape=0.1, scale=scale), seen)
 
     def summarise_at(self, block: Block, current: GeneralizedPareto) -> Derivatives:
         """The log density is -log scale - (1 + shape) g."""
@@ -56,7 +56,7 @@ class generalized_pareto(Iterated):
     def allows(self, coordinates: Floats, extent: Moments) -> bool:
         return extent.high < self.located(coordinates).support[1]
 
-    def widened(self, at: Any, extent: Moments) -> Univariate:
+    def covering(self, at: Any, extent: Moments) -> Univariate:
         if extent.high < at.support[1]:
             return at
         if self.shape is None:

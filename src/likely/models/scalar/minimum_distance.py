@@ -37,7 +37,7 @@ _FAR_TAILS = 10.0 ** -np.array([1, 2, 3, 4, 5, 6, 8, 11, 15, 20, 30, 50])
 
 @saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class Closest(Wrapper):
+class MinimumDistance(Wrapper):
     """`inner`, fitted by `method="bhattacharyya"`."""
 
     inner: OneNumber | Rates
@@ -52,7 +52,7 @@ class Closest(Wrapper):
     def transforms(self) -> Mapping[str, Transform]:
         if isinstance(self.inner, OneNumber):
             return self.inner.free
-        return {self.inner.prior_names[0]: LOGIT if self.inner.shares else LOG}
+        return {self.inner.prior_names[0]: LOGIT if self.inner.sums_to_one else LOG}
 
     def fit(self, rows: Rows, request: Request) -> Fit:
         block, name = held_rows(self, rows), rows.names[0]
@@ -62,15 +62,15 @@ class Closest(Wrapper):
         at, settled = self._start(column), False
         for rounds in range(1, _MOST_ROUNDS + 1):  # noqa: B007
             cuts = _cuts(at, column)
-            shares = column.counts(cuts) / column.weight
-            at, moved, distance = self._descended(at, cuts, shares)
+            proportions = column.counts(cuts) / column.weight
+            at, moved, distance = self._descended(at, cuts, proportions)
             # New bins move the fit by a small part of its standard error, however often.
             if settled := moved < max(0.3 / math.sqrt(column.weight), 0.02):
                 break
         information = self._information(at, cuts) * column.weight * math.exp(-2 * distance)
         log_likelihood = float(column.weights @ at.logpdf(column.values))
         record = Record(len(block), column.weight, rounds, settled or moved < 0.5)
-        return ClosestFit(self, at, information, distance, log_likelihood, record)
+        return MinimumDistanceFit(self, at, information, distance, log_likelihood, record)
 
     def _start(self, column: Ordered) -> Univariate:
         """A rough fit to the values near the median."""
@@ -93,21 +93,23 @@ class Closest(Wrapper):
         values, pairs = at.parameters, zip(self.transforms.items(), units.tolist(), strict=True)
         return {name: t.standardised(values[name], unit) for (name, t), unit in pairs}, units
 
-    def _descended(self, at: Univariate, cuts: Floats, shares: Floats) -> tuple[Any, float, float]:
+    def _descended(
+        self, at: Univariate, cuts: Floats, proportions: Floats
+    ) -> tuple[Any, float, float]:
         """The closest distribution on these bins, how far it is from `at`, and its distance."""
         transforms = self._standardised(at)[0]
 
         def distance(move: Floats) -> float:
             try:
-                return min(binned_distance(shares, _moved(at, transforms, move), cuts), 1e300)
+                return min(binned_distance(proportions, _moved(at, transforms, move), cuts), 1e300)
             except DataError:  # the parameters are not allowed together
                 return 1e300
 
         if not transforms:
             return at, 0.0, distance(np.zeros(0))
         start, least = np.zeros(len(transforms)), [t.least for t in transforms.values()]
-        move, closest, _ = nelder_mead(distance, start, 0.2, least, xatol=1e-6, fatol=1e-12)
-        return _moved(at, transforms, move), float(abs(move).max()), closest
+        move, least_distance, _ = nelder_mead(distance, start, 0.2, least, xatol=1e-6, fatol=1e-12)
+        return _moved(at, transforms, move), float(abs(move).max()), least_distance
 
     def _information(self, at: Univariate, cuts: Floats) -> Floats:
         """One binned row's Fisher information, from the slopes of the roots of the masses."""
@@ -128,8 +130,8 @@ def _moved(at: Univariate, transforms: Mapping[str, Transform], coordinates: Flo
 
 @saveable
 @dataclass(frozen=True)
-class ClosestFit(Fit):
-    estimator: Closest
+class MinimumDistanceFit(Fit):
+    estimator: MinimumDistance
     distribution: Univariate
     information: Floats
     distance: float
@@ -189,10 +191,10 @@ def log_masses(of: Univariate, cuts: Floats) -> Floats:
         return np.nan_to_num(of._log_between(ends[:-1], ends[1:]), nan=-np.inf, neginf=-np.inf)
 
 
-def binned_distance(shares: Floats, of: Univariate, cuts: Floats) -> float:
+def binned_distance(proportions: Floats, of: Univariate, cuts: Floats) -> float:
     """The Bhattacharyya distance on the bins between `cuts`, which stays finite however far."""
-    live = shares > 0
-    overlaps = (np.log(shares[live]) + log_masses(of, cuts)[live]) / 2
+    live = proportions > 0
+    overlaps = (np.log(proportions[live]) + log_masses(of, cuts)[live]) / 2
     return max(0.0 - float(np.logaddexp.reduce(overlaps)), 0.0)
 
 

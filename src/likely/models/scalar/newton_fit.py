@@ -124,8 +124,8 @@ class QuadraticFit(Fit):
         weight = exact.weight * forget
         top = 1 / max(exact.cells, 2)  # the greatest row is known, and can matter most
         typical = np.clip(self.distribution.quantile(_TYPICAL * (1 - top)), exact.low, exact.high)
-        shares = np.append(np.full(len(typical), (1 - top) / len(typical)), top)
-        block = Block(np.append(typical, exact.high)[:, None], weight * shares)
+        fractions = np.append(np.full(len(typical), (1 - top) / len(typical)), top)
+        block = Block(np.append(typical, exact.high)[:, None], weight * fractions)
         rest = quadratic.less(estimator.summarise_at(block, self.distribution))
         return lambda u: rest.moved(u - centre).merge(
             estimator.summarise_at(block, estimator.located(u))
@@ -176,7 +176,7 @@ def _climbed(
 
     heaviest = max(fits, key=lambda fit: fit.quadratic.weight).distribution
     optimum = maximise(
-        allowed, estimator.coordinates(estimator.widened(heaviest, extent)), estimator.least
+        allowed, estimator.coordinates(estimator.covering(heaviest, extent)), estimator.least
     )
     return _fit_at(estimator, estimator.located(optimum.point), optimum, extent)
 

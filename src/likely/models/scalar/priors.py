@@ -137,7 +137,7 @@ class RatePriors(AnyPriors):
     inner: Rates
 
     def priors(self, given: Priors, rows: Block, method: Method) -> Priors:
-        bounds = SHARE if self.inner.shares else POSITIVE
+        bounds = SHARE if self.inner.sums_to_one else POSITIVE
         return within_ranges(self, given, {self.inner.prior_names[0]: bounds})
 
     def at(self, point: Point, summary: Events) -> Any:
@@ -150,7 +150,7 @@ class RatePriors(AnyPriors):
         return self.summed_likelihood(self.summarise(rows))
 
     def summed_likelihood(self, summary: Events) -> LogLikelihood:
-        count = 1 + self.inner.shares
+        count = 1 + self.inner.sums_to_one
 
         def total(values: Values) -> Floats:
             (rates,) = values.values()

@@ -1,4 +1,4 @@
-"""Rates and shares as the components of a mixture. Columns are independent within a component."""
+"""Rates and proportions as a mixture's components. Columns are independent within a component."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -66,7 +66,7 @@ class RateComponents(Components):
         return cls(estimator, names, width, overall, sizes, sum(seen.best for seen in whole))
 
     def free_parameters(self, count: int) -> int:
-        return count * (self.size - self.estimator.shares * len(self.overall))
+        return count * (self.size - self.estimator.sums_to_one * len(self.overall))
 
     def at(self, parameters: Floats, sizes: Floats) -> "_CurrentRates":
         return _CurrentRates(self, parameters)
@@ -93,7 +93,7 @@ class RateComponents(Components):
     def ratios(self, parameters: Floats) -> Floats:
         """(components, columns, rates)."""
         ratios = np.exp(np.clip(parameters, -300, 300)).reshape(-1, *self.overall.shape)
-        if self.estimator.shares:
+        if self.estimator.sums_to_one:
             ratios /= (ratios * self.overall).sum(axis=2, keepdims=True)
         return ratios
 
@@ -101,7 +101,7 @@ class RateComponents(Components):
         sums = responsibilities[:, : len(block)] @ self.features(block)
         seen, expected = sums[:, : self.size], self.expected(sums[:, self.size :])
         # An outcome that a start's group happens to lack could never be gained by EM.
-        extra = 0.1 * expected if self.estimator.shares else np.fmin(0.1 * expected, 0.5)
+        extra = 0.1 * expected if self.estimator.sums_to_one else np.fmin(0.1 * expected, 0.5)
         return np.log((seen + extra + 1e-300) / (expected + extra + 1e-300))
 
     def coordinates(self, block: Block) -> Floats:
@@ -115,7 +115,7 @@ class RateComponents(Components):
 
     def distributions(self, parameters: Floats, sizes: Floats) -> list[Distribution]:
         rates = np.minimum(
-            self.ratios(parameters) * self.overall, 1 if self.estimator.shares else np.inf
+            self.ratios(parameters) * self.overall, 1 if self.estimator.sums_to_one else np.inf
         )
         parts = [list(map(self.estimator.of_rates, own, self.sizes)) for own in rates]
         return [own[0] if len(own) == 1 else Product(own, self.names) for own in parts]
@@ -131,7 +131,7 @@ class RateComponents(Components):
 
     def checks(self) -> Verdicts:
         estimator, width = self.estimator, self.width
-        shape = (width, 1 + estimator.shares) if estimator.one_column else (1, width)
+        shape = (width, 1 + estimator.sums_to_one) if estimator.one_column else (1, width)
         return {
             "names": are_names(self.names, width),
             "overall": are_amounts(self.overall, *shape),

@@ -1,4 +1,4 @@
-"""The families of rates and shares, each of which is its own estimator for a plain fit."""
+"""The families of rates and proportions, each of which is its own estimator for a plain fit."""
 
 from typing import TYPE_CHECKING
 
@@ -20,9 +20,9 @@ class RateFamily(Rates, Family):
         if self.per_row or not request.component:  # a component's columns are independent
             columns.require_one(self.name)
         if request.method == "bhattacharyya" and not self.per_row:
-            from likely.models.scalar.minimum_distance import Closest
+            from likely.models.scalar.minimum_distance import MinimumDistance
 
-            return Closest(self)
+            return MinimumDistance(self)
         if request.has_named_priors and not self.is_conjugate(request.prior):
             from likely.models.scalar.priors import RatePriors
 

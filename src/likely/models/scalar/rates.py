@@ -1,4 +1,4 @@
-"""What the families of rates and shares have in common: their rows reduce to `Events`."""
+"""What the families of rates and proportions have in common: their rows reduce to `Events`."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -27,7 +27,7 @@ class Rates(Mixable, Conjugate):
 
     vets_itself = True
     one_column: ClassVar[bool] = True
-    shares: ClassVar[bool] = False  # whether a column's rates sum to 1
+    sums_to_one: ClassVar[bool] = False  # whether a column's rates sum to 1
     whole: ClassVar[bool] = True  # whether the values are counts
 
     @abstractmethod
@@ -68,13 +68,13 @@ class Rates(Mixable, Conjugate):
         return width == 1 or not self.one_column
 
     def could_give(self, seen: Events, width: int) -> bool:
-        return len(seen.counts) == (1 + self.shares if self.one_column else width)
+        return len(seen.counts) == (1 + self.sums_to_one if self.one_column else width)
 
     def _summed(self, block: Block) -> Events:
         sizes, width = self.sizes(block), block.cells.shape[1]
-        out = np.empty(4 + width + (self.shares and sizes is not None))
+        out = np.empty(4 + width + (self.sums_to_one and sizes is not None))
         sizes = np.array(() if sizes is None else sizes, float, ndmin=1)
-        if not count_sums(block.cells, block.kernel_weights, sizes, self.shares, out):
+        if not count_sums(block.cells, block.kernel_weights, sizes, self.sums_to_one, out):
             raise OutsideError
         weight, rows, exposure, best, *counts = out.tolist()
         return Events(weight, rows, tuple(counts), exposure, best)
@@ -91,7 +91,7 @@ class Rates(Mixable, Conjugate):
         return seen.log_likelihood(self.rates_of(at))
 
     def free_parameters(self, seen: Events) -> int:
-        return len(seen.counts) - self.shares
+        return len(seen.counts) - self.sums_to_one
 
 
 @dataclass(frozen=True)
@@ -118,12 +118,15 @@ class OneRate(Uncertainty):
         return values.min(axis=0).tolist(), values.max(axis=0).tolist()
 
 
-def wilson(share: Any, trials: float, z: float) -> tuple[Any, Any]:
-    """The shares from which the one seen is at most `z` standard errors away."""
+def wilson(proportion: Any, trials: float, z: float) -> tuple[Any, Any]:
+    """The proportions from which the one seen is at most `z` standard errors away."""
     pull = z * z / trials
-    reach = np.sqrt(pull * (share * (1 - share) + pull / 4))
-    ends = (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
-    return np.clip(ends[0], 0, share).tolist(), np.clip(ends[1], share, 1).tolist()
+    reach = np.sqrt(pull * (proportion * (1 - proportion) + pull / 4))
+    ends = (
+        (proportion + pull / 2 - reach) / (1 + pull),
+        (proportion + pull / 2 + reach) / (1 + pull),
+    )
+    return np.clip(ends[0], 0, proportion).tolist(), np.clip(ends[1], proportion, 1).tolist()
 
 
 def per_row(name: str, value: Any) -> dict[str, Any]:

@@ -146,8 +146,8 @@ class TwoLabelsFit(Fit):
     def without_rows(self) -> Fit:
         return replace(self, coded=self.coded.without_rows())
 
-    def one_belief(self, rng: np.random.Generator) -> Fit:
-        return replace(self, coded=self.coded.one_belief(rng))
+    def at_posterior_draw(self, rng: np.random.Generator) -> Fit:
+        return replace(self, coded=self.coded.at_posterior_draw(rng))
 
     def faded(self, forget: float) -> Fit:
         return replace(self, coded=self.coded.faded(forget))

@@ -80,14 +80,14 @@ class ShapeAsking:
             if at.tobytes() != pattern:
                 pattern, placer, yardstick = at.tobytes(), Placer(*own._at(at), own.scale), None
             fit = placer.place(points, _errors(noise, points), name)
-            seen = fit.sighting.measured(fit.points)
+            seen = fit.observation.measured(fit.points)
             warn_unsettled(fit, name)
             logs[row], tails[row] = seen.log_density, 1
             if seen.rank:
                 yardstick = yardstick or Yardstick(self._calibration, at)
                 tails[row] = yardstick.tail(points, noise)
             if tails[row] < level:
-                odd = fit.sighting.oddest(fit.points, seen)
+                odd = fit.observation.oddest(fit.points, seen)
                 reasons[row], expected[row] = own._names[at[odd]], self._put(odd, *each[row], noise)
         table = {"shape": as_column(found.names), "log_density": logs, "tail_probability": tails}
         table |= {"outlier": tails < level, "reason": reasons, "expected": expected}

@@ -74,11 +74,15 @@ def joined(
     fits = {name: _regressed(name, own, found, weights) for name, own in measures.items()}
     errors = np.hstack([errors for _, errors, _ in fits.values()])
     left, first, attributes = Dense(errors.T @ errors).root.T, 0, {}
-    for name, (own, _, shares) in fits.items():
-        own = own._replace(root=np.vstack([own.root, left[:, first : first + len(own.mean)]]))
-        if own.labels:
-            own = own._replace(log_weights=np.log(shares) - own.gaussian.logpdf(own.codes))
-        attributes[name], first = own, first + len(own.mean)
+    for name, (attribute, _, fractions) in fits.items():
+        attribute = attribute._replace(
+            root=np.vstack([attribute.root, left[:, first : first + len(attribute.mean)]])
+        )
+        if attribute.labels:
+            attribute = attribute._replace(
+                log_weights=np.log(fractions) - attribute.gaussian.logpdf(attribute.codes)
+            )
+        attributes[name], first = attribute, first + len(attribute.mean)
     return attributes
 
 
@@ -87,7 +91,7 @@ def _regressed(
 ) -> tuple[ShapeAttribute, Floats, Floats]:
     """On as many modes as best predict a shape left out; with those errors, and labels' shares."""
     known = ~np.isnan(measure.cells)
-    cells, shares = measure.cells[known], weights[known] / weights[known].sum()
+    cells, fractions = measure.cells[known], weights[known] / weights[known].sum()
     groups, (distinct, codes) = found.groups[known], np.unique(cells, return_inverse=True)
     if len(distinct) < 2 or len(set(groups)) < 3:
         raise DataError(
@@ -97,7 +101,7 @@ def _regressed(
     if len(labels) == len(cells):
         raise DataError(f"Every shape has its own label of {name!r}. Leave that attribute out.")
     values = np.eye(len(labels))[codes, 1:] if labels else cells[:, None]
-    roots, centre = np.sqrt(shares)[:, None], shares @ values
+    roots, centre = np.sqrt(fractions)[:, None], fractions @ values
     design = np.c_[np.ones(len(cells)), found.scores[known, : len(set(groups)) // 2]] * roots
     basis, target = np.linalg.qr(design)[0], (values - centre) * roots
     fitted = np.cumsum(basis.T[:, :, None] * (basis.T @ target)[:, None], axis=0)
@@ -113,5 +117,5 @@ def _regressed(
     return (
         ShapeAttribute(centre + slopes[0], root, labels),
         errors,
-        np.bincount(codes, shares).astype(float),
+        np.bincount(codes, fractions).astype(float),
     )

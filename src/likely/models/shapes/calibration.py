@@ -47,8 +47,10 @@ class Calibration:
         for fold in range(min(FOLDS, len(kept))):
             out = np.arange(len(kept)) % FOLDS == fold
             units = components(flat, gram, self.weights, ~out)[1][: len(spreads)]
-            shares = self.weights * ~out / (self.weights @ ~out)
-            self.folds.append(_Fold(out, np.r_[shares[None], units * spreads[: len(units), None]]))
+            fractions = self.weights * ~out / (self.weights @ ~out)
+            self.folds.append(
+                _Fold(out, np.r_[fractions[None], units * spreads[: len(units), None]])
+            )
 
 
 class Yardstick:

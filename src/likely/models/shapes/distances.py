@@ -57,10 +57,10 @@ def predicted(distances: Floats, weights: Floats, terms: int) -> Predicted:
 
 def _bulk(distances: Floats, weights: Floats, powers: Floats, terms: int) -> Bulk:
     """On Box and Cox's choice among `powers`."""
-    shares, values = weights / weights.sum(), distances ** powers[:, None]
-    means, count = values @ shares, max(1 / (shares @ shares), 2)
-    stds = np.sqrt((values - means[:, None]) ** 2 @ shares) + 1e-16 * means
-    best = (np.log(stds / powers) - powers * (np.log(distances) @ shares)).argmin()
+    fractions, values = weights / weights.sum(), distances ** powers[:, None]
+    means, count = values @ fractions, max(1 / (fractions @ fractions), 2)
+    stds = np.sqrt((values - means[:, None]) ** 2 @ fractions) + 1e-16 * means
+    best = (np.log(stds / powers) - powers * (np.log(distances) @ fractions)).argmin()
     least = means[best] * powers[best] * np.sqrt(2 / terms)  # that of a chi-squared
-    widened = max(stds[best], least) * np.sqrt((count + 1) / (count - 1))
-    return Bulk(powers[best], means[best], widened, count - 1)
+    predictive_std = max(stds[best], least) * np.sqrt((count + 1) / (count - 1))
+    return Bulk(powers[best], means[best], predictive_std, count - 1)

@@ -23,7 +23,7 @@ class Aligned(NamedTuple):
 
 def aligned(shapes: Sequence[Floats], weights: Floats, scale: bool) -> Aligned:
     """The full Procrustes fits, turned like the first shape and of the shapes' average size."""
-    count, (points, size), shares = len(shapes), shapes[0].shape, weights / weights.sum()
+    count, (points, size), fractions = len(shapes), shapes[0].shape, weights / weights.sum()
     held = np.empty((count, size, points))  # so that one product turns and sums every shape
     for own, shape in zip(held, shapes, strict=True):
         own[:] = shape.T
@@ -33,9 +33,9 @@ def aligned(shapes: Sequence[Floats], weights: Floats, scale: bool) -> Aligned:
     target, passes, change = held[0] / sizes[0], 0, np.inf
     while change > 1e-10 and passes < _MOST_PASSES:
         turns, overlaps = rotations((target @ stacked.T).T.reshape(count, size, size))
-        stretches = overlaps / sizes**2 * (shares @ sizes) if scale else np.ones(count)
+        stretches = overlaps / sizes**2 * (fractions @ sizes) if scale else np.ones(count)
         turns *= stretches[:, None, None]
-        mean = (turns * shares[:, None, None]).reshape(-1, size).T @ stacked
+        mean = (turns * fractions[:, None, None]).reshape(-1, size).T @ stacked
         unit = mean / np.linalg.norm(mean)
         target, passes, change = unit, passes + 1, float(np.linalg.norm(unit - target))
     back = rotations(mean @ held[0].T)[0]

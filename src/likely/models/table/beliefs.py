@@ -82,7 +82,7 @@ class TableBeliefs(Components):
     ) -> tuple[Floats, Floats]:
         """The rows behind each component's probabilities, and how many had each label."""
         rows = sizes[:, None] * self.filled
-        shares = CurrentLabels(labels, parameters[:, self.cut[1] :]).shares
+        shares = CurrentLabels(labels, parameters[:, self.cut[1] :]).probabilities
         return rows, np.maximum(shares * (rows + self.worths) - self.worths * self.overall, 0)
 
     def _label_logs(self, labels: LabelComponents, parameters: Floats, sizes: Floats) -> Floats:
@@ -154,7 +154,7 @@ class _CurrentTable(Current):
                 kind.worths * kind.overall,
                 kind.worths + sizes[:, None] * kind.filled,
             )
-            self.counts, log_gamma = self.labels.shares * totals, scipy.special.gammaln
+            self.counts, log_gamma = self.labels.probabilities * totals, scipy.special.gammaln
             expected = scipy.special.psi(self.counts) - scipy.special.psi(totals)
             # Where a label's count is tiny its expected log is absurdly low, and no row could join.
             self.labels.logs[:, :-1] = expected = np.maximum(expected, self.labels.logs[:, :-1] - 2)

@@ -148,7 +148,7 @@ class TableFit(Fit):
     def notes(self) -> tuple[str, ...]:
         return description.notes(self)
 
-    def one_belief(self, rng: np.random.Generator) -> Fit:
+    def at_posterior_draw(self, rng: np.random.Generator) -> Fit:
         member = self.members[rng.integers(len(self.members))]
         table = drawn_table(member, rng)
         # So much weight leaves no doubt about the parameters but what the draw has added.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likely.plots.columns import label_shares
+from likely.plots.columns import label_proportions
 from likely.plots.report.page import number, share
 from likely.plots.spans import quantiles
 from likely.plots.subject import Subject
@@ -26,8 +26,8 @@ def agreement(subject: Subject, at: int) -> Agreement | None:
     if subject.rows is None or not subject.parts or (seen := subject.seen(at)) is None:
         return None
     if at in subject.labels:
-        shares = label_shares(seen.values, seen.weights, len(subject.labels[at]))
-        gap = abs(shares - subject.shares(at)).max()
+        proportions = label_proportions(seen.values, seen.weights, len(subject.labels[at]))
+        gap = abs(proportions - subject.proportions(at)).max()
     else:
         # Rounded values are judged halfway between steps, where rounding changes no share.
         values = np.unique(quantiles(seen, _CUTS))
@@ -53,7 +53,11 @@ def usual(subject: Subject, at: int) -> str:
         ends = (number(float(f"{end:.{int(np.fmax(digits, 3))}g}")) for end in (low, high))
         return " to ".join(dict.fromkeys(ends))
     labels = subject.labels[at]
-    shares = label_shares(seen.values, seen.weights, len(labels)) if seen else subject.shares(at)
-    first = np.argsort(-shares, kind="stable")[:3]
-    listed = ", ".join(f"{number(labels[code])} ({share(shares[code])})" for code in first)
+    proportions = (
+        label_proportions(seen.values, seen.weights, len(labels))
+        if seen
+        else subject.proportions(at)
+    )
+    first = np.argsort(-proportions, kind="stable")[:3]
+    listed = ", ".join(f"{number(labels[code])} ({share(proportions[code])})" for code in first)
     return listed + f" and {len(labels) - 3:,} more" * (len(labels) > 3)

@@ -10,11 +10,11 @@ import numpy as np
 from likely.core import summary
 from likely.core.model import Model
 from likely.outlines import counted, shortened
-from likely.plots.beliefs import MOST_PANELS
 from likely.plots.canvas import Panel
 from likely.plots.choosing import Views, telling_pairs
 from likely.plots.columns import column_panel
 from likely.plots.pairs import pair_panel
+from likely.plots.posteriors import MOST_PANELS
 from likely.plots.reading import Reading, is_censored, read_for
 from likely.plots.relations import matrix_panel, matrix_size, relations
 from likely.plots.report.agreement import Agreement, agreement, usual

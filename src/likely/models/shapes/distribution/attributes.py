@@ -49,8 +49,8 @@ class ShapeAttribute(NamedTuple):
         if self.log_weights is None:
             return self.gaussian.marginal(0)
         logs = self.log_weights + self.gaussian.logpdf(self.codes)
-        shares = np.exp(logs - logs.max())
-        return Categorical(dict(zip(self.labels, shares / shares.sum(), strict=True)))
+        probabilities = np.exp(logs - logs.max())
+        return Categorical(dict(zip(self.labels, probabilities / probabilities.sum(), strict=True)))
 
     def after(self, found: Measured) -> "ShapeAttribute":
         """Given new coefficients. Those of a pose come first, and say nothing of a measure."""

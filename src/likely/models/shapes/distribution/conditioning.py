@@ -9,10 +9,10 @@ import numpy as np
 from likely.arrays import Floats, Integers
 from likely.distributions.gaussian.measurement import Measured
 from likely.errors import DataError
+from likely.models.shapes.distribution.observation import LandmarkObservation
 from likely.models.shapes.distribution.placing import Placer, warn_unsettled
 from likely.models.shapes.distribution.pose import Motions, Pose, rotations
 from likely.models.shapes.distribution.pose_posterior import Poses, likely_poses
-from likely.models.shapes.distribution.sighting import Sighting
 
 if TYPE_CHECKING:
     from likely.models.shapes.distribution.distribution import ShapeDistribution
@@ -21,14 +21,14 @@ _MOST_DIRECTIONS = 40  # in which the expected shape varies with the pose
 
 
 def after(
-    own: "ShapeDistribution", found: Measured, moves: Floats | None = None
+    prior: "ShapeDistribution", found: Measured, moves: Floats | None = None
 ) -> "ShapeDistribution":
     """With the coefficients as `found`. The first of them are of the pose's `moves`."""
     if math.isinf(found.squared_distance):
         raise DataError(
             "The evidence is impossible: it contradicts what is known exactly. Give it noise."
         )
-    root, motions = own.root, own.root[:0] if moves is None else moves
+    root, motions = prior.root, prior.root[:0] if moves is None else moves
 
     def mixed(weights: Floats, at: Any) -> Floats:
         total = np.tensordot(weights[..., len(motions) :], root[:, at], 1)
@@ -36,22 +36,26 @@ def after(
             total += np.tensordot(weights[..., : len(motions)], motions[:, at], 1)
         return total
 
-    return own._with(
-        _mean=own.mean + mixed(found.mean, slice(None)),
+    return prior._with(
+        _mean=prior.mean + mixed(found.mean, slice(None)),
         _root_at=partial(mixed, found.root.T),
-        attributes={name: one.after(found) for name, one in own.attributes.items()},
+        attributes={name: one.after(found) for name, one in prior.attributes.items()},
     )
 
 
 def seen(
-    own: "ShapeDistribution", at: Integers, points: Floats, sighting: Sighting, exact: Any
+    prior: "ShapeDistribution",
+    at: Integers,
+    points: Floats,
+    observation: LandmarkObservation,
+    exact: Any,
 ) -> "ShapeDistribution":
     """Given the coefficients, each seen point's own residual takes a share of what is left."""
-    moves = sighting.motions.of(own.mean) if sighting.motions else None
-    smooth = after(own, sighting.measured(points), moves)
-    left = np.eye(points.shape[1]) - sighting.gain
+    moves = observation.motions.of(prior.mean) if observation.motions else None
+    smooth = after(prior, observation.measured(points), moves)
+    left = np.eye(points.shape[1]) - observation.gain
     left[exact] = 0
-    mean, residual, root_at = smooth.mean.copy(), own.residual.copy(), smooth._root_at
+    mean, residual, root_at = smooth.mean.copy(), prior.residual.copy(), smooth._root_at
     mean[at] = points + np.einsum("pa,pab->pb", mean[at] - points, left)
     shrunk = residual[at] @ left
     residual[at] = (shrunk + shrunk.mT) / 2
@@ -66,32 +70,32 @@ def seen(
 
 
 def placed(
-    own: "ShapeDistribution", at: Integers, points: Floats, noise: Floats | None, name: str
+    prior: "ShapeDistribution", at: Integers, points: Floats, noise: Floats | None, name: str
 ) -> "ShapeDistribution":
     """Given points in the caller's frame, and in that frame."""
-    found = Placer(*own._at(at), own.scale).place(points, noise, name)
+    found = Placer(*prior._at(at), prior.scale).place(points, noise, name)
     exact = np.ones(len(at), bool) if noise is None else ~noise.any(axis=(1, 2))
-    if poses := likely_poses(*own._at(at), points, noise, found):
-        result = _averaged(own, at, points, noise, exact, poses)
+    if poses := likely_poses(*prior._at(at), points, noise, found):
+        result = _averaged(prior, at, points, noise, exact, poses)
     else:
         warn_unsettled(found, name)
-        result = _moved(seen(own, at, found.points, found.sighting, exact), found.pose)
+        result = _moved(seen(prior, at, found.points, found.observation, exact), found.pose)
     mean = result.mean.copy()
     mean[at[exact]] = points[exact]  # as given, to the last digit
     return result._with(_mean=mean)
 
 
-def _moved(own: "ShapeDistribution", pose: Pose) -> "ShapeDistribution":
-    root_at = own._root_at
-    return own._with(
-        _mean=pose.outward(own.mean),
-        residual=_turned(own.residual, pose.linear[None]),
+def _moved(prior: "ShapeDistribution", pose: Pose) -> "ShapeDistribution":
+    root_at = prior._root_at
+    return prior._with(
+        _mean=pose.outward(prior.mean),
+        residual=_turned(prior.residual, pose.linear[None]),
         _root_at=lambda at: root_at(at) @ pose.linear,
     )
 
 
 def _averaged(
-    own: "ShapeDistribution",
+    prior: "ShapeDistribution",
     at: Integers,
     points: Floats,
     noise: Floats | None,
@@ -103,16 +107,21 @@ def _averaged(
     usual = np.tensordot(weights, poses.linears, 1)
     back = rotations(usual)[0].T / np.sqrt(weights @ np.square(poses.linears[:, 0]).sum(axis=1))
     errors = 0.0 if noise is None else back.T @ noise @ back
-    sighting = Sighting(*own._at(at), errors, Motions(own.mean[at], own.scale, turns=False))
-    within = seen(own, at, own.mean[at], sighting, exact)
+    observation = LandmarkObservation(
+        *prior._at(at), errors, Motions(prior.mean[at], prior.scale, turns=False)
+    )
+    within = seen(prior, at, prior.mean[at], observation, exact)
     swings = (poses.linears - usual).reshape(len(weights), -1) * np.sqrt(weights)[:, None]
     _, strengths, axes = np.linalg.svd(swings, full_matrices=False)
     swings = (strengths[:, None] * axes)[strengths > 0.02 * strengths[0]]
     linears = np.r_[usual[None], swings.reshape(-1, size, size)]
-    rows, coefficients = _rows(at, len(own.mean)), np.c_[np.ones(len(weights)), poses.coefficients]
+    rows, coefficients = (
+        _rows(at, len(prior.mean)),
+        np.c_[np.ones(len(weights)), poses.coefficients],
+    )
 
     def parts_at(where: Any) -> Floats:
-        return np.r_[own.mean[where][None], own._root_at(where)]
+        return np.r_[prior.mean[where][None], prior._root_at(where)]
 
     def mixed(mixing: Floats, where: Any) -> Floats:
         """Sums over the poses of the expected points, from the centre of those seen."""
@@ -127,7 +136,7 @@ def _averaged(
     expected = np.tensordot(coefficients, parts_at(some), 1) @ poses.linears + poses.shifts[:, None]
     mixing = _leading(weights, poses.coefficients, expected, poses.points)
     attributes, means = {}, mixing @ poses.coefficients
-    for name, one in own.attributes.items():
+    for name, one in prior.attributes.items():
         left = within.attributes[name].root
         left = np.pad(left, ((0, len(left) * len(swings)), (0, 0)))
         mean = one.mean + weights @ poses.coefficients @ one.root
@@ -138,7 +147,7 @@ def _averaged(
         root[:, np.isin(rows[where], np.flatnonzero(exact))] = 0
         return root
 
-    return own._with(
+    return prior._with(
         _mean=mixed(weights[None], slice(None))[0] + points.mean(axis=0),
         residual=_turned(within.residual, linears),
         _root_at=root_at,

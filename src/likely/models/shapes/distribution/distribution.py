@@ -16,7 +16,7 @@ from likely.errors import DataError, listed, unknown
 from likely.models.shapes.distribution.attributes import ShapeAttribute, given_attribute
 from likely.models.shapes.distribution.conditioning import after, placed, seen
 from likely.models.shapes.distribution.evidence import noise_by_key, read_points
-from likely.models.shapes.distribution.sighting import Sighting
+from likely.models.shapes.distribution.observation import LandmarkObservation
 from likely.registry import saveable
 
 
@@ -184,7 +184,13 @@ class ShapeDistribution(Distribution):
         points, errors = read_points(keys, values, noises, size)
         if align:
             return placed(result, at, points, errors if errors.any() else None, "The given shape")
-        return seen(result, at, points, Sighting(*result._at(at), errors), ~errors.any(axis=(1, 2)))
+        return seen(
+            result,
+            at,
+            points,
+            LandmarkObservation(*result._at(at), errors),
+            ~errors.any(axis=(1, 2)),
+        )
 
     def logpdf(self, x: Any) -> Any:
         """Of one shape or many, in this frame. Points with an empty cell are integrated out."""
@@ -196,11 +202,11 @@ class ShapeDistribution(Distribution):
         for rows, known in patterns(np.isfinite(each).all(axis=2)):
             if known:
                 at = np.array(known)
-                logs[rows] = Sighting(*self._at(at)).log_densities(each[rows][:, at])
+                logs[rows] = LandmarkObservation(*self._at(at)).log_densities(each[rows][:, at])
         return shaped(np.where(finite, logs, -np.inf), shapes.shape[:-2])
 
     def entropy(self) -> float:
-        found = Sighting(self.mean, self.root, self.residual).measured(self.mean)
+        found = LandmarkObservation(self.mean, self.root, self.residual).measured(self.mean)
         return found.rank / 2 - found.log_density
 
     def expect(self, function: Callable[[Any], Any]) -> Any:

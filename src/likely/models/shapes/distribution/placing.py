@@ -9,8 +9,8 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.errors import ConvergenceWarning
+from likely.models.shapes.distribution.observation import LandmarkObservation
 from likely.models.shapes.distribution.pose import Motions, Pose, matching, require_pose
-from likely.models.shapes.distribution.sighting import Sighting
 
 _MOST_STEPS = 200
 
@@ -20,7 +20,7 @@ class Placed(NamedTuple):
 
     pose: Pose
     points: Floats
-    sighting: Sighting
+    observation: LandmarkObservation
     settled: bool
 
 
@@ -35,8 +35,8 @@ class Placer:
         return Motions(self._parts[0], self._scale)
 
     @cached_property
-    def _exact(self) -> Sighting:
-        return Sighting(*self._parts, 0.0, self._motions)
+    def _exact(self) -> LandmarkObservation:
+        return LandmarkObservation(*self._parts, 0.0, self._motions)
 
     def place(self, points: Floats, noise: Floats | None, name: str) -> Placed:
         """The pose at which the points call for no further motion."""
@@ -47,17 +47,19 @@ class Placer:
         pose, last, stride = matching(self._parts[0], points, self._scale), math.inf, 1.0
         for _ in range(_MOST_STEPS):
             if noise is None:
-                sighting = self._exact
+                observation = self._exact
             else:
                 back = np.linalg.inv(pose.linear)
-                sighting = Sighting(*self._parts, back.T @ noise @ back, self._motions)
-            amounts = sighting.amounts(pose.inward(points))
+                observation = LandmarkObservation(
+                    *self._parts, back.T @ noise @ back, self._motions
+                )
+            amounts = observation.amounts(pose.inward(points))
             if (size := abs(amounts).max() / self._motions.radius) < 1e-11:
                 break
             stride, last = (stride / 2 if size >= last else min(1.0, 1.2 * stride)), size
             pose = pose.after(self._motions.pose(stride * amounts))
         whole = Pose(pose.linear, pose.shift + origin)
-        return Placed(whole, pose.inward(points), sighting, bool(size <= 1e-3))
+        return Placed(whole, pose.inward(points), observation, bool(size <= 1e-3))
 
 
 def warn_unsettled(found: Placed, name: str) -> None:

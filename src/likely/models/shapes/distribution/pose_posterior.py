@@ -40,10 +40,10 @@ def likely_poses(
     mean: Floats, root: Floats, residual: Floats, points: Floats, noise: Floats | None, at: Placed
 ) -> Poses | None:
     """None if the linear treatment `at` one pose serves, or if they cannot be found."""
-    motions, size = at.sighting.motions, mean.shape[1]
+    motions, size = at.observation.motions, mean.shape[1]
     if motions is None or mean.size > _MOST_CELLS:
         return None
-    spread = at.sighting.pose_root[size:] / motions.radius
+    spread = at.observation.pose_root[size:] / motions.radius
     if at.settled and np.linalg.norm(spread) < _LINEAR:
         return None
     scale = len(spread) == len(generators(size, True))
@@ -129,7 +129,7 @@ def _fixed_points(size: int) -> tuple[Floats, Floats]:
     """Evenly spread points of independent Student distributions, and their log density."""
     steps = np.sqrt([2, 3, 7])[: size - 1]
     places = np.arange(_POINTS // 2) + 0.5
-    shares = np.c_[places / _POINTS, places[:, None] * steps % 1]
-    half = scipy.special.stdtrit(_DF, shares)
+    levels = np.c_[places / _POINTS, places[:, None] * steps % 1]
+    half = scipy.special.stdtrit(_DF, levels)
     points = np.r_[half, -half]
     return points, -(_DF + 1) / 2 * np.log1p(points**2 / _DF).sum(axis=1)

@@ -14,7 +14,7 @@ from likely.distributions.gaussian.measurement import Measured, measure
 from likely.models.shapes.distribution.pose import Motions
 
 
-class Sighting:
+class LandmarkObservation:
     """The landmarks that are seen, before their values are.
 
     Args:

@@ -23,7 +23,7 @@ _PIECE = 2**14  # rows for one thread at a time
 _GLANCED = 2048
 
 
-class Cloud:
+class StandardisedRows:
     """Rows, each with an observed cell. Empty cells are completed by the normal at hand."""
 
     def __init__(self, block: Block) -> None:
@@ -56,20 +56,23 @@ class Cloud:
         return np.fmin(np.concatenate(pieces, axis=1), np.inf)
 
     def moments(
-        self, stack: FullStack, shares: Floats, cells: Floats | None = None
+        self, stack: FullStack, row_weights: Floats, cells: Floats | None = None
     ) -> tuple[Floats, Floats]:
-        """For each normal and row of `shares`: the mean deviation, and the mean product of them."""
+        """For each normal and row of `row_weights`: the mean deviation, and their mean product."""
         cells = self.cells if cells is None else cells
 
         def of_piece(rows: slice) -> Floats:
-            own, sums = shares[:, rows], np.zeros((len(shares), self.width + 1, self.width))
+            own, sums = (
+                row_weights[:, rows],
+                np.zeros((len(row_weights), self.width + 1, self.width)),
+            )
             padded = np.zeros((len(own), room_for(own.shape[1])))
             padded[:, : own.shape[1]] = own
             gaussian_sums(cells[rows], padded, padded, stack.means, stack.precisions, sums)
             return sums
 
         sums = np.sum(list(ordered_map(of_piece, self._pieces)), axis=0)
-        sums /= shares.sum(axis=1)[:, None, None]
+        sums /= row_weights.sum(axis=1)[:, None, None]
         lower = np.tri(self.width, dtype=bool)
         return sums[:, -1], np.where(lower, sums[:, :-1], sums[:, :-1].transpose(0, 2, 1))
 
@@ -78,7 +81,7 @@ class Cloud:
         return [slice(first, first + _PIECE) for first in range(0, len(self.cells), _PIECE)]
 
 
-def standardised(block: Block, names: Sequence[str]) -> tuple[Cloud, Floats, Floats]:
+def standardised(block: Block, names: Sequence[str]) -> tuple[StandardisedRows, Floats, Floats]:
     """The rows less each column's median, over its spread; and those medians and spreads."""
     few = block.take(slice(None, None, len(block) // _GLANCED + 1))
     centres, units = np.empty((2, len(names)))
@@ -98,7 +101,7 @@ def standardised(block: Block, names: Sequence[str]) -> tuple[Cloud, Floats, Flo
             cells /= np.maximum(np.nanmax(abs(cells), axis=1, keepdims=True) / _FURTHEST, 1)
         return Block(cells, piece.weights)
 
-    return Cloud(grouped(joined(list(each(block, of_piece, 4096))))), centres, units
+    return StandardisedRows(grouped(joined(list(each(block, of_piece, 4096))))), centres, units
 
 
 def normals(means: Floats, covariances: Floats) -> FullStack:

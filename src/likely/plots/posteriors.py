@@ -1,4 +1,4 @@
-"""What is believed of each parameter: the prior against the posterior."""
+"""Each parameter's prior against its posterior."""
 
 import itertools
 from collections.abc import Iterator, Mapping
@@ -28,26 +28,26 @@ _ESTIMATE = Key("estimate", INK)
 Named = Iterator[tuple[str, Any]]
 
 
-def scalars(belief: Any, name: str = "") -> Named:
-    """The distribution of each single number or label in a draw from `belief`, with its name."""
-    if isinstance(belief, Delta) and (belief.names or belief._shape):
-        for key in belief.names or range(belief._shape[0]):
-            yield from scalars(belief.marginal(key), _within(name, key))
-    elif isinstance(belief, Delta) and not isinstance(belief.value, int | float):
+def scalars(distribution: Any, name: str = "") -> Named:
+    """The marginal of each single number or label in a draw, with its name."""
+    if isinstance(distribution, Delta) and (distribution.names or distribution._shape):
+        for key in distribution.names or range(distribution._shape[0]):
+            yield from scalars(distribution.marginal(key), _within(name, key))
+    elif isinstance(distribution, Delta) and not isinstance(distribution.value, int | float):
         return
-    elif isinstance(belief, Univariate) and belief._shape:
-        for at in np.ndindex(belief._shape):
-            yield _within(name or "x", ", ".join(map(str, at))), belief._take(at)
-    elif isinstance(belief, Univariate | Categorical):
-        yield name or (belief._over or "x")[0], belief
-    elif keys := _keys(belief):
+    elif isinstance(distribution, Univariate) and distribution._shape:
+        for at in np.ndindex(distribution._shape):
+            yield _within(name or "x", ", ".join(map(str, at))), distribution._take(at)
+    elif isinstance(distribution, Univariate | Categorical):
+        yield name or (distribution._over or "x")[0], distribution
+    elif keys := _keys(distribution):
         for key in keys:
-            yield from scalars(belief.marginal(key), _within(name, key))
-    elif isinstance(belief, list):
-        for place, own in enumerate(belief):
+            yield from scalars(distribution.marginal(key), _within(name, key))
+    elif isinstance(distribution, list):
+        for place, own in enumerate(distribution):
             yield from scalars(own, _within(name, place))
     else:  # a matrix has no marginals to ask for
-        draws = belief.sample(2000 if getattr(belief, "dimension", 1) < 30 else 300, 0)
+        draws = distribution.sample(2000 if getattr(distribution, "dimension", 1) < 30 else 300, 0)
         if isinstance(draws, dict):
             yield from scalars(Samples(draws), name)
             return
@@ -56,9 +56,9 @@ def scalars(belief: Any, name: str = "") -> Named:
             yield _within(name or "x", ", ".join(map(str, at))) if at else name or "x", own
 
 
-def scalar_panel(name: str, belief: Any) -> Panel:
-    labels = {0: belief.labels} if isinstance(belief, Categorical) else {}
-    return column_panel(Subject([name], labels, [Part(1.0, belief)]), 0)
+def scalar_panel(name: str, distribution: Any) -> Panel:
+    labels = {0: distribution.labels} if isinstance(distribution, Categorical) else {}
+    return column_panel(Subject([name], labels, [Part(1.0, distribution)]), 0)
 
 
 def posterior_panels(model: Model) -> list[Panel]:
@@ -76,15 +76,17 @@ def posterior_panels(model: Model) -> list[Panel]:
         for name in names:
             before = _prior_of(prior, posterior, name)
             priors = dict(itertools.islice(scalars(before, name), MOST_PANELS)) if before else {}
-            for own, after in scalars(posterior.marginal(name), name):
-                if isinstance(after, Delta) and own not in priors:
+            for scalar, after in scalars(posterior.marginal(name), name):
+                if isinstance(after, Delta) and scalar not in priors:
                     continue
-                words = f"What is believed about {own}"
+                words = f"What is believed about {scalar}"
                 if isinstance(after, Categorical) or (after.discrete and _is_count(after)):
-                    panel = scalar_panel(own, after)
+                    panel = scalar_panel(scalar, after)
                     yield panel._replace(kind="posterior", title="Posterior", description=words)
                 else:
-                    draw = partial(_compared, own, priors.get(own), after, estimates.get(own))
+                    draw = partial(
+                        _compared, scalar, priors.get(scalar), after, estimates.get(scalar)
+                    )
                     yield Panel(draw, words, "posterior")
 
     return list(itertools.islice(panels(), MOST_PANELS))
@@ -96,12 +98,15 @@ def _compared(name: str, prior: Any, posterior: Any, estimate: Any, ax: Any) -> 
     draws = posterior.sample(4000, 0).astype(float)
     span = span_of([draws], None, linear=True)
     if prior is not None:  # it gets room too, unless that would make a needle of the posterior
-        own = span_of([earlier := prior.sample(4000, 0)], None, linear=True)
-        width, both = span.high - span.low, max(own.high, span.high) - min(own.low, span.low)
+        of_prior = span_of([earlier := prior.sample(4000, 0)], None, linear=True)
+        width, both = (
+            span.high - span.low,
+            max(of_prior.high, span.high) - min(of_prior.low, span.low),
+        )
         reach = 2 * width if known and both > 8 * width else np.inf
         span = Span(
-            max(min(own.low, span.low), span.low - reach),
-            min(max(own.high, span.high), span.high + reach),
+            max(min(of_prior.low, span.low), span.low - reach),
+            min(max(of_prior.high, span.high), span.high + reach),
         )
     top = 0.0
     if known and posterior.discrete:  # draws
@@ -146,25 +151,27 @@ def _prior_of(prior: Any, posterior: Any, name: str) -> Any:
         return None
 
 
-def _is_count(belief: Any) -> bool:
-    return not isinstance(belief, Delta) and (
-        not isinstance(belief, Finite) or not (belief._terms[0] % 1).any()
+def _is_count(distribution: Any) -> bool:
+    return not isinstance(distribution, Delta) and (
+        not isinstance(distribution, Finite) or not (distribution._terms[0] % 1).any()
     )
 
 
-def _keys(belief: Any) -> Any:
+def _keys(distribution: Any) -> Any:
     """What `marginal` takes, to give each piece of a draw."""
-    if isinstance(belief, NormalInverseWishart):
+    if isinstance(distribution, NormalInverseWishart):
         return "mean", "covariance"
-    if not hasattr(belief, "marginal"):
+    if not hasattr(distribution, "marginal"):
         return ()
-    if hasattr(belief, "member"):
-        return tuple(belief.parameters)
-    if isinstance(belief, Samples):
-        return belief.names or range(belief.values.shape[1] if belief.values.ndim == 2 else 0)
-    if hasattr(belief, "spread"):
-        return (*(belief.names or range(len(belief.location))), "variance")
-    return getattr(belief, "labels", None) or belief._keys
+    if hasattr(distribution, "member"):
+        return tuple(distribution.parameters)
+    if isinstance(distribution, Samples):
+        return distribution.names or range(
+            distribution.values.shape[1] if distribution.values.ndim == 2 else 0
+        )
+    if hasattr(distribution, "spread"):
+        return (*(distribution.names or range(len(distribution.location))), "variance")
+    return getattr(distribution, "labels", None) or distribution._keys
 
 
 def _within(name: str, key: Any) -> str:
