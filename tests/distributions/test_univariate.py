@@ -191,8 +191,8 @@ def test_bad_input_is_named(call, message):
 
 def test_a_normal_density_does_not_load_scipy_special():
     program = (
-        "import sys; from likely.distributions import normal, poisson;"
-        "normal.Normal(0, 1).logpdf(0); poisson.Poisson(1);"
+        "import sys; import likely as lk;"
+        "lk.Normal(0, 1).logpdf(0); lk.Poisson(1);"
         "assert 'scipy.special' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
