@@ -39,8 +39,8 @@ def _faded(gap: Lanes) -> Lanes:
 def _roughly_faded(gap: Lanes) -> Lanes:
     """To eight digits, in half the time."""
     power = where(gap > -600.0, gap, -600.0) * (1 / math.log(2))
-    rounded = power + _ROUNDER
-    r = (power - (rounded - _ROUNDER)) * math.log(2)
+    rounded = power + (_ROUNDER + 1023)  # as in `exp`
+    r = (power - (rounded - (_ROUNDER + 1023))) * math.log(2)
     rest = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040)))
     return (1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * rest)))) * shift_bits(rounded, 52)
 
