@@ -1,6 +1,7 @@
 """What a user gets on importing the package: its names, their types, and word of the extras."""
 
 import ast
+import graphlib
 import importlib
 import re
 import subprocess
@@ -57,3 +58,23 @@ def test_each_extra_that_the_code_asks_for_is_declared():
     source = "".join(path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py"))
     asked = set(re.findall(r'optional\("[\w.]+", "(\w+)"', source))
     assert asked == set(PROJECT["optional-dependencies"]) - {"dev", "benchmark"}
+
+
+def _imports(node):
+    """The names that `node` imports, apart from what is loaded only in order to draw."""
+    if isinstance(node, ast.ImportFrom):
+        yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+    elif isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif not (isinstance(node, ast.FunctionDef) and node.name in ("plot", "report", "_drawing")):
+        for child in ast.iter_child_nodes(node):
+            yield from _imports(child)
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    imports = {}
+    for path in PACKAGE.rglob("*.py"):
+        name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+        imports[name.removesuffix(".__init__")] = set(_imports(ast.parse(path.read_bytes())))
+    assert "likely.core.estimator" in imports["likely.core.model"]
+    graphlib.TopologicalSorter(imports).prepare()  # raises CycleError, with the circle

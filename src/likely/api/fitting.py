@@ -9,7 +9,7 @@ import numpy as np
 
 from likely import progress as progress_bars
 from likely.arrays import Floats
-from likely.core.family import Family, checked_family
+from likely.core.family import CELLS, Family, checked_family
 from likely.core.model import Model, require_suited, warned
 from likely.core.model_family import ModelFamily
 from likely.core.option_limits import require_computable
@@ -84,8 +84,8 @@ def fit(
         others |= {"max_iterations": max_iterations, "tolerance": tolerance}
         others["method"] = None if method == "ml" else method
         return family.fitted(data, columns, weights, others)
-    if family.reads == "shapes":
-        raise DataError(f"There is no {family.name} of shapes. Give lk.shapes() on its own.")
+    if (whole := family.reads) not in CELLS:
+        raise DataError(f"There is no {family.name} of {whole}. Give lk.{whole}() on its own.")
     usual: Method = "ml" if prior is None else "bayes"
     search = start, max_iterations, tolerance
     request = Request(method or usual, prior, seed, *search, bool(method), noise is not None)
@@ -129,7 +129,7 @@ def _at_once(values: Floats, family: Any) -> Model | None:
     """The fit of a short column with no options, where opening it would cost more than fitting."""
     if values.ndim != 1 or values.dtype != np.float64 or not 0 < len(values) <= 4096:
         return None
-    if not (isinstance(family, Family) and family.ranked_as and family.reads == "numbers"):
+    if not (isinstance(family, Family) and family.fits_bare_column):
         return None
     estimator = family.bind(_SHORT_COLUMN, _PLAIN)
     if not estimator.vets_itself and not np.isfinite(values).all():

@@ -1,16 +1,13 @@
 """The commands that put a question about each row to a model."""
 
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
 
 import likely
 from likely.cli import options, parsing
-from likely.cli.given import given_values
 from likely.cli.sparing import spare, spare_unless_copied
-
-_SAMPLED_AT_ONCE = 2**17
 
 
 @options.reads_data
@@ -83,10 +80,10 @@ def _opened(
     """The model, the data and their side values, once the output is known to spare both."""
     spare(output, model)
     loaded = likely.load(model)
-    if loaded.family.reads == "shapes" and not fills:  # the answers have a row for each shape
-        spare(output, data)
-    else:
+    if fills or loaded._commands.copies_data:
         spare_unless_copied(output, data)
+    else:
+        spare(output, data)
     return loaded, options.opened(data, reading), {"noise": parsing.noise_in(noise)}
 
 
@@ -98,16 +95,8 @@ def sample(
     seed: options.Seed = None,
 ) -> None:
     """Make new rows."""
-    from likely.data.writers.writing import write_table
     from likely.distributions.base import generator
 
     spare(output, model)
     loaded, rng = likely.load(model), generator(seed)
-    values = given_values(given, loaded)
-    if loaded.family.reads == "shapes":
-        cast(Any, loaded).write(loaded.sample(count, values, rng), output)
-        return
-    sizes = (
-        min(count - first, _SAMPLED_AT_ONCE) for first in range(0, count or 1, _SAMPLED_AT_ONCE)
-    )
-    write_table((loaded.sample(size, values, rng) for size in sizes), output)
+    loaded._commands.write_sample(count, parsing.given_in(given, loaded), rng, output)

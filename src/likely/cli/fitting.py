@@ -3,7 +3,7 @@
 import inspect
 import os
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
 
@@ -11,9 +11,9 @@ import likely
 from likely import progress
 from likely.cli import options, parsing
 from likely.cli.facts import model_facts, print_json
-from likely.cli.given import given_values
 from likely.cli.sparing import spare
-from likely.errors import DataError, printable
+from likely.core.commands import number_in
+from likely.errors import DataError
 
 ModelOutput = Annotated[Path | None, typer.Option("--output", "-o", help="Save the model here.")]
 KeepRows = Annotated[
@@ -107,8 +107,8 @@ def fit(
             raise DataError("Name the one column of values or lower bounds with --columns.")
         table = likely.censored(*names or (), data=table, **bounds)
     chosen = _family(family, own, mixed)
-    if chosen is not None and chosen.reads == "shapes" and isinstance(chosen.attributes, str):
-        spare(output, chosen.attributes)
+    if chosen is not None:
+        spare(output, *chosen.paths)
     model = likely.fit(
         table,
         chosen,
@@ -149,32 +149,14 @@ def show(
     model: options.ModelFile, given: options.Given = None, as_json: options.Json = False
 ) -> None:
     """Describe a model, or what it expects given some values."""
-    from likely.core.summary import described
-
     loaded = likely.load(model)
-    if not (values := given_values(given, loaded)):
+    if not (values := parsing.given_in(given, loaded)):
         _finish(loaded, None, as_json)
-        return
-    if loaded.family.reads == "shapes":
-        mean = loaded.distribution.condition(values).mean
-        if as_json:
-            print_json(model_facts(loaded) | {"given": values, "mean": mean})
-        else:
-            cast(Any, loaded).write(mean, None)
-        return
-    if not hasattr(loaded.distribution, "condition"):
-        raise DataError("--given needs a model of several columns.")
-    rest = loaded.distribution.condition(loaded._asking.named_evidence(values))
-    if as_json:
-        print_json(model_facts(loaded) | {"given": values, "distribution": rest})
+    elif as_json:
+        expected = loaded._commands.expected(values)
+        print_json(model_facts(loaded) | {"given": values} | expected)
     else:
-        names = rest.names or [name for name in loaded.columns if name not in values]
-        print(
-            printable(f"Given {', '.join(given or ())}:"),
-            "",
-            *described(rest, names, apart=False),
-            sep="\n",
-        )
+        loaded._commands.print_expected(values, ", ".join(given or ()))
 
 
 @options.reads_data
@@ -233,7 +215,7 @@ def _family(text: str | None, own: dict[str, Any], mixed: dict[str, Any]) -> Any
 def _typed(**given: Any) -> dict[str, Any]:
     """The options that were given, with the text of a number as that number."""
     return {
-        name: parsing.number_in(value)
+        name: number_in(value)
         for name, value in given.items()
         if value is not None and value is not False
     }

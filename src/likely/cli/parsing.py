@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 import likely
+from likely.core.commands import number_in
 from likely.errors import DataError, unknown
 from likely.muting import quietly
 
@@ -30,14 +31,9 @@ def pairs_in(given: list[str], option: str, known: Collection[str] = ()) -> dict
     return pairs
 
 
-def number_in(value: Any) -> Any:
-    """The number that `value` spells, or else `value` itself."""
-    for kind in (int, float) if isinstance(value, str) else ():
-        try:
-            return kind(value)
-        except ValueError:
-            continue
-    return value
+def given_in(given: list[str] | None, model: "likely.Model") -> dict[Any, Any]:
+    """The values in ["column=value", ...], in the types that the model has for them."""
+    return model._commands.given(pairs_in(given or [], "--given", model.columns))
 
 
 def noise_in(given: list[str] | None) -> Any:

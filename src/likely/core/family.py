@@ -11,11 +11,16 @@ from likely.core.request import ChosenColumns, Request
 from likely.data.table import Table
 from likely.errors import DataError
 
+CELLS = "numbers", "labels", "both"
+
 
 class Family(Options):
     """What to fit. It holds options, and no data."""
 
-    reads: ClassVar[Literal["numbers", "labels", "both", "shapes"]] = "numbers"
+    # One of `CELLS`, or for a `ModelFamily` and whatever wraps one, that family's name.
+    reads: ClassVar[str] = "numbers"
+    # Whether one column of floats is all that it needs, so that `fit` may skip opening a short one.
+    fits_bare_column: ClassVar[bool] = False
     # Whether a few cells that are no numbers count as unknown, with a warning, and not as errors.
     lenient: ClassVar[bool] = False
     # Among which families `lk.rank` tries this one, which must then need no argument.
@@ -24,6 +29,11 @@ class Family(Options):
     @abstractmethod
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         """The estimator that fits these columns in this way. It may look at their cells."""
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """The files that its own arguments name, which no output may replace."""
+        return ()
 
     def with_side(self, **side: Any) -> "Family":
         return replace(self, **side)

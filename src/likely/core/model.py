@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from likely.arrays import Floats, Seed
 from likely.core.asking import Asking, checked_level, read_rows
+from likely.core.commands import Commands
 from likely.core.estimator import Estimator, Fit
 from likely.core.family import Family
 from likely.core.schema import Schema
@@ -266,6 +267,10 @@ class Model:
     @cached_property
     def _asking(self) -> Asking:
         return Asking(self._schema, self._fit)
+
+    @property
+    def _commands(self) -> Commands:
+        return Commands(self._schema, self._fit)
 
     def __getstate__(self) -> dict[str, Any]:
         return {

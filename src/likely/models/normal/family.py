@@ -39,6 +39,7 @@ class normal(Family):
     std: float | None = None
 
     ranked_as = "density"
+    fits_bare_column = True
 
     def __post_init__(self) -> None:
         if self.covariance not in _COVARIANCES:

@@ -86,6 +86,7 @@ class bernoulli(Successes):
     other: Label = None
 
     needs, ranked_as = "0 or 1, or two labels", "mass"
+    fits_bare_column = True
 
     def __post_init__(self) -> None:
         if self.event is None and self.other is None:
@@ -98,7 +99,7 @@ class bernoulli(Successes):
                 f"{listed(labels)}."
             )
         needs = " or ".join(repr(label) for label in labels if label is not None)
-        self.__dict__.update(reads="labels", needs=needs)
+        self.__dict__.update(reads="labels", needs=needs, fits_bare_column=False)
 
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         if not request.component:

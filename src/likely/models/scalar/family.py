@@ -29,6 +29,7 @@ class NumberFamily(OneNumber, Family):
     """Gives a `OneNumber` any priors, the least distance, and mixtures."""
 
     ranked_as = "density"
+    fits_bare_column = True
 
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         columns.require_one(self.name)

@@ -40,6 +40,7 @@ class poisson(RateFamily):
 
     needs = "whole counts of 0 or more, in an exposure above 0"
     ranked_as = "mass"
+    fits_bare_column = True
     prior_names = ("rate",)
     prior_kind = Gamma, "Gamma(1, 1)"
 

@@ -38,6 +38,10 @@ class shapes(ShapeOptions, ModelFamily):
         if not isinstance(self.scale, bool | np.bool_):
             raise DataError(f"scale must be True or False, not {self.scale!r:.60}.")
 
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.attributes,) if isinstance(self.attributes, str) else ()
+
     def fitted(self, data: Any, columns: Any, weights: Any, others: Mapping[str, Any]) -> Model:
         refuse(others)
         return ShapeModel(

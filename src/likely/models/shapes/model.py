@@ -18,6 +18,7 @@ from likely.data.aligning import by_name
 from likely.errors import DataError
 from likely.models.shapes.asking import ShapeAsking, refuse
 from likely.models.shapes.attributes import read_measures
+from likely.models.shapes.commands import ShapeCommands
 from likely.models.shapes.data.landmarks import Landmarks, read_columns, read_shapes
 from likely.models.shapes.distribution.pose import require_pose, superimposed
 from likely.models.shapes.fit import Examples, ShapeOptions, ShapesFit, learnt
@@ -102,6 +103,10 @@ class ShapeModel(Model):
     @cached_property
     def _asking(self) -> Any:
         return ShapeAsking(self._schema, self._fit)
+
+    @property
+    def _commands(self) -> ShapeCommands:
+        return ShapeCommands(self._schema, self._fit)
 
     def _with(self, more: Examples, forget: float, scaled: bool) -> Model:
         fit, examples = self._fit, self._fit.examples(forget).joined(more)

@@ -2,27 +2,25 @@
 
 import math
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from likely.arrays import Floats, Integers
 from likely.distributions.gaussian.measurement import Measured
 from likely.errors import DataError
+from likely.models.shapes.distribution.gaussian import ShapeGaussian
 from likely.models.shapes.distribution.observation import LandmarkObservation
 from likely.models.shapes.distribution.placing import Placer, warn_unsettled
 from likely.models.shapes.distribution.pose import Motions, Pose, rotations
 from likely.models.shapes.distribution.pose_posterior import Poses, likely_poses
 
-if TYPE_CHECKING:
-    from likely.models.shapes.distribution.distribution import ShapeDistribution
+Shapes = TypeVar("Shapes", bound=ShapeGaussian)
 
 _MOST_DIRECTIONS = 40  # in which the expected shape varies with the pose
 
 
-def after(
-    prior: "ShapeDistribution", found: Measured, moves: Floats | None = None
-) -> "ShapeDistribution":
+def after(prior: Shapes, found: Measured, moves: Floats | None = None) -> Shapes:
     """With the coefficients as `found`. The first of them are of the pose's `moves`."""
     if math.isinf(found.squared_distance):
         raise DataError(
@@ -44,12 +42,12 @@ def after(
 
 
 def seen(
-    prior: "ShapeDistribution",
+    prior: Shapes,
     at: Integers,
     points: Floats,
     observation: LandmarkObservation,
     exact: Any,
-) -> "ShapeDistribution":
+) -> Shapes:
     """Given the coefficients, each seen point's own residual takes a share of what is left."""
     moves = observation.motions.of(prior.mean) if observation.motions else None
     smooth = after(prior, observation.measured(points), moves)
@@ -69,9 +67,7 @@ def seen(
     return smooth._with(_mean=mean, residual=residual, _root_at=pinned)
 
 
-def placed(
-    prior: "ShapeDistribution", at: Integers, points: Floats, noise: Floats | None, name: str
-) -> "ShapeDistribution":
+def placed(prior: Shapes, at: Integers, points: Floats, noise: Floats | None, name: str) -> Shapes:
     """Given points in the caller's frame, and in that frame."""
     found = Placer(*prior._at(at), prior.scale).place(points, noise, name)
     exact = np.ones(len(at), bool) if noise is None else ~noise.any(axis=(1, 2))
@@ -85,7 +81,7 @@ def placed(
     return result._with(_mean=mean)
 
 
-def _moved(prior: "ShapeDistribution", pose: Pose) -> "ShapeDistribution":
+def _moved(prior: Shapes, pose: Pose) -> Shapes:
     root_at = prior._root_at
     return prior._with(
         _mean=pose.outward(prior.mean),
@@ -95,13 +91,13 @@ def _moved(prior: "ShapeDistribution", pose: Pose) -> "ShapeDistribution":
 
 
 def _averaged(
-    prior: "ShapeDistribution",
+    prior: Shapes,
     at: Integers,
     points: Floats,
     noise: Floats | None,
     exact: Any,
     poses: Poses,
-) -> "ShapeDistribution":
+) -> Shapes:
     """The mean and covariance over `poses`: the spread at each, and that of the means at each."""
     weights, size = poses.weights, points.shape[1]
     usual = np.tensordot(weights, poses.linears, 1)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Integers, Label
-from likely.distributions.base import Distribution
 from likely.distributions.gaussian.covariance import Dense
 from likely.distributions.gaussian.multivariate_normal import MultivariateNormal
 from likely.distributions.joint import patterns, shaped
@@ -16,12 +15,13 @@ from likely.errors import DataError, listed, unknown
 from likely.models.shapes.distribution.attributes import ShapeAttribute, given_attribute
 from likely.models.shapes.distribution.conditioning import after, placed, seen
 from likely.models.shapes.distribution.evidence import noise_by_key, read_points
+from likely.models.shapes.distribution.gaussian import ShapeGaussian
 from likely.models.shapes.distribution.observation import LandmarkObservation
 from likely.registry import saveable
 
 
 @saveable
-class ShapeDistribution(Distribution):
+class ShapeDistribution(ShapeGaussian):
     """Shapes `mean + sum(z[k] * root[k]) + residual`, for standard normal `z`.
 
     Args:
@@ -37,15 +37,6 @@ class ShapeDistribution(Distribution):
     >>> rod.condition({0: [0, 0.5]}).mean.round(9).tolist()
     [[0.0, 0.5], [1.0, 1.0]]
     """
-
-    residual: Floats
-    landmarks: tuple[Label, ...] | None
-    scale: bool
-    attributes: Mapping[str, ShapeAttribute]
-    _mean: Floats
-    _shares: Floats | None
-    # The root at some landmarks. A question about a few points never pays for all of them.
-    _root_at: Callable[[Any], Floats]
 
     def __init__(
         self,
@@ -100,20 +91,6 @@ class ShapeDistribution(Distribution):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(ShapeDistribution, **self.parameters), ()
-
-    @property
-    def mean(self) -> Floats:
-        return self._mean
-
-    @property
-    def mode(self) -> Floats:
-        return self._mean
-
-    @cached_property
-    def root(self) -> Floats:
-        root = read_only(self._root_at(slice(None)))
-        self.__dict__["_root_at"] = lambda at: root[:, at]  # lets go of the earlier distribution
-        return root
 
     @property
     def _modes(self) -> Floats:
@@ -246,14 +223,3 @@ class ShapeDistribution(Distribution):
         if not positions or len(set(positions)) < len(positions):
             raise DataError(f"Name one or more landmarks, each once, not [{listed(keys)}].")
         return np.array(positions)
-
-    def _at(self, at: Integers) -> tuple[Floats, Floats, Floats]:
-        return self.mean[at], self._root_at(at), self.residual[at]
-
-    def _with(self, **changes: Any) -> "ShapeDistribution":
-        new = object.__new__(ShapeDistribution)
-        kept = "_mean", "_root_at", "residual", "landmarks", "scale", "attributes"
-        new.__dict__.update({name: self.__dict__[name] for name in kept}, _shares=None)
-        new.__dict__.update(changes)
-        read_only(new.mean), read_only(new.residual)
-        return new

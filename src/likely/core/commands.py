@@ -1,0 +1,85 @@
+"""What the command line needs of a model: values typed as text, and draws written to a file."""
+
+import contextlib
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from likely.core.asking import Asking
+from likely.core.estimator import Fit
+from likely.core.schema import Schema
+from likely.errors import DataError, printable
+
+_SAMPLED_AT_ONCE = 2**17
+
+
+class Commands:
+    """For a model of rows. Any other kind of `Model` has a subclass."""
+
+    # Whether the table of an answer has all of the data in it, and so may take their place.
+    copies_data = True
+
+    def __init__(self, schema: Schema, fit: Fit) -> None:
+        self._schema, self._fit = schema, fit
+
+    def given(self, pairs: Mapping[str, str]) -> dict[Any, Any]:
+        """The values of --given, in the types that the model has for them."""
+        values: dict[str, Any] = {}
+        for column, text in pairs.items():
+            at = self._schema.position(column)
+            if (name := self._schema.names[at]) in values:
+                raise DataError(f"--given names {name!r} twice. Give it once.")
+            if at in self._fit.labels:
+                values[name] = label_in(text, self._fit.labels[at])
+            else:
+                values[name] = _finite_in(text, name)
+        return values
+
+    def expected(self, given: Mapping[Any, Any]) -> dict[str, Any]:
+        """What the model expects given these values, as fields of a JSON object."""
+        distribution = self._fit.distribution
+        if not hasattr(distribution, "condition"):
+            raise DataError("--given needs a model of several columns.")
+        evidence = Asking(self._schema, self._fit).named_evidence(given)
+        return {"distribution": distribution.condition(evidence)}
+
+    def print_expected(self, given: Mapping[Any, Any], typed: str) -> None:
+        from likely.core.summary import described
+
+        rest = self.expected(given)["distribution"]
+        names = rest.names or [name for name in self._schema.names if name not in given]
+        print(printable(f"Given {typed}:"), "", *described(rest, names, apart=False), sep="\n")
+
+    def write_sample(
+        self, n: int, given: Mapping[Any, Any], rng: np.random.Generator, path: Path | None
+    ) -> None:
+        from likely.data.writers.writing import write_table
+
+        asking = Asking(self._schema, self._fit)
+        sizes = (min(n - first, _SAMPLED_AT_ONCE) for first in range(0, n or 1, _SAMPLED_AT_ONCE))
+        write_table((asking.sample(size, given, rng) for size in sizes), path)
+
+
+def number_in(value: Any) -> Any:
+    """The number that `value` spells, or else `value` itself."""
+    for kind in (int, float) if isinstance(value, str) else ():
+        try:
+            return kind(value)
+        except ValueError:
+            continue
+    return value
+
+
+def label_in(text: str, labels: Any) -> Any:
+    """A date or an interval is typed as it is printed."""
+    return {str(label): label for label in labels}.get(text, text)
+
+
+def _finite_in(text: str, column: str) -> float:
+    with contextlib.suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return number
+    raise DataError(f"Column {column!r} holds numbers, and {text!r:.80} is not one.")
