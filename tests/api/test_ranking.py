@@ -101,3 +101,8 @@ def test_a_collapsed_mixture_is_left_out():
     ranking = lk.rank(values, [lk.mixture(components=2), lk.normal()])
     assert ranking.table["family"].tolist() == ["normal"]
     assert "collapsed" in ranking.notes[0]
+
+
+def test_the_note_about_zeros_names_each_family_of_positive_values():
+    note = lk.rank([0, 0, 0.4, 1.5, 2.25, 3.5, 0.7, 1.1]).notes[0]
+    assert "rule out beta, gamma, lognormal, rayleigh and weibull." in note

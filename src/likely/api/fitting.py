@@ -22,7 +22,7 @@ from likely.data.table import Table, open_table
 from likely.errors import DataError
 
 _ONE_COLUMN = Schema(("x0",), False, 1, {}, any_case=False)
-_SHORT_COLUMN, _PLAIN = ChosenColumns(open_table(np.zeros(1)), _ONE_COLUMN.names), Request()
+_BARE_COLUMN, _PLAIN = ChosenColumns(open_table(np.zeros(1)), _ONE_COLUMN.names), Request()
 
 
 def fit(
@@ -129,14 +129,12 @@ def _at_once(values: Floats, family: Any) -> Model | None:
     """The fit of a short column with no options, where opening it would cost more than fitting."""
     if values.ndim != 1 or values.dtype != np.float64 or not 0 < len(values) <= 4096:
         return None
-    if not (isinstance(family, Family) and family.fits_bare_column):
+    estimator = family.for_bare_column(_BARE_COLUMN, _PLAIN) if isinstance(family, Family) else None
+    if estimator is None:
         return None
-    estimator = family.bind(_SHORT_COLUMN, _PLAIN)
     if not estimator.vets_itself and not np.isfinite(values).all():
         return None
     if not family._is_plain:
-        if family.side:
-            return None
         require_computable(family)
     try:
         found = estimator.fit(ShortColumn(values), _PLAIN)

@@ -10,6 +10,7 @@ from likely.api.fitting import fit
 from likely.api.goodness_of_fit import goodness_of_fit
 from likely.core.family import Family, checked_family
 from likely.core.model import Model
+from likely.core.request import ChosenColumns, Request
 from likely.core.schema import chosen
 from likely.core.support import COLUMN_BLOCK, SupportError, not_counts
 from likely.data.block import Block
@@ -24,7 +25,7 @@ from likely.outlines import Outline, Sheet, as_html, as_text
 
 _POOR = 0.01
 _ZEROS = (
-    "There are zeros: {:,} of the {:,} values. They rule out lognormal, gamma, weibull and beta. "
+    "There are zeros: {:,} of the {:,} values. They rule out {} and {}. "
     "If zero is a case of its own, rank the other values alone."
 )
 
@@ -101,7 +102,9 @@ def rank(
     def among(kind: str) -> Ranking:
         ranking = _ranked(table, _candidates(kind), names, weights)
         if kind == "density" and zeros and not (negatives or rows.censored):
-            ranking.notes.insert(0, _ZEROS.format(zeros, values))
+            column = ChosenColumns(table, names, weights)
+            *first, last = (f.name for f in _candidates(kind) if _refuses_zero(f, column))
+            ranking.notes.insert(0, _ZEROS.format(zeros, values, ", ".join(first), last))
         return ranking
 
     if rows.censored or others:
@@ -124,6 +127,10 @@ def _candidates(kind: str) -> list[Family]:
         for make in exported
         if isinstance(make, type) and issubclass(make, Family) and make.ranked_as == kind
     ]
+
+
+def _refuses_zero(family: Family, column: ChosenColumns) -> bool:
+    return bool(family.bind(column, Request()).outside(Block(np.zeros((1, 1)))))
 
 
 def _counted(block: Block) -> Sums:

@@ -19,8 +19,6 @@ class Family(Options):
 
     # One of `CELLS`, or for a `ModelFamily` and whatever wraps one, that family's name.
     reads: ClassVar[str] = "numbers"
-    # Whether one column of floats is all that it needs, so that `fit` may skip opening a short one.
-    fits_bare_column: ClassVar[bool] = False
     # Whether a few cells that are no numbers count as unknown, with a warning, and not as errors.
     lenient: ClassVar[bool] = False
     # Among which families `lk.rank` tries this one, which must then need no argument.
@@ -29,6 +27,10 @@ class Family(Options):
     @abstractmethod
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         """The estimator that fits these columns in this way. It may look at their cells."""
+
+    def for_bare_column(self, column: ChosenColumns, request: Request) -> Estimator | None:
+        """`bind` for one column of floats that it is not shown, or None if it needs more."""
+        return None
 
     @property
     def paths(self) -> tuple[str, ...]:

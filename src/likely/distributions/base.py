@@ -1,7 +1,7 @@
 """What every distribution can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import FrozenInstanceError, fields
 from itertools import repeat
 from numbers import Integral
@@ -97,6 +97,11 @@ class Distribution(ABC):
     def _drawing(self) -> Any:
         """Its own subclass of `plots.drawing.Drawing`, if the usual panels do not suit it."""
         return None
+
+    @property
+    def _pieces(self) -> Sequence[Any]:
+        """What `marginal` takes, to give each piece of a draw."""
+        return ()
 
     @property
     def _modes(self) -> Floats | None:

@@ -213,6 +213,10 @@ class Joint(Distribution):
         return other.marginal(self.names)
 
     @property
+    def _pieces(self) -> Sequence[Any]:
+        return self._keys
+
+    @property
     def _keys(self) -> Sequence[Variable]:
         return self.names or range(self.dimension)
 

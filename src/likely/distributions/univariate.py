@@ -255,6 +255,11 @@ class Univariate(Distribution):
             "and sample can be passed wherever a function is wanted."
         )
 
+    @property
+    def _jumps(self) -> Floats:
+        """Where the density may be discontinuous."""
+        return np.array(self.support, float)
+
     @cached_property
     def _landmarks(self) -> Floats:
         """Sorted points that span all the probability that matters, closest where it is dense."""

@@ -156,7 +156,7 @@ def beyond(ax: Any, seen: Ordered | None, span: Span) -> None:
 
 def curve_points(span: Span, variables: Sequence[Any], draws: Sequence[Floats]) -> Floats:
     """An even grid, with more points at narrow peaks and on both sides of each jump."""
-    jumps = np.concatenate([[], *(np.r_[v.support, getattr(v, "edges", [])] for v in variables)])
+    jumps = np.concatenate([[], *(variable._jumps for variable in variables)])
     jumps, nudge = jumps[np.isfinite(jumps)][:2000], 1e-7 * (span.high - span.low)
     peaks = [Span(*np.quantile(own, [0.002, 0.998])).grid(60) for own in draws[:12]]
     x = np.unique(np.concatenate([span.grid(300), jumps - nudge, jumps + nudge, *peaks]))

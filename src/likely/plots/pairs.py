@@ -8,6 +8,7 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.data.block import Block
+from likely.distributions.composite.product import Product
 from likely.distributions.gaussian.elliptical import Elliptical
 from likely.distributions.joint import Joint
 from likely.plots.canvas import (
@@ -109,7 +110,7 @@ def _regions(
     ax: Any, part: Part, pair: Any, levels: dict[float, float], across: Span, up: Span
 ) -> None:
     """The outlines of the smallest regions that hold each of `levels`."""
-    while len(getattr(pair, "parts", ())) == 1:
+    while isinstance(pair, Product) and len(pair.parts) == 1:
         pair = pair.parts[0].marginal(np.argsort(pair.positions[0]).tolist())
     if isinstance(pair, Elliptical):
         turn = np.linspace(0, 2 * np.pi, 121)

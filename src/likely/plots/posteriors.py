@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from likely.core.model import Model
+from likely.distributions.composite.label_mixture import VectorMixture
 from likely.distributions.discrete.categorical import Categorical
 from likely.distributions.discrete.delta import Delta
 from likely.distributions.discrete.finite import Finite
+from likely.distributions.discrete.labelled import Labelled
 from likely.distributions.empirical.samples import Samples
-from likely.distributions.gaussian.inverse_wishart import NormalInverseWishart
+from likely.distributions.gaussian.inverse_wishart import InverseWishart
 from likely.distributions.gaussian.normal_inverse_gamma import NormalInverseGamma
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
@@ -40,14 +42,15 @@ def scalars(distribution: Any, name: str = "") -> Named:
             yield _within(name or "x", ", ".join(map(str, at))), distribution._take(at)
     elif isinstance(distribution, Univariate | Categorical):
         yield name or (distribution._over or "x")[0], distribution
-    elif keys := _keys(distribution):
-        for key in keys:
-            yield from scalars(distribution.marginal(key), _within(name, key))
     elif isinstance(distribution, list):
         for place, own in enumerate(distribution):
             yield from scalars(own, _within(name, place))
+    elif keys := distribution._pieces:
+        for key in keys:
+            yield from scalars(distribution.marginal(key), _within(name, key))
     else:  # a matrix has no marginals to ask for
-        draws = distribution.sample(2000 if getattr(distribution, "dimension", 1) < 30 else 300, 0)
+        large = isinstance(distribution, InverseWishart) and distribution.dimension >= 30
+        draws = distribution.sample(300 if large else 2000, 0)
         if isinstance(draws, dict):
             yield from scalars(Samples(draws), name)
             return
@@ -140,7 +143,9 @@ def _prior_of(prior: Any, posterior: Any, name: str) -> Any:
             return prior and prior[name]
     if prior is None:
         return None
-    if isinstance(prior, Univariate) or (posterior._over and hasattr(prior, "labels")):
+    if isinstance(prior, Univariate) or (
+        posterior._over and isinstance(prior, Labelled | VectorMixture)
+    ):
         return prior if name == (posterior._over or [name])[0] else None
     if isinstance(prior, NormalInverseGamma) and name not in ("mean", "variance"):
         # It serves a log-normal too, and every coefficient of a regression.
@@ -155,23 +160,6 @@ def _is_count(distribution: Any) -> bool:
     return not isinstance(distribution, Delta) and (
         not isinstance(distribution, Finite) or not (distribution._terms[0] % 1).any()
     )
-
-
-def _keys(distribution: Any) -> Any:
-    """What `marginal` takes, to give each piece of a draw."""
-    if isinstance(distribution, NormalInverseWishart):
-        return "mean", "covariance"
-    if not hasattr(distribution, "marginal"):
-        return ()
-    if hasattr(distribution, "member"):
-        return tuple(distribution.parameters)
-    if isinstance(distribution, Samples):
-        return distribution.names or range(
-            distribution.values.shape[1] if distribution.values.ndim == 2 else 0
-        )
-    if hasattr(distribution, "spread"):
-        return (*(distribution.names or range(len(distribution.location))), "variance")
-    return getattr(distribution, "labels", None) or distribution._keys
 
 
 def _within(name: str, key: Any) -> str:

@@ -15,6 +15,7 @@ from likely.data.block import Block
 from likely.data.cells.labels import Vocabulary
 from likely.data.table import open_table
 from likely.distributions.base import Distribution
+from likely.distributions.discrete.labelled import Labelled
 from likely.distributions.divergence.information import bhattacharyya
 from likely.distributions.univariate import Univariate, check_operand
 from likely.errors import DataError, listed
@@ -40,7 +41,7 @@ def match(
     ['high', 'low']
     """
     named = _checked(candidates)
-    wholes = [getattr(one, "distribution", one) for one in named.values()]
+    wholes = [one.distribution if isinstance(one, Model) else one for one in named.values()]
     side = Side(open_table(data), weights)
     own = side.names
     if columns is not None:
@@ -54,7 +55,7 @@ def match(
     if all(isinstance(whole, Univariate) for whole in wholes):
         block = _observed(side.read(found[0], {}))
         distances = _of_numbers(ordered(block.cells[:, 0], block.weights), wholes)
-    elif len(found[0]) == 1 and all(hasattr(w, "labels") for w in wholes):
+    elif len(found[0]) == 1 and all(isinstance(w._leaves[0][1], Labelled) for w in wholes):
         distances = _of_labels(_observed(side.read(found[0], {0: ()})), wholes)
     else:
         distances = _of_draws(side, wholes, found).tolist()

@@ -53,7 +53,7 @@ def side_of(given: Any, weights: Any, seed: int) -> Side:
     if not isinstance(given, Model):
         return Side(open_table(given), weights)
     # A model is no surer than the rows that it was fitted to, and the draws add their own noise.
-    rows = getattr(given, "total_weight", given.rows)
+    rows = given.total_weight
     count = min(max(int(8 * rows), _FEWEST_DRAWS), _MOST_DRAWS, _MOST_CELLS // len(given.columns))
     return Side(open_table(given.sample(count, seed=seed)), None, 1 / (1 / rows + 1 / count))
 

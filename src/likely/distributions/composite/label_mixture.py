@@ -37,7 +37,7 @@ class LabelMixture(Mixture):
 class VectorMixture(Mixture):
     """What `Mixture` gives when its components are multinomials or Dirichlets."""
 
-    labels = property(lambda self: self.components[0].labels)
+    labels = _pieces = property(lambda self: self.components[0].labels)
 
     covariance = Mixture._covariance
 

@@ -1,7 +1,7 @@
 """What the distributions with a parameter for each label share."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -38,6 +38,10 @@ class Labelled(Distribution):
 
     @abstractmethod
     def marginal(self, label: Any) -> Any: ...
+
+    @property
+    def _pieces(self) -> Sequence[Any]:
+        return self.labels
 
     @property
     def _width(self) -> int:

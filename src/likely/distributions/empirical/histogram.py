@@ -135,6 +135,10 @@ class NumberHistogram(Histogram, Univariate):
     def _twin(self, stats: Any) -> Any:
         return stats.rv_histogram((self.probabilities, self.edges), density=False).freeze()
 
+    @property
+    def _jumps(self) -> Floats:
+        return self.edges
+
     @cached_property
     def _landmarks(self) -> Floats:
         return self.edges[(self.edges >= self.support[0]) & (self.edges <= self.support[1])]

@@ -1,6 +1,6 @@
 """A distribution known only through weighted draws."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -97,6 +97,10 @@ class Samples(Distribution):
         """The lower and the upper ends of each element's equal-tailed interval."""
         ends = self._elementwise(lambda number: np.array(number.interval(level)))
         return _mapped(lambda end: plain(end[0]), ends), _mapped(lambda end: plain(end[1]), ends)
+
+    @property
+    def _pieces(self) -> Sequence[Any]:
+        return self.names or range(self.values.shape[1] if self.values.ndim == 2 else 0)
 
     def marginal(self, names: Any) -> Any:
         """The draws of one variable or a list of them. One number answers all that any does."""

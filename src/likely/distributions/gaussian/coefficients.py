@@ -64,6 +64,10 @@ class MultivariateNormalInverseGamma(Distribution):
     def mode(self) -> Floats:
         return np.append(self.location, self.scale / (self.shape + 1 + len(self.location) / 2))
 
+    @property
+    def _pieces(self) -> Sequence[Any]:
+        return *(self.names or range(len(self.location))), "variance"
+
     def marginal(self, names: Any) -> Any:
         """Of one coefficient or a list of them, or of "variance" or "scale"."""
         if isinstance(names, str) and names not in (self.names or ()):

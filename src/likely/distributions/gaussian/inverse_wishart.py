@@ -199,6 +199,10 @@ class NormalInverseWishart(Distribution):
         """The joint peak."""
         return {"mean": self.location, "covariance": self.scale / (self.df + self.dimension + 2)}
 
+    @property
+    def _pieces(self) -> Sequence[Any]:
+        return "mean", "covariance"
+
     def marginal(self, name: str) -> Any:
         """The distribution of the "mean" or of the "covariance"."""
         if name == "covariance":

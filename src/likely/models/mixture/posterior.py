@@ -1,5 +1,6 @@
 """The variational posterior of a Bayesian mixture of normals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,6 +30,10 @@ class MixturePosterior(Distribution):
             "weights": Dirichlet(1 + member.weight * member.weights),
             "components": member.posteriors,
         }
+
+    @property
+    def _pieces(self) -> Sequence[Any]:
+        return tuple(self.parameters)
 
     def marginal(self, name: str) -> Any:
         """The Dirichlet for "weights", or the list of beliefs for "components"."""

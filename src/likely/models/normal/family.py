@@ -39,12 +39,14 @@ class normal(Family):
     std: float | None = None
 
     ranked_as = "density"
-    fits_bare_column = True
 
     def __post_init__(self) -> None:
         if self.covariance not in _COVARIANCES:
             raise unknown("covariance", self.covariance, _COVARIANCES)
         self.__dict__["_number"] = NormalNumber(self.mean, self.std, self.unbiased)
+
+    def for_bare_column(self, column: ChosenColumns, request: Request) -> Estimator | None:
+        return self.__dict__["_number"]
 
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         if self.unbiased and request.component:

@@ -86,7 +86,6 @@ class bernoulli(Successes):
     other: Label = None
 
     needs, ranked_as = "0 or 1, or two labels", "mass"
-    fits_bare_column = True
 
     def __post_init__(self) -> None:
         if self.event is None and self.other is None:
@@ -99,7 +98,10 @@ class bernoulli(Successes):
                 f"{listed(labels)}."
             )
         needs = " or ".join(repr(label) for label in labels if label is not None)
-        self.__dict__.update(reads="labels", needs=needs, fits_bare_column=False)
+        self.__dict__.update(reads="labels", needs=needs)
+
+    def for_bare_column(self, column: ChosenColumns, request: Request) -> Estimator | None:
+        return self.bind(column, request) if self.event is None else None
 
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         if not request.component:

@@ -29,7 +29,9 @@ class NumberFamily(OneNumber, Family):
     """Gives a `OneNumber` any priors, the least distance, and mixtures."""
 
     ranked_as = "density"
-    fits_bare_column = True
+
+    def for_bare_column(self, column: ChosenColumns, request: Request) -> Estimator | None:
+        return None if self.side else self.bind(column, request)
 
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         columns.require_one(self.name)

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Flags, Floats
+from likely.core.estimator import Estimator
 from likely.core.exact import improper
+from likely.core.request import ChosenColumns, Request
 from likely.core.support import not_counts
 from likely.core.uncertainty import Uncertainty
 from likely.data.block import Block
@@ -40,7 +42,6 @@ class poisson(RateFamily):
 
     needs = "whole counts of 0 or more, in an exposure above 0"
     ranked_as = "mass"
-    fits_bare_column = True
     prior_names = ("rate",)
     prior_kind = Gamma, "Gamma(1, 1)"
 
@@ -55,6 +56,9 @@ class poisson(RateFamily):
     @property
     def per_row(self) -> bool:
         return bool(self.side) or self.exposure != 1
+
+    def for_bare_column(self, column: ChosenColumns, request: Request) -> Estimator | None:
+        return None if self.side else self.bind(column, request)
 
     def outside(self, block: Block) -> Flags:
         refused = not_counts(block.cells)
