@@ -91,7 +91,7 @@ def fit(
     request = Request(method or usual, prior, seed, *search, bool(method), noise is not None)
     request.require_valid()
     with nullcontext() if progress is None else progress_bars.shown(progress):
-        table = open_table(data)
+        table = open_table(data).with_predictors() if family.conditional else open_table(data)
         by = None if by is None else Table(table.source).find([by])[0]  # censored or not
         schema = chosen(table, family, columns, [weights, by, *side.values(), *_named(noise)])
         if by in schema.names:

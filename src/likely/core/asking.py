@@ -40,7 +40,8 @@ class Asking:
 
     def score(self, data: Any, level: float, side: Columns) -> Answers:
         level = checked_level(level)
-        return self._asked(data, side, partial(questions.score, self.predictor, level=level))
+        answer = partial(questions.score, self.predictor, level=level)
+        return self._asked(data, side, answer, scoring=True)
 
     def scores(self, data: Any, level: float, side: Columns) -> Any:
         """`score` as a table. Reasons cost much for each block, so outliers are gathered first."""
@@ -70,7 +71,7 @@ class Asking:
                     scores[name][rows] = values
             return scores
 
-        return self._asked(table, side, plain)._replace(finish=explained).table()
+        return self._asked(table, side, plain, scoring=True)._replace(finish=explained).table()
 
     def assign(self, data: Any, probabilities: bool, side: Columns) -> Answers:
         return self._asked(
@@ -139,10 +140,11 @@ class Asking:
         side: Columns,
         answer: Callable[[Block], Columns],
         unread: int | None = None,
+        scoring: bool = False,
     ) -> Answers:
         table = open_table(data)
         rows = read_rows(self._schema, self._fit, table, side, unread=unread)
-        if rows.censored:
+        if rows.censored and not (self.predictor.scores_censored and scoring):
             raise DataError("Censored rows can be fitted, but questions need exact values.")
         if not rows.remote:
             return Answers(table, self._chunks(rows.once(), answer))
@@ -177,9 +179,10 @@ def read_rows(
     unread: int | None = None,
 ) -> Rows:
     """The model's columns of `table`. Column `unread` is taken as empty, and need not be there."""
+    table = table.with_predictors() if len(schema.names) > 1 + bool(schema.by) else table
     needed, noise = fit.estimator.side, side.get("noise")
     side = {name: value for name, value in side.items() if name != "noise"}
-    for name in side.keys() - needed.keys():
+    for name in side.keys() - needed.keys() - (fit.estimator.asks if unread is not None else set()):
         raise DataError(f"A model of lk.{fit.estimator.name}() takes no {name}.")
     for name, column in needed.items():
         if name not in side and not table.named:

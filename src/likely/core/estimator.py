@@ -95,6 +95,16 @@ class Estimator(Options):
         """Whether a row's distribution is not the fit's own, but what `for_rows` makes of it."""
         return bool(self.side)
 
+    @property
+    def asks(self) -> frozenset[str]:
+        """The side values that `predict` may be given, besides those of `side`."""
+        return frozenset()
+
+    @property
+    def ratios(self) -> Mapping[str, str]:
+        """For each parameter that is the log of a ratio, what that ratio is called."""
+        return {}
+
     def for_rows(self, distribution: Any, block: Block) -> Distribution | None:
         """The distribution of these very rows, if it depends on their side values."""
         return None
@@ -133,6 +143,7 @@ class Wrapper(Estimator):
     name = property(lambda self: self.inner.name)
     side = property(lambda self: self.inner.side)
     needs = property(lambda self: self.inner.needs)
+    asks = property(lambda self: self.inner.asks)
     per_row = property(lambda self: self.inner.per_row)
     found_options = property(lambda self: self.inner.found_options)
 

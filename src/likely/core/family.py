@@ -3,13 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from likely.core.estimator import Estimator
 from likely.core.options import Options
 from likely.core.request import ChosenColumns, Request
 from likely.data.table import Table
 from likely.errors import DataError
+
+if TYPE_CHECKING:
+    from likely.core.link import Link
 
 CELLS = "numbers", "labels", "both"
 
@@ -21,6 +24,8 @@ class Family(Options):
     reads: ClassVar[str] = "numbers"
     # Whether a few cells that are no numbers count as unknown, with a warning, and not as errors.
     lenient: ClassVar[bool] = False
+    # Whether it reads predictors, which may then stand beside a censored column.
+    conditional: ClassVar[bool] = False
     # Among which families `lk.rank` tries this one, which must then need no argument.
     ranked_as: ClassVar[Literal["density", "mass"] | None] = None
 
@@ -54,6 +59,18 @@ class Family(Options):
         if not table.named:  # leaving out an empty column would shift the others
             del reasons["empty"]
         return {name: reasons[kinds[name]] for name in names if kinds[name] in reasons}
+
+    def for_target(self, target: ChosenColumns) -> "Family":
+        """This family with any labels of a regression's target settled."""
+        return self
+
+    @property
+    def link(self) -> "Link":
+        """What makes it the family of a regression."""
+        raise DataError(
+            f"lk.{self.name}() cannot be the family of a regression. That needs a smooth family "
+            "of one column, such as lk.poisson() or lk.gamma()."
+        )
 
     def declares_labels(self, column: str) -> bool:
         """Whether the user listed the column's labels, which then match only in their own case."""

@@ -22,6 +22,10 @@ _METHODS = {
     "bhattacharyya": "least distance",
 }
 _LABELS = "A label is shown as the commonest in its group, with its share of the group."
+_RATIOS = (
+    "A ratio is the factor that goes with one unit more of a number, or with a label in place of "
+    "its baseline, where the other predictors are the same."
+)
 _ESTIMATES = (
     "The standard error is how far off an estimate may well be. The true value is between the "
     "last two figures, with 95% confidence."
@@ -85,6 +89,19 @@ def body(schema: Schema, fit: Fit) -> Iterator[str | Sheet]:
         yield from by_variable(fit.distribution, schema.names)
     if len(flat[0]) > MOST_ROWS:
         yield f"and {len(flat[0]) - MOST_ROWS:,} more"
+    yield from _ratios(fit.estimator.ratios, columns)
+
+
+def _ratios(
+    ratios: Mapping[str, str], columns: Mapping[str, Mapping[str, Any]]
+) -> Iterator[str | Sheet]:
+    """The exponentials of the estimates and of their intervals, in a table for each kind."""
+    shown = [heading for heading in columns if heading != "std. error"]
+    for kind in dict.fromkeys(ratios.values()):
+        names = [name for name, own in ratios.items() if own == kind][:MOST_ROWS]
+        with np.errstate(over="ignore"):
+            table = [[name, *(f"{np.exp(columns[c][name]):.4g}" for c in shown)] for name in names]
+        yield from ("", Sheet([["", kind, *shown[1:]], *table], meaning=_RATIOS))
 
 
 def described(distribution: Any, names: Sequence[str], apart: bool = True) -> list[str]:

@@ -18,6 +18,10 @@ from likely.errors import DataError
 from likely.inference.transforms import Transform
 
 _DRAWS = 4000
+NOT_CURVED = (
+    "There are no standard errors, since the likelihood is not curved in every direction at this "
+    "fit. Fix a parameter, or fit more rows."
+)
 Intervals = dict[str, tuple[Any, Any]]
 
 
@@ -96,10 +100,7 @@ class DeltaMethod(Curvature):
             except np.linalg.LinAlgError:
                 lower = np.full_like(self.information, np.nan)
         if not np.isfinite(lower).all():
-            raise DataError(
-                "There are no standard errors, since the likelihood is not curved in every "
-                "direction at this fit. Fix a parameter, or fit more rows."
-            )
+            raise DataError(NOT_CURVED)
         return np.linalg.inv(lower) / scales
 
     def directions(self) -> Floats:

@@ -1,5 +1,6 @@
 """Values that are known only to lie between bounds."""
 
+import copy
 from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -17,15 +18,29 @@ from likely.errors import DataError
 class Censored(Table):
     """A table of one column, the lower bounds, whose rows carry the rest as side values."""
 
-    __slots__ = ("_side",)
+    __slots__ = ("_side", "_wide")
 
     def __init__(self, table: Table, lower: str, side: Mapping[str, Any]) -> None:
         super().__init__(table.source)
         self.names = table.find([lower])
-        self._side = side
+        self._side, self._wide = side, False
+
+    @property
+    def censored_column(self) -> str:
+        return self.names[0]
+
+    def with_predictors(self) -> "Censored":
+        whole, wide = Table(self.source), copy.copy(self)
+        used = whole.find([name for name in self._side.values() if isinstance(name, str)])
+        others = (name for name in whole.names if name not in (self.names[0], *used))
+        wide.names, wide._wide = (self.names[0], *others), True
+        return wide
+
+    def find(self, columns: Sequence[str | int]) -> tuple[str, ...]:
+        return Table(self.source).find(columns) if self._wide else super().find(columns)
 
     def kinds(self) -> Any:
-        return dict.fromkeys(self.names, "number")
+        return (Table(self.source).kinds() if self._wide else {}) | {self.names[0]: "number"}
 
     def rows(
         self,
@@ -36,11 +51,17 @@ class Censored(Table):
         side: Mapping[str, Any] = {},
         absent: Collection[str] = (),
     ) -> Rows:
-        """Any of `columns` after the first are labels to group by."""
-        rows = Table(self.source).rows(
+        """Any of `columns` after the first are predictors, or labels to group by."""
+        if columns[0] != self.names[0]:
+            raise DataError(
+                f"The censored column is {self.names[0]!r}, but this model's is {columns[0]!r}."
+            )
+        whole = Table(self.source).read_with(self._leniency)
+        rows = whole.rows(
             columns, labels=labels, weights=weights, side={**side, **self._side}, absent=absent
         )
-        for block in rows.blocks(2**16):
+        alone = whole.rows(columns[:1], weights=weights, side=self._side) if self._wide else rows
+        for block in alone.blocks(2**16):
             _check(block, rows)
         return rows
 
@@ -87,6 +108,11 @@ def censored(
     if upper is None and observed is None:
         side["observed"] = 1.0
     return Censored(table, lower if data is not None else table.names[0], side)
+
+
+def is_censored(side: Collection[str]) -> bool:
+    """Whether rows with these side values have bounds for cells."""
+    return "upper" in side or "observed" in side
 
 
 def limits(block: Block) -> tuple[Floats, Floats, Floats, Floats]:

@@ -48,6 +48,14 @@ class Table:
         table._leniency = leniency
         return table
 
+    @property
+    def censored_column(self) -> str | None:
+        return None
+
+    def with_predictors(self) -> "Table":
+        """The table, with any columns that censoring hides."""
+        return self
+
     def kinds(self) -> dict[str, Kind]:
         """What each column holds. Numbers with a few odd cells are still "number"."""
         if self._kinds is None and self.source.plainly_numbers:

@@ -1,17 +1,19 @@
-"""Newton's method, for a few parameters, from a start that may be poor."""
+"""Newton's method, from a start that may be poor."""
 
 import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
-from likely.arrays import Floats
+from likely.arrays import Flags, Floats
 from likely.checks import Verdicts, is_amount, shaped
 from likely.registry import saveable
 
 DEFAULT_PASSES = 200
 DEFAULT_TOLERANCE = 1e-16  # of the gain still to come, per unit of weight
+_FEW = 30  # parameters
 _LONGEST_STEP = 2.0  # in units of one row's own uncertainty
 
 
@@ -65,6 +67,9 @@ def newton_step(derivatives: Derivatives, room: Floats) -> Floats:
     """An uphill step of limited length, which lowers no coordinate by more than its `room`."""
     gradient = derivatives.gradient
     free = (room > 0) | (gradient > 0)
+    if len(gradient) > _FEW and (step := _concave_step(derivatives, free)) is not None:
+        length = math.sqrt(abs(gradient @ step) / derivatives.weight)
+        return np.maximum(step / max(length / _LONGEST_STEP, 1), -room)
     curvature = -derivatives.hessian if free.all() else -derivatives.hessian * np.outer(free, free)
     scales = np.sqrt(abs(derivatives.hessian.diagonal()) + 1e-300)
     values, vectors = np.linalg.eigh(curvature / scales / scales[:, None])
@@ -73,6 +78,17 @@ def newton_step(derivatives: Derivatives, room: Floats) -> Floats:
     along = (gradient * free / scales) @ vectors / values
     length = math.hypot(*along * np.sqrt(values)) / math.sqrt(derivatives.weight)
     return np.maximum(vectors @ along * free / (scales * max(length / _LONGEST_STEP, 1)), -room)
+
+
+def _concave_step(derivatives: Derivatives, free: Flags) -> Floats | None:
+    """Newton's own step, if the surface curves downward. Cholesky is far quicker than `eigh`."""
+    hessian = derivatives.hessian if free.all() else derivatives.hessian[np.ix_(free, free)]
+    _, solved, failed = scipy.linalg.lapack.dposv(
+        -hessian.T, derivatives.gradient[free], lower=True, overwrite_a=True
+    )
+    step = np.zeros(len(free))
+    step[free] = solved
+    return None if failed else step
 
 
 def maximise(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from likely.core.link import Link
 from likely.arrays import Flags, Floats, Label
 from likely.checks import Verdicts, are_labels, are_names
 from likely.core.estimator import Estimator
@@ -84,6 +85,23 @@ class categorical(Family):
         if request.prior is None or None not in counts.declared:
             return counts
         return counts.declaring(_labels_of(counts.accept(request).prior, len(names)))
+
+    def for_target(self, target: ChosenColumns) -> "categorical":
+        (name,) = target.names
+        labels = self.labels.get(name) if isinstance(self.labels, Mapping) else self.labels
+        if labels is None:
+            rows = target.table.rows([name], labels={name: ()}, weights=target.weights)
+            counts = LabelCounts((name,), (None,))
+            (labels,) = counts.labels_in(fold(rows, counts.summarise, COLUMN_BLOCK))
+        if len(labels) < 2:
+            raise DataError(f"The target {name!r} has only the label {labels[0]!r} to predict.")
+        return categorical(labels)
+
+    @property
+    def link(self) -> Link:
+        from likely.models.labels.softmax import Softmax
+
+        return Softmax(self.labels or (None,))
 
     def declares_labels(self, column: str) -> bool:
         return column in self.labels if isinstance(self.labels, Mapping) else bool(self.labels)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from likely.core.link import Link
 from likely.core.estimator import Estimator
 from likely.core.family import Family
 from likely.core.request import ChosenColumns, Request
@@ -66,6 +67,10 @@ class normal(Family):
 
             return VectorPriors(vector)
         return vector
+
+    @property
+    def link(self) -> Link:
+        return self.__dict__["_number"].link
 
     def _noisy(self, columns: ChosenColumns, request: Request) -> Estimator:
         number: NormalNumber = self.__dict__["_number"]

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from likely.core.link import Link
 from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.distributions.composite.transformed import Transformed
@@ -33,6 +34,12 @@ class lognormal(NormalLike):
     kind = LogNormal
     transforms: ClassVar = {"log_mean": IDENTITY, "log_std": LOG}
     lowest, needs = ABOVE_ZERO, "values above 0"
+
+    @property
+    def link(self) -> Link:
+        from likely.models.scalar.links import ParameterLink
+
+        return ParameterLink(self, "log_mean", "median ratio")
 
     def summarise(self, block: Block) -> Moments:
         self.moments(block)

@@ -1,11 +1,12 @@
-"""The regression family, which hands its work to least squares or to reweighting."""
+"""The regression family, which hands its work to least squares, reweighting or a link."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
+from typing import Any
 
 from likely.core.estimator import Estimator
-from likely.core.family import Family
+from likely.core.family import Family, checked_family
 from likely.core.option_limits import require_option
 from likely.core.request import ChosenColumns, Request
 from likely.data.table import Table
@@ -30,6 +31,8 @@ class regression(LineOptions, Family):
             "student_t"; or your own function of an array of residuals, in units of the scale.
         df: fixes the degrees of freedom of "student_t".
         cutoff: of "huber" or "tukey", in scales. The defaults are 95% efficient at the normal.
+        family: of the target, such as `lk.poisson(exposure="years")`. By default, labels get
+            `bernoulli` or `categorical`, and numbers get the `loss`.
 
     >>> from likely import fit
     >>> rows = {"x": [0, 1, 2, 3, 4, 5], "y": [1, 3, 5, 70, 9, 11]}
@@ -37,9 +40,15 @@ class regression(LineOptions, Family):
     2.0
     """
 
-    reads = "both"
+    family: Family | None = field(default=None, kw_only=True)
+
+    reads, conditional = "both", True
 
     def __post_init__(self) -> None:
+        if self.family is not None:
+            _ = checked_family(self.family).link  # so that one without any is refused now
+            if self.loss != "squared":
+                raise DataError("A family says what the noise is, so it takes no loss= too.")
         if callable(self.loss):
             differenced(self.loss)
             self.__dict__.update(function=self.loss, loss="own")
@@ -59,6 +68,13 @@ class regression(LineOptions, Family):
         require_option("df", self.df, "loss", self.loss, ["student_t"])
         require_option("cutoff", self.cutoff, "loss", self.loss, ["huber", "tukey"])
 
+    @property
+    def side(self) -> dict[str, Any]:
+        return {} if self.family is None else self.family.side
+
+    def with_side(self, **side: Any) -> Family:
+        return replace(self, family=checked_family(self.family).with_side(**side))
+
     def wanted(self, table: Table) -> Sequence[str] | None:
         if self.predictors is None:
             return None
@@ -66,10 +82,14 @@ class regression(LineOptions, Family):
         if names[0] in names[1:]:
             raise DataError(f"The target {names[0]!r} cannot also be a predictor.")
         # Columns without names are matched by position later, so they keep the data's order.
-        return names if table.named else sorted(names, key=table.names.index)
+        return names if table.named or table.censored_column else sorted(names, key=table.names.index)
 
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         terms = self._terms(columns)
+        if (family := self._family(columns, terms)) is not None:
+            from likely.models.regression.linked import estimator_for
+
+            return estimator_for(terms, family, request)
         # The other losses are no likelihoods.
         if request.has_named_priors and self.loss in ("squared", "student_t"):
             from likely.models.regression.priors import LinePriors
@@ -83,6 +103,26 @@ class regression(LineOptions, Family):
 
         return Reweighted(terms, self)
 
+    def _family(self, columns: ChosenColumns, terms: Terms) -> Family | None:
+        """The family whose link is to be fitted, with the target's labels. None for a loss."""
+        from likely.models.normal.family import normal
+
+        table, target = columns.table, terms.columns[terms.target]
+        alone, family = columns._replace(names=(target,)), self.family
+        if table.censored_column and family is None:
+            raise DataError(
+                "A regression of censored data needs a family, such as family=lk.weibull()."
+            )
+        if family is not None:
+            return None if family == normal() and not table.censored_column else family.for_target(alone)
+        if self.loss != "squared" or table.kinds()[target] != "label":
+            return None
+        from likely.models.labels.categorical import categorical
+        from likely.models.scalar.binomial import bernoulli
+
+        labelled = categorical().for_target(alone)
+        return labelled if len(labelled.labels) > 2 else bernoulli().for_target(alone)
+
     def _terms(self, columns: ChosenColumns) -> Terms:
         table, names, _ = columns
         (target,) = table.find([self.target])
@@ -90,13 +130,19 @@ class regression(LineOptions, Family):
             raise DataError(
                 f"The target {target!r} is empty, or not among the columns {listed(names)}."
             )
+        if table.censored_column not in (None, target):
+            raise DataError(
+                f"The censored column is {table.censored_column!r}, so it must be the target, "
+                f"which is {target!r}."
+            )
         if self.loss == "own" and self.function is None:
             raise DataError("A file holds no code, so give your function again, as loss=.")
         others = [name for name in names if name != target]
         given = others if self.predictors is None else table.find(self.__dict__["predictors"])
-        for name in {"intercept", "scale", *["df"] * (self.loss == "student_t")}.intersection(
-            given
-        ):
+        shared = ["scale", *["df"] * (self.loss == "student_t")]
+        if self.family is not None:
+            shared = [*self.family.link.shared, *["scale"] * (self.family.name == "normal")]
+        for name in {"intercept", *shared}.intersection(given):
             raise DataError(f"A predictor cannot be called {name!r}, as a parameter is. Rename it.")
         positions, kinds = tuple(map(names.index, given)), table.kinds()
         labels = {at: () for at in positions if kinds[names[at]] == "label"}

@@ -86,25 +86,13 @@ class Line(Distribution):
         """The distribution of the target, given predictors by name or position."""
         terms, cells = self.terms, np.full((1, len(self.terms.columns)), np.nan)
         for column, value in values.items():
-            cells[0, position_of(column, terms.columns)] = self.coded(column, value)
+            cells[0, position_of(column, terms.columns)] = terms.coded(column, value)
         found = self.targets(Block(cells, labels=terms.labels))
         centre, spread = float(found.centre[0] + self.origin[-1]), float(self.spreads(found)[0])
         one: Distribution = Delta(centre)
         if spread:
             one = Normal(centre, spread) if self.df is None else StudentT(self.df, centre, spread)
         return Product({terms.columns[terms.target]: one})
-
-    def coded(self, column: Any, value: Any) -> float:
-        """One predictor's value as a cell."""
-        at = position_of(column, self.terms.columns)
-        name = self.terms.columns[at]
-        if at == self.terms.target:
-            raise DataError(f"A regression is given its predictors, and {name!r} is the target.")
-        if at in self.terms.labels and not isinstance(value, dict | list | set):
-            return float(encoded(value, self.terms.labels[at], name))
-        if not isinstance(value, int | float | np.number) or np.isinf(value):
-            raise DataError(f"Predictor {name!r} needs one finite value, not {value!r}.")
-        return float(value)
 
     def logpdf(self, x: Any) -> Floats:
         """The log density of each row's target, given its predictors. `x` is a table."""

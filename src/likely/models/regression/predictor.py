@@ -59,21 +59,21 @@ class LinePredictor(Predictor):
         return np.full(len(block), self.line.terms.target), centres
 
     def conditional(self, block: Block, column: int) -> Conditional:
-        self._require_target(column)
+        self.line.terms.require_target(column)
         line, found = self.line, self._targets(block)
         return Symmetric(
             found.centre + line.origin[-1], line.spreads(found, self.doubt), self.noise
         )
 
     def probabilities(self, block: Block, column: int) -> Floats:
-        self._require_target(column)
+        self.line.terms.require_target(column)
         return super().probabilities(block, column)
 
     def fill(self, block: Block, rng: np.random.Generator | None) -> Floats:
         line, cells = self.line, self.known_cells(block).copy()
         at = line.terms.target
         if len(rows := np.flatnonzero(np.isnan(np.delete(cells, at, axis=1)).any(axis=1))):
-            cells[rows] = self._with_predictors(cells[rows], rng)
+            cells[rows] = self.with_predictors(cells[rows], rng)
         rows = np.flatnonzero(np.isnan(cells[:, at]))
         found = line.targets(Block(cells[rows], labels=block.labels))
         cells[rows, at] = found.centre + line.origin[-1]
@@ -88,20 +88,13 @@ class LinePredictor(Predictor):
     def _drawn_cells(self, n: int, given: Given, rng: np.random.Generator) -> Floats:
         cells = np.full((n, len(self.names)), np.nan)
         for at, value in given.items():
-            cells[:, at] = self.line.coded(at, value)
+            cells[:, at] = self.line.terms.coded(at, value)
         return self.fill(Block(cells, labels=self.labels), rng)
-
-    def _require_target(self, column: int) -> None:
-        if column != (target := self.line.terms.target):
-            raise DataError(
-                f"This regression predicts {self.names[target]!r}, not {self.names[column]!r}. "
-                "Fit another, or a model of all the columns."
-            )
 
     def _targets(self, block: Block) -> Targets:
         return self.line.targets(replace(block, cells=self.known_cells(block)))
 
-    def _with_predictors(self, cells: Floats, rng: np.random.Generator | None) -> Floats:
+    def with_predictors(self, cells: Floats, rng: np.random.Generator | None) -> Floats:
         """Labels are filled in turn, by their indicators' expected values, and then numbers."""
         line, terms, everyone = self.line, self.line.terms, np.ones((1, len(cells)))
         positions = np.array([at for at, _ in terms.keys()[1:]])

@@ -29,7 +29,7 @@ from likely.models.likelihood.likelihood import (
 from likely.models.regression.averaged import AveragedLine, AveragedPredictor
 from likely.models.regression.line import Line
 from likely.models.regression.options import OnTerms
-from likely.models.regression.terms import complete, require_finite
+from likely.models.regression.terms import Terms, complete, require_finite
 from likely.registry import saveable
 from likely.summaries.summary import Summary
 from likely.summaries.triangle import Triangle, factor_of
@@ -61,19 +61,10 @@ class LinePriors(OnTerms, General):
         return with_fixed(values, {"df": self.df or 0.0}, self._names)
 
     def usable(self, rows: Block, space: Space) -> Block:
-        rows = complete(rows)[0]
-        if new := set(self.terms.of_block(rows).keys(True)) - set(self.terms.keys(True)):
-            raise DataError(
-                f"The prior has no coefficient for {listed(sorted(str(v) for _, v in new))}. "
-                "Fit all the rows together."
-            )
-        return relabelled(rows, self.terms.labels)
+        return of_known_labels(self.terms, complete(rows)[0])
 
     def summarise(self, rows: Block) -> Triangle:
-        origin = self.terms.origin_in(rows)
-        columns = self.terms.expanded(rows, origin)
-        factor = require_finite(factor_of(columns[:-1], columns[-1], rows.weights))
-        return Triangle(rows.total_weight, len(rows), 0, self.terms.keys(), origin, factor)
+        return triangle_of(self.terms, rows)
 
     def summed_likelihood(self, summary: Triangle) -> LogLikelihood | None:
         return None if self.heavy else self._normal_likelihood(summary)
@@ -126,3 +117,20 @@ class LinePriors(OnTerms, General):
         lines = np.c_[lines, -np.ones(len(lines))]
         lines[:, 0] += lines @ origin
         return lines
+
+
+def of_known_labels(terms: Terms, rows: Block) -> Block:
+    """Complete rows, coded by the labels of `terms`, for which alone there are priors."""
+    if new := set(terms.labels_in(rows)) - set(terms.keys(True)):
+        raise DataError(
+            f"The prior has no coefficient for {listed(sorted(str(v) for _, v in new))}. "
+            "Fit all the rows together."
+        )
+    return relabelled(rows, {**rows.labels, **terms.labels})
+
+
+def triangle_of(terms: Terms, rows: Block) -> Triangle:
+    origin = terms.origin_in(rows)
+    columns = terms.expanded(rows, origin)
+    factor = require_finite(factor_of(columns[:-1], columns[-1], rows.weights))
+    return Triangle(rows.total_weight, len(rows), 0, terms.keys(), origin, factor)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from likely.data.sources.source import position_of
+from likely.distributions.label_codes import encoded
 from likely.arrays import Floats, Label
 from likely.checks import Verdicts, all_equal, are_labels
 from likely.data.block import Block
@@ -59,6 +61,9 @@ class Terms(NamedTuple):
 
     def of_block(self, block: Block) -> "Terms":
         """With the labels that occur in a block of complete rows."""
+        return self.among(self.labels_in(block))
+
+    def labels_in(self, block: Block) -> list[Key]:
         keys: list[Key] = []
         for at in self.labels:
             codes = np.flatnonzero(np.bincount(block.cells[:, at].astype(np.int64)))
@@ -67,8 +72,20 @@ class Terms(NamedTuple):
                     f"Column {self.columns[at]!r} has more than {_MOST_LABELS:,} labels, and each "
                     "would need a coefficient. Leave it out with predictors=."
                 )
-            keys += [(at, block.labels[at][code]) for code in codes]
-        return self.among(keys)
+            keys += [(at, block.labels[at][code]) for code in codes.tolist()]
+        return keys
+
+    def targets(self, block: Block) -> Block:
+        """The target alone, with the weights and side values."""
+        cells = np.ascontiguousarray(block.cells[:, self.target])[:, None]
+        return Block(cells, block.weights, block.offset, side=block.side)
+
+    def require_target(self, column: int) -> None:
+        if column != self.target:
+            raise DataError(
+                f"This regression predicts {self.columns[self.target]!r}, not "
+                f"{self.columns[column]!r}. Fit another, or a model of all the columns."
+            )
 
     def origin_in(self, block: Block, baseline: bool = False) -> Floats:
         """A central cell of each number column. Subtracting it is often exact, as a mean is not."""
@@ -93,7 +110,19 @@ class Terms(NamedTuple):
                     row[:] = (cells[:, at] == met[at].find(label)) + 0 * cells[:, at]
         return out
 
-    def require_rows(self, weight: float, rows: int, skipped: int) -> None:
+    def coded(self, column: Any, value: Any) -> float:
+        """One predictor's value as a cell."""
+        at = position_of(column, self.columns)
+        name = self.columns[at]
+        if at == self.target:
+            raise DataError(f"A regression is given its predictors, and {name!r} is the target.")
+        if at in self.labels and not isinstance(value, dict | list | set):
+            return float(encoded(value, self.labels[at], name))
+        if not isinstance(value, int | float | np.number) or np.isinf(value):
+            raise DataError(f"Predictor {name!r} needs one finite value, not {value!r}.")
+        return float(value)
+
+    def require_rows(self, weight: float, rows: int, skipped: int, prior: str = "least squares a prior") -> None:
         """Refuse rows that are too few to leave a residual."""
         count = len(self.keys()) - 1
         if min(weight, rows) > count:
@@ -104,7 +133,7 @@ class Terms(NamedTuple):
             have += f". Column {self.columns[at]!r} has {len(labels):,} labels" * (len(labels) > 9)
         raise DataError(
             f"A regression with {count:,} coefficients needs more rows than that, and {have}. "
-            "Choose fewer predictors, or give least squares a prior."
+            f"Choose fewer predictors, or give {prior}."
         )
 
     def require_independent(self, seen: Triangle) -> None:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from likely.core.link import Link
 from likely.arrays import Floats
 from likely.core.support import require_spread, require_values
 from likely.data.block import Block
@@ -62,6 +63,12 @@ class beta(ExactNumber):
     transforms: ClassVar = {"a": LOG, "b": LOG}
     lowest, highest = ABOVE_ZERO, math.nextafter(1, 0)
     needs = "values strictly between 0 and 1"
+
+    @property
+    def link(self) -> Link:
+        from likely.models.scalar.links import BetaLink
+
+        return BetaLink(self)
 
     def summarise(self, block: Block) -> BothGaps:
         weights, below, rest = block.kernel_weights, self.moments(block), 1 - block.cells

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from likely.core.link import Link
 from likely.arrays import Flags, Floats, Label
 from likely.core.estimator import Estimator
 from likely.core.request import ChosenColumns, Request
@@ -113,10 +114,20 @@ class bernoulli(Successes):
         named = self if request.component else bernoulli(event, other)
         return TwoLabels(RateFamily.bind(named, columns, request), outcomes)
 
+    def for_target(self, target: ChosenColumns) -> "bernoulli":
+        outcomes = outcomes_in(target, self.event, self.other)
+        return bernoulli(*outcomes[0][::-1]) if outcomes else self
+
     @property
     def found_options(self) -> dict[str, Any]:
         """So that models of different events are not merged."""
         return {} if self.event is None else {"event": self.event, "other": self.other}
+
+    @property
+    def link(self) -> Link:
+        from likely.models.scalar.rate_links import CoinLink
+
+        return CoinLink(self, () if self.event is None else (self.other, self.event))
 
     def outside(self, block: Block) -> Flags:
         return abs(block.cells - block.cells * block.cells) > 0
@@ -153,6 +164,12 @@ class binomial(Successes):
     @property
     def side(self) -> dict[str, Any]:
         return per_row("trials", self.trials)
+
+    @property
+    def link(self) -> Link:
+        from likely.models.scalar.rate_links import LogitLink
+
+        return LogitLink(self, 1 if self.side else self.trials)
 
     def sizes(self, block: Block) -> Any:
         return block.side.get("trials", self.trials)

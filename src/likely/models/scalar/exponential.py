@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from likely.core.link import Link
 from likely.arrays import Floats
 from likely.core.estimator import Estimator
 from likely.core.request import ChosenColumns, Method, Request
@@ -49,6 +50,12 @@ class exponential(ExactNumber, RateFamily):
 
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         return self if request.component else super().bind(columns, request)
+
+    @property
+    def link(self) -> Link:
+        from likely.models.scalar.links import ExponentialLink
+
+        return ExponentialLink(self, "time ratio")
 
     def sums_censored(self, rows: Rows) -> bool:
         return not any(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from likely.core.link import Link
 from likely.arrays import Floats
 from likely.core.estimator import Estimator, Fit
 from likely.core.exact import ExactFit
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from likely.data.survey import Survey
     from likely.models.scalar.priors import NumberPriors
 
+_LINKED = "location", "mean", "scale", "rate"
+
 
 class NumberFamily(OneNumber, Family):
     """Gives a `OneNumber` any priors, the least distance, and mixtures."""
@@ -42,6 +45,16 @@ class NumberFamily(OneNumber, Family):
         if request.has_named_priors and not self.is_conjugate(request.prior):
             return self.with_any_priors()
         return self
+
+    @property
+    def link(self) -> Link:
+        """The predictors decide its location, or else its mean, scale, rate or first parameter."""
+        from likely.models.scalar.links import ParameterLink
+
+        if self.sharp_ends or not self.smooth:
+            return super().link
+        usual = [name for name in _LINKED if name in self.transforms]
+        return ParameterLink(self, (usual or list(self.transforms))[0])
 
     def with_any_priors(self) -> "NumberPriors":
         from likely.models.scalar.priors import NumberPriors

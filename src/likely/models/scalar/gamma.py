@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from likely.core.link import Link
 from likely.arrays import Floats
 from likely.core.support import require_spread, require_values
 from likely.data.block import Block
@@ -35,6 +36,12 @@ class gamma(ExactNumber):
     kind = Gamma
     transforms: ClassVar = {"shape": LOG, "rate": LOG}
     lowest, needs = ABOVE_ZERO, "values above 0"
+
+    @property
+    def link(self) -> Link:
+        from likely.models.scalar.links import GammaLink
+
+        return GammaLink(self, "mean ratio")
 
     def summarise(self, block: Block) -> Gaps:
         return gaps_of(block.cells, block.kernel_weights, self.moments(block))

@@ -7,6 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy
 
+from likely.core.link import Link
+from likely.core.estimator import Estimator
+from likely.core.request import ChosenColumns, Request
+from likely.models.scalar.poisson import poisson
+from likely.models.scalar.rates import per_row
 from likely.arrays import Flags, Floats
 from likely.core.support import not_counts
 from likely.data.block import Block
@@ -26,7 +31,8 @@ from likely.summaries.frequencies import Frequencies, frequencies_of
 class negative_binomial(ExactNumber):
     """A `NegativeBinomial`, for counts that vary more than a Poisson's.
 
-    The model keeps the tally of each count. A keyword fixes that parameter.
+    The model keeps the tally of each count. A keyword fixes that parameter. `exposure` is as in
+    `poisson`, and is for a regression.
 
     >>> from likely import fit
     >>> fit([3, 4, 5], negative_binomial()).distribution
@@ -35,12 +41,36 @@ class negative_binomial(ExactNumber):
 
     size: float | None = None
     mean: float | None = None
+    exposure: Any = 1
 
     kind = NegativeBinomial
     transforms: ClassVar = {"size": INVERSE, "mean": LOG}
     takes: ClassVar = frozenset()
     vets_itself, ranked_as = False, "mass"
     whole, needs = True, "whole counts of 0 or more"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.__dict__["exposure"] = poisson(self.exposure).exposure
+
+    @property
+    def side(self) -> dict[str, Any]:
+        return per_row("exposure", self.exposure)
+
+    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        if self.side or self.exposure != 1:
+            raise DataError(
+                "The exposure of lk.negative_binomial() is for a regression. For one rate, fit "
+                f"lk.regression({columns.names[0]!r}, [], family=...), whose intercept is its log."
+            )
+        return super().bind(columns, request)
+
+    @property
+    def link(self) -> Link:
+        from likely.models.scalar.links import NegativeBinomialLink
+
+        rates = poisson(self.exposure).link
+        return NegativeBinomialLink(self, rates, 1 if self.side else self.exposure)
 
     def outside(self, block: Block) -> Flags:
         return not_counts(block.cells)

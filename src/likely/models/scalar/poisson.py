@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from likely.core.link import Link
 from likely.arrays import Flags, Floats
 from likely.core.estimator import Estimator
 from likely.core.exact import improper
@@ -59,6 +60,11 @@ class poisson(RateFamily):
 
     def for_bare_column(self, column: ChosenColumns, request: Request) -> Estimator | None:
         return None if self.side else self.bind(column, request)
+    @property
+    def link(self) -> Link:
+        from likely.models.scalar.rate_links import LogLink
+
+        return LogLink(self, 1 if self.side else self.exposure)
 
     def outside(self, block: Block) -> Flags:
         refused = not_counts(block.cells)

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from likely.core.link import Link
 from likely.data.block import Block
 from likely.distributions.scalar.weibull import Weibull
 from likely.distributions.univariate import Univariate
@@ -34,6 +35,12 @@ class weibull(Iterated):
     kind = Weibull
     transforms: ClassVar = {"shape": LOG, "scale": LOG}
     lowest, needs = ABOVE_ZERO, "values above 0"
+
+    @property
+    def link(self) -> Link:
+        from likely.models.scalar.links import WeibullLink
+
+        return WeibullLink(self, "scale", "time ratio")
 
     def guess(self, block: Block) -> Univariate:
         """The logs follow a Gumbel distribution, whose std is π / (√6 shape)."""

@@ -1,0 +1,152 @@
+"""Climbing to the peak of the likelihood, or of the posterior, of a regression with a family."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likely.arrays import Floats
+from likely.errors import DataError
+from likely.inference.optimisation.newton import Derivatives, Optimum, maximise, newton_step
+from likely.models.regression.conditional import parameter_names
+from likely.models.regression.design import Layout
+from likely.models.regression.linked import Linked
+from likely.models.regression.passes import LinkedRows, Survey
+from likely.models.regression.separation import require_independent, separated
+
+Likelihood = Callable[[Floats], Derivatives]
+
+_MOST_PARAMETERS = 6000
+_USUAL_PASSES = 12  # a climb that takes more may be running away
+_PRIOR_STEP = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Climb:
+    """A point is each part's coefficients, from the layout's origin, and the shared coordinates."""
+
+    estimator: Linked
+    layout: Layout
+    prior: Mapping[str, Any] | None
+
+    def __post_init__(self) -> None:
+        if self._count > _MOST_PARAMETERS:
+            raise DataError(
+                f"This regression would have {self._count:,} coefficients, and the most is "
+                f"{_MOST_PARAMETERS:,}. Choose columns with fewer labels."
+            )
+
+    @cached_property
+    def least(self) -> Floats:
+        return np.r_[np.full(self._count, -np.inf), self.estimator.link.least]
+
+    def split(self, point: Floats) -> tuple[Floats, Floats]:
+        """The coefficients as (parts, terms), and the shared coordinates."""
+        return point[: self._count].reshape(-1, self.layout.count), point[self._count :]
+
+    def from_zero(self, points: Floats) -> Floats:
+        """Rows of points, with each intercept taken where every predictor is 0."""
+        points, count = points.copy(), self.layout.count
+        for first in range(0, self._count, count):
+            own = points[:, first : first + count]
+            own[:, 0] -= own[:, self.layout.places] @ self.layout.origin[self.layout.places]
+        return points
+
+    def start(self, survey: Survey) -> Floats:
+        """Intercepts alone; or where the rows are many, the fit to a sample, which saves passes."""
+        link, terms, point = self.estimator.link, self.layout.terms, np.zeros(len(self.least))
+        if self.prior is None and min(survey.rows + (survey.weight > survey.rows), survey.weight) <= self.layout.count:
+            terms.require_rows(survey.weight, survey.rows, survey.skipped, "a prior")
+        try:
+            slots = link.start(terms.targets(survey.sample))
+        except DataError as error:
+            raise DataError(str(error).replace("the data", terms.columns[terms.target])) from None
+        coefficients, coordinates = self.split(point)
+        coefficients[:, 0], coordinates[:] = np.split(slots, [len(link.parts)])
+        if survey.stride >= 4 and survey.alike and len(survey.sample) > 100 * len(point):
+            sample = LinkedRows(self.layout, link, survey.sample, gaps=False)
+            found = maximise(sample, point, self.least, 1e-7, _USUAL_PASSES - 2)
+            if found.converged and found.derivatives.hessian.diagonal().all():
+                return found.point
+        return point
+
+    def from_(
+        self,
+        start: Floats,
+        likelihood: Likelihood,
+        usual: Callable[[], Floats],
+        tolerance: float | None = None,
+        most_passes: int | None = None,
+    ) -> Optimum:
+        """The peak, with the likelihood's own derivatives. `usual()` is Xᵀ W X, after a pass."""
+        last, seen = start, likelihood(start)
+        if not np.isfinite(seen.value):
+            raise DataError(
+                f"Some rows are impossible under lk.{self.estimator.family!r}, or the values are "
+                "too large to compute with. Check any fixed parameters, or change the units."
+            )
+        if self.prior is None:
+            require_independent(self.layout, usual())
+
+        def posterior(point: Floats) -> Derivatives:
+            nonlocal last, seen
+            if point is not last:
+                last, seen = point, likelihood(point)
+            return self.with_prior(point, seen)
+
+        # The last step is taken without a pass, and squares the error that this leaves.
+        enough = min(1e-10, 1e-7 / seen.cells) if tolerance is None else tolerance
+        found = maximise(posterior, start, self.least, enough, most_passes)
+        posterior(found.point)
+        if not found.converged:
+            return found._replace(derivatives=seen)
+        step = newton_step(found.derivatives, found.point - self.least)
+        reached = Optimum(found.point + step, seen.moved(step), found.passes, True)
+        if self.prior is None and found.passes > _USUAL_PASSES:
+            # Near a peak the gain is squared at each step. Toward infinity it falls by only e.
+            gain, further = found.derivatives.gradient @ step, likelihood(reached.point)
+            onward = newton_step(further, reached.point - self.least)
+            if further.gradient @ onward > 0.05 * gain > 1e-4 * enough * seen.weight:
+                raise separated(self.layout, usual(), self.split(onward)[0])
+        return reached
+
+    def with_prior(self, point: Floats, derivatives: Derivatives) -> Derivatives:
+        """The derivatives of the log posterior, from those of the log-likelihood."""
+        if self.prior is None:
+            return derivatives
+        means, precisions, shared = self._priors
+        layout, hessian = self.layout, derivatives.hessian.copy()
+        gaps = self.from_zero(point[None])[0, : self._count] - means
+        value, gradient = -gaps @ (precisions * gaps) / 2, np.zeros(len(point))
+        gradient[: self._count] = -precisions * gaps
+        hessian[np.diag_indices(self._count)] -= precisions
+        # An intercept's prior is of its value at 0, which the numbers' slopes move too.
+        lever = -layout.origin[layout.places]
+        lever[0] = 1
+        for first in range(0, self._count, layout.count):
+            places = first + layout.places
+            gradient[places[1:]] += gradient[first] * lever[1:]
+            hessian[first, first] += precisions[first]
+            hessian[np.ix_(places, places)] -= precisions[first] * np.outer(lever, lever)
+        transforms = self.estimator.link.shared.values()
+        for at, (prior, own) in enumerate(zip(shared, transforms, strict=True), self._count):
+            around = max(point[at], own.least + 2 * _PRIOR_STEP) + _PRIOR_STEP * np.r_[-1:2]
+            behind, here, ahead = prior.logpdf([own.to_parameter(u) for u in around])
+            value, gradient[at] = value + here, (ahead - behind) / (2 * _PRIOR_STEP)
+            hessian[at, at] += (ahead + behind - 2 * here) / _PRIOR_STEP**2
+        value, gradient = derivatives.value + value, derivatives.gradient + gradient
+        return derivatives._replace(value=value, gradient=gradient, hessian=hessian)
+
+    @cached_property
+    def _count(self) -> int:
+        return self.layout.count * len(self.estimator.link.parts)
+
+    @cached_property
+    def _priors(self) -> tuple[Floats, Floats, list[Any]]:
+        """The coefficients' means and precisions, and the priors of the shared parameters."""
+        each = self.estimator.each_prior(self.prior or {})
+        priors = [each[name] for name in parameter_names(self.layout.terms, self.estimator.link)]
+        means, stds = np.array([(own.mean, own.std) for own in priors[: self._count]]).T
+        return means, stds**-2.0, priors[self._count :]
