@@ -30,6 +30,7 @@ _BLOCK = 2**15
 
 def goodness_of_fit(fit: Fit, rows: Rows) -> float:
     """The chance of a fit as poor, if the family were right. NaN if it cannot be tested."""
+    fit, rows = fit.tested_on(rows)
     at, nudges = fit.distribution, fit.estimator.neighbours(fit.distribution)
     if nudges is None:
         return math.nan

@@ -307,6 +307,10 @@ class Fit(ABC):
         """The log-likelihood in these parameters, if it is at hand. `rows` may be those fitted."""
         return None
 
+    def tested_on(self, rows: Rows) -> tuple["Fit", Rows]:
+        """The fit and the rows for a test of fit, without any part that fits by construction."""
+        return self, rows
+
     def warnings(self, unconverged_by_choice: bool) -> list[str]:
         record = self.record
         found = [record.warning] if record.warning else []

@@ -63,7 +63,8 @@ def read_for(model: Model, data: Any, weights: Any, side: Mapping[str, Any]) -> 
         refuse_without_data(weights=weights, **side)
         return None
     rows = read_rows(model._schema, model._fit, open_table(data), dict(side), weights)
-    if rows.censored and len(model.columns) > 1 + bool(model._schema.by):
+    several = len(model.columns) > 1 + bool(model._schema.by)
+    if rows.censored and several and not model.family.conditional:
         raise DataError("Censored data are of one column, and this model has several.")
     return read(rows)
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from likely.core.link import Link
 from likely.arrays import Flags, Floats, Label
 from likely.checks import Verdicts, are_labels, are_names
 from likely.core.estimator import Estimator
 from likely.core.exact import Conjugate
 from likely.core.family import Family
+from likely.core.link import Link
 from likely.core.mixable import Mixable
 from likely.core.request import ChosenColumns, Method, Request
 from likely.core.support import COLUMN_BLOCK, require_values

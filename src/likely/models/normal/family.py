@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from likely.core.link import Link
 from likely.core.estimator import Estimator
 from likely.core.family import Family
+from likely.core.link import Link
 from likely.core.request import ChosenColumns, Request
 from likely.errors import DataError, unknown
 from likely.models.normal.univariate import FIXED_FOR_ONE_COLUMN, NormalNumber

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats
+from likely.data.block import Block
 from likely.errors import DataError
 from likely.inference.optimisation.newton import Derivatives, Optimum, maximise, newton_step
 from likely.models.regression.conditional import parameter_names
@@ -54,20 +55,23 @@ class Climb:
             own[:, 0] -= own[:, self.layout.places] @ self.layout.origin[self.layout.places]
         return points
 
-    def start(self, survey: Survey) -> Floats:
+    def start(self, survey: Survey, sample: Block) -> Floats:
         """Intercepts alone; or where the rows are many, the fit to a sample, which saves passes."""
         link, terms, point = self.estimator.link, self.layout.terms, np.zeros(len(self.least))
-        if self.prior is None and min(survey.rows + (survey.weight > survey.rows), survey.weight) <= self.layout.count:
+        if (
+            self.prior is None
+            and min(survey.rows + (survey.weight > survey.rows), survey.weight) <= self.layout.count
+        ):
             terms.require_rows(survey.weight, survey.rows, survey.skipped, "a prior")
         try:
-            slots = link.start(terms.targets(survey.sample))
+            slots = link.start(terms.targets(sample))
         except DataError as error:
             raise DataError(str(error).replace("the data", terms.columns[terms.target])) from None
         coefficients, coordinates = self.split(point)
         coefficients[:, 0], coordinates[:] = np.split(slots, [len(link.parts)])
-        if survey.stride >= 4 and survey.alike and len(survey.sample) > 100 * len(point):
-            sample = LinkedRows(self.layout, link, survey.sample, gaps=False)
-            found = maximise(sample, point, self.least, 1e-7, _USUAL_PASSES - 2)
+        if survey.stride >= 4 and len(sample) > 100 * len(point):
+            few = LinkedRows(self.layout, link, sample, gaps=False)
+            found = maximise(few, point, self.least, 1e-7, _USUAL_PASSES - 2)
             if found.converged and found.derivatives.hessian.diagonal().all():
                 return found.point
         return point
@@ -119,7 +123,7 @@ class Climb:
         means, precisions, shared = self._priors
         layout, hessian = self.layout, derivatives.hessian.copy()
         gaps = self.from_zero(point[None])[0, : self._count] - means
-        value, gradient = -gaps @ (precisions * gaps) / 2, np.zeros(len(point))
+        value, gradient = -float(gaps @ (precisions * gaps)) / 2, np.zeros(len(point))
         gradient[: self._count] = -precisions * gaps
         hessian[np.diag_indices(self._count)] -= precisions
         # An intercept's prior is of its value at 0, which the numbers' slopes move too.

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from likely.models.regression.terms import Terms
 from likely.arrays import Floats, Integers, Label
 from likely.core.link import Link
 from likely.data.block import Block
@@ -23,6 +22,7 @@ from likely.errors import DataError
 from likely.models.regression.design import Layout
 from likely.models.regression.line import Line
 from likely.models.regression.row_mixture import RowMixture
+from likely.models.regression.terms import Terms
 
 
 def parameter_names(terms: Terms, link: Link) -> list[str]:
@@ -135,7 +135,7 @@ class LinkedLine(Distribution):
     def predictors(self) -> Line:
         """A line with no slopes, which knows how the predictors vary together."""
         usual = self.usual + np.diag(1e-12 * self.usual.diagonal() + 1e-280)
-        factor = np.linalg.cholesky(usual).T
+        factor: Any = np.linalg.cholesky(usual).T
         return Line(self.layout.terms, self.layout.origin, np.zeros(len(usual)), 1.0, None, factor)
 
     @cached_property
@@ -170,6 +170,12 @@ class LinkedLine(Distribution):
         for at, known in self.labels.items():
             encoded(np.fromiter(block.labels[at], object), known, names[at])
         return block
+
+    @property
+    def _drawing(self) -> Any:
+        from likely.models.regression.linked_plots import LinkedLines
+
+        return LinkedLines
 
     _whole_row = _draw = entropy = expect = Line._whole_row  # type: ignore[assignment]
     mean = mode = property(Line._whole_row)

@@ -69,7 +69,7 @@ class Design(NamedTuple):
             first = np.minimum(self.codes[a] - spans[a].start, down - 1)
             second = np.minimum(self.codes[b] - spans[b].start, across - 1)
             table = np.bincount(first * across + second, weights, down * across)
-            crossed.append(table.reshape(down, across)[:-1, :-1])
+            crossed.append(table.reshape(down, across)[:-1, :-1].astype(float, copy=False))
         return Products(out, tuple(crossed))
 
     def _per_row(self, values: Floats) -> Floats:

@@ -82,7 +82,9 @@ class regression(LineOptions, Family):
         if names[0] in names[1:]:
             raise DataError(f"The target {names[0]!r} cannot also be a predictor.")
         # Columns without names are matched by position later, so they keep the data's order.
-        return names if table.named or table.censored_column else sorted(names, key=table.names.index)
+        return (
+            names if table.named or table.censored_column else sorted(names, key=table.names.index)
+        )
 
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         terms = self._terms(columns)
@@ -114,7 +116,11 @@ class regression(LineOptions, Family):
                 "A regression of censored data needs a family, such as family=lk.weibull()."
             )
         if family is not None:
-            return None if family == normal() and not table.censored_column else family.for_target(alone)
+            return (
+                None
+                if family == normal() and not table.censored_column
+                else family.for_target(alone)
+            )
         if self.loss != "squared" or table.kinds()[target] != "label":
             return None
         from likely.models.labels.categorical import categorical

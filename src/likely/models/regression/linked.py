@@ -1,13 +1,13 @@
 """The estimators of a regression with a family."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from likely.arrays import Flags, Floats, Label
+from likely.arrays import Flags, Label
 from likely.core.estimator import Estimator, Fit
 from likely.core.family import Family
 from likely.core.link import Link
@@ -18,7 +18,6 @@ from likely.distributions.scalar.normal import Normal
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.models.regression.options import OnTerms
-from likely.models.regression.passes import usable
 from likely.models.regression.terms import Terms
 from likely.registry import saveable
 
@@ -53,7 +52,9 @@ class WithFamily(OnTerms):
 
     side = property(lambda self: self.family.side)
     needs = property(lambda self: self.link.needs)
-    takes = property(lambda self: SEARCH_OPTIONS - {"start"} | ({"censored"} if self.link.censors else set()))
+    takes = property(
+        lambda self: SEARCH_OPTIONS - {"start"} | ({"censored"} if self.link.censors else set())
+    )
     asks = property(lambda self: frozenset(["after"] * self.link.censors))
     found_options = property(lambda self: {"family": self.family})
     per_row = False

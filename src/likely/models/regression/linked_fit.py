@@ -19,6 +19,7 @@ from likely.core.predictor import Predictor
 from likely.core.request import Method, Request
 from likely.core.support import checked_fold
 from likely.core.uncertainty import NOT_CURVED, DeltaMethod, Uncertainty
+from likely.data.block import joined
 from likely.data.cells.labels import Vocabulary
 from likely.data.fold import NoRowsError
 from likely.data.rows import Rows
@@ -41,11 +42,12 @@ def fitted(estimator: Linked, rows: Rows, request: Request) -> "LinkedFit":
     if not survey.rows:
         raise DataError("There are no usable rows: each one has an empty cell.")
     estimator = replace(estimator, terms=estimator.terms.among(survey.keys))
-    origin = estimator.terms.origin_in(survey.sample)
+    sample = joined(survey.pieces)
+    origin = estimator.terms.origin_in(sample)
     layout = Layout(estimator.terms, np.append(origin[:-1], 0))
     climb = Climb(estimator, layout, request.prior)
     new = LinkedRows(layout, estimator.link, rows, survey.gaps)
-    start = climb.start(survey)
+    start = climb.start(survey, sample)
     found = climb.from_(start, new, lambda: new.usual, request.tolerance, request.max_iterations)
     quadratic = found.derivatives._replace(value=found.derivatives.value + survey.constant)
     if (expected := estimator.link.expected) is not None:
@@ -127,7 +129,9 @@ class LinkedFit(Fit):
     @cached_property
     def uncertainty(self) -> Uncertainty:
         link, line = self.estimator.link, self.distribution
-        transforms = dict.fromkeys(parameter_names(self.layout.terms, link), IDENTITY) | dict(link.shared)
+        transforms = dict.fromkeys(parameter_names(self.layout.terms, link), IDENTITY) | dict(
+            link.shared
+        )
         information = self._information(self._climb.with_prior(self.point, self.quadratic))
 
         def build(**values: float) -> LinkedLine:
@@ -164,7 +168,9 @@ class LinkedFit(Fit):
             raise DataError("A predictor holds labels in one model, and numbers in the other.")
         known = {at: Vocabulary(labels) for at, labels in terms.labels.items()}
         labels = {at: tuple(map(known[at].spelled, own)) for at, own in theirs.labels.items()}
-        other = replace(other, estimator=replace(self.estimator, terms=terms._replace(labels=labels)))
+        other = replace(
+            other, estimator=replace(self.estimator, terms=terms._replace(labels=labels))
+        )
         climb = self._widened(other.estimator.terms.keys(baseline=True))
         start, mine, usual = self._seen_by(climb.layout)
         _, added, more = other._seen_by(climb.layout)
@@ -209,7 +215,12 @@ class LinkedFit(Fit):
         return start, anywhere, one.T @ (one.T @ self.usual).T
 
     def _refitted(
-        self, climb: Climb, start: Floats, both: Likelihood, usual: Callable[[], Floats], skipped: int
+        self,
+        climb: Climb,
+        start: Floats,
+        both: Likelihood,
+        usual: Callable[[], Floats],
+        skipped: int,
     ) -> "LinkedFit":
         found = climb.from_(np.maximum(start, climb.least), both, usual)
         seen = climb.layout.origin, found.point, found.derivatives, usual(), self.skipped + skipped
@@ -218,7 +229,7 @@ class LinkedFit(Fit):
 
 @dataclass(frozen=True)
 class _Errors(DeltaMethod):
-    """`information` is of centred terms, which keeps its digits. `from_zero` undoes the centring."""
+    """`information` is of centred terms, which keeps its digits. `from_zero` undoes that."""
 
     from_zero: Callable[[Floats], Floats]
 

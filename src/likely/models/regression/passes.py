@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likely.arrays import Flags, Floats
+from likely.arrays import Floats
 from likely.core.censoring import known_targets
 from likely.core.link import Link
-from likely.data.block import Block, joined
+from likely.data.block import Block
 from likely.data.fold import Blocks, fold
 from likely.errors import DataError
 from likely.inference.optimisation.newton import Derivatives
@@ -28,7 +28,7 @@ def usable(terms: Terms, block: Block) -> tuple[Block, int]:
         return block, 0
     empty = np.isnan(block.cells)
     empty[:, terms.target] = ~known_targets(terms.targets(block))
-    lacking: Flags = empty.any(axis=1)
+    lacking = np.asarray(empty.any(axis=1))
     return block.take(~lacking), int(np.count_nonzero(lacking & ~empty.all(axis=1)))
 
 
@@ -39,8 +39,7 @@ class Survey(NamedTuple):
         gaps: whether any rows were not usable.
         keys: the predictors' labels that occur.
         constant: the part of the log-likelihood that no parameter changes.
-        sample: evenly spread rows, one for each `stride`. Their codes are only as `alike` says.
-        alike: whether the sample's codes all mean the same, as those of Dask partitions may not.
+        pieces: evenly spread rows, one for each `stride`.
     """
 
     weight: float
@@ -49,9 +48,8 @@ class Survey(NamedTuple):
     gaps: bool
     keys: frozenset[Key]
     constant: float
-    sample: Block
+    pieces: tuple[Block, ...]
     stride: int = 1
-    alike: bool = True
 
     @classmethod
     def of(cls, terms: Terms, link: Link, block: Block) -> "Survey":
@@ -59,15 +57,12 @@ class Survey(NamedTuple):
         keys = frozenset(terms.labels_in(own))
         constant = np.sum(link.constant(terms.targets(own)) * own.row_weights) if len(own) else 0
         counts = own.total_weight, len(own), skipped, len(own) < len(block)
-        return cls(*counts, keys, float(constant), own)
+        return cls(*counts, keys, float(constant), (own,))
 
     def merge(self, other: "Survey") -> "Survey":
         stride = max(self.stride, other.stride)
         if self.rows + other.rows > _SAMPLED * stride:
             stride *= 2
-        parts = [own.sample.take(slice(None, None, stride // own.stride)) for own in (self, other)]
-        early, late = (own.labels for own in parts)
-        alike = all(late[at][: len(labels)] == labels for at, labels in early.items())
         return Survey(
             self.weight + other.weight,
             self.rows + other.rows,
@@ -75,10 +70,14 @@ class Survey(NamedTuple):
             self.gaps or other.gaps,
             self.keys | other.keys,
             self.constant + other.constant,
-            joined(parts),
+            self._thinned(stride) + other._thinned(stride),
             stride,
-            alike and self.alike and other.alike,
         )
+
+    def _thinned(self, stride: int) -> tuple[Block, ...]:
+        if (step := stride // self.stride) == 1:
+            return self.pieces
+        return tuple(piece.take(np.arange(0, len(piece), step)) for piece in self.pieces)
 
 
 class _Sums(NamedTuple):
@@ -165,7 +164,9 @@ def _summed(layout: Layout, link: Link, point: Floats, block: Block, first: bool
         return values if weights is None else values * weights
 
     def summed(values: Floats, slot: int) -> Floats:
-        return design.sums(weighted(values)) if slot < parts else weighted(values).sum(keepdims=True)
+        return (
+            design.sums(weighted(values)) if slot < parts else weighted(values).sum(keepdims=True)
+        )
 
     gradient = np.concatenate([summed(own, slot) for slot, own in enumerate(found.gradient)])
     information: dict[tuple[int, int], Products | Floats] = {

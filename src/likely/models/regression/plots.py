@@ -70,7 +70,7 @@ class Lines(Drawing):
         rng = np.random.default_rng(0)
         if self.rows is not None and len(rows := self.rows.take(self._whole(self.rows))):
             return subsample(rows, _DOTS, rng)
-        cells = self.predictor._with_predictors(np.full((1000, len(self.names)), np.nan), rng)
+        cells = self.predictor.with_predictors(np.full((1000, len(self.names)), np.nan), rng)
         return Block(cells, labels=self.terms.labels)
 
     @cached_property

@@ -10,7 +10,6 @@ from likely.core.predictor import Conditional, Given, NamedArrays, Predictor, Sy
 from likely.data.block import Block
 from likely.distributions.rows.stack import chosen
 from likely.distributions.scalar.student_t import StudentT
-from likely.errors import DataError
 from likely.models.regression.line import Line, Targets
 
 _BLOCK_CELLS = 2**18  # so that each step's arrays stay in cache

@@ -89,9 +89,11 @@ class RowMixture:
             mass * self._age(lasting - hazard)
             for hazard, mass in zip(_HAZARDS, _MASSES / _MASSES.sum(), strict=True)
         )
-        return np.sum(self.weights[:, None] * np.exp(lasting - self._mixed(lasting)) * means, axis=0)
+        return np.sum(
+            self.weights[:, None] * np.exp(lasting - self._mixed(lasting)) * means, axis=0
+        )
 
-    def isf(self, p: float) -> Floats:
+    def isf(self, p: Real) -> Floats:
         """It lies among the components' own, between which it is found by halving."""
         lasting = self._log_lasting
         each = self._age(lasting + np.log(p)) if lasting.any() else self.parts.isf(p)
@@ -105,7 +107,10 @@ class RowMixture:
             if not (unsettled := unsettled & (low < middle) & (middle < high)).any():
                 break
             short = self._mixed(self.parts.logsf(middle)) > goal
-            low, high = np.where(unsettled & short, middle, low), np.where(unsettled & ~short, middle, high)
+            low, high = (
+                np.where(unsettled & short, middle, low),
+                np.where(unsettled & ~short, middle, high),
+            )
         return high
 
     def draw(self, rng: np.random.Generator) -> Floats:

@@ -41,7 +41,9 @@ def separated(layout: Layout, usual: Floats, step: Floats) -> DataError:
             f"The target {target!r} is separated from the start: an outcome that the family needs, "
             f"such as an event, is in no row. So the likelihood has no maximum. Give {_PRIOR}."
         )
-    cause = f"{listed(terms.columns[at] for at in columns)} can tell {target!r} exactly in some rows"
+    cause = (
+        f"{listed(terms.columns[at] for at in columns)} can tell {target!r} exactly in some rows"
+    )
     remedy = "Leave out a predictor"
     if len(columns) == 1 and (at := columns[0]) in terms.labels:
         span = layout.spans[list(terms.labels).index(at)]

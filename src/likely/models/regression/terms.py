@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from likely.data.sources.source import position_of
-from likely.distributions.label_codes import encoded
 from likely.arrays import Floats, Label
 from likely.checks import Verdicts, all_equal, are_labels
 from likely.data.block import Block
 from likely.data.cells.labels import Vocabulary, label_key
+from likely.data.sources.source import position_of
+from likely.distributions.label_codes import encoded
 from likely.errors import DataError, listed
 from likely.registry import saveable
 from likely.summaries.triangle import Triangle
@@ -122,7 +122,9 @@ class Terms(NamedTuple):
             raise DataError(f"Predictor {name!r} needs one finite value, not {value!r}.")
         return float(value)
 
-    def require_rows(self, weight: float, rows: int, skipped: int, prior: str = "least squares a prior") -> None:
+    def require_rows(
+        self, weight: float, rows: int, skipped: int, prior: str = "least squares a prior"
+    ) -> None:
         """Refuse rows that are too few to leave a residual."""
         count = len(self.keys()) - 1
         if min(weight, rows) > count:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from likely.core.link import Link
 from likely.arrays import Flags, Floats, Label
 from likely.core.estimator import Estimator
+from likely.core.link import Link
 from likely.core.request import ChosenColumns, Request
 from likely.core.support import not_counts
 from likely.core.uncertainty import Uncertainty

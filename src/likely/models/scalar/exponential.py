@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from likely.core.link import Link
 from likely.arrays import Floats
 from likely.core.estimator import Estimator
+from likely.core.link import Link
 from likely.core.request import ChosenColumns, Method, Request
 from likely.data.block import Block
 from likely.data.censored import limits

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from likely.core.link import Link
 from likely.arrays import Floats
 from likely.core.estimator import Estimator, Fit
 from likely.core.exact import ExactFit
 from likely.core.family import Family
+from likely.core.link import Link
 from likely.core.request import SEARCH_OPTIONS, ChosenColumns, Method, Request
 from likely.data.block import Block
 from likely.data.rows import Rows

@@ -6,8 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from likely.core.link import Link
 from likely.arrays import Floats
+from likely.core.link import Link
 from likely.core.support import require_spread, require_values
 from likely.data.block import Block
 from likely.distributions.scalar.gamma import Gamma

@@ -13,6 +13,8 @@ from likely.core.link import Link, RowDerivatives, Side, bounded_exp
 from likely.data.block import Block
 from likely.data.censored import is_censored, limits
 from likely.distributions.parameters import Real
+from likely.distributions.scalar.beta import Beta
+from likely.distributions.scalar.gamma import Gamma
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.inference.transforms import BEND, IDENTITY, LOG
@@ -105,7 +107,7 @@ class GammaLink(MeanLink):
         logs = np.log(targets.cells[:, 0])
         excess = np.expm1(logs - linear[0])  # of the target over its mean
         gap = shape * (logs - linear[0] - excess)
-        peak = self.family.kind(shape=shape, rate=shape).logpdf(1.0)
+        peak = Gamma(shape, shape).logpdf(1.0)
         by_shape = gap + shape * (math.log(shape) - scipy.special.digamma(shape))
         bend = shape * (shape * scipy.special.zeta(2, shape) - 1) - by_shape
         information = {(0, 0): shape * (1 + excess), (1, 0): -shape * excess, (1, 1): bend}
@@ -137,7 +139,7 @@ class BetaLink(ParameterLink):
 
     def distribution(self, linear: Floats, shared: Sequence[Real], side: Side) -> Univariate:
         odds = bounded_exp(linear[0])
-        return self.family.kind(a=shared[0] / (1 + 1 / odds), b=shared[0] / (1 + odds))
+        return Beta(shared[0] / (1 + 1 / odds), shared[0] / (1 + odds))
 
     def start(self, targets: Block) -> Floats:
         at = self.rough_fit(targets).parameters

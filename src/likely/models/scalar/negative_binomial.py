@@ -7,12 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy
 
-from likely.core.link import Link
-from likely.core.estimator import Estimator
-from likely.core.request import ChosenColumns, Request
-from likely.models.scalar.poisson import poisson
-from likely.models.scalar.rates import per_row
 from likely.arrays import Flags, Floats
+from likely.core.estimator import Estimator
+from likely.core.link import Link
+from likely.core.request import ChosenColumns, Request
 from likely.core.support import not_counts
 from likely.data.block import Block
 from likely.distributions.discrete.negative_binomial import NegativeBinomial
@@ -22,6 +20,8 @@ from likely.inference.optimisation.newton import positive_root
 from likely.inference.transforms import BEND, INVERSE, LOG
 from likely.models.scalar.estimator import observed
 from likely.models.scalar.family import ExactNumber
+from likely.models.scalar.poisson import poisson
+from likely.models.scalar.rates import per_row
 from likely.registry import saveable
 from likely.summaries.frequencies import Frequencies, frequencies_of
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from likely.core.link import Link
 from likely.arrays import Flags, Floats
 from likely.core.estimator import Estimator
 from likely.core.exact import improper
+from likely.core.link import Link
 from likely.core.request import ChosenColumns, Request
 from likely.core.support import not_counts
 from likely.core.uncertainty import Uncertainty
@@ -60,6 +60,7 @@ class poisson(RateFamily):
 
     def for_bare_column(self, column: ChosenColumns, request: Request) -> Estimator | None:
         return None if self.side else self.bind(column, request)
+
     @property
     def link(self) -> Link:
         from likely.models.scalar.rate_links import LogLink
