@@ -69,7 +69,9 @@ def gathered(chunks: Iterator[Columns], count: int | None) -> Columns:
         every = [first, *chunks]
         return {name: np.concatenate([chunk[name] for chunk in every]) for name in first}
     if count == len(next(iter(first.values()))):
-        return {name: own if own.flags.owndata else own.copy() for name, own in first.items()}
+        return {
+            name: array if array.flags.owndata else array.copy() for name, array in first.items()
+        }
     table, done = {name: np.empty(count, first[name].dtype) for name in first}, 0
     for chunk in itertools.chain([first], chunks):
         for name, values in chunk.items():

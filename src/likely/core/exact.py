@@ -294,8 +294,8 @@ class ConjugateFit(ExactFit):
         if self.method == "map":
             return values
         return {
-            name: like(own, self.conjugate_posterior.marginal(name).mean)
-            for name, own in values.items()
+            name: like(value, self.conjugate_posterior.marginal(name).mean)
+            for name, value in values.items()
         }
 
     @property

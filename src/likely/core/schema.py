@@ -48,7 +48,11 @@ class Schema(NamedTuple):
         """How to read a table that has these names for the model's columns."""
         if not (self.lenient or self.any_case or self.declared):
             return STRICT
-        exact = [own for own, name in zip(names, self.names, strict=True) if name in self.declared]
+        exact = [
+            spelled
+            for spelled, name in zip(names, self.names, strict=True)
+            if name in self.declared
+        ]
         return Leniency(self.lenient, self.any_case, exact)
 
     def position(self, column: str | int) -> int:
@@ -79,8 +83,8 @@ class Schema(NamedTuple):
                 else _found(table, name, names, at == optional)
                 for at, name in enumerate(names)
             ]
-            lacking = [name for name, own in zip(names, found, strict=True) if own is None]
-            return [own or name for name, own in zip(names, found, strict=True)], lacking
+            lacking = [name for name, match in zip(names, found, strict=True) if match is None]
+            return [match or name for name, match in zip(names, found, strict=True)], lacking
         if count == self.width and not self.named:
             return [table.names[int(name[1:])] for name in names], []
         if count == len(names):
@@ -127,10 +131,12 @@ def chosen(table: Table, family: Family, columns: Any, reserved: Collection[Any]
 
 def _found(table: Table, name: str, every: Collection[str], optional: bool) -> str | None:
     try:
-        (own,) = table.find([name])
-        if own != name and own in every:  # a table with t alone, for a model of both T and t
-            raise DataError(f"The data has only {own!r}, which is another of its columns.")
-        return own
+        (spelled,) = table.find([name])
+        if (
+            spelled != name and spelled in every
+        ):  # a table with t alone, for a model of both T and t
+            raise DataError(f"The data has only {spelled!r}, which is another of its columns.")
+        return spelled
     except DataError as error:
         if optional:
             return None

@@ -80,7 +80,7 @@ def body(schema: Schema, fit: Fit) -> Iterator[str | Sheet]:
         pass
     flat = [dict(_entries(values)) for values in columns.values()]
     table = [
-        [name, *(format(own[name], ".6g" * isinstance(own[name], Real)) for own in flat)]
+        [name, *(format(column[name], ".6g" * isinstance(column[name], Real)) for column in flat)]
         for name in list(flat[0])[:MOST_ROWS]
     ]
     if table:

@@ -59,16 +59,20 @@ TAGS = {
         lambda span: (span.days, span.seconds, span.microseconds),
         lambda parts: datetime.timedelta(*parts),
     ),
-    "datetime64": Tag(np.datetime64, _ticks, lambda own: np.datetime64(own[0], own[1:])),
-    "timedelta64": Tag(np.timedelta64, _ticks, lambda own: np.timedelta64(own[0], own[1:])),
-    "interval": Tag("Interval", lambda own: (own.left, own.right, own.closed), _interval),
+    "datetime64": Tag(np.datetime64, _ticks, lambda parts: np.datetime64(parts[0], parts[1:])),
+    "timedelta64": Tag(np.timedelta64, _ticks, lambda parts: np.timedelta64(parts[0], parts[1:])),
+    "interval": Tag(
+        "Interval", lambda interval: (interval.left, interval.right, interval.closed), _interval
+    ),
     "period": Tag(
         "Period",
-        lambda own: (own.ordinal, own.freqstr),
-        lambda own: _pandas().Period(ordinal=own[0], freq=own[1]),
+        lambda period: (period.ordinal, period.freqstr),
+        lambda parts: _pandas().Period(ordinal=parts[0], freq=parts[1]),
     ),
     "decimal": Tag(Decimal, str, Decimal),
-    "fraction": Tag(Fraction, Fraction.as_integer_ratio, lambda own: Fraction(own[0], own[1])),
+    "fraction": Tag(
+        Fraction, Fraction.as_integer_ratio, lambda parts: Fraction(parts[0], parts[1])
+    ),
     "complex": Tag(complex, str, complex),
     "bytes": Tag(bytes, bytes.hex, bytes.fromhex),
     "uuid": Tag(uuid.UUID, str, uuid.UUID),

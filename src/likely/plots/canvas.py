@@ -63,7 +63,7 @@ def figure_of(panels: Sequence[Panel], ax: Any, footnote: str = "") -> Any:
     figure = pyplot.figure(figsize=size, layout="constrained")
     try:
         each = (drawn(p, figure.add_subplot(down, across, at)) for at, p in enumerate(panels, 1))
-        keys = in_order(key for own in each for key in own)
+        keys = in_order(key for listed in each for key in listed)
     except BaseException:
         pyplot.close(figure)
         raise
@@ -84,7 +84,7 @@ def in_order(keys: Iterable[Key]) -> list[Key]:
 
 def axes_in(ax: Any) -> list[Axes]:
     given = np.ravel(np.array(ax, dtype=object)).tolist()
-    if not given or not all(isinstance(own, Axes) for own in given):
+    if not given or not all(isinstance(axes, Axes) for axes in given):
         raise DataError(f"ax must be Matplotlib Axes, or a list of them, not {ax!r:.60}.")
     return given
 

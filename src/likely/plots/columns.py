@@ -158,14 +158,14 @@ def curve_points(span: Span, variables: Sequence[Any], draws: Sequence[Floats]) 
     """An even grid, with more points at narrow peaks and on both sides of each jump."""
     jumps = np.concatenate([[], *(variable._jumps for variable in variables)])
     jumps, nudge = jumps[np.isfinite(jumps)][:2000], 1e-7 * (span.high - span.low)
-    peaks = [Span(*np.quantile(own, [0.002, 0.998])).grid(60) for own in draws[:12]]
+    peaks = [Span(*np.quantile(drawn, [0.002, 0.998])).grid(60) for drawn in draws[:12]]
     x = np.unique(np.concatenate([span.grid(300), jumps - nudge, jumps + nudge, *peaks]))
     return x[span.holds(x)]
 
 
 def peak(x: Floats, curve: Floats, draws: Sequence[Floats]) -> float:
     """The height to make room for, which leaves out the top of an infinite spike."""
-    bulk = np.concatenate([np.quantile(own, np.linspace(0.1, 0.9, 9)) for own in draws])
+    bulk = np.concatenate([np.quantile(drawn, np.linspace(0.1, 0.9, 9)) for drawn in draws])
     return float(min(np.nanmax(curve), 2.5 * np.nanmax(np.interp(bulk, x, curve))))
 
 
@@ -184,9 +184,9 @@ def _density(subject: Subject, at: int, ax: Any) -> Iterator[Key]:
         if seen is None and not named:
             ax.fill_between(x, whole, color=BLUE, alpha=0.16, linewidth=0)
         yield MODEL
-        for part, own in zip(subject.parts, variables, strict=True):
+        for part, variable in zip(subject.parts, variables, strict=True):
             if part.name:
-                curve = part.weight * own.pdf(x) * span.stretch(x)
+                curve = part.weight * variable.pdf(x) * span.stretch(x)
                 ax.plot(x, _visible(curve), color=part.colour)
                 yield part.key
         highest = peak(x, whole, subject.draws(at))
@@ -213,7 +213,7 @@ def _masses(subject: Subject, at: int, ax: Any) -> Iterator[Key]:
     else:
         edges = span.grid(41)
         places, widths = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
-    masses = subject.weights[:, None] * np.diff([own.cdf(edges) for own in subject.variables(at)])
+    masses = subject.weights[:, None] * np.diff([one.cdf(edges) for one in subject.variables(at)])
     if seen is None:
         yield from _stacked(subject, masses, partial(ax.bar, places, width=0.85 * widths), "bottom")
     else:
@@ -232,9 +232,9 @@ def _masses(subject: Subject, at: int, ax: Any) -> Iterator[Key]:
             yield from _stacked(
                 subject, masses, partial(ax.bar, places, width=widths / 5), "bottom"
             )
-        for part, own in zip(subject.parts, masses, strict=True):
+        for part, mass in zip(subject.parts, masses, strict=True):
             if part.name and len(places) >= 8:
-                ax.plot(places, _visible(own), color=part.colour, zorder=1.5)
+                ax.plot(places, _visible(mass), color=part.colour, zorder=1.5)
                 yield part.key
     ax.set_ylim(bottom=0)
     if len(places) == 1:

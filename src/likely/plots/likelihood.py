@@ -92,14 +92,14 @@ def _window(surface: Surface, window: Floats) -> Floats:
             break
         window = window + cut_off * np.diff(window) * [-0.6, 0.6]
     ends = np.column_stack([inside.min(axis=0) - 1, inside.max(axis=0) + 1]).clip(0, 12)
-    return np.array([side[own] for side, own in zip(sides, ends, strict=True)])
+    return np.array([side[places] for side, places in zip(sides, ends, strict=True)])
 
 
 def _quadratic(model: Model, names: list[str]) -> Surface | None:
     if model.method != "ml":  # the covariance would be the posterior's
         return None
     values, covariance = model.parameters, model.parameter_covariance
-    sizes = np.cumsum([0, *(len(flattened({name: own})) for name, own in values.items())])
+    sizes = np.cumsum([0, *(len(flattened({name: value})) for name, value in values.items())])
     places = [sizes[list(values).index(name)] for name in names]
     among = covariance[np.ix_(places, places)]
     if not (np.isfinite(among).all() and among.diagonal().all()):

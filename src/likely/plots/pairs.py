@@ -130,8 +130,10 @@ def _regions(
     draws = pair.sample(3000, 0)
     cuts = np.quantile(log_density(draws), 1 - np.array([*levels])) - 1e-9 * np.array([*levels])
     sides = []
-    for span, own in zip((across, up), draws.T, strict=True):
-        low, high = np.quantile(own, [0.001, 0.999]) + np.ptp(np.quantile(own, [0.1, 0.9])) * _PAD
+    for span, along in zip((across, up), draws.T, strict=True):
+        low, high = (
+            np.quantile(along, [0.001, 0.999]) + np.ptp(np.quantile(along, [0.1, 0.9])) * _PAD
+        )
         sides.append(span._replace(low=max(low, span.low), high=min(high, span.high)).grid(_SIDE))
     grid = np.stack(np.meshgrid(*sides), axis=-1)
     logs = log_density(grid.reshape(-1, 2)).reshape(_SIDE, _SIDE).clip(cuts[0] - 3)
@@ -154,10 +156,10 @@ def _strips(subject: Subject, x: int, y: int, ax: Any) -> Iterator[Key]:
     heights += np.random.default_rng(0).uniform(-0.3, 0.3, len(few))
     dots(ax, few.cells[:, x], heights, subject.colours(few))
     for place, code in enumerate(shown):
-        own = rows.take((rows.cells[:, y] == code) & ~np.isnan(rows.cells[:, x]))
-        if len(own):
+        chosen = rows.take((rows.cells[:, y] == code) & ~np.isnan(rows.cells[:, x]))
+        if len(chosen):
             middle = np.quantile(
-                own.cells[:, x], 0.5, weights=own.row_weights, method="inverted_cdf"
+                chosen.cells[:, x], 0.5, weights=chosen.row_weights, method="inverted_cdf"
             )
             ax.vlines(middle, place - 0.38, place + 0.38, color=INK, linewidth=1.5)
     subject.span(x, 12).apply(ax, "x")
@@ -174,9 +176,9 @@ def _tiles(subject: Subject, x: int, y: int, ax: Any) -> Iterator[Key]:
         both = rows.take(~np.isnan(rows.cells[:, [x, y]]).any(axis=1))
         np.add.at(table, tuple(both.cells[:, [y, x]].T.astype(int)), both.row_weights)
     for part in subject.parts if rows is None else ():
-        own = part.distribution.marginal([y, x])
-        places = (subject.codes(at, own._labels[k]) for k, at in enumerate((y, x)))
-        table[np.ix_(*places)] += part.weight * own.to_table().probabilities
+        pair = part.distribution.marginal([y, x])
+        places = (subject.codes(at, pair._labels[k]) for k, at in enumerate((y, x)))
+        table[np.ix_(*places)] += part.weight * pair.to_table().probabilities
     table /= table.sum() or 1
     down, along = (commonest(table.sum(axis=axis), _MOST_LABELS) for axis in (1, 0))
     table = table[np.ix_(down, along)]

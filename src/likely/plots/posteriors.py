@@ -138,7 +138,7 @@ def _compared(name: str, prior: Any, posterior: Any, estimate: Any, ax: Any) -> 
 def _prior_of(prior: Any, posterior: Any, name: str) -> Any:
     """The prior of one parameter, or None if none was stated."""
     if isinstance(prior, Mapping):
-        joint = (own for key, own in prior.items() if isinstance(key, tuple) and name in key)
+        joint = (stated for key, stated in prior.items() if isinstance(key, tuple) and name in key)
         if name in prior or (prior := next(joint, None)) is None:
             return prior and prior[name]
     if prior is None:

@@ -54,7 +54,7 @@ def read(rows: Rows) -> Reading:
         raise DataError("There are no values to show in these data. Leave them out.")
     sample = found.sample(room)
     sample = replace(sample, cells=sample.cells[:, :width], labels=rows.labels)
-    empty = [max(round(1 - own.weight / found.weight, 12), 0) for own in found.columns.each]
+    empty = [max(round(1 - column.weight / found.weight, 12), 0) for column in found.columns.each]
     return Reading(rows, sample, found.rows <= room, empty)
 
 
@@ -117,7 +117,9 @@ def model_subject(model: Model, rows: Block | None, level: float) -> Subject:
 
 def with_outliers(rows: Block, model: Model, level: float) -> Block:
     predictor = model._asking.predictor
-    flags = [predictor.tail(own).probability < level for own in rows.blocks(predictor.block_rows)]
+    flags = [
+        predictor.tail(block).probability < level for block in rows.blocks(predictor.block_rows)
+    ]
     return replace(rows, side={**rows.side, "outlier": np.concatenate(flags).astype(float)})
 
 
@@ -146,7 +148,7 @@ def distribution_subject(distribution: Any, data: Any, columns: Any, weights: An
 
 
 def read_sample(table: Any, names: Sequence[str], labels: Mapping[int, Any], weights: Any) -> Block:
-    known = {names[at]: own for at, own in labels.items()}
+    known = {names[at]: given for at, given in labels.items()}
     return read(table.rows(names, labels=known, weights=weights)).sample
 
 
@@ -185,12 +187,14 @@ def _told_apart(subject: Subject, already: bool = False) -> Subject:
     columns = [_marks(subject, at) for at in list(subject.labels)[:20]]
     chosen = [[""] * len(subject.parts)]
     for _ in range(2 * bool(columns)):
-        best = max([chosen[0], *columns], key=lambda own: len(set(zip(own, *chosen, strict=True))))
+        best = max(
+            [chosen[0], *columns], key=lambda marks: len(set(zip(marks, *chosen, strict=True)))
+        )
         chosen.append(best)
-    words = (", ".join(filter(None, own)) for own in zip(*chosen, strict=True))
+    words = (", ".join(filter(None, marks)) for marks in zip(*chosen, strict=True))
     parts = [
-        part._replace(name=f"{part.name}: {own}") if own and part.name else part
-        for part, own in zip(subject.parts, words, strict=True)
+        part._replace(name=f"{part.name}: {marks}") if marks and part.name else part
+        for part, marks in zip(subject.parts, words, strict=True)
     ]
     return replace(subject, parts=parts)
 
@@ -198,7 +202,7 @@ def _told_apart(subject: Subject, already: bool = False) -> Subject:
 def _marks(subject: Subject, at: int) -> list[str]:
     chances, name, labels = subject.chances(at), subject.names[at], subject.labels[at]
     telling = (chances > 0.85) & (subject.weights @ chances < 0.7)
-    return [_spoken(name, labels[own.argmax()]) if own.any() else "" for own in telling]
+    return [_spoken(name, labels[row.argmax()]) if row.any() else "" for row in telling]
 
 
 def _spoken(column: str, label: Any) -> str:

@@ -47,7 +47,7 @@ def relations(rows: Block, columns: Sequence[int], labels: Collection[int]) -> R
     count = count if few is rows else _ROWS
     cells, weights = few.cells[:, columns], few.row_weights / few.total_weight
     each = [_features(x, weights, at in labels) for x, at in zip(cells.T, columns, strict=True)]
-    features, sizes = np.vstack(each), np.array([len(own) for own in each])
+    features, sizes = np.vstack(each), np.array([len(column) for column in each])
     starts, present = sizes.cumsum() - sizes, (cells == cells).T.astype(float)
     shared = np.maximum(present * weights @ present.T, 1e-12)
     products = features * weights @ features.T
@@ -106,8 +106,8 @@ def _features(x: Floats, weights: Floats, labelled: bool) -> Floats:
     if labelled:
         proportions = label_proportions(x, weights, 0)
         codes = [code for code in commonest(proportions) if proportions[code]]
-        own = proportions[codes][:, None]
-        return ((x == np.array(codes)[:, None]) - own) / np.sqrt(own) * present
+        expected = proportions[codes][:, None]
+        return ((x == np.array(codes)[:, None]) - expected) / np.sqrt(expected) * present
     which = np.unique(x[present], return_inverse=True)[1]
     proportions = np.bincount(which, weights[present]) / weights[present].sum()
     ranks, found = proportions.cumsum() - proportions / 2 - 0.5, np.zeros((1, len(x)))

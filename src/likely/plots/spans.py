@@ -63,7 +63,7 @@ def span_of(
     Values more than `tolerance` times the bulk's width from it are left off, since a few outliers
     would squeeze all the others into one pixel.
     """
-    models = [own for draws in models if len(own := draws[np.isfinite(draws)])]
+    models = [finite for draws in models if len(finite := draws[np.isfinite(draws)])]
     values = np.empty(0) if seen is None else seen.values
     if not models and not len(values):
         return Span(0, 1)

@@ -67,8 +67,8 @@ class Subject:
         if at not in self._draws:
             count, least = 200 + _DRAWS // (len(self.parts) or 1), self.weights.max(initial=0) / 300
             self._draws[at] = [
-                np.asarray(own.sample(count, 0), float)
-                for part, own in zip(self.parts, self.variables(at), strict=True)
+                np.asarray(variable.sample(count, 0), float)
+                for part, variable in zip(self.parts, self.variables(at), strict=True)
                 if not part.background and part.weight > least
             ]
         return self._draws[at]
@@ -91,7 +91,7 @@ class Subject:
         """Whether the columns count the outcomes of the same trials."""
         each = (part.distribution._leaves[0][1] for part in self.parts)
         return bool(self.parts) and all(
-            isinstance(own, CountVector) and own.mean.any() for own in each
+            isinstance(leaf, CountVector) and leaf.mean.any() for leaf in each
         )
 
     def as_proportions(self) -> "Subject":
@@ -102,17 +102,17 @@ class Subject:
             totals = known.row_weights * np.nansum(known.cells, axis=1)
             weights = np.bincount(known.side["part"].astype(int), totals, len(weights))
         means = (part.distribution.mean / part.distribution.mean.sum() for part in self.parts)
-        proportions = (Categorical(dict(zip(self.names, own, strict=True))) for own in means)
+        proportions = (Categorical(dict(zip(self.names, mean, strict=True))) for mean in means)
         parts = [
-            part._replace(weight=weight / (weights.sum() or 1), distribution=own)
-            for part, weight, own in zip(self.parts, weights, proportions, strict=True)
+            part._replace(weight=weight / (weights.sum() or 1), distribution=categorical)
+            for part, weight, categorical in zip(self.parts, weights, proportions, strict=True)
         ]
         codes = np.arange(len(self.names), dtype=float)[:, None]
         rows = self.rows and Block(codes, self.rows.row_weights @ np.nan_to_num(self.rows.cells))
         return Subject(["share of all the counts"], {0: self.names}, parts, rows)
 
     def discrete(self, at: int) -> bool:
-        return any(own.discrete for own in self.variables(at))
+        return any(variable.discrete for variable in self.variables(at))
 
     def marginal(self, at: int) -> Any:
         """The distribution of a column of numbers."""
@@ -120,10 +120,10 @@ class Subject:
         return Mixture(self.total.weights, each) if each[1:] else each[0]
 
     def cdf(self, at: int, x: Floats) -> Floats:
-        return self.total.weights @ [own.cdf(x) for own in self.total.variables(at)]
+        return self.total.weights @ [one.cdf(x) for one in self.total.variables(at)]
 
     def pdf(self, at: int, x: Floats) -> Floats:
-        return self.total.weights @ [own.pdf(x) for own in self.total.variables(at)]
+        return self.total.weights @ [one.pdf(x) for one in self.total.variables(at)]
 
     def proportions(self, at: int) -> Floats:
         """The probability of each of a column's labels."""
@@ -132,8 +132,8 @@ class Subject:
     def chances(self, at: int) -> Floats:
         """(parts, labels): each part's own probabilities."""
         table = np.zeros((len(self.parts), len(self.labels[at])))
-        for row, own in zip(table, self.variables(at), strict=True):
-            np.add.at(row, self.codes(at, own.labels), own.pdf(list(own.labels)))
+        for row, variable in zip(table, self.variables(at), strict=True):
+            np.add.at(row, self.codes(at, variable.labels), variable.pdf(list(variable.labels)))
         return table
 
     def seen(self, at: int) -> Ordered | None:
@@ -175,12 +175,14 @@ class Subject:
         if not isinstance(distribution, Joint):
             return np.reshape(distribution.sample(count, rng), (count, -1)).astype(float)
         cells = distribution._draw_cells(count, rng)
-        for at, own in distribution._labels.items():
-            cells[:, at] = self.codes(at, own)[cells[:, at].astype(int)]
+        for at, known in distribution._labels.items():
+            cells[:, at] = self.codes(at, known)[cells[:, at].astype(int)]
         return cells
 
     def codes(self, at: int, labels: Sequence[Label]) -> Integers:
         """A group's labels may be fewer than the whole model's, and spelled otherwise."""
         exact = {label: code for code, label in enumerate(self.labels[at])}
         loose = {label_key(label): code for label, code in exact.items()}
-        return np.array([exact[own] if own in exact else loose[label_key(own)] for own in labels])
+        return np.array(
+            [exact[label] if label in exact else loose[label_key(label)] for label in labels]
+        )

@@ -49,7 +49,7 @@ def surviving(rows: Block) -> tuple[Floats, Floats]:
     cuts = cuts[np.isfinite(cuts)]
     cuts = cuts[np.unique(np.linspace(0, len(cuts) - 1, _MOST_CUTS).round().astype(int))]
     # Cell k ends at cut k. A row lies in the cells from `first` to just before `stop`.
-    stop, closes = (cuts.searchsorted(own) + 1 for own in (np.minimum(upper, exit_), exit_))
+    stop, closes = (cuts.searchsorted(ends) + 1 for ends in (np.minimum(upper, exit_), exit_))
     first = np.minimum(cuts.searchsorted(np.maximum(lower, entry), "right"), stop - 1)
     opens = np.minimum(cuts.searchsorted(entry, "right"), first)
     kinds, which = np.unique([first, stop, opens, closes], axis=1, return_inverse=True)

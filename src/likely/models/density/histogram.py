@@ -66,8 +66,8 @@ class histogram(Family):
     def __post_init__(self) -> None:
         self.__dict__["bins"] = bins = frozen(self.bins)
         if not isinstance(bins, tuple):  # which may be edges, or counts for several columns
-            for own in bins.values() if isinstance(bins, Mapping) else [bins]:
-                _checked_bins(own)
+            for entry in bins.values() if isinstance(bins, Mapping) else [bins]:
+                _checked_bins(entry)
 
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         names = columns.names
@@ -75,13 +75,15 @@ class histogram(Family):
         listed = isinstance(bins, tuple)
         if isinstance(bins, Mapping):
             bins = by_column(bins, names, "auto")
-        elif listed and not all(isinstance(own, Real) for own in bins):
+        elif listed and not all(isinstance(entry, Real) for entry in bins):
             if len(bins) != width:
                 raise DataError(f"bins has {len(bins)} entries, but there are {width} columns.")
-        elif not (listed and len(bins) == width > 1 and all(_is_count(own) for own in bins)):
+        elif not (listed and len(bins) == width > 1 and all(_is_count(entry) for entry in bins)):
             bins = (bins,) * width
         bins = tuple(map(_checked_bins, bins))
-        least = [len(own) - 1 if np.ndim(own) else 2 if own == "auto" else own for own in bins]
+        least = [
+            len(entry) - 1 if np.ndim(entry) else 2 if entry == "auto" else entry for entry in bins
+        ]
         choosing.require_room(least)
         counts = BinCounts(bins, columns.own_names if width > 1 else None)
         if isinstance(request.prior, Real):
@@ -127,11 +129,11 @@ class BinCounts(Conjugate):
     ) -> Fit:
         edges = self.bins
         if not all(map(np.ndim, edges)):
-            sampled = earlier is None and any(isinstance(own, str) for own in edges)
+            sampled = earlier is None and any(isinstance(entry, str) for entry in edges)
             glance = fold(rows, partial(_glance, sampled=sampled), COLUMN_BLOCK)
             if earlier is None:
                 edges = tuple(self._chosen(glance, at, name) for at, name in enumerate(rows.names))
-                choosing.require_room([len(own) - 1 for own in edges])
+                choosing.require_room([len(along) - 1 for along in edges])
             else:
                 edges = self.spanning(earlier, [(m.low, m.high) for m in glance.columns.each])
         size = min(max(COLUMN_BLOCK, math.prod(map(len, edges))), 2**21)
@@ -143,10 +145,12 @@ class BinCounts(Conjugate):
     def spanning(self, seen: Bins, ranges: Sequence[Any]) -> tuple[Floats, ...]:
         """The edges of `seen`, with the automatic ones widened to take in these ranges."""
         edges, most = [], choosing.most_bins(len(ranges))
-        for given, own, (low, high) in zip(self.bins, seen.edges, ranges, strict=True):
+        for given, along, (low, high) in zip(self.bins, seen.edges, ranges, strict=True):
             room = max(most, 2 * given) if isinstance(given, int) else most
-            edges.append(own if np.ndim(given) else choosing.extended_edges(own, low, high, room))
-        choosing.require_room([len(own) - 1 for own in edges])
+            edges.append(
+                along if np.ndim(given) else choosing.extended_edges(along, low, high, room)
+            )
+        choosing.require_room([len(along) - 1 for along in edges])
         return tuple(edges)
 
     def fit_of(
@@ -161,9 +165,9 @@ class BinCounts(Conjugate):
 
     def log_likelihood(self, seen: Bins, at: Histogram) -> float:
         total = GridCounts(seen).log_likelihood(at.probabilities)
-        for axis, own in enumerate(seen.edges):
-            counts = np.moveaxis(seen.slots, axis, 0).reshape(len(own), -1).sum(axis=1)
-            total -= counts[:-1] @ np.log(np.diff(own))
+        for axis, along in enumerate(seen.edges):
+            counts = np.moveaxis(seen.slots, axis, 0).reshape(len(along), -1).sum(axis=1)
+            total -= counts[:-1] @ np.log(np.diff(along))
         return total
 
     def curvature(self, seen: Bins, at: Histogram) -> Uncertainty:
@@ -174,7 +178,7 @@ class BinCounts(Conjugate):
         )
 
     def free_parameters(self, seen: Bins) -> int:
-        return math.prod(len(own) - 1 for own in seen.edges) - 1
+        return math.prod(len(along) - 1 for along in seen.edges) - 1
 
     def proper_reference(self, seen: Bins) -> Dirichlet:
         return self.posterior(None, seen.scaled(0))
@@ -206,7 +210,7 @@ class BinCounts(Conjugate):
 
     def at(self, point: Floats, seen: Bins) -> Histogram:
         edges = seen.edges if len(seen.edges) > 1 else seen.edges[0]
-        return Histogram(edges, point.reshape([len(own) - 1 for own in seen.edges]), self.names)
+        return Histogram(edges, point.reshape([len(along) - 1 for along in seen.edges]), self.names)
 
     def spans(self, width: int) -> bool:
         return width == len(self.bins) and are_names(self.names, width)

@@ -46,7 +46,7 @@ class HistogramFit(ExactFit):
         if not all(map(np.array_equal, mine.bins, theirs.bins)):
             raise DataError("The models were given different edges. Fit both with the same.")
         heavier, lighter = sorted([self.seen, other.seen], key=lambda seen: -seen.weight)
-        edges = mine.spanning(heavier, [own[[0, -1]] for own in lighter.edges])
+        edges = mine.spanning(heavier, [along[[0, -1]] for along in lighter.edges])
         seen, forgetful = heavier.on(edges).merge(lighter), self.forgetful or other.forgetful
         return mine.fit_of(seen, self.columns, self.method, self.prior, forgetful)
 
@@ -54,8 +54,14 @@ class HistogramFit(ExactFit):
         whole = self.distribution
         if len(names) > 1:
             table = [["", "bins", "from", "to", "mean", "std"]]
-            for at, (name, own) in enumerate(zip(names, whole.edges, strict=True)):
-                figures = len(own) - 1, own[0], own[-1], whole.mean[at], whole.marginal(at).std
+            for at, (name, along) in enumerate(zip(names, whole.edges, strict=True)):
+                figures = (
+                    len(along) - 1,
+                    along[0],
+                    along[-1],
+                    whole.mean[at],
+                    whole.marginal(at).std,
+                )
                 table.append([name, *(f"{figure:.6g}" for figure in figures)])
             return table
         count = len(whole.probabilities)

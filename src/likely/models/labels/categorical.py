@@ -66,7 +66,9 @@ class categorical(Family):
 
     def __post_init__(self) -> None:
         if isinstance(self.labels, Mapping):
-            self.__dict__["labels"] = {name: _distinct(own) for name, own in self.labels.items()}
+            self.__dict__["labels"] = {
+                name: _distinct(given) for name, given in self.labels.items()
+            }
         elif self.labels is not None:
             self.__dict__["labels"] = _distinct(self.labels)
 
@@ -123,13 +125,13 @@ class LabelCounts(Conjugate, Mixable):
     def declaring(self, found: Iterable[tuple[Label, ...]]) -> "LabelCounts":
         """With these labels for each column that has none declared."""
         pairs = zip(self.declared, found, strict=True)
-        return LabelCounts(self.names, tuple(declared or own for declared, own in pairs))
+        return LabelCounts(self.names, tuple(declared or met for declared, met in pairs))
 
     def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
-        return {name: own or () for name, own in zip(columns, self.declared, strict=True)}
+        return {name: labels or () for name, labels in zip(columns, self.declared, strict=True)}
 
     def outside(self, block: Block) -> Flags | None:
-        most = [len(own) if own else math.inf for own in self.declared]
+        most = [len(labels) if labels else math.inf for labels in self.declared]
         if all(len(block.labels[at]) <= count for at, count in enumerate(most)):
             return None
         return block.cells >= most
@@ -142,11 +144,11 @@ class LabelCounts(Conjugate, Mixable):
 
     def labels_in(self, seen: Outcomes) -> tuple[tuple[Label, ...], ...]:
         found = [
-            own or in_order({outcome[at] for outcome in seen.counts} - {None})
-            for at, own in enumerate(self.declared)
+            given or in_order({outcome[at] for outcome in seen.counts} - {None})
+            for at, given in enumerate(self.declared)
         ]
-        for name, own in zip(self.names, found, strict=True):
-            if not own:
+        for name, met in zip(self.names, found, strict=True):
+            if not met:
                 raise DataError(f"There are no usable rows: column {name!r} has no labels.")
         return tuple(found)
 
@@ -195,7 +197,7 @@ class LabelCounts(Conjugate, Mixable):
         if len(labels) == 1:
             return Categorical(keyed(labels[0], point))
         variables = dict(zip(self.names, labels, strict=True))
-        return ProbabilityTable(variables, point.reshape([len(own) for own in labels]))
+        return ProbabilityTable(variables, point.reshape([len(known) for known in labels]))
 
     def components(self, found: "Survey", rows: Rows, method: Method, shared: bool) -> "Components":
         from likely.models.labels.components import LabelComponents

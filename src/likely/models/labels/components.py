@@ -77,19 +77,19 @@ class LabelComponents(Components):
         """One component's distribution of each column."""
         probabilities = np.exp(parameters - parameters.max())[None]
         columns = np.split((probabilities / self.totals(probabilities))[0], self.starts[1:-1])
-        return [Categorical(own) for own in map(keyed, self.labels, columns)]
+        return [Categorical(given) for given in map(keyed, self.labels, columns)]
 
     def distributions(self, parameters: Floats, sizes: Floats) -> list[Distribution]:
         parts = map(self.parts, parameters)
-        return [own[0] if self.width == 1 else Product(own, self.names) for own in parts]
+        return [part[0] if self.width == 1 else Product(part, self.names) for part in parts]
 
     def parameters(self, distributions: Sequence[Any]) -> Floats:
         parts = start_parts(distributions, Categorical, self.width)
         probabilities = [
             np.concatenate(
-                [p.pdf(list(labels)) for p, labels in zip(own, self.labels, strict=True)]
+                [p.pdf(list(labels)) for p, labels in zip(columns, self.labels, strict=True)]
             )
-            for own in parts
+            for columns in parts
         ]
         return np.log(np.maximum(probabilities, LEAST_PROBABILITY))
 

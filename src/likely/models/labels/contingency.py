@@ -15,14 +15,16 @@ class TableCounts:
 
     def __init__(self, labels: Sequence[Sequence[Label]], seen: Outcomes) -> None:
         self.labels, self.shape = labels, tuple(map(len, labels))
-        positions = [{label: at for at, label in enumerate(own)} for own in labels]
+        positions = [{label: at for at, label in enumerate(known)} for known in labels]
         self.margins: dict[tuple[int, ...], Floats] = {(): np.zeros(self.shape)}
         for outcome, count in seen.counts.items():
             empty = tuple(at for at, label in enumerate(outcome) if label is None)
             if empty not in self.margins:
                 shape = [1 if at in empty else size for at, size in enumerate(self.shape)]
                 self.margins[empty] = np.zeros(shape)
-            place = tuple(own.get(label, 0) for own, label in zip(positions, outcome, strict=True))
+            place = tuple(
+                codes.get(label, 0) for codes, label in zip(positions, outcome, strict=True)
+            )
             self.margins[empty][place] += count
 
     def completed(self, extra: Floats | float) -> Floats:

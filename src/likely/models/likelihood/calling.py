@@ -67,7 +67,7 @@ class Caller:
 
     def blame(self, values: Values) -> None:
         """Raise the error for a failure at one parameter set, unless the floats ran out there."""
-        sizes = np.concatenate([abs(own).ravel() for own in values.values()])
+        sizes = np.concatenate([abs(value).ravel() for value in values.values()])
         if ((sizes > _ABSURD) | (sizes > 0) & (sizes < 1 / _ABSURD)).any():
             return
         where, overflows = spelled(values, self._space.labels), []
@@ -109,10 +109,10 @@ class Caller:
     def _one_by_one(self, values: Values) -> Floats:
         function, data, weights = self._function, self._data, self._weights
         given = self._arguments(values)
-        columns = [own.tolist() if own.ndim == 1 else own for own in given.values()]
+        columns = [value.tolist() if value.ndim == 1 else value for value in given.values()]
         totals = np.full(draw_count(values), np.nan)
-        for at, own in enumerate(zip(*columns, strict=True)):
-            arguments = dict(zip(given, own, strict=True))
+        for at, row in enumerate(zip(*columns, strict=True)):
+            arguments = dict(zip(given, row, strict=True))
             try:
                 logs = function(data, **arguments)
                 if type(logs) is np.ndarray and logs.shape == weights.shape:
@@ -141,7 +141,8 @@ class Caller:
         arguments = self._arguments(values)
         if not self._vectorized:
             arguments = {
-                k: own.tolist()[0] if own.ndim == 1 else own[0] for k, own in arguments.items()
+                k: value.tolist()[0] if value.ndim == 1 else value[0]
+                for k, value in arguments.items()
             }
         return self._checked(self._function(self._data, **arguments), (1,) * self._vectorized)
 
@@ -185,9 +186,11 @@ class Caller:
 
     def _arguments(self, values: Values) -> dict[str, Any]:
         labels, counts = self._space.labels, self._space.counts
-        given = {k: decoded(own, labels[k]) if k in labels else own for k, own in values.items()}
+        given = {
+            k: decoded(value, labels[k]) if k in labels else value for k, value in values.items()
+        }
         # Copies, so that a function that writes to its arguments does no harm.
-        return {k: _whole(own) if k in counts else own.copy() for k, own in given.items()}
+        return {k: _whole(value) if k in counts else value.copy() for k, value in given.items()}
 
     def _arranged(self, rows: Block) -> Any:
         columns = []

@@ -65,13 +65,15 @@ class PeakErrors(Curvature):
         return self.estimator.reported(self.space.values(self.space.locate(self.values) + moves))
 
     def _flat(self, moves: Floats) -> Floats:
-        return np.hstack([own.reshape(len(moves), -1) for own in self._reported(moves).values()])
+        return np.hstack(
+            [value.reshape(len(moves), -1) for value in self._reported(moves).values()]
+        )
 
     def _named(self, flat: Floats) -> dict[str, Any]:
         named, first = {}, 0
-        for name, own in self.estimator.reported(self.values).items():
-            named[name] = plain(flat[first : first + own.size].reshape(own.shape[1:]))
-            first += own.size
+        for name, value in self.estimator.reported(self.values).items():
+            named[name] = plain(flat[first : first + value.size].reshape(value.shape[1:]))
+            first += value.size
         return named
 
 
@@ -85,12 +87,12 @@ class DrawnErrors(Uncertainty):
     posterior: Samples
 
     def standard_errors(self) -> dict[str, Any]:
-        return {name: like(self.parameters[name], own) for name, own in self._draws.std.items()}
+        return {name: like(self.parameters[name], std) for name, std in self._draws.std.items()}
 
     def intervals(self, level: float) -> Intervals:
         low, high = self._draws.interval(level)
         return {
-            name: ends_like(own, low[name], high[name]) for name, own in self.parameters.items()
+            name: ends_like(value, low[name], high[name]) for name, value in self.parameters.items()
         }
 
     def covariance(self) -> Floats:

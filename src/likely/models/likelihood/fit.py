@@ -137,7 +137,7 @@ class HeldFit(LikelihoodFit):
             raise DataError("A column holds labels in one model, and numbers in the other.")
         other._require_made_by(self.estimator, "The models are of different functions")
         labels = {
-            at: tuple(dict.fromkeys(own + other.labels[at])) for at, own in self.labels.items()
+            at: tuple(dict.fromkeys(known + other.labels[at])) for at, known in self.labels.items()
         }
         both = replace(
             self,
@@ -256,9 +256,9 @@ def bounded_rows(estimator: Estimator, rows: Rows) -> Block:
 def relabelled(block: Block, labels: Mapping[int, tuple[Any, ...]]) -> Block:
     """The block with its codes as positions among `labels`, which hold all that occur in it."""
     cells = block.cells.copy()
-    for at, own in block.labels.items():
+    for at, known in block.labels.items():
         places = {label: place for place, label in enumerate(labels[at])}
-        codes = np.array([*(places.get(label, np.nan) for label in own), np.nan])
+        codes = np.array([*(places.get(label, np.nan) for label in known), np.nan])
         cells[:, at] = codes[np.nan_to_num(cells[:, at], nan=-1).astype(np.intp)]
     return replace(block, cells=cells, labels=labels)
 

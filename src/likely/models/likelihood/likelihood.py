@@ -141,7 +141,8 @@ def within_ranges(
             f"distribution, as in prior={{{lacking[0]!r}: lk.LogNormal(0, 2), ...}}, or fix it."
         )
     return {
-        key: _cut(key, own, ranges[key]) if key in ranges else own for key, own in given.items()
+        key: _cut(key, prior, ranges[key]) if key in ranges else prior
+        for key, prior in given.items()
     }
 
 
@@ -180,7 +181,7 @@ def with_fixed(values: Values, fixed: Mapping[str, float], order: Collection[str
 
 
 def taken(values: Values, which: Any) -> Values:
-    return {name: own[which] for name, own in values.items()}
+    return {name: draws[which] for name, draws in values.items()}
 
 
 def draw_count(values: Values) -> int:

@@ -114,9 +114,9 @@ def _located(start: Any, prior: Priors, space: Space) -> Floats:
         values = {
             name: np.reshape(
                 space.labels[name].index(start[name]) if name in space.labels else start[name],
-                own.shape,
+                value.shape,
             ).astype(float)
-            for name, own in usual.items()
+            for name, value in usual.items()
         }
         return space.locate(values)
     except (LookupError, TypeError, ValueError):

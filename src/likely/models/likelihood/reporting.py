@@ -20,14 +20,16 @@ _REPRESENTATIVES = 200
 
 def points_of(values: Values, labels: Labels) -> list[Point]:
     """One dict for each draw."""
-    arrays = (decoded(own, labels[name]) if name in labels else own for name, own in values.items())
-    columns = [own.tolist() if own.ndim == 1 else own for own in arrays]
-    return [dict(zip(values, own, strict=True)) for own in zip(*columns, strict=True)]
+    arrays = (
+        decoded(draws, labels[name]) if name in labels else draws for name, draws in values.items()
+    )
+    columns = [draws.tolist() if draws.ndim == 1 else draws for draws in arrays]
+    return [dict(zip(values, draw, strict=True)) for draw in zip(*columns, strict=True)]
 
 
 def samples_of(values: Values, weights: Floats, labels: Labels) -> Samples:
     kept = weights > 0
-    values = {name: own[kept] for name, own in values.items()}
+    values = {name: draws[kept] for name, draws in values.items()}
     flags = {name: 1.0 * (values[name][:, None] == np.arange(len(labels[name]))) for name in labels}
     if labels:
         return LabelledSamples(values | flags, weights[kept], dict(labels))

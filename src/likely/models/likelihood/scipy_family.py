@@ -82,7 +82,9 @@ class ScipyFamily(General, Family):
             return
         for name in self.fixed.keys() - self._ranges.keys():
             raise unknown(f"parameter of {self.called} called", name, self._ranges)
-        fixed = {name: checked(f"A fixed {name}", own, FINITE) for name, own in self.fixed.items()}
+        fixed = {
+            name: checked(f"A fixed {name}", value, FINITE) for name, value in self.fixed.items()
+        }
         for name, value in fixed.items():
             low, high = self._ranges[name]
             if np.ndim(value) or not low <= value <= high:
@@ -104,7 +106,7 @@ class ScipyFamily(General, Family):
         return not_counts(abs(block.cells - self.fixed["loc"])) if self._discrete else None
 
     def priors(self, given: Priors, rows: Block, method: Method) -> Priors:
-        free = {name: own for name, own in self._ranges.items() if name not in self.fixed}
+        free = {name: bounds for name, bounds in self._ranges.items() if name not in self.fixed}
         if method != "ml":
             return within_ranges(self, given, free, self.fixed)
         shapes = _shapes_of(self._source)
@@ -122,9 +124,9 @@ class ScipyFamily(General, Family):
         unit = float(guess["scale"][0]) if "scale" in guess else 1.0
         return {
             name: _around(
-                float(guess[name][0]) if guess else None, own, unit if name == "loc" else 1
+                float(guess[name][0]) if guess else None, bounds, unit if name == "loc" else 1
             )
-            for name, own in free.items()
+            for name, bounds in free.items()
         }
 
     def hint(self, rows: Block) -> Values | None:
@@ -167,7 +169,7 @@ class ScipyFamily(General, Family):
         source = self._source
 
         def total(values: Values) -> Floats:
-            columns = {name: own[:, None] for name, own in self.reported(values).items()}
+            columns = {name: draws[:, None] for name, draws in self.reported(values).items()}
             at = ScipyNumber.unchecked(source, columns, (draw_count(values), 1))
             logs = row_log_likelihoods(at, rows) if rows.side else at.logpdf(rows.cells.T)
             return weighted_totals(logs, rows)
@@ -198,7 +200,7 @@ class ScipyFamily(General, Family):
             )
         source = self.code if self.own else vars(scipy.stats).get(self.called)
         if not _is_family(source):
-            known = (name for name, own in vars(scipy.stats).items() if _is_family(own))
+            known = (name for name, candidate in vars(scipy.stats).items() if _is_family(candidate))
             raise unknown("family of one number in scipy.stats called", self.called, known)
         return source
 

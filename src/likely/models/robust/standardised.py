@@ -62,12 +62,12 @@ class StandardisedRows:
         cells = self.cells if cells is None else cells
 
         def of_piece(rows: slice) -> Floats:
-            own, sums = (
+            weights, sums = (
                 row_weights[:, rows],
                 np.zeros((len(row_weights), self.width + 1, self.width)),
             )
-            padded = np.zeros((len(own), room_for(own.shape[1])))
-            padded[:, : own.shape[1]] = own
+            padded = np.zeros((len(weights), room_for(weights.shape[1])))
+            padded[:, : weights.shape[1]] = weights
             gaussian_sums(cells[rows], padded, padded, stack.means, stack.precisions, sums)
             return sums
 

@@ -69,13 +69,13 @@ class OneNumber(Mixable):
 
     def transformed_fisher(self, at: Univariate) -> Floats | None:
         """`information`, in all the coordinates."""
-        if (own := self.information(at)) is None:
+        if (textbook := self.information(at)) is None:
             return None
         values = at.parameters
         derivatives = np.array(
             [k.slope(k.to_coordinate(values[name])) for name, k in self.transforms.items()]
         )
-        return np.reshape(own, (len(derivatives), -1)) * derivatives * derivatives[:, None]
+        return np.reshape(textbook, (len(derivatives), -1)) * derivatives * derivatives[:, None]
 
     def row_information(self, at: Univariate, typical: Block) -> Floats:
         """About how curved one row's log-likelihood is, in each free coordinate."""

@@ -94,7 +94,7 @@ class NumberPriors(AnyPriors):
             return self._one_by_one(lambda at: inner.log_likelihood(seen, at), cost)
 
         def total(values: Values) -> Floats:
-            at = inner.kind(**{name: own[:, None] for name, own in values.items()})
+            at = inner.kind(**{name: draws[:, None] for name, draws in values.items()})
             logs = row_log_likelihoods(at, rows) if rows.side else at.logpdf(rows.cells.T)
             return weighted_totals(logs, rows)
 
@@ -110,9 +110,9 @@ class NumberPriors(AnyPriors):
         """From the log-likelihood at one distribution, which visits this many rows."""
 
         def total(values: Values) -> Floats:
-            sets = zip(*(own.tolist() for own in values.values()), strict=True)
+            sets = zip(*(draws.tolist() for draws in values.values()), strict=True)
             return np.array(
-                [of_one(self.inner.kind(**dict(zip(values, own, strict=True)))) for own in sets]
+                [of_one(self.inner.kind(**dict(zip(values, draw, strict=True)))) for draw in sets]
             )
 
         return self._where_ordered(in_chunks(total, rows))

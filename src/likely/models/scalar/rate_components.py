@@ -117,13 +117,13 @@ class RateComponents(Components):
         rates = np.minimum(
             self.ratios(parameters) * self.overall, 1 if self.estimator.sums_to_one else np.inf
         )
-        parts = [list(map(self.estimator.of_rates, own, self.sizes)) for own in rates]
-        return [own[0] if len(own) == 1 else Product(own, self.names) for own in parts]
+        parts = [list(map(self.estimator.of_rates, row, self.sizes)) for row in rates]
+        return [part[0] if len(part) == 1 else Product(part, self.names) for part in parts]
 
     def parameters(self, distributions: Sequence[Any]) -> Floats:
         kind = type(self.estimator.of_rates(self.overall[0], 1))
         parts = start_parts(distributions, kind, len(self.overall))
-        rates = np.array([list(map(self.estimator.rates_of, own)) for own in parts])
+        rates = np.array([list(map(self.estimator.rates_of, part)) for part in parts])
         if rates.shape[1:] != self.overall.shape:
             raise DataError(f"start is not of these {self.width} columns.")
         ratios = np.divide(rates, self.overall, out=np.ones_like(rates), where=self.overall > 0)

@@ -185,7 +185,9 @@ class _Met(NamedTuple):
 
     @classmethod
     def of(cls, block: Block) -> "_Met":
-        return cls([set(np.unique(own[own == own]).astype(int).tolist()) for own in block.cells.T])
+        return cls(
+            [set(np.unique(codes[codes == codes]).astype(int).tolist()) for codes in block.cells.T]
+        )
 
     def merge(self, other: "_Met") -> "_Met":
         return _Met(list(map(set.union, self.codes, other.codes)))

@@ -49,7 +49,9 @@ class ShapeRows(NamedTuple):
         columns = dict(self.columns)
         points = columns.pop("expected", ())
         for at, axis in enumerate(self.axes):
-            columns[f"expected_{axis}"] = np.array([own[at] if own else np.nan for own in points])
+            columns[f"expected_{axis}"] = np.array(
+                [point[at] if point else np.nan for point in points]
+            )
         write_table([columns], path)
 
 
@@ -57,20 +59,27 @@ class ShapeAsking:
     """Each answer has the methods of `Answers` that its question needs."""
 
     def __init__(self, schema: Schema, fit: ShapesFit) -> None:
-        self._schema, self._fit, self._own = schema, fit, fit.distribution
+        self._schema, self._fit, self._fitted = schema, fit, fit.distribution
 
     def read(self, data: Any) -> Landmarks:
-        own, columns = self._own, (*self._schema.left_out, *self._schema.names)
+        fitted, columns = self._fitted, (*self._schema.left_out, *self._schema.names)
         named = self._schema.named and set(columns) <= set(_column_names(data))
-        found = read_shapes(data, columns if named else None, own._names)
-        found = found.in_one_unit(own.scale, self._fit.scaled)
-        if (size := found.points.shape[2]) != own.mean.shape[1]:
-            raise DataError(f"These shapes are {size}-D, but the model is {own.mean.shape[1]}-D.")
+        found = read_shapes(data, columns if named else None, fitted._names)
+        found = found.in_one_unit(fitted.scale, self._fit.scaled)
+        if (size := found.points.shape[2]) != fitted.mean.shape[1]:
+            raise DataError(
+                f"These shapes are {size}-D, but the model is {fitted.mean.shape[1]}-D."
+            )
         faces = self._fit.faces if found.faces is None else found.faces
-        return found._replace(landmarks=own.landmarks, faces=faces)
+        return found._replace(landmarks=fitted.landmarks, faces=faces)
 
     def score(self, data: Any, level: float, side: Columns) -> ShapeRows:
-        found, own, level, noise = self.read(data), self._own, checked_level(level), _noise(side)
+        found, fitted, level, noise = (
+            self.read(data),
+            self._fitted,
+            checked_level(level),
+            _noise(side),
+        )
         logs, tails = np.empty((2, len(found.names)))
         reasons, expected = np.full((2, len(logs)), None)
         each, pattern = list(found.each()), None
@@ -78,7 +87,11 @@ class ShapeAsking:
         for row in sorted(range(len(each)), key=lambda row: each[row][0].tobytes()):
             at, points, name = each[row]
             if at.tobytes() != pattern:
-                pattern, placer, yardstick = at.tobytes(), Placer(*own._at(at), own.scale), None
+                pattern, placer, yardstick = (
+                    at.tobytes(),
+                    Placer(*fitted._at(at), fitted.scale),
+                    None,
+                )
             fit = placer.place(points, _errors(noise, points), name)
             seen = fit.observation.measured(fit.points)
             warn_unsettled(fit, name)
@@ -88,10 +101,13 @@ class ShapeAsking:
                 tails[row] = yardstick.tail(points, noise)
             if tails[row] < level:
                 odd = fit.observation.oddest(fit.points, seen)
-                reasons[row], expected[row] = own._names[at[odd]], self._put(odd, *each[row], noise)
+                reasons[row], expected[row] = (
+                    fitted._names[at[odd]],
+                    self._put(odd, *each[row], noise),
+                )
         table = {"shape": as_column(found.names), "log_density": logs, "tail_probability": tails}
         table |= {"outlier": tails < level, "reason": reasons, "expected": expected}
-        return ShapeRows(table, "xyz"[: own.mean.shape[1]])
+        return ShapeRows(table, "xyz"[: fitted.mean.shape[1]])
 
     def scores(self, data: Any, level: float, side: Columns) -> Columns:
         return self.score(data, level, side).table()
@@ -102,7 +118,7 @@ class ShapeAsking:
         for shape, (at, points, name) in zip(filled, found.each(), strict=True):
             require_pose(points, name)
             if len(at) < len(shape):
-                after = placed(self._own, at, points, _errors(noise, points), name)
+                after = placed(self._fitted, at, points, _errors(noise, points), name)
                 new = after.sample(1, rng)[0] if draw else after.mean
                 np.copyto(shape, new, where=np.isnan(shape))
         return found._replace(points=filled)
@@ -110,19 +126,19 @@ class ShapeAsking:
     def predict(
         self, data: Any, column: Any, level: float, probabilities: bool, side: Columns
     ) -> ShapeRows:
-        found, own, noise = self.read(data), self._own, _noise(side)
-        if not own.attributes:
+        found, fitted, noise = self.read(data), self._fitted, _noise(side)
+        if not fitted.attributes:
             raise DataError("There is no attribute to predict. Fit with lk.shapes(attributes=).")
-        if column not in own.attributes:
-            raise unknown("attribute", column, own.attributes)
-        if probabilities and not own.attributes[column].labels:
+        if column not in fitted.attributes:
+            raise unknown("attribute", column, fitted.attributes)
+        if probabilities and not fitted.attributes[column].labels:
             raise DataError(f"probabilities is for labels, and {column!r} holds numbers.")
         answers = [
-            placed(own, at, points, _errors(noise, points), name).marginal(column)
+            placed(fitted, at, points, _errors(noise, points), name).marginal(column)
             for at, points, name in found.each()
         ]
         table = {"shape": as_column(found.names)}
-        if not (labels := own.attributes[column].labels):
+        if not (labels := fitted.attributes[column].labels):
             ends = np.array([(one.mean, *one.interval(checked_level(level))) for one in answers])
             bounds = dict(zip(("prediction", "lower", "upper"), ends.T, strict=True))
             return ShapeRows(table | bounds)
@@ -137,7 +153,7 @@ class ShapeAsking:
 
     @cached_property
     def _calibration(self) -> Calibration:
-        return Calibration(self._own, self._fit.deviations, self._fit.weights)
+        return Calibration(self._fitted, self._fit.deviations, self._fit.weights)
 
     def _put(self, odd: int, at: Integers, points: Floats, name: str, noise: float) -> Any:
         """Where the other points put the `odd` one, if they fix a pose without it."""
@@ -146,7 +162,7 @@ class ShapeAsking:
             suppress(DataError),
             warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
         ):
-            after = placed(self._own, others, points, _errors(noise, points), name)
+            after = placed(self._fitted, others, points, _errors(noise, points), name)
             return tuple(after.mean[at[odd]].tolist())
         return None
 

@@ -71,7 +71,7 @@ def joined(
     """Each measure's ties to the modes, and to further coefficients for what those leave."""
     if not measures:
         return {}
-    fits = {name: _regressed(name, own, found, weights) for name, own in measures.items()}
+    fits = {name: _regressed(name, measure, found, weights) for name, measure in measures.items()}
     errors = np.hstack([errors for _, errors, _ in fits.values()])
     left, first, attributes = Dense(errors.T @ errors).root.T, 0, {}
     for name, (attribute, _, fractions) in fits.items():
@@ -105,7 +105,9 @@ def _regressed(
     design = np.c_[np.ones(len(cells)), found.scores[known, : len(set(groups)) // 2]] * roots
     basis, target = np.linalg.qr(design)[0], (values - centre) * roots
     fitted = np.cumsum(basis.T[:, :, None] * (basis.T @ target)[:, None], axis=0)
-    leverage = np.array([np.bincount(groups, own)[groups] for own in np.cumsum(basis.T**2, axis=0)])
+    leverage = np.array(
+        [np.bincount(groups, squares)[groups] for squares in np.cumsum(basis.T**2, axis=0)]
+    )
     misses = (target - fitted) / np.maximum(1 - leverage, 1e-9)[:, :, None]
     count = int((misses**2).sum(axis=(1, 2)).argmin())
     slopes = np.linalg.lstsq(design[:, : count + 1], target)[0]

@@ -29,21 +29,21 @@ class _Fold(NamedTuple):
 class Calibration:
     """The folds of a fit's examples, which are `own.mean + deviations`, perhaps with gaps."""
 
-    def __init__(self, own: ShapeDistribution, deviations: Floats, weights: Floats) -> None:
+    def __init__(self, fitted: ShapeDistribution, deviations: Floats, weights: Floats) -> None:
         groups = copies(np.nan_to_num(deviations).reshape(len(weights), -1))
         first, rng = np.unique(groups, return_index=True)[1], np.random.default_rng(0)
         kept = np.sort(rng.permutation(len(first))[:_MOST])
-        self.own, self.weights = own, np.bincount(groups, weights)[kept].astype(float)
-        self.shapes = deviations[first[kept]] + own.mean
+        self.fitted, self.weights = fitted, np.bincount(groups, weights)[kept].astype(float)
+        self.shapes = deviations[first[kept]] + fitted.mean
         for shape in self.shapes:
             # A draw, since an expected point would lie closer to the modes than a true one.
             if (gaps := np.isnan(shape).any(axis=1)).any():
-                after = placed(own, np.flatnonzero(~gaps), shape[~gaps], None, "An example")
+                after = placed(fitted, np.flatnonzero(~gaps), shape[~gaps], None, "An example")
                 shape[gaps] = after.sample(1, rng)[0, gaps]
         self.folds: list[_Fold] = []
-        flat = (self.shapes - own.mean).reshape(len(kept), -1)
+        flat = (self.shapes - fitted.mean).reshape(len(kept), -1)
         gram = None if len(flat) > flat.shape[1] else flat @ flat.T
-        spreads = np.sqrt(np.einsum("kpa,kpa->k", own.modes, own.modes))
+        spreads = np.sqrt(np.einsum("kpa,kpa->k", fitted.modes, fitted.modes))
         for fold in range(min(FOLDS, len(kept))):
             out = np.arange(len(kept)) % FOLDS == fold
             units = components(flat, gram, self.weights, ~out)[1][: len(spreads)]
@@ -57,20 +57,22 @@ class Yardstick:
     """The folds' models at some landmarks."""
 
     def __init__(self, whole: Calibration, at: Integers) -> None:
-        self._whole, self._mean, self._examples = whole, whole.own.mean[at], whole.shapes[:, at]
-        self._residual, self._flat = whole.own.residual[0, 0, 0], self._aligned(self._examples)
-        self._free = self._mean.size - freedoms(self._mean.shape[1], whole.own.scale)
+        self._whole, self._mean, self._examples = whole, whole.fitted.mean[at], whole.shapes[:, at]
+        self._residual, self._flat = whole.fitted.residual[0, 0, 0], self._aligned(self._examples)
+        self._free = self._mean.size - freedoms(self._mean.shape[1], whole.fitted.scale)
         # The examples span few directions, so the work is done in those.
         self._basis = np.linalg.qr(self._flat.T)[0]
         parts = [fold.mixing @ (self._flat @ self._basis) for fold in whole.folds]
-        self._models = [(own[0], *np.linalg.svd(own[1:], full_matrices=False)[1:]) for own in parts]
+        self._models = [
+            (part[0], *np.linalg.svd(part[1:], full_matrices=False)[1:]) for part in parts
+        ]
         self._exact = self._held_out(self._flat, 0.0)
         self._usual = predicted(self._exact, whole.weights, self._free)
 
     def tail(self, points: Floats, noise: float) -> float:
         """The chance of a shape as far out. `noise` is a standard deviation, in their frame."""
         flat, weights, usual = self._aligned(points[None]), self._whole.weights, self._usual
-        if self._whole.own.scale:
+        if self._whole.fitted.scale:
             noise *= np.sqrt(self._mean.var(axis=0).sum() / points.var(axis=0).sum())
         held, distances = self._exact, self._distances(flat, noise)[:, 0]
         if noise:
@@ -85,7 +87,7 @@ class Yardstick:
         return usual.tail(float(distances.mean()))
 
     def _aligned(self, shapes: Floats) -> Floats:
-        pose = superimposed(shapes, self._mean, self._whole.own.scale)
+        pose = superimposed(shapes, self._mean, self._whole.fitted.scale)
         return (pose.outward(shapes) - self._mean).reshape(len(shapes), -1)
 
     def _held_out(self, flat: Floats, noise: float) -> Floats:

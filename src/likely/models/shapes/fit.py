@@ -51,7 +51,7 @@ class Examples(NamedTuple):
             [*self.shapes, *other.shapes],
             [*self.names, *other.names],
             np.r_[self.weights, other.weights],
-            {name: own.joined(other.measures[name]) for name, own in self.measures.items()},
+            {name: measure.joined(other.measures[name]) for name, measure in self.measures.items()},
         )
 
 
@@ -71,19 +71,22 @@ class ShapesFit(Fit):
     scaled: bool = False  # whether sizes are in the unit of a TPS file's SCALE lines
 
     def examples(self, forget: float = 1.0) -> Examples:
-        own = (self.deviations + self.distribution.mean) * self.factors[:, None, None]
-        return Examples(list(own), range(len(own)), self.weights * forget, self.measures)
+        shapes = (self.deviations + self.distribution.mean) * self.factors[:, None, None]
+        return Examples(list(shapes), range(len(shapes)), self.weights * forget, self.measures)
 
     @cached_property
     def log_likelihood(self) -> float:
         """Of the aligned examples."""
-        own = self.distribution
-        return float(self.weights @ own.logpdf(self.deviations + own.mean))
+        fitted = self.distribution
+        return float(self.weights @ fitted.logpdf(self.deviations + fitted.mean))
 
     @property
     def free_parameters(self) -> float:
-        own = self.distribution
-        free, rank = own.mean.size - freedoms(own.mean.shape[1], own.scale), len(own.modes)
+        fitted = self.distribution
+        free, rank = (
+            fitted.mean.size - freedoms(fitted.mean.shape[1], fitted.scale),
+            len(fitted.modes),
+        )
         return free * (rank + 1) - rank * (rank - 1) / 2 + 1
 
     @property
@@ -122,7 +125,8 @@ def learnt(
     given, weights = [examples.shapes[at] for at in used], examples.weights[used]
     names = [f"Shape {examples.names[at]!r}" for at in used]
     measures = {
-        name: own._replace(cells=own.cells[used]) for name, own in examples.measures.items()
+        name: measure._replace(cells=measure.cells[used])
+        for name, measure in examples.measures.items()
     }
     hidden = np.zeros((len(given), len(given[0])), bool)
     for shape, name, gaps in zip(given, names, hidden, strict=True):
@@ -156,7 +160,7 @@ def learnt(
 
 def _alike(frame: Aligned) -> bool:
     least = 1e-11 * np.linalg.norm(frame.mean)
-    return all(np.linalg.norm(own) <= least for own in frame.deviations)
+    return all(np.linalg.norm(deviation) <= least for deviation in frame.deviations)
 
 
 def _distribution(
@@ -172,10 +176,10 @@ def _distribution(
     found = spectrum(flat, weights, flat.shape[1] - free, flat @ unit.ravel() if scale else None)
     attributes = joined(measures, found, weights)
     # The modes come first, then what only attributes vary in, and last a change of size.
-    rank = max([len(found.mixing), *(len(own.root) for own in attributes.values())]) + 1
+    rank = max([len(found.mixing), *(len(measure.root) for measure in attributes.values())]) + 1
     attributes = {
-        name: own._replace(root=np.pad(own.root, ((0, 1), (0, 0))))
-        for name, own in attributes.items()
+        name: attribute._replace(root=np.pad(attribute.root, ((0, 1), (0, 0))))
+        for name, attribute in attributes.items()
     }
     mixing = np.pad(found.mixing, ((0, rank - len(found.mixing)), (0, 0)))
     root = (mixing @ flat).reshape(rank, *frame.mean.shape)

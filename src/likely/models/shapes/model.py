@@ -35,11 +35,11 @@ class ShapeModel(Model):
 
     def align(self, data: Any) -> Floats:
         """The shapes as an array in the model's frame: each one's Procrustes fit to the mean."""
-        found, own = self._asking.read(data), self.distribution
+        found, fitted = self._asking.read(data), self.distribution
         fits = np.empty_like(found.points)
         for fit, shape, (at, points, name) in zip(fits, found.points, found.each(), strict=True):
             require_pose(points, name)
-            fit[:] = superimposed(points, own.mean[at], own.scale).outward(shape)
+            fit[:] = superimposed(points, fitted.mean[at], fitted.scale).outward(shape)
         return fits[0] if found.lone else fits
 
     def sample(self, n: int, given: Mapping[Any, Any] | None = None, seed: Seed = None) -> Any:
@@ -90,13 +90,13 @@ class ShapeModel(Model):
         return self._with(other._fit.examples(), 1.0, other._fit.scaled)
 
     def _outline(self) -> Outline:
-        own, (count, size) = self.distribution, self.distribution.mean.shape
+        fitted, (count, size) = self.distribution, self.distribution.mean.shape
         weight = f" (total weight {self.total_weight:g})" * (self.total_weight != self.rows)
         lines = [
             f"lk.{self.family}: {self.rows:,} shapes{weight} of {count:,} landmarks in {size}-D",
-            f"Modes: {len(own.modes)}; residual std {own.residual[0, 0, 0] ** 0.5:.4g}",
-            "Explained variance: " + ", ".join(f"{s:.1%}" for s in own.explained_variance[:5]),
-            *(f"{name}: {own.marginal(name)}" for name in own.attributes),
+            f"Modes: {len(fitted.modes)}; residual std {fitted.residual[0, 0, 0] ** 0.5:.4g}",
+            "Explained variance: " + ", ".join(f"{s:.1%}" for s in fitted.explained_variance[:5]),
+            *(f"{name}: {fitted.marginal(name)}" for name in fitted.attributes),
         ]
         return [*lines, *self._fit.notes]
 

@@ -25,11 +25,11 @@ def aligned(shapes: Sequence[Floats], weights: Floats, scale: bool) -> Aligned:
     """The full Procrustes fits, turned like the first shape and of the shapes' average size."""
     count, (points, size), fractions = len(shapes), shapes[0].shape, weights / weights.sum()
     held = np.empty((count, size, points))  # so that one product turns and sums every shape
-    for own, shape in zip(held, shapes, strict=True):
-        own[:] = shape.T
-        own -= own.mean(axis=1, keepdims=True)
+    for copy, shape in zip(held, shapes, strict=True):
+        copy[:] = shape.T
+        copy -= copy.mean(axis=1, keepdims=True)
     stacked = held.reshape(count * size, points)
-    sizes = np.array([np.linalg.norm(own) for own in held])
+    sizes = np.array([np.linalg.norm(centred) for centred in held])
     target, passes, change = held[0] / sizes[0], 0, np.inf
     while change > 1e-10 and passes < _MOST_PASSES:
         turns, overlaps = rotations((target @ stacked.T).T.reshape(count, size, size))

@@ -99,7 +99,7 @@ def _of_rows(model: Model, reading: Reading | None, level: float) -> dict[str, A
         panels = views.panels("fit")[:_MOST_DRAWN] + views.panels("qq")[:MOST_PANELS]
         return found | {"fit": gallery(panels)}
     # Where there is no room for all, the columns that fit worst matter most.
-    gaps = [-own.fit.gap if own.fit else 0 for own in columns[: len(subject.names)]]
+    gaps = [-column.fit.gap if column.fit else 0 for column in columns[: len(subject.names)]]
     drawn = sorted(np.argsort(gaps, kind="stable")[:_MOST_DRAWN].tolist())
     fit = gallery(column_panel(subject, at) for at in drawn)
     return found | {"fit": fit, "relations": _relations(subject)}

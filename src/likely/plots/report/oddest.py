@@ -67,8 +67,8 @@ def _least(block: Block) -> Block:
 
 
 def _plain(block: Block) -> Block:
-    own = {name: x for name, x in block.side.items() if name not in ("place", "tail", "log")}
-    return replace(block, side=own)
+    side = {name: x for name, x in block.side.items() if name not in ("place", "tail", "log")}
+    return replace(block, side=side)
 
 
 def _explained(model: Model, row: Block, level: float) -> OddRow:

@@ -194,9 +194,9 @@ def _numbered(label: Label) -> Label:
 
 
 def _from_table(table: Table, columns: Any, known: Sequence[Label] | None) -> Landmarks:
-    own = {name.strip().casefold() for name in table.names}
-    if columns is None and own >= {"shape", "landmark", "x", "y"}:
-        columns = [name for name in ("shape", "landmark", "x", "y", "z") if name in own]
+    spelled = {name.strip().casefold() for name in table.names}
+    if columns is None and spelled >= {"shape", "landmark", "x", "y"}:
+        columns = [name for name in ("shape", "landmark", "x", "y", "z") if name in spelled]
     if columns is None or len(columns) not in (4, 5):
         raise DataError(
             "A table of shapes needs the columns shape, landmark, x, y and perhaps z, but this has "

@@ -70,9 +70,11 @@ class TpsFile(NamedTuple):
 
     def notes(self) -> dict[str, Array]:
         """A column for each kind of line that a table of names and coordinates would lose."""
-        each = [own.notes | {"SCALE": own.scale} for own in self.specimens]
-        keys = {key: None for own in each for key in own if key != "ID" and own[key] is not None}
-        return {key: np.array([own.get(key) for own in each], object) for key in keys}
+        each = [specimen.notes | {"SCALE": specimen.scale} for specimen in self.specimens]
+        keys = {
+            key: None for notes in each for key in notes if key != "ID" and notes[key] is not None
+        }
+        return {key: np.array([notes.get(key) for notes in each], object) for key in keys}
 
     @property
     def scaled(self) -> bool:

@@ -54,9 +54,9 @@ class ShapeAttribute(NamedTuple):
 
     def after(self, found: Measured) -> "ShapeAttribute":
         """Given new coefficients. Those of a pose come first, and say nothing of a measure."""
-        own = slice(len(found.mean) - len(self.root), None)
-        mean = self.mean + found.mean[own] @ self.root
-        return self._replace(mean=mean, root=found.root[own].T @ self.root)
+        last = slice(len(found.mean) - len(self.root), None)
+        mean = self.mean + found.mean[last] @ self.root
+        return self._replace(mean=mean, root=found.root[last].T @ self.root)
 
     def numbers(self, name: str, value: Any, noise: Any) -> tuple[Floats, Floats]:
         """What was seen, and a root of the covariance of its errors."""
