@@ -34,7 +34,7 @@ def goodness_of_fit(fit: Fit, rows: Rows) -> float:
     at, nudges = fit.distribution, fit.estimator.neighbours(fit.distribution)
     if nudges is None:
         return math.nan
-    step = 1.0 if at.discrete else _rounding(rows, at)
+    step = 1.0 if at.discrete else _rounding(rows)
 
     def terms(block: Block) -> Floats:
         """(polynomials and then scores, rows)."""
@@ -73,11 +73,9 @@ def goodness_of_fit(fit: Fit, rows: Rows) -> float:
 def _p_value(totals: Floats, spread: Floats, weight: float) -> float:
     scales = np.sqrt(np.r_[np.full(_DEGREES, weight), spread.diagonal()[_DEGREES:] + 1e-300])
     totals, spread = totals / scales, spread / scales / scales[:, None]
-    own, cross, scores = (
-        spread[:_DEGREES, :_DEGREES],
-        spread[_DEGREES:, :_DEGREES],
-        spread[_DEGREES:, _DEGREES:],
-    )
+    own = spread[:_DEGREES, :_DEGREES]
+    cross = spread[_DEGREES:, :_DEGREES]
+    scores = spread[_DEGREES:, _DEGREES:]
     slopes = np.linalg.pinv(scores, rcond=1e-8, hermitian=True) @ cross
     variances, directions = np.linalg.eigh(own - cross.T @ slopes)
     kept = variances > 0.05  # the others are all but fixed by the fit
@@ -100,7 +98,7 @@ def _averages(ends: Floats) -> Floats:
     )
 
 
-def _rounding(rows: Rows, at: Any) -> float:
+def _rounding(rows: Rows) -> float:
     """The step to which the values were rounded, judged from their ties, or else 0."""
     values = _first_values(rows)
     distinct = np.unique(values)

@@ -11,7 +11,7 @@ from likely.arrays import Seed
 from likely.core import questions
 from likely.core.answers import Answers, Columns, gathered
 from likely.core.estimator import Fit
-from likely.core.predictor import by_name, is_soft
+from likely.core.predictor import is_soft
 from likely.core.schema import Schema
 from likely.data.block import Block, joined
 from likely.data.cells.labels import Vocabulary
@@ -118,9 +118,6 @@ class Asking:
             return self.predictor.draw(min(size, n - first), evidence, quick)
 
         return gathered(ordered_map(drawn, range(0, n, size)), n)
-
-    def named_evidence(self, given: Mapping[Any, Any]) -> dict[Any, Any]:
-        return by_name(self.evidence(given), self._fit.distribution)
 
     def evidence(self, given: Mapping[Any, Any]) -> dict[int, Any]:
         """Values by position, with names and labels matched as they are in data."""

@@ -10,8 +10,10 @@ import numpy as np
 
 from likely.core.asking import Asking
 from likely.core.estimator import Fit
+from likely.core.predictor import by_name
 from likely.core.schema import Schema
-from likely.errors import DataError, printable
+from likely.errors import DataError
+from likely.outlines import as_text
 
 _SAMPLED_AT_ONCE = 2**17
 
@@ -43,15 +45,15 @@ class Commands:
         distribution = self._fit.distribution
         if not hasattr(distribution, "condition"):
             raise DataError("--given needs a model of several columns.")
-        evidence = Asking(self._schema, self._fit).named_evidence(given)
-        return {"distribution": distribution.condition(evidence)}
+        evidence = Asking(self._schema, self._fit).evidence(given)
+        return {"distribution": distribution.condition(by_name(evidence, distribution))}
 
     def print_expected(self, given: Mapping[Any, Any], typed: str) -> None:
-        from likely.core.summary import described
+        from likely.distributions.describing import by_variable
 
         rest = self.expected(given)["distribution"]
         names = rest.names or [name for name in self._schema.names if name not in given]
-        print(printable(f"Given {typed}:"), "", *described(rest, names, apart=False), sep="\n")
+        print(as_text([f"Given {typed}:", "", *by_variable(rest, names, apart=False)]))
 
     def write_sample(
         self, n: int, given: Mapping[Any, Any], rng: np.random.Generator, path: Path | None

@@ -13,7 +13,7 @@ from likely.distributions.composite.mixture import Mixture
 from likely.distributions.describing import MOST_ROWS, by_variable
 from likely.distributions.joint import Joint
 from likely.errors import DataError
-from likely.outlines import Outline, Sheet, as_text, counted
+from likely.outlines import Outline, Sheet, counted
 
 _METHODS = {
     "ml": "maximum likelihood",
@@ -102,11 +102,6 @@ def _ratios(
         with np.errstate(over="ignore"):
             table = [[name, *(f"{np.exp(columns[c][name]):.4g}" for c in shown)] for name in names]
         yield from ("", Sheet([["", kind, *shown[1:]], *table], meaning=_RATIOS))
-
-
-def described(distribution: Any, names: Sequence[str], apart: bool = True) -> list[str]:
-    """The lines of a table with a row for each variable."""
-    return as_text(by_variable(distribution, names, apart=apart)).splitlines()
 
 
 def figures(fit: Fit) -> str:

@@ -102,10 +102,8 @@ def _compared(name: str, prior: Any, posterior: Any, estimate: Any, ax: Any) -> 
     span = span_of([draws], None, linear=True)
     if prior is not None:  # it gets room too, unless that would make a needle of the posterior
         of_prior = span_of([earlier := prior.sample(4000, 0)], None, linear=True)
-        width, both = (
-            span.high - span.low,
-            max(of_prior.high, span.high) - min(of_prior.low, span.low),
-        )
+        width = span.high - span.low
+        both = max(of_prior.high, span.high) - min(of_prior.low, span.low)
         reach = 2 * width if known and both > 8 * width else np.inf
         span = Span(
             max(min(of_prior.low, span.low), span.low - reach),

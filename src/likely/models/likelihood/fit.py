@@ -159,10 +159,8 @@ class HeldFit(LikelihoodFit):
     def checks(self) -> Verdicts:
         estimator, space, layout = self.estimator, self.space, layout_of(self.held)
         estimator.reported(self.values)  # every parameter is either fixed or has values
-        usual, draws = (
-            space.values(space.draw(1, np.random.default_rng(0))),
-            draw_count(self.values),
-        )
+        usual = space.values(space.draw(1, np.random.default_rng(0)))
+        draws = draw_count(self.values)
         summed = isinstance(self.held, Block) or estimator.could_give(self.held.summary, self.width)
         coded = {name: labels for name, labels in space.labels.items() if usual[name].ndim == 1}
         return {

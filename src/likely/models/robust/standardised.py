@@ -62,10 +62,8 @@ class StandardisedRows:
         cells = self.cells if cells is None else cells
 
         def of_piece(rows: slice) -> Floats:
-            weights, sums = (
-                row_weights[:, rows],
-                np.zeros((len(row_weights), self.width + 1, self.width)),
-            )
+            weights = row_weights[:, rows]
+            sums = np.zeros((len(row_weights), self.width + 1, self.width))
             padded = np.zeros((len(weights), room_for(weights.shape[1])))
             padded[:, : weights.shape[1]] = weights
             gaussian_sums(cells[rows], padded, padded, stack.means, stack.precisions, sums)

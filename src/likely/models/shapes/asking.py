@@ -74,12 +74,10 @@ class ShapeAsking:
         return found._replace(landmarks=fitted.landmarks, faces=faces)
 
     def score(self, data: Any, level: float, side: Columns) -> ShapeRows:
-        found, fitted, level, noise = (
-            self.read(data),
-            self._fitted,
-            checked_level(level),
-            _noise(side),
-        )
+        found = self.read(data)
+        fitted = self._fitted
+        level = checked_level(level)
+        noise = _noise(side)
         logs, tails = np.empty((2, len(found.names)))
         reasons, expected = np.full((2, len(logs)), None)
         each, pattern = list(found.each()), None
@@ -87,11 +85,9 @@ class ShapeAsking:
         for row in sorted(range(len(each)), key=lambda row: each[row][0].tobytes()):
             at, points, name = each[row]
             if at.tobytes() != pattern:
-                pattern, placer, yardstick = (
-                    at.tobytes(),
-                    Placer(*fitted._at(at), fitted.scale),
-                    None,
-                )
+                pattern = at.tobytes()
+                placer = Placer(*fitted._at(at), fitted.scale)
+                yardstick = None
             fit = placer.place(points, _errors(noise, points), name)
             seen = fit.observation.measured(fit.points)
             warn_unsettled(fit, name)
@@ -101,10 +97,8 @@ class ShapeAsking:
                 tails[row] = yardstick.tail(points, noise)
             if tails[row] < level:
                 odd = fit.observation.oddest(fit.points, seen)
-                reasons[row], expected[row] = (
-                    fitted._names[at[odd]],
-                    self._put(odd, *each[row], noise),
-                )
+                reasons[row] = fitted._names[at[odd]]
+                expected[row] = self._put(odd, *each[row], noise)
         table = {"shape": as_column(found.names), "log_density": logs, "tail_probability": tails}
         table |= {"outlier": tails < level, "reason": reasons, "expected": expected}
         return ShapeRows(table, "xyz"[: fitted.mean.shape[1]])

@@ -111,10 +111,8 @@ def _regressed(
     misses = (target - fitted) / np.maximum(1 - leverage, 1e-9)[:, :, None]
     count = int((misses**2).sum(axis=(1, 2)).argmin())
     slopes = np.linalg.lstsq(design[:, : count + 1], target)[0]
-    root, errors = (
-        np.zeros((found.scores.shape[1], len(centre))),
-        np.zeros((len(known), len(centre))),
-    )
+    root = np.zeros((found.scores.shape[1], len(centre)))
+    errors = np.zeros((len(known), len(centre)))
     root[:count], errors[known] = slopes[1:], misses[count]
     return (
         ShapeAttribute(centre + slopes[0], root, labels),

@@ -83,10 +83,8 @@ class ShapesFit(Fit):
     @property
     def free_parameters(self) -> float:
         fitted = self.distribution
-        free, rank = (
-            fitted.mean.size - freedoms(fitted.mean.shape[1], fitted.scale),
-            len(fitted.modes),
-        )
+        free = fitted.mean.size - freedoms(fitted.mean.shape[1], fitted.scale)
+        rank = len(fitted.modes)
         return free * (rank + 1) - rank * (rank - 1) / 2 + 1
 
     @property

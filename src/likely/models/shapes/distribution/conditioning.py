@@ -111,10 +111,8 @@ def _averaged(
     _, strengths, axes = np.linalg.svd(swings, full_matrices=False)
     swings = (strengths[:, None] * axes)[strengths > 0.02 * strengths[0]]
     linears = np.r_[usual[None], swings.reshape(-1, size, size)]
-    rows, coefficients = (
-        _rows(at, len(prior.mean)),
-        np.c_[np.ones(len(weights)), poses.coefficients],
-    )
+    rows = _rows(at, len(prior.mean))
+    coefficients = np.c_[np.ones(len(weights)), poses.coefficients]
 
     def parts_at(where: Any) -> Floats:
         return np.r_[prior.mean[where][None], prior._root_at(where)]
