@@ -1,7 +1,5 @@
 """The public names. The package reads this list to load each one on first use."""
 
-from likely.distributions.composite.hurdle import Hurdle as Hurdle
-from likely.models.hurdle.family import hurdle as hurdle
 from likely.api.comparing.drift import compare as compare
 from likely.api.comparing.matching import match as match
 from likely.api.fitting import fit as fit
@@ -14,6 +12,7 @@ from likely.data.batches import batches as batches
 from likely.data.censored import censored as censored
 from likely.data.reading import read as read
 from likely.distributions.base import Distribution as Distribution
+from likely.distributions.composite.hurdle import Hurdle as Hurdle
 from likely.distributions.composite.mixture import Mixture as Mixture
 from likely.distributions.composite.product import Product as Product
 from likely.distributions.composite.transformed import Transformed as Transformed
@@ -74,6 +73,7 @@ from likely.errors import DataWarning as DataWarning
 from likely.inference.optimisation.stochastic import robbins_monro as robbins_monro
 from likely.models.density.histogram import histogram as histogram
 from likely.models.density.kernel_density import kernel_density as kernel_density
+from likely.models.hurdle.family import hurdle as hurdle
 from likely.models.labels.categorical import categorical as categorical
 from likely.models.labels.multinomial import multinomial as multinomial
 from likely.models.likelihood.custom import custom as custom

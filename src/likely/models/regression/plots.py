@@ -14,6 +14,7 @@ from likely.distributions.scalar.student_t import StudentT
 from likely.models.regression.averaged import AveragedLine, AveragedPredictor
 from likely.models.regression.line import Line
 from likely.models.regression.predictor import LinePredictor
+from likely.models.regression.terms import Terms
 from likely.plots.canvas import BLUE, GREY, Key, Panel, name_axes, name_ticks, remark, whole_ticks
 from likely.plots.columns import commonest, label_proportions, quantile_panel
 from likely.plots.drawing import Drawing
@@ -21,8 +22,8 @@ from likely.plots.pairs import dots, outliers, rings
 from likely.plots.spans import Span, span_around
 from likely.summaries.ordered import ordered
 
-_LEVEL, _DOTS, _BAND_COLOUR = 0.9, 2500, "#d3e6f2"
-_LINE, _BAND = Key("prediction", BLUE), Key(f"{_LEVEL:.0%} of new rows", _BAND_COLOUR, "area")
+LEVEL, DOTS, _BAND_COLOUR = 0.9, 2500, "#d3e6f2"
+LINE, BAND = Key("prediction", BLUE), Key(f"{LEVEL:.0%} of new rows", _BAND_COLOUR, "area")
 
 
 class Lines(Drawing):
@@ -69,17 +70,9 @@ class Lines(Drawing):
         """Few enough rows to draw, or without data, some that the model makes up."""
         rng = np.random.default_rng(0)
         if self.rows is not None and len(rows := self.rows.take(self._whole(self.rows))):
-            return subsample(rows, _DOTS, rng)
+            return subsample(rows, DOTS, rng)
         cells = self.predictor.with_predictors(np.full((1000, len(self.names)), np.nan), rng)
         return Block(cells, labels=self.terms.labels)
-
-    @cached_property
-    def _usual(self) -> Floats:
-        rows = self._examples
-        usual = np.median(rows.cells, axis=0)
-        for at, labels in self.terms.labels.items():
-            usual[at] = label_proportions(rows.cells[:, at], rows.row_weights, len(labels)).argmax()
-        return usual
 
     def _whole(self, rows: Block) -> Any:
         return ~np.isnan(rows.cells).any(axis=1)
@@ -88,7 +81,7 @@ class Lines(Drawing):
         """The centre, and the lower and upper end."""
         block = Block(cells, labels=self._examples.labels)
         target = self.predictor.conditional(block, self.target)
-        return np.array([target.mean(), *target.interval(_LEVEL)])
+        return np.array([target.mean(), *target.interval(LEVEL)])
 
     def _residuals(self, rows: Block) -> Floats:
         residuals = self.predictor.line.targets(
@@ -97,29 +90,18 @@ class Lines(Drawing):
         return np.where(self._whole(rows), residuals.residual, np.nan)
 
     def _varied(self, at: int, values: Any) -> Floats:
-        cells = np.tile(self._usual, (len(values), 1))
+        cells = np.tile(usual_row(self._examples, self.terms), (len(values), 1))
         cells[:, at] = values
         return cells
 
     def _along(self, at: int, ax: Any) -> Iterator[Key]:
         examples, labels = self._examples, self.terms.labels.get(at)
+        across, x, shown = positions_along(ax, examples, at, labels, bool(self.rows))
+        band = self._predicted(self._varied(at, shown))
+        (draw_bars if labels else draw_band)(ax, x, band)
         if labels:
-            shown = commonest(
-                label_proportions(examples.cells[:, at], examples.row_weights, len(labels))
-            )
-            across, x = Span(-0.6, len(shown) - 0.4), np.arange(float(len(shown)))
-            centre, low, high = band = self._predicted(self._varied(at, shown))
-            ax.bar(x, high - low, 0.7, low, color=_BAND_COLOUR)
-            ax.hlines(centre, x - 0.35, x + 0.35, color=BLUE, linewidth=1.8, zorder=3)
             places = np.full(len(labels), np.nan)
             places[shown] = x
-        else:
-            own = examples.cells[:, at]
-            if not (own % 1).any():
-                whole_ticks(ax.xaxis)
-            across = span_around(own if self.rows else np.quantile(own, [0.025, 0.975]))
-            band = self._predicted(self._varied(at, x := across.grid(60)))
-            _band(ax, x, band)
 
         def points(rows: Block) -> tuple[Floats, Floats]:
             """Each row's target, less what its other predictors add."""
@@ -147,11 +129,11 @@ class Lines(Drawing):
         band = (
             across.grid(2) + np.median([centre - centre, low - centre, high - centre], 1)[:, None]
         )
-        _band(ax, across.grid(2), band)
+        draw_band(ax, across.grid(2), band)
         yield from self._finish(ax, points, across, band, "prediction")
 
     def _finish(self, ax: Any, points: Any, across: Span, band: Floats, name: str) -> Iterator[Key]:
-        yield from (_LINE, _BAND)
+        yield from (LINE, BAND)
         heights = band.ravel()
         if self.rows is not None:
             x, y = points(self._examples)
@@ -166,6 +148,34 @@ class Lines(Drawing):
         name_axes(ax, name, self.names[self.target])
 
 
-def _band(ax: Any, x: Floats, band: Floats) -> None:
+def draw_band(ax: Any, x: Floats, band: Floats) -> None:
     ax.fill_between(x, *band[1:], color=_BAND_COLOUR, linewidth=0)
     ax.plot(x, band[0], color=BLUE, linewidth=1.8)
+
+
+def draw_bars(ax: Any, x: Floats, band: Floats) -> None:
+    centre, low, high = band
+    ax.bar(x, high - low, 0.7, low, color=_BAND_COLOUR)
+    ax.hlines(centre, x - 0.35, x + 0.35, color=BLUE, linewidth=1.8, zorder=3)
+
+
+def usual_row(rows: Block, terms: Terms) -> Floats:
+    """The median of each number, and the commonest of each label."""
+    usual = np.median(rows.cells, axis=0)
+    for at, labels in terms.labels.items():
+        usual[at] = label_proportions(rows.cells[:, at], rows.row_weights, len(labels)).argmax()
+    return usual
+
+
+def positions_along(
+    ax: Any, rows: Block, at: int, labels: Sequence[Any] | None, real: bool
+) -> tuple[Span, Floats, Any]:
+    """A predictor's span, places across it, and its cell at each. `real` rows are all shown."""
+    own = rows.cells[:, at]
+    if labels:
+        shown = commonest(label_proportions(own, rows.row_weights, len(labels)))
+        return Span(-0.6, len(shown) - 0.4), np.arange(float(len(shown))), shown
+    if not (own % 1).any():
+        whole_ticks(ax.xaxis)
+    across = span_around(own if real else np.quantile(own, [0.025, 0.975]))
+    return across, across.grid(60), across.grid(60)

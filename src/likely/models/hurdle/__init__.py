@@ -1,0 +1,1 @@
+"""Exact zeros, and another family for the rest."""
