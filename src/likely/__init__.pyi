@@ -1,5 +1,7 @@
 """The public names. The package reads this list to load each one on first use."""
 
+from likely.api.combining import Combined as Combined
+from likely.api.combining import combine as combine
 from likely.api.comparing.drift import compare as compare
 from likely.api.comparing.matching import match as match
 from likely.api.fitting import fit as fit

@@ -69,7 +69,15 @@ def test_the_reference_has_every_command_and_estimator():
 
 def test_the_reference_has_every_member():
     missing = []
-    for name in ["Model", "Ranking", "Distribution", "Univariate", "Joint", *lk.DISTRIBUTIONS]:
+    for name in [
+        "Model",
+        "Ranking",
+        "Combined",
+        "Distribution",
+        "Univariate",
+        "Joint",
+        *lk.DISTRIBUTIONS,
+    ]:
         kind = getattr(lk, name)
         known = {m for kinds, own in SECTIONS.items() if issubclass(kind, kinds) for m in own}
         known |= set(re.findall(r"\w+", listed(NAMES)[name]))

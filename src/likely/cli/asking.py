@@ -9,6 +9,8 @@ import likely
 from likely.cli import options, parsing
 from likely.cli.sparing import spare, spare_unless_copied
 
+_DRAWS = "Write M drawn imputations in turn, numbered in a column 'imputation'."
+
 
 @options.reads_data
 def score(
@@ -61,12 +63,20 @@ def impute(
     output: options.Output = None,
     noise: options.Noise = None,
     draw: Annotated[bool, typer.Option("--draw", help="Draw at random, not the expected.")] = False,
+    draws: Annotated[int | None, typer.Option(min=1, metavar="M", help=_DRAWS)] = None,
     seed: options.Seed = None,
     **reading: Any,
 ) -> None:
     """Fill the empty cells."""
+    from likely.distributions.base import generator
+
+    if draws:
+        spare(output, data)
     loaded, table, side = _opened(model, data, output, noise, reading, fills=True)
-    loaded._asking.impute(table, draw, seed, side).write_filled(output)
+    if draws:
+        loaded._commands.write_imputations(table, draws, side, generator(seed), output)
+    else:
+        loaded._asking.impute(table, draw, seed, side).write_filled(output)
 
 
 def _opened(

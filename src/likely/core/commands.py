@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from likely.core.answers import Columns
 from likely.core.asking import Asking
 from likely.core.estimator import Fit
 from likely.core.predictor import by_name
 from likely.core.schema import Schema
+from likely.data.table import open_table
 from likely.errors import DataError
 from likely.outlines import as_text
 
@@ -54,6 +56,16 @@ class Commands:
         rest = self.expected(given)["distribution"]
         names = rest.names or [name for name in self._schema.names if name not in given]
         print(as_text([f"Given {typed}:", "", *by_variable(rest, names, apart=False)]))
+
+    def write_imputations(
+        self, data: Any, count: int, side: Columns, rng: np.random.Generator, path: Path | None
+    ) -> None:
+        """The rows `count` times over, each time filled by a new draw."""
+        from likely.data.writers.writing import write_imputations
+
+        asking, table = Asking(self._schema, self._fit), open_table(data)
+        draws = (asking.impute(table, True, rng, side).chunks for _ in range(count))
+        write_imputations(table, draws, path)
 
     def write_sample(
         self, n: int, given: Mapping[Any, Any], rng: np.random.Generator, path: Path | None

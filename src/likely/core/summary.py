@@ -9,6 +9,7 @@ import numpy as np
 from likely.core.estimator import Fit
 from likely.core.family import Family
 from likely.core.schema import Schema
+from likely.core.uncertainty import Intervals
 from likely.distributions.composite.mixture import Mixture
 from likely.distributions.describing import MOST_ROWS, by_variable
 from likely.distributions.joint import Joint
@@ -69,27 +70,39 @@ def body(schema: Schema, fit: Fit) -> Iterator[str | Sheet]:
     if not fit.lists_parameters and isinstance(fit.distribution, Mixture | Joint):
         yield from by_variable(fit.distribution, schema.names, fit.clusters is not None)
         return
-    columns = {"estimate": fit.parameters}
     try:
-        low, high = zip(*fit.uncertainty.intervals(0.95).values(), strict=True)
-        columns["std. error"] = fit.uncertainty.standard_errors()
-        columns["2.5%"], columns["97.5%"] = (
-            dict(zip(fit.parameters, e, strict=True)) for e in (low, high)
-        )
+        intervals = fit.uncertainty.intervals(0.95)
+        columns = with_errors(fit.parameters, fit.uncertainty.standard_errors(), intervals)
     except DataError:
-        pass
+        columns = {"estimate": fit.parameters}
+    yield from estimates(columns, fit.estimator.ratios) or by_variable(
+        fit.distribution, schema.names
+    )
+
+
+def with_errors(
+    parameters: Mapping[str, Any], errors: Mapping[str, Any], intervals: Intervals
+) -> dict[str, Mapping[str, Any]]:
+    """The columns of a table of estimates. The intervals are of 95%."""
+    low, high = (
+        dict(zip(parameters, ends, strict=True)) for ends in zip(*intervals.values(), strict=True)
+    )
+    return {"estimate": parameters, "std. error": errors, "2.5%": low, "97.5%": high}
+
+
+def estimates(columns: Mapping[str, Mapping[str, Any]], ratios: Mapping[str, str]) -> Outline:
+    """A table with a row for each parameter, if there are any, and then those of the ratios."""
     flat = [dict(_entries(values)) for values in columns.values()]
     table = [
         [name, *(format(column[name], ".6g" * isinstance(column[name], Real)) for column in flat)]
         for name in list(flat[0])[:MOST_ROWS]
     ]
-    if table:
-        yield Sheet([["", *columns], *table], meaning=_ESTIMATES * (len(columns) > 1))
-    else:
-        yield from by_variable(fit.distribution, schema.names)
+    if not table:
+        return []
+    lines: Outline = [Sheet([["", *columns], *table], meaning=_ESTIMATES * (len(columns) > 1))]
     if len(flat[0]) > MOST_ROWS:
-        yield f"and {len(flat[0]) - MOST_ROWS:,} more"
-    yield from _ratios(fit.estimator.ratios, columns)
+        lines.append(f"and {len(flat[0]) - MOST_ROWS:,} more")
+    return [*lines, *_ratios(ratios, columns)]
 
 
 def _ratios(

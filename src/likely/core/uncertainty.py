@@ -26,6 +26,11 @@ Intervals = dict[str, tuple[Any, Any]]
 
 
 class Uncertainty(ABC):
+    @property
+    def residual_df(self) -> float | None:
+        """The degrees of freedom of its intervals, if they are Student's."""
+        return None
+
     @abstractmethod
     def standard_errors(self) -> dict[str, Any]: ...
 

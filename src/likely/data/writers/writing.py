@@ -63,12 +63,30 @@ def write_answers(
     and `more` may give some columns of rows to add at the end.
     """
     source = table.source
-    pages = _answered(source, _Queue(iter(answers)), fill)
+    pages: Iterator[Page] = (page for _, page in _answered(source, _Queue(iter(answers)), fill))
     if more:
         blank = np.full(_length(more), None)
         added = Page(source.names, source.headings, [more.get(n, blank) for n in source.names])
         pages = itertools.chain(pages, [added])
     _write(pages, target, source)
+
+
+def write_imputations(
+    table: Table, draws: Iterable[Iterable[dict[str, Array]]], target: Target
+) -> None:
+    """Write the table once for each of `draws`, filled by it, and numbered in a last column."""
+    source = table.source
+    name = _unused("imputation", source.names)
+    pages = (
+        _with_column(page, name, np.full(rows, number))
+        for number, fills in enumerate(draws, 1)
+        for rows, page in _answered(source, _Queue(iter(fills)), True)
+    )
+    _write(pages, target, source)
+
+
+def _with_column(page: Page, name: str, cells: Array) -> Page:
+    return Page([*page.names, name], [*page.headings, name], [*page.columns, cells])
 
 
 class _Queue:
@@ -96,7 +114,8 @@ def _length(chunk: dict[str, Array]) -> int:
     return len(next(iter(chunk.values()), ()))
 
 
-def _answered(source: Source, queue: _Queue, fill: bool) -> Iterator[Page]:
+def _answered(source: Source, queue: _Queue, fill: bool) -> Iterator[tuple[int, Page]]:
+    """Each page, after its number of rows."""
     changed = DataError("The data changed while it was being read. Run it again.")
     for rows, columns in _short(source.stored()):
         answers = queue.take(max(rows, 1))
@@ -110,7 +129,7 @@ def _answered(source: Source, queue: _Queue, fill: bool) -> Iterator[Page]:
             else:
                 names.append(_unused(name, names))
                 cells.append(values)
-        yield Page(names, [*source.headings, *names[len(source.names) :]], cells)
+        yield rows, Page(names, [*source.headings, *names[len(source.names) :]], cells)
     if _length(queue.take(1)):
         raise changed
 

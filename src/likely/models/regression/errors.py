@@ -43,6 +43,10 @@ class LineErrors(Curvature):
     line: Line
     errors: Errors
 
+    @property
+    def residual_df(self) -> float | None:
+        return self.errors.df if self.errors.df < math.inf else None
+
     def directions(self) -> Floats:
         return scipy.linalg.block_diag(self.errors.moves, self.errors.noise)
 

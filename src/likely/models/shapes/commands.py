@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats
+from likely.core.answers import Columns
 from likely.core.commands import Commands, label_in, number_in
+from likely.errors import DataError
 from likely.models.shapes.asking import ShapeAsking
 from likely.models.shapes.fit import ShapesFit
 
@@ -33,6 +35,13 @@ class ShapeCommands(Commands):
 
     def print_expected(self, given: Mapping[Any, Any], typed: str) -> None:
         self._write(self.expected(given)["mean"], None)
+
+    def write_imputations(
+        self, data: Any, count: int, side: Columns, rng: np.random.Generator, path: Path | None
+    ) -> None:
+        raise DataError(
+            "--draws is for tables. For shapes, use --draw with another --seed each time."
+        )
 
     def write_sample(
         self, n: int, given: Mapping[Any, Any], rng: np.random.Generator, path: Path | None
