@@ -12,7 +12,7 @@ from benchmarks.timing import Row, timed
 ROWS, COLUMNS = 100_000, 10
 # It prints the least of a few times, and then the answer.
 SCRIPT = """
-suppressMessages({{library(robustbase); library(MASS)}})
+suppressMessages(library({package}))
 cells <- matrix(readBin("{path}", "double", {rows} * {width}), ncol = {width}, byrow = TRUE)
 X <- cells[, -{width}]; y <- cells[, {width}]; times <- NULL
 while (length(times) < 5 && sum(times) < 2) {{
@@ -22,12 +22,17 @@ cat(sprintf("%.17g", c(min(times), {answer})))
 """
 
 
-def in_r(cells, call, answer):
+def in_r(cells, call, answer, package="robustbase"):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "cells"
         cells.tofile(path)
         script = SCRIPT.format(
-            path=path, rows=len(cells), width=cells.shape[1], call=call, answer=answer
+            path=path,
+            rows=len(cells),
+            width=cells.shape[1],
+            call=call,
+            answer=answer,
+            package=package,
         )
         done = subprocess.run(["Rscript", "-e", script], capture_output=True, text=True, check=True)
     seconds, *values = map(float, done.stdout.split())
@@ -52,10 +57,10 @@ def mcd(rng):
     return Row("reweighted MCD, 100,000 × 10", seconds, {"covMcd": theirs}, 2)
 
 
-def line(cells, loss, call, objective, target):
+def line(cells, loss, call, objective, target, package):
     """Ours must be near R's line, and no worse by `objective(sizes)`."""
     seconds, model = timed(lambda: lk.fit(cells, lk.regression(COLUMNS, loss=loss)))
-    theirs, answer = in_r(cells, call, "coef(m), m$s" + "cale" * (loss == "tukey"))
+    theirs, answer = in_r(cells, call, "coef(m), m$s" + "cale" * (loss == "tukey"), package)
     ours = np.array(list(model.parameters.values()))
     mine, peers = (
         objective(abs(cells[:, -1] - line[0] - cells[:, :-1] @ line[1:-1]) / ours[-1])
@@ -80,5 +85,5 @@ def rows():
     x = rng.normal(size=(ROWS, COLUMNS))
     y = 1 + x @ rng.normal(size=COLUMNS) + rng.normal(size=ROWS) + 20 * (rng.random(ROWS) < 0.1)
     cells = np.column_stack([x, y])
-    yield line(cells, "tukey", "lmrob(y ~ X)", biweight_loss, 5)
-    yield line(cells, "huber", "rlm(cbind(1, X), y)", huber_loss, 8)
+    yield line(cells, "tukey", "lmrob(y ~ X)", biweight_loss, 5, "robustbase")
+    yield line(cells, "huber", "rlm(cbind(1, X), y)", huber_loss, 8, "MASS")

@@ -1,7 +1,8 @@
 """Which family suits a column best, and whether any does."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
@@ -25,8 +26,12 @@ from likely.outlines import Outline, Sheet, as_html, as_text
 
 _POOR = 0.01
 _ZEROS = (
-    "There are zeros: {:,} of the {:,} values. They rule out {} and {}. "
-    "If zero is a case of its own, rank the other values alone."
+    "There are zeros: {:,} of the {:,} values. They rule out {} and {}. Those are tried in a "
+    "hurdle, for which 0 is a case of its own."
+)
+_ROUNDED = (
+    "A density gives no probability to exactly 0. To rank it beside a hurdle, its bic and aic "
+    "take each 0 as a value below {:.4g}, the least of the others."
 )
 
 
@@ -39,14 +44,18 @@ class Ranking(Sequence[Model]):
         notes: why any family was left out, and a word if none fits.
     """
 
-    def __init__(self, models: list[Model], p_values: list[float], notes: list[str]) -> None:
+    def __init__(
+        self, models: list[Model], p_values: list[float], notes: list[str], penalties: list[float]
+    ) -> None:
         self._models = models
-        bic = np.array([model.bic for model in models])
+        bic = np.add([model.bic for model in models], penalties)
         weight = np.exp((bic.min() - bic) / 2)
         self.table = {
             "family": np.array([repr(m.family).removesuffix("()") for m in models], dtype=object),
             "bic": bic,
-            "aic": np.array([2 * (m._fit.free_parameters - m.log_likelihood) for m in models]),
+            "aic": np.add(
+                [2 * (m._fit.free_parameters - m.log_likelihood) for m in models], penalties
+            ),
             "weight": weight / weight.sum(),
             "p_value": np.array(p_values),
         }
@@ -84,7 +93,7 @@ def rank(
 
     Without `families`, counts get the families of counts, and other numbers get the densities.
     Whole numbers that no family of counts fits, or that vary far less than counts do, are taken
-    for rounded measurements.
+    for rounded measurements. Where there are zeros, hurdles are tried too.
 
     >>> rank([0, 1, 1, 2, 2, 2, 3, 3, 4, 6]).table["family"][0]
     'poisson'
@@ -97,14 +106,19 @@ def rank(
     if len(names) > 1:
         raise DataError(f"rank takes one column, but there are {len(names)}. Choose with columns=.")
     rows = table.rows(names, weights=weights)
-    others, negatives, zeros, values = fold(rows, _counted, COLUMN_BLOCK).values.tolist()
+    others, negatives, zeros, values, large = fold(rows, _counted, COLUMN_BLOCK).values.tolist()
 
     def among(kind: str) -> Ranking:
-        ranking = _ranked(table, _candidates(kind), names, weights)
-        if kind == "density" and zeros and not (negatives or rows.censored):
-            column = ChosenColumns(table, names, weights)
-            *first, last = (f.name for f in _candidates(kind) if _refuses_zero(f, column))
-            ranking.notes.insert(0, _ZEROS.format(zeros, values, ", ".join(first), last))
+        families, column = _candidates(kind), ChosenColumns(table, names, weights)
+        if not zeros or negatives or rows.censored:
+            return _ranked(table, families, names, weights)
+        if kind == "mass":
+            rests = [likely.poisson(), likely.negative_binomial()] * bool(large)
+            return _ranked(table, [*families, *map(likely.hurdle, rests)], names, weights)
+        positive = [family for family in families if _refuses_zero(family, column)]
+        ranking = _ranked(table, [*families, *map(likely.hurdle, positive)], names, weights)
+        *first, last = (family.name for family in positive)
+        ranking.notes.insert(0, _ZEROS.format(zeros, values, ", ".join(first), last))
         return ranking
 
     if rows.censored or others:
@@ -134,10 +148,25 @@ def _refuses_zero(family: Family, column: ChosenColumns) -> bool:
 
 
 def _counted(block: Block) -> Sums:
-    """How many cells are not counts, are negative, are zero, and are filled."""
+    """How many cells are not counts, are negative, are zero, are filled, and are above 1."""
     cells = block.cells
-    kinds = not_counts(cells), cells < 0, cells == 0, cells == cells
+    kinds = not_counts(cells), cells < 0, cells == 0, cells == cells, cells > 1
     return Sums(np.array([np.count_nonzero(kind) for kind in kinds]))
+
+
+class _Zeros(NamedTuple):
+    """Their weight, and the least size of any other value."""
+
+    weight: float
+    least: float
+
+    @classmethod
+    def of(cls, block: Block) -> "_Zeros":
+        sizes = abs(block.cells[:, 0])
+        return cls(block.row_weights[sizes == 0].sum(), sizes[sizes > 0].min(initial=np.inf))
+
+    def merge(self, other: "_Zeros") -> "_Zeros":
+        return _Zeros(self.weight + other.weight, min(self.least, other.least))
 
 
 def _sound(model: Model) -> Model:
@@ -172,16 +201,22 @@ def _ranked(
         )
     if len(models[0].columns) > 1 or not isinstance(fitted[0], Univariate):
         raise DataError("rank takes one column of numbers. Choose it with columns=.")
-    models.sort(key=lambda model: model.bic)
+    notes, penalties = [], dict.fromkeys(models, 0.0)
+    densities = [model for model in models if model.distribution._log_at(0.0) == -np.inf]
+    if not fitted[0].discrete and 0 < len(densities) < len(models):
+        zeros = fold(table.rows(models[0].columns, weights=weights), _Zeros.of, COLUMN_BLOCK)
+        penalties |= dict.fromkeys(densities, -2 * zeros.weight * math.log(zeros.least))
+        notes.append(_ROUNDED.format(zeros.least))
+    models.sort(key=lambda model: model.bic + penalties[model])
     p_values = [
         goodness_of_fit(
             model._fit, table.rows(model.columns, weights=weights, side=model.family.side)
         )
         for model in models
     ]
-    notes = [
-        f"Left out {family.name}: {error}"
+    notes += [
+        f"Left out {repr(family).removesuffix('()')}: {error}"
         for family, error in refusals.items()
         if not (quiet and isinstance(error, SupportError))
     ]
-    return Ranking(models, p_values, notes)
+    return Ranking(models, p_values, notes, [penalties[model] for model in models])

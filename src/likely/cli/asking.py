@@ -8,6 +8,7 @@ import typer
 import likely
 from likely.cli import options, parsing
 from likely.cli.sparing import spare, spare_unless_copied
+from likely.core.commands import number_in
 
 _DRAWS = "Write M drawn imputations in turn, numbered in a column 'imputation'."
 
@@ -49,10 +50,14 @@ def predict(
     noise: options.Noise = None,
     level: Annotated[float, typer.Option(help="The probability inside the interval.")] = 0.9,
     probabilities: options.Probabilities = False,
+    after: Annotated[
+        str | None, typer.Option(help="The time survived so far: a number or a column.")
+    ] = None,
     **reading: Any,
 ) -> None:
     """Predict one column from each row's other cells."""
     loaded, table, side = _opened(model, data, output, noise, reading)
+    side |= {} if after is None else {"after": number_in(after)}
     loaded._asking.predict(table, column, level, probabilities, side).write(output)
 
 

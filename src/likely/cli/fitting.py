@@ -25,6 +25,11 @@ def _text(description: str, panel: str | None = None) -> Any:
     return typer.Option(help=description, rich_help_panel=panel)
 
 
+Upper = Annotated[str | None, _text("The column of upper bounds.", "Censoring")]
+Observed = Annotated[str | None, _text("The column of event flags.", "Censoring")]
+Truncation = Annotated[str | None, _text("A number or a column.", "Censoring")]
+
+
 @options.reads_data
 def fit(
     context: typer.Context,
@@ -48,8 +53,8 @@ def fit(
     bandwidth: Annotated[str | None, _text("A kernel density's.", "Family")] = None,
     unbiased: Annotated[bool, _text("Divide a normal's scatter by n - 1.", "Family")] = False,
     trials: Annotated[str | None, _text("A binomial's: a number or a column.", "Family")] = None,
-    exposure: Annotated[str | None, _text("A Poisson's: a number or a column.", "Family")] = None,
-    target: Annotated[str | None, _text("Fit a regression of this column.", "Family")] = None,
+    exposure: Annotated[str | None, _text("Of a count: a number or a column.", "Family")] = None,
+    target: Annotated[str | None, _text("Fit a regression of it, by --family.", "Family")] = None,
     predictors: Annotated[str | None, _text("A regression's, as a,b,c.", "Family")] = None,
     loss: Annotated[str | None, _text("squared, huber, tukey or student_t.", "Family")] = None,
     estimator: Annotated[
@@ -59,10 +64,10 @@ def fit(
     df: Annotated[str | None, _text("Fixes a Student t's degrees of freedom.", "Family")] = None,
     attributes: Annotated[str | None, _text("A table of each shape's measures.", "Family")] = None,
     keep_size: Annotated[bool, _text("Align shapes without scaling them.", "Family")] = False,
-    upper: Annotated[str | None, _text("The column of upper bounds.", "Censoring")] = None,
-    observed: Annotated[str | None, _text("The column of event flags.", "Censoring")] = None,
-    truncated_below: Annotated[str | None, _text("A number or a column.", "Censoring")] = None,
-    truncated_above: Annotated[str | None, _text("A number or a column.", "Censoring")] = None,
+    upper: Upper = None,
+    observed: Observed = None,
+    truncated_below: Truncation = None,
+    truncated_above: Truncation = None,
     seed: Annotated[int, _text("Of the search for a start.", "Search")] = 0,
     start: Annotated[Path | None, _text("A model to begin from.", "Search")] = None,
     max_iterations: Annotated[int | None, _text("The most passes.", "Search")] = None,
@@ -97,15 +102,8 @@ def fit(
     mixed = _typed(
         components=components, shared_covariance=shared_covariance, background=background
     )
-    if bounds := _typed(
-        upper=upper,
-        observed=observed,
-        truncated_below=truncated_below,
-        truncated_above=truncated_above,
-    ):
-        if len(names or ()) != 1:
-            raise DataError("Name the one column of values or lower bounds with --columns.")
-        table = likely.censored(*names or (), data=table, **bounds)
+    bounds = upper, observed, truncated_below, truncated_above
+    table = _censored(table, names if target is None else [target], *bounds)
     chosen = _family(family, own, mixed)
     if chosen is not None:
         spare(output, *chosen.paths)
@@ -134,14 +132,24 @@ def update(
     weights: options.Weights = None,
     noise: options.Noise = None,
     forget: Annotated[float, _text("Multiplies the weight of the earlier rows.")] = 1.0,
+    upper: Upper = None,
+    observed: Observed = None,
+    truncated_below: Truncation = None,
+    truncated_above: Truncation = None,
     keep_rows: KeepRows = False,
     as_json: options.Json = False,
     **reading: Any,
 ) -> None:
     """Add rows to a model."""
     _require_writable(output, data)
-    table = options.opened(data, reading)
-    updated = likely.load(model).update(table, weights, forget, noise=parsing.noise_in(noise))
+    table, loaded = options.opened(data, reading), likely.load(model)
+    bounds = upper, observed, truncated_below, truncated_above
+    updated = loaded.update(
+        _censored(table, loaded.columns[:1], *bounds),
+        weights,
+        forget,
+        noise=parsing.noise_in(noise),
+    )
     _finish(updated, output, as_json, keep_rows)
 
 
@@ -184,10 +192,24 @@ def rank(
         write_table([ranking.table], output)
 
 
+def _censored(table: Any, names: list[str] | None, *bounds: str | None) -> Any:
+    """The table, with its one named column censored if any option says so."""
+    kinds = "upper", "observed", "truncated_below", "truncated_above"
+    if not (given := _typed(**dict(zip(kinds, bounds, strict=True)))):
+        return table
+    if len(names or ()) != 1:
+        raise DataError("Name the one column of values or lower bounds with --columns.")
+    return likely.censored(*names or (), data=table, **given)
+
+
 def _family(text: str | None, own: dict[str, Any], mixed: dict[str, Any]) -> Any:
     """The family named by --family, with its own options, inside a mixture if any ask for one."""
     if text is None and not (own or mixed):
         return None
+    if "target" in own and text and not text.strip().lower().startswith("regression"):
+        outer = own.keys() & inspect.signature(likely.regression).parameters.keys() - {"df"}
+        family = _family(text, {key: own[key] for key in own.keys() - outer}, mixed)
+        return likely.regression(**{key: own[key] for key in outer}, family=family)
     if text is None and own.keys() & {"target", "predictors", "loss", "estimator"}:
         text = "robust" if "estimator" in own else "regression"
     if text is None and own.keys() <= {"types"} and mixed.keys() <= {"components"}:

@@ -41,7 +41,7 @@ class Asking:
     def score(self, data: Any, level: float, side: Columns) -> Answers:
         level = checked_level(level)
         answer = partial(questions.score, self.predictor, level=level)
-        return self._asked(data, side, answer, scoring=True)
+        return self._asked(data, side, answer, takes_bounds=True)
 
     def scores(self, data: Any, level: float, side: Columns) -> Any:
         """`score` as a table. Reasons cost much for each block, so outliers are gathered first."""
@@ -71,7 +71,7 @@ class Asking:
                     scores[name][rows] = values
             return scores
 
-        return self._asked(table, side, plain, scoring=True)._replace(finish=explained).table()
+        return self._asked(table, side, plain, takes_bounds=True)._replace(finish=explained).table()
 
     def assign(self, data: Any, probabilities: bool, side: Columns) -> Answers:
         return self._asked(
@@ -83,7 +83,11 @@ class Asking:
     ) -> Answers:
         asked = self._schema.position(column), checked_level(level), probabilities
         return self._asked(
-            data, side, lambda b: questions.predict(self.predictor, b, *asked), asked[0]
+            data,
+            side,
+            lambda b: questions.predict(self.predictor, b, *asked),
+            asked[0],
+            takes_bounds=True,
         )
 
     def impute(self, data: Any, draw: bool, seed: Seed, side: Columns) -> Answers:
@@ -137,11 +141,13 @@ class Asking:
         side: Columns,
         answer: Callable[[Block], Columns],
         unread: int | None = None,
-        scoring: bool = False,
+        takes_bounds: bool = False,
     ) -> Answers:
         table = open_table(data)
+        if takes_bounds := takes_bounds and self.predictor.reads_censored:
+            unread = None if table.censored_column else unread
         rows = read_rows(self._schema, self._fit, table, side, unread=unread)
-        if rows.censored and not (self.predictor.scores_censored and scoring):
+        if rows.censored and not takes_bounds:
             raise DataError("Censored rows can be fitted, but questions need exact values.")
         if not rows.remote:
             return Answers(table, self._chunks(rows.once(), answer))

@@ -202,6 +202,7 @@ class Model:
 
         For a number, the table has `prediction`, `lower` and `upper`. For a label, it has
         `prediction` and `probability`, and on request the probability of each label.
+        A regression of a lifetime takes `after=`, the time that each row has survived so far.
         """
         return self._asking.predict(data, column, level, probabilities, side).table()
 

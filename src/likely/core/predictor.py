@@ -68,7 +68,7 @@ class Predictor(ABC):
 
     block_rows = 2**15  # how many rows to ask about at a time
     scores_new_labels = False  # if not, a label that the fit never saw is refused
-    scores_censored = False  # whether `tail` takes bounds for cells
+    reads_censored = False  # whether `tail` and `conditional` take bounds for cells
     # Whether all answers follow from the fit's `distribution` of numbers, so that fits mix exactly.
     mixes_exactly = False
 

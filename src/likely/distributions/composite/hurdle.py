@@ -69,11 +69,8 @@ class Hurdle(Univariate):
     def expect(self, function: Callable[[Any], Any]) -> Real:
         def of_one(one: "Hurdle") -> float:
             above = one.rest.truncate(1) if one.discrete else one.rest
-            parts = (
-                (one.zero, lambda: function(0.0)),
-                (1 - one.zero, lambda: above.expect(function)),
-            )
-            return sum(chance * value() for chance, value in parts if chance)
+            at_zero = one.zero * function(0.0) if one.zero else 0.0
+            return at_zero + (1 - one.zero) * above.expect(function)
 
         return self._each(of_one)
 

@@ -97,10 +97,12 @@ def maximise(
     least: Floats,
     tolerance: float | None = None,
     most_passes: int | None = None,
+    is_close: Callable[[Derivatives, Floats], bool] | None = None,
 ) -> Optimum:
     """Climb from `start`, keeping each coordinate at or above `least`.
 
-    `evaluate` gives a value that is not finite at a point that is not allowed.
+    `evaluate` gives a value that is not finite at a point that is not allowed. `is_close` may end
+    the climb early, from the derivatives and the next step.
     """
     point, here, passes = start, evaluate(start), 1
     enough = (DEFAULT_TOLERANCE if tolerance is None else tolerance) * here.weight
@@ -111,7 +113,7 @@ def maximise(
             step = np.maximum(here.gradient / abs(here.hessian.diagonal()), least - point)
         gain = float(here.gradient @ step)
         rounding = 1e-13 * (abs(here.value) + here.weight)
-        if gain < enough:
+        if gain < enough or (is_close is not None and is_close(here, step)):
             break
         while passes < most_passes:
             there, passes = evaluate(point + step), passes + 1

@@ -62,6 +62,9 @@ class hurdle(Family):
         zero, other = (request._replace(prior=own) for own in split_prior(request.prior))
         return ZerosAndRest(bernoulli().bind(columns, zero), rest.bind(columns, other), rest.whole)
 
+    def __repr__(self) -> str:
+        return f"hurdle({self.family!r})"
+
     @property
     def link(self) -> Link:
         from likely.models.hurdle.link import HurdleLink

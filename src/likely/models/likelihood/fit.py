@@ -72,6 +72,7 @@ class HeldFit(LikelihoodFit):
     def record(self) -> Record:
         held, count = self.held, self.left_out
         notes = (f"{count:,} row{'s' * (count > 1)} left out for an empty cell.",) * bool(count)
+        notes = (*self.estimator.notes, *notes)
         return Record(len(held), held.total_weight, self.passes, self.converged, "", notes)
 
     @property

@@ -70,6 +70,11 @@ class Likelihood(Estimator):
     def has_users_code(self) -> bool:
         return False
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of any of its fits should know."""
+        return ()
+
     def on(self, rows: Block) -> "Likelihood":
         """This estimator, if it must see the first rows to know its parameters."""
         return self

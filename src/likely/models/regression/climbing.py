@@ -21,6 +21,8 @@ Likelihood = Callable[[Floats], Derivatives]
 
 _MOST_PARAMETERS = 6000
 _USUAL_PASSES = 12  # a climb that takes more may be running away
+_MANY_ROWS = 50_000
+_SLIGHT = 7e-4  # in units of one row's own uncertainty
 _PRIOR_STEP = 1e-4
 
 
@@ -96,13 +98,14 @@ class Climb:
 
         def posterior(point: Floats) -> Derivatives:
             nonlocal last, seen
-            if point is not last:
+            if not np.array_equal(point, last):
                 last, seen = point, likelihood(point)
             return self.with_prior(point, seen)
 
         # The last step is taken without a pass, and squares the error that this leaves.
         enough = min(1e-10, 1e-7 / seen.cells) if tolerance is None else tolerance
-        found = maximise(posterior, start, self.least, enough, most_passes)
+        is_close = self._closeness() if tolerance is None and seen.cells > _MANY_ROWS else None
+        found = maximise(posterior, start, self.least, enough, most_passes, is_close)
         posterior(found.point)
         if not found.converged:
             return found._replace(derivatives=seen)
@@ -115,6 +118,25 @@ class Climb:
             if further.gradient @ onward > 0.05 * gain > 1e-4 * enough * seen.weight:
                 raise separated(self.layout, usual(), self.split(onward)[0])
         return reached
+
+    def _closeness(self) -> Callable[[Derivatives, Floats], bool]:
+        """Whether the climb is closing in quadratically, and the next step is slight for all rows.
+
+        Where the rows are many, that saves a pass, and leaves an error far below a standard one.
+        """
+        before, labelled = 0.0, np.ones(self.layout.count, bool)
+        labelled[self.layout.places] = False
+
+        def is_close(here: Derivatives, step: Floats) -> bool:
+            nonlocal before
+            gain, earlier = (float(here.gradient @ step), before)
+            before, curvatures = gain, self.split(-here.hessian.diagonal())[0][:, :1]
+            # The few rows of a rare label may move far, and add little to the gain.
+            by_label = self.split(step)[0][:, labelled] ** 2 * curvatures
+            largest = max(gain, by_label.max(initial=0))
+            return gain < 1e-3 * earlier and largest < _SLIGHT**2 * here.weight
+
+        return is_close
 
     def with_prior(self, point: Floats, derivatives: Derivatives) -> Derivatives:
         """The derivatives of the log posterior, from those of the log-likelihood."""

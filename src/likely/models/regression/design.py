@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likely.arrays import Floats, Integers
+from likely.arrays import Floats, Integers, Label
 from likely.data.block import Block
 from likely.data.cells.labels import Vocabulary
 from likely.kernels import design as kernels
-from likely.kernels.tiles import room_for
+from likely.kernels.tiles import room_for, scratch
 from likely.models.regression.terms import Terms
 
 
@@ -103,15 +103,17 @@ class Layout:
             spans[at], first = range(first, first + size), first + size
         return [spans[at] for at in self.terms.labels]
 
-    def design(self, block: Block) -> Design:
-        """Of rows that have every predictor, and no label but those of `terms`."""
-        numbers = np.empty((len(self.places), room_for(len(block))))
+    def design(self, block: Block, passing: bool = False) -> Design:
+        """Of rows that have every predictor, and no label but those of `terms`.
+
+        A `passing` one is in this thread's scratch space, and is valid only until the next.
+        """
+        count, rows = len(self.places), len(block)
+        numbers = scratch(count, rows, "design") if passing else np.empty((count, room_for(rows)))
         kernels.centre_columns(block.cells, self._columns, self.origin[self.places[1:]], numbers)
         codes = np.empty((len(self.spans), len(block)), np.int64)
-        for out, (at, known), span in zip(codes, self._known.items(), self.spans, strict=True):
-            ranks = np.array([known.find(label) or 0 for label in block.labels[at]], np.int64)
-            places = np.where(ranks > 0, span.start + ranks - 1, self.count)
-            places.take(block.cells[:, at].astype(np.intp), out=out)
+        for out, at in zip(codes, self.terms.labels, strict=True):
+            self._places_of(at, block.labels[at]).take(block.cells[:, at].astype(np.intp), out=out)
         return Design(self, numbers, codes)
 
     def matrix(self, products: Products) -> Floats:
@@ -157,5 +159,18 @@ class Layout:
         return np.array([self._keys[k][0] for k in self.places[1:]], np.int64)
 
     @cached_property
-    def _known(self) -> dict[int, Vocabulary]:
-        return {at: Vocabulary(labels) for at, labels in self.terms.labels.items()}
+    def _last_met(self) -> dict[int, tuple[tuple[Label, ...], Integers]]:
+        return {}
+
+    def _places_of(self, at: int, labels: tuple[Label, ...]) -> Integers:
+        """The position of each label's term. Most blocks have the labels of the one before."""
+        met, places = self._last_met.get(at, (None, self.places))
+        if met != labels:
+            known, span = (
+                Vocabulary(self.terms.labels[at]),
+                self.spans[list(self.terms.labels).index(at)],
+            )
+            ranks = np.array([known.find(label) or 0 for label in labels], np.int64)
+            places = np.where(ranks > 0, span.start + ranks - 1, self.count)
+            self._last_met[at] = labels, places
+        return places

@@ -100,7 +100,7 @@ class LinkedLines(Drawing):
         _, mixture = next(
             self.predictor.line.mixtures(self._varied(0, self._examples.cells[:1, 0]))
         )
-        return mixture.parts.discrete and np.all(mixture.parts.support[1] <= 1)
+        return mixture.parts.discrete and bool(np.all(mixture.parts.support[1] <= 1))
 
     @property
     def _outcomes(self) -> list[tuple[str, str]]:
@@ -215,7 +215,9 @@ class LinkedLines(Drawing):
         ax.plot(span.grid(2), span.grid(2), color=BLUE, linewidth=1)
         span.apply(ax, "x")
         span.apply(ax, "y")
-        name_axes(ax, "prediction", f"average {self.name}")
+        name_axes(
+            ax, "prediction", "share in the data" if self.link.outcomes else f"average {self.name}"
+        )
 
     def _survival(self, rows: Block, ax: Any) -> Iterator[Key]:
         """The rows are cut into thirds by their predicted medians."""
@@ -224,7 +226,7 @@ class LinkedLines(Drawing):
         groups, bounds = _groups(medians, rows.row_weights, 3), np.concatenate(limits(rows)[:2])
         span = span_around(bounds[np.isfinite(bounds)])
         for group in np.unique(groups).tolist():
-            own, colour = rows.take(groups == group), COLOURS[group]
+            own, colour = rows.take(groups == group), COLOURS[1 + group]
             few, times = subsample(own, 200, np.random.default_rng(0)), span.grid(80)
             # The rows cannot say how many ended before any was watched.
             times = np.r_[limits(own)[2].min(), times]

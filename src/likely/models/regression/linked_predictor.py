@@ -9,6 +9,7 @@ import numpy as np
 from likely.arrays import Floats, Integers
 from likely.core.predictor import Conditional, Given, NamedArrays, Predictor, Tail
 from likely.data.block import Block
+from likely.data.censored import is_censored, limits
 from likely.distributions.scalar.student_t import StudentT
 from likely.models.regression.conditional import LinkedLine
 from likely.models.regression.predictor import LinePredictor
@@ -18,7 +19,7 @@ from likely.models.regression.row_mixture import RowMixture
 class LinkedPredictor(Predictor):
     """Only the target is judged or predicted. Empty predictors are integrated out."""
 
-    scores_censored = True
+    reads_censored = True
 
     def __init__(self, line: LinkedLine) -> None:
         super().__init__(line.layout.terms.columns, line.labels)
@@ -41,6 +42,10 @@ class LinkedPredictor(Predictor):
 
     def conditional(self, block: Block, column: int) -> Conditional:
         self.terms.require_target(column)
+        if is_censored(block.side):  # a censored row has lasted until its lower bound
+            lower, upper, entry, _ = limits(block)
+            after = np.where(lower < upper, np.maximum(lower, entry), entry)
+            block = replace(block, side={**block.side, "after": after})
         return _Targets(self, block)
 
     def probabilities(self, block: Block, column: int) -> Floats:

@@ -21,6 +21,7 @@ from likely.models.likelihood.likelihood import (
 )
 from likely.models.regression.conditional import LinkedLine, parameter_names
 from likely.models.regression.design import Layout
+from likely.models.regression.fit import reading_notes
 from likely.models.regression.linked import WithFamily
 from likely.models.regression.linked_predictor import LinkedPredictor
 from likely.models.regression.passes import usable
@@ -35,6 +36,10 @@ _MOST_SAMPLED = 100
 @saveable
 @dataclass(frozen=True, eq=False, repr=False)
 class LinkedPriors(WithFamily, General):
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.link.meaning, *reading_notes(self.terms, 0)
+
     def on(self, rows: Block) -> General:
         found = replace(self, terms=self.terms.of_block(usable(self.terms, rows)[0]))
         if (count := len(found.terms.names) * len(self.link.parts)) > _MOST_SAMPLED:

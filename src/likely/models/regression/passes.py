@@ -7,7 +7,7 @@ import numpy as np
 from likely.arrays import Floats
 from likely.core.censoring import known_targets
 from likely.core.link import Link
-from likely.data.block import Block
+from likely.data.block import Block, joined
 from likely.data.fold import Blocks, fold
 from likely.errors import DataError
 from likely.inference.optimisation.newton import Derivatives
@@ -19,7 +19,7 @@ _SAMPLED = 2**15  # the most rows that a survey keeps
 
 def block_size(terms: Terms, link: Link) -> int:
     """Enough rows to outweigh Python, and few enough for the numbers to stay in cache."""
-    return max(min(2**19 // (len(terms.columns) + len(link.parts) ** 2), 2**15), 1024)
+    return max(min(3 * 2**17 // (len(terms.columns) + len(link.parts) ** 2), 2**15), 1024)
 
 
 def usable(terms: Terms, block: Block) -> tuple[Block, int]:
@@ -77,7 +77,7 @@ class Survey(NamedTuple):
     def _thinned(self, stride: int) -> tuple[Block, ...]:
         if (step := stride // self.stride) == 1:
             return self.pieces
-        return tuple(piece.take(np.arange(0, len(piece), step)) for piece in self.pieces)
+        return tuple(joined([piece.take(slice(None, None, step))]) for piece in self.pieces)
 
 
 class _Sums(NamedTuple):
@@ -152,8 +152,8 @@ class _NoDistributionError(Exception):
 
 
 def _summed(layout: Layout, link: Link, point: Floats, block: Block, first: bool) -> _Sums:
-    design, parts, weights = layout.design(block), len(link.parts), block.weights
-    coefficients, coordinates = np.split(point, [parts * layout.count])
+    design, parts, weights = layout.design(block, passing=True), len(link.parts), block.weights
+    coefficients, coordinates = point[: parts * layout.count], point[parts * layout.count :]
     linear = np.array([design.linear(own) for own in coefficients.reshape(parts, -1)])
     try:
         found = link.derivatives(linear, coordinates, layout.terms.targets(block))

@@ -38,8 +38,8 @@ def separated(layout: Layout, usual: Floats, step: Floats) -> DataError:
     columns = list(dict.fromkeys(at for (at, _), moved in keys if moved))
     if not columns:
         return DataError(
-            f"The target {target!r} is separated from the start: an outcome that the family needs, "
-            f"such as an event, is in no row. So the likelihood has no maximum. Give {_PRIOR}."
+            f"There is perfect separation: an outcome of {target!r}, such as an event, is in no "
+            f"row at all. So the likelihood has no maximum. Give {_PRIOR}."
         )
     cause = (
         f"{listed(terms.columns[at] for at in columns)} can tell {target!r} exactly in some rows"

@@ -12,6 +12,8 @@ from likely.arrays import Flags, Floats
 from likely.core.link import Link, RowDerivatives, Side, bounded_exp
 from likely.data.block import Block
 from likely.data.censored import is_censored, limits
+from likely.distributions.discrete.negative_binomial import NegativeBinomial
+from likely.distributions.numerics.pointwise import times_log
 from likely.distributions.parameters import Real
 from likely.distributions.scalar.beta import Beta
 from likely.distributions.scalar.gamma import Gamma
@@ -167,6 +169,15 @@ class NegativeBinomialLink(ParameterLink):
         """Near the Poisson limit, what matters of the size is its ratio to the mean."""
         near = BEND / bounded_exp(linear.mean())
         return np.r_[1.0, np.clip(coordinates + near, 1e-3, 1)]
+
+    def log_likelihoods(self, linear: Floats, shared: Sequence[Real], targets: Block) -> Floats:
+        """Small counts have a table at the mean 1, from which the rest is elementary."""
+        counts, (size,) = targets.cells[:, 0], shared or [self.family.fixed["size"]]
+        if np.ndim(size) or counts.max(initial=0) > 1e4:
+            return super().log_likelihoods(linear, shared, targets)
+        mean, size = self.decided(linear[0], {}, targets.side)["mean"], min(size, 1e50)
+        moved = times_log(counts, mean) - (size + counts) * np.log1p((mean - 1) / (size + 1))
+        return NegativeBinomial(size, 1).logpdf(counts) + moved
 
     @property
     def expected(self) -> Link:
