@@ -36,6 +36,18 @@ class Case(NamedTuple):
     exact: bool = True
 
 
+class Lifetimes:
+    """A Weibull `a`, whose scale depends on `b`."""
+
+    def sample(self, n, seed):
+        rng = np.random.default_rng(seed)
+        b = rng.normal(size=n)
+        return {"a": np.exp(1 + b / 2) * rng.weibull(2, n), "b": b}
+
+    def logpdf(self, cells):
+        return scipy.stats.weibull_min(2, scale=np.exp(1 + cells[:, 1] / 2)).logpdf(cells[:, 0])
+
+
 def _normal_rows(data, mean, std):
     return -(((data["a"] - mean) / std) ** 2 + np.log(2 * np.pi * std**2)) / 2
 
@@ -101,6 +113,24 @@ CASES = {
         lk.regression("b"), PAIR, {"intercept": WIDE, "a": WIDE, "scale": POSITIVE}
     ),
     "`regression`, robust loss": Case(lk.regression("b", loss="tukey"), PAIR),
+    "`regression`, yes or no": Case(
+        lk.regression("b", family=lk.bernoulli()),
+        lk.Mixture([0.6, 0.4], [lk.Product([lk.Normal(k, 1), lk.Bernoulli(k)]) for k in (0, 1)]),
+        {"coefficients": WIDE},
+    ),
+    "`regression`, a lifetime": Case(
+        lk.regression("a", family=lk.weibull()),
+        Lifetimes(),
+        {"coefficients": WIDE, "shape": POSITIVE},
+    ),
+    "`hurdle`": Case(
+        lk.hurdle(lk.lognormal()),
+        lk.Hurdle(0.3, lk.LogNormal(1, 0.5)),
+        {"zero": lk.Beta(1, 1), "log_mean": WIDE, "log_std": POSITIVE},
+    ),
+    "`hurdle` of counts": Case(
+        lk.hurdle(lk.poisson()), lk.Hurdle(0.3, lk.Poisson(2)), {"rate": POSITIVE}
+    ),
     "`histogram`": Case(lk.histogram(np.linspace(0, 1, 7)), lk.Beta(2, 2)),
     "`kernel_density`": Case(lk.kernel_density(), PAIR, exact=False),
     "`from_scipy`": Case(
@@ -187,7 +217,7 @@ class Trial:
         data = taken(self.rows, chosen)
         if self.trouble == "censored":
             limit = np.quantile(self.rows["a"], 0.8)
-            columns = {"a": np.minimum(data["a"], limit), "seen": data["a"] < limit}
+            columns = data | {"a": np.minimum(data["a"], limit), "seen": data["a"] < limit}
             data = lk.censored("a", observed="seen", data=columns)
         return data, taken(self.each_row, chosen)
 
@@ -281,7 +311,8 @@ def untroubled(name, method):
 def true_densities(name):
     truth, cells = CASES[name].truth, np.column_stack(list(rows_of(name).values()))[:100]
     logs = truth.logpdf(cells[:, 0] if cells.shape[1] == 1 else cells)
-    return logs - (truth.marginal(0).logpdf(cells[:, 0]) if "regression" in name else 0)
+    joint = "regression" in name and isinstance(truth, lk.Distribution)
+    return logs - (truth.marginal(0).logpdf(cells[:, 0]) if joint else 0)
 
 
 def sources(name, folder):

@@ -48,6 +48,7 @@ def works(name, method, usual):
     costly = ["errors"] * (CASES[name].family.name == "mixture")
     steps = [] if method in SLOW else [step for step in STEPS if step not in costly]
     first, *others = rows_of(name).values()
+    others = [] if "lifetime" in name else others  # predictors may stand beside censored values
     for trouble in TROUBLES:
         if trouble == "censored" and (others or first.dtype.kind not in "fi"):
             continue

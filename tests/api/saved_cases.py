@@ -29,6 +29,7 @@ Y = np.round(X + 2 * U[2], 3)
 COUNTS, KINDS = np.floor(X * Y / 2), np.where(U[1] > 0.5, "high", "low")
 PAIR, LABELS = {"x": X, "y": Y}, {"a": KINDS, "b": U[2] > 0.3}
 MIXED = PAIR | {"kind": KINDS, "size": np.exp(X)}
+CLAIMS = {"n": COUNTS, "years": 1 + U[2], "kind": KINDS, "u": U[0]}
 GAMMA = lk.Gamma(2, 1)
 LINE = {"intercept": lk.Normal(0, 5), "x": lk.Normal(0, 5), "scale": GAMMA}
 OUTLINES = (
@@ -167,6 +168,14 @@ CASES = {
     "regression_student": (PAIR, lk.regression("y", loss="student_t"), {}),
     "regression_own": (PAIR, lk.regression("y", loss=soft), {}),
     "regression_conjugate": (PAIR, lk.regression("y"), {"prior": COEFFICIENTS}),
+    "regression_labels": (CLAIMS, lk.regression("kind", ["u"], family=lk.categorical()), {}),
+    "regression_counts": (CLAIMS, lk.regression("n", family=lk.poisson("years")), {}),
+    "regression_hurdle": (
+        {"y": COUNTS, "x": U[0]},
+        lk.regression("y", family=lk.hurdle(lk.gamma(shape=1))),
+        {"prior": lk.StudentT(4, 0, 3), "method": "map"},
+    ),
+    "hurdle": (COUNTS, lk.hurdle(lk.poisson()), {}),
     "kernel_density_pair": (GAPPY, lk.kernel_density(), {}),
     "shapes_attributes": (OUTLINES, lk.shapes(attributes={"age": X[:12], "kind": KINDS[:12]}), {}),
 }

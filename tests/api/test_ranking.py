@@ -83,6 +83,7 @@ def test_a_fit_that_collapses_onto_zeros_is_not_ranked_and_they_are_named(zeros)
     ranking = lk.rank(values)
     assert all(model.converged for model in ranking)
     assert max(model.distribution.pdf(0) for model in ranking) < 100
+    assert ranking.table["family"][0] == "hurdle(lognormal())"
     assert f"zeros: {zeros} of the {zeros + 100} values" in ranking.notes[0]
 
 

@@ -40,7 +40,6 @@ def test_every_kind_that_a_model_can_hold_is_in_a_fixture_or_a_newer_case():
     found = set().union(*map(kinds_in, files))
     unreleased = {"LaplaceFit", "LogDensityRanks", "RowDigest"}  # new in the present version
     unreleased |= {"TwoLabels", "TwoLabelsFit"}
-    unreleased |= {"Linked", "LinkedFit", "LinkedPriors"}
     # Samples are no prior, and a posterior is rebuilt.
     assert own_kinds().keys() - found == {"Samples"} | unreleased
 

@@ -107,6 +107,7 @@ ONE_NUMBER = [
     Normal(0, 1).truncate(-1, 2),
     Normal(0, 1).truncate(45),
     Poisson(4).truncate(1, 7.5),
+    lk.Hurdle(0.3, Poisson(2.5)),
     Transformed(Beta(2, 3), "exp"),
     Transformed(Gamma(3, 2), "log", -2, 1),
     3 - Gamma(4, 2),

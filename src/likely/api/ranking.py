@@ -113,7 +113,7 @@ def rank(
         if not zeros or negatives or rows.censored:
             return _ranked(table, families, names, weights)
         if kind == "mass":
-            rests = [likely.poisson(), likely.negative_binomial()] * bool(large)
+            rests: list[Family] = [likely.poisson(), likely.negative_binomial()] * bool(large)
             return _ranked(table, [*families, *map(likely.hurdle, rests)], names, weights)
         positive = [family for family in families if _refuses_zero(family, column)]
         ranking = _ranked(table, [*families, *map(likely.hurdle, positive)], names, weights)

@@ -13,9 +13,9 @@ from likely.errors import DataError
 from likely.inference.optimisation.newton import Derivatives, Optimum, maximise, newton_step
 from likely.models.regression.conditional import parameter_names
 from likely.models.regression.design import Layout
-from likely.models.regression.linked import Linked
 from likely.models.regression.passes import LinkedRows, Survey
 from likely.models.regression.separation import require_independent, separated
+from likely.models.regression.with_family import WithFamily
 
 Likelihood = Callable[[Floats], Derivatives]
 
@@ -30,7 +30,7 @@ _PRIOR_STEP = 1e-4
 class Climb:
     """A point is each part's coefficients, from the layout's origin, and the shared coordinates."""
 
-    estimator: Linked
+    estimator: WithFamily
     layout: Layout
     prior: Mapping[str, Any] | None
 

@@ -22,10 +22,10 @@ from likely.models.likelihood.likelihood import (
 from likely.models.regression.conditional import LinkedLine, parameter_names
 from likely.models.regression.design import Layout
 from likely.models.regression.fit import reading_notes
-from likely.models.regression.linked import WithFamily
 from likely.models.regression.linked_predictor import LinkedPredictor
 from likely.models.regression.passes import usable
 from likely.models.regression.priors import of_known_labels, triangle_of
+from likely.models.regression.with_family import WithFamily
 from likely.registry import saveable
 from likely.summaries.summary import Summary
 from likely.summaries.triangle import Triangle
