@@ -38,10 +38,10 @@ def kinds_in(path):
 def test_every_kind_that_a_model_can_hold_is_in_a_fixture_or_a_newer_case():
     files = (SAVED["folder_of"](name) / f"{name}.likely" for name in SAVED["CASES"])
     found = set().union(*map(kinds_in, files))
-    unreleased = {"LaplaceFit", "LogDensityRanks", "RowDigest"}  # new in the present version
+    unreleased = {"LaplaceFit", "LogDensityRanks"}  # new in the present version
     unreleased |= {"TwoLabels", "TwoLabelsFit"}
-    # Samples are no prior, and a posterior is rebuilt.
-    assert own_kinds().keys() - found == {"Samples"} | unreleased
+    # Samples are no prior, and a posterior or a hurdle is rebuilt.
+    assert own_kinds().keys() - found == {"Samples", "Hurdle"} | unreleased
 
 
 def test_the_fields_of_every_kind_can_be_checked():

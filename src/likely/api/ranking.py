@@ -31,7 +31,7 @@ _ZEROS = (
 )
 _ROUNDED = (
     "A density gives no probability to exactly 0. To rank it beside a hurdle, its bic and aic "
-    "take each 0 as a value below {:.4g}, the least of the others."
+    "take each 0 as a value that was rounded to a step of {:.3g}."
 )
 
 
@@ -155,18 +155,27 @@ def _counted(block: Block) -> Sums:
 
 
 class _Zeros(NamedTuple):
-    """Their weight, and the least size of any other value."""
+    """Their weight, the least size of any other value, and the least gap between two values."""
 
     weight: float
     least: float
+    gap: float
 
     @classmethod
     def of(cls, block: Block) -> "_Zeros":
         sizes = abs(block.cells[:, 0])
-        return cls(block.row_weights[sizes == 0].sum(), sizes[sizes > 0].min(initial=np.inf))
+        others = np.unique(sizes[sizes > 0])
+        gap = np.diff(others, prepend=0).min(initial=np.inf)
+        return cls(block.row_weights[sizes == 0].sum(), others.min(initial=np.inf), gap)
 
     def merge(self, other: "_Zeros") -> "_Zeros":
-        return _Zeros(self.weight + other.weight, min(self.least, other.least))
+        least, gap = min(self.least, other.least), min(self.gap, other.gap)
+        return _Zeros(self.weight + other.weight, least, gap)
+
+    @property
+    def step(self) -> float:
+        """The most that they can have been rounded to. A lone 0 may be just the least value."""
+        return self.gap if self.weight > 1 else self.least
 
 
 def _sound(model: Model) -> Model:
@@ -205,8 +214,8 @@ def _ranked(
     densities = [model for model in models if model.distribution._log_at(0.0) == -np.inf]
     if not fitted[0].discrete and 0 < len(densities) < len(models):
         zeros = fold(table.rows(models[0].columns, weights=weights), _Zeros.of, COLUMN_BLOCK)
-        penalties |= dict.fromkeys(densities, -2 * zeros.weight * math.log(zeros.least))
-        notes.append(_ROUNDED.format(zeros.least))
+        penalties |= dict.fromkeys(densities, -2 * zeros.weight * math.log(zeros.step))
+        notes.append(_ROUNDED.format(zeros.step))
     models.sort(key=lambda model: model.bic + penalties[model])
     p_values = [
         goodness_of_fit(

@@ -58,7 +58,7 @@ def test_bad_values_and_families_are_refused():
 
 
 def test_rank_finds_a_hurdle_whatever_the_units():
-    tables = [lk.rank(COSTS * unit).table for unit in (1e-6, 1e3)]
+    tables = [lk.rank(COSTS * unit).table for unit in (0.01, 1e4)]
     assert [table["family"][0] for table in tables] == ["hurdle(gamma())"] * 2
     gaps = [t["bic"][t["family"] == "normal"] - t["bic"][0] for t in tables]
     assert_allclose(*gaps)

@@ -143,4 +143,4 @@ def positive_root(falling: Callable[[float], tuple[float, float]], start: float)
 
 
 def _usable(derivatives: Derivatives) -> bool:
-    return math.isfinite(derivatives.value + derivatives.hessian.sum())
+    return math.isfinite(derivatives.value) and bool(np.isfinite(derivatives.hessian).all())
