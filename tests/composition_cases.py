@@ -23,6 +23,10 @@ CLUSTERS = lk.Mixture([0.6, 0.4], [PAIR, APART])
 ROUND = lk.Mixture([0.6, 0.4], [lk.MultivariateNormal(at, [1, 1]) for at in ([0, 0], [8, 5])])
 LABELS = lk.ProbabilityTable({"a": ["p", "q"], "b": ["r", "s"]}, [[0.4, 0.1], [0.2, 0.3]])
 COINS = [lk.Product([lk.Bernoulli(p)] * 5) for p in (0.1, 0.85)]
+FACTORS = [
+    lk.LowRankNormal(np.arange(5) * step, [[2], [1], [-1], [1], [3]], [1, 0.5, 2, 1, 1])
+    for step in (1, 5)
+]
 WIDE, POSITIVE = lk.Normal(0, 30), lk.LogNormal(0, 3)
 WIDE_PAIR = lk.MultivariateNormal([0, 0], [900, 900])
 
@@ -70,6 +74,7 @@ CASES = {
         lk.MultivariateNormal([1, 2], [2, 1]),
         {"mean": WIDE_PAIR, "covariance": lk.Product([POSITIVE] * 2)},
     ),
+    '`normal("low_rank")`': Case(lk.normal("low_rank"), FACTORS[0], exact=False),
     "`student_t`, one column": Case(
         lk.student_t(), lk.StudentT(4, 10, 2), {"df": POSITIVE, "location": WIDE, "scale": POSITIVE}
     ),
@@ -99,6 +104,7 @@ CASES = {
     "`categorical`, several": Case(lk.categorical(), LABELS),
     "`mixture` of normals": _mixed(lk.normal(), PAIR, APART),
     "the same, diagonal": _mixed(lk.normal("diagonal"), *ROUND.components),
+    "the same, low rank": _mixed(lk.normal("low_rank", rank=1), *FACTORS),
     "the same, shared covariance": _mixed(lk.normal(), PAIR, APART, shared_covariance=True),
     "the same, with a background": _mixed(lk.normal(), PAIR, APART, background=True),
     "`mixture` of Student t": _mixed(

@@ -46,6 +46,7 @@ from likely.distributions.gaussian.inverse_wishart import InverseWishart as Inve
 from likely.distributions.gaussian.inverse_wishart import (
     NormalInverseWishart as NormalInverseWishart,
 )
+from likely.distributions.gaussian.low_rank_normal import LowRankNormal as LowRankNormal
 from likely.distributions.gaussian.multivariate_normal import (
     MultivariateNormal as MultivariateNormal,
 )

@@ -94,6 +94,8 @@ CASES = {
     ),
     "normal_gaps": (PAIR | {"y": np.where(U[2] < 0.2, np.nan, Y)}, lk.normal(), {}),
     "normal_diagonal": (PAIR, lk.normal("diagonal"), {}),
+    "normal_low_rank": (GAPPY | {"z": X + U[0], "w": Y - U[1]}, lk.normal("low_rank"), {}),
+    "mixture_low_rank": (PAIR | {"z": X + U[0]}, lk.mixture(lk.normal("low_rank", rank=1), 2), {}),
     "normal_noise": (PAIR, lk.normal(), {"noise": 0.1}),
     "normal_noise_errors": (PAIR, lk.normal("diagonal"), {"noise": 0.1}),
     "normal_noise_prior": (
@@ -146,6 +148,11 @@ CASES = {
     "custom": (X, lk.custom(decay), {"prior": {"rate": GAMMA}, "method": "map"}),
     "custom_priors": (MIXED, lk.custom(level), {"prior": EVERY_PRIOR, "method": "map"}),
     "rate_priors": (COUNTS, lk.poisson(), {"prior": {"rate": lk.LogNormal(0, 2)}, "method": "map"}),
+    "low_rank_prior": (
+        PAIR,
+        lk.normal(),
+        {"prior": CLOUD | {"mean": lk.LowRankNormal([0, 0], [[3], [3]], [9, 9])}, "method": "map"},
+    ),
     "vector_priors": (PAIR, lk.normal(), {"prior": CLOUD, "method": "map"}),
     "censored": (lk.censored(X, observed=U[2] < 0.8), lk.weibull(), {}),
     "censored_priors": (

@@ -17,6 +17,7 @@ import likely as lk
 SAVED = runpy.run_path(Path(__file__).with_name("saved_cases.py"))
 CASES = list(SAVED["CASES"])
 # Arrays whose first axis may have any length: components, held rows, modes, and error terms.
+ANY_WIDTH = {"LowRankNormal.loadings"}  # another rank is another sound distribution
 ANY_LENGTH = {"Member.table", "Block.cells", "Errors.moves", "Errors.noise", "PeakFit.root"}
 ANY_LENGTH |= {"ShapeDistribution.root", "ShapeDistribution.shares", "KernelDensity.points"}
 
@@ -89,7 +90,7 @@ def test_an_array_of_any_other_shape_is_refused(name, tmp_path):
     file, accepted = Fixture(name, tmp_path), []
     for field, place in {place[2]: place for place in file.places}.items():
         if isinstance(array := file.value(place), np.ndarray) and array.size:
-            axes = range(field in ANY_LENGTH, array.ndim)
+            axes = range(field in ANY_LENGTH, array.ndim - (field in ANY_WIDTH))
             others = [np.delete(array, -1, axis) for axis in axes]
             others += [np.concatenate([array, array.take([-1], axis)], axis) for axis in axes]
             accepted += [(field, a.shape) for a in others if not is_refused(file.written(place, a))]

@@ -31,6 +31,7 @@ from likely.distributions.discrete.poisson import Poisson
 from likely.distributions.discrete.table import ProbabilityTable
 from likely.distributions.empirical.samples import Samples
 from likely.distributions.gaussian.inverse_wishart import InverseWishart, NormalInverseWishart
+from likely.distributions.gaussian.low_rank_normal import LowRankNormal
 from likely.distributions.gaussian.multivariate_normal import MultivariateNormal
 from likely.distributions.gaussian.multivariate_student_t import MultivariateStudentT
 from likely.distributions.gaussian.normal_inverse_gamma import NormalInverseGamma
@@ -126,6 +127,7 @@ TILTED = MultivariateNormal([1, -1], [[2, 0.6], [0.6, 1]], ["x", "y"])
 JOINT = [
     TILTED,
     MultivariateNormal([0, 3], [1, 2]),
+    LowRankNormal([0, 3], [[1], [-0.7]], [1, 0.5]),
     MultivariateStudentT(9, [1, 2], [[1, -0.5], [-0.5, 2]]),
     NormalInverseGamma(1, 2, 9, 8),
     ProbabilityTable({"a": [1, 2], "b": [0, 1, 3]}, [[0.1, 0, 0.2], [0.4, 0.2, 0.1]]),

@@ -43,7 +43,10 @@ def fit(
     noise: options.Noise = None,
     method: Annotated[str | None, _text("ml, map, bayes or bhattacharyya.")] = None,
     prior: Annotated[str | None, _text('"Beta(2, 2)", or "{\'shape\': Gamma(2, 1)}".')] = None,
-    covariance: Annotated[str | None, _text("full, diagonal or isotropic.", "Family")] = None,
+    covariance: Annotated[
+        str | None, _text("full, diagonal, isotropic or low_rank.", "Family")
+    ] = None,
+    rank: Annotated[str | None, _text("low_rank: how many factors, or auto.", "Family")] = None,
     shared_covariance: Annotated[bool, _text("One covariance for all.", "Family")] = False,
     background: Annotated[bool, _text("A broad component takes the junk.", "Family")] = False,
     types: Annotated[
@@ -87,7 +90,8 @@ def fit(
 
         table = context.with_resource(on_cluster(table, scheduler))
     names = parsing.names_in(columns, table.names)
-    own = _typed(covariance=covariance, unbiased=unbiased, trials=trials, exposure=exposure)
+    own = _typed(covariance=covariance, rank=rank, unbiased=unbiased)
+    own |= _typed(trials=trials, exposure=exposure)
     own |= _typed(
         loss=loss, estimator=estimator, cutoff=cutoff, df=df, bins=bins, bandwidth=bandwidth
     )

@@ -19,6 +19,7 @@ class Mixable(Estimator):
     mixes_noise: ClassVar[bool] = False  # whether the rows may be noisy. See `measured`
     mixes_all_rows: ClassVar[bool] = False  # whether a mixture cannot start on a subsample
     heavy_tailed: ClassVar[bool] = False  # whether outliers are expected, and kept from the start
+    without_errors: ClassVar[str] = ""  # why a mixture of these has no standard errors, if so
 
     @abstractmethod
     def components(self, found: "Survey", rows: Rows, method: Method, shared: bool) -> Components:
@@ -27,6 +28,10 @@ class Mixable(Estimator):
     def measured(self, components: Components) -> Components:
         """These components, as those of the true values behind noisy rows."""
         return components
+
+    def searched_width(self, width: int) -> int:
+        """How many columns of a full covariance would need as many rows as these components."""
+        return width
 
     @property
     def draws_like_rows(self) -> bool:

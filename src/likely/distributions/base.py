@@ -210,7 +210,7 @@ def spelled(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key!r}: {spelled(item)}" for key, item in value.items()) + "}"
     if isinstance(value, np.ndarray):
-        if value.size > 100:
+        if max(value.size, *value.shape, 0) > 100:
             return f"<array of shape {value.shape}>"
         return spelled(value.tolist())
     if isinstance(value, list | tuple):

@@ -45,6 +45,15 @@ class Evidence:
             frozenset(renumbered[at] for at in self.settled if at in renumbered),
         )
 
+    @property
+    def error_variances(self) -> Floats | None:
+        """Of each number, unless the errors are correlated."""
+        if self.noise is None:
+            return np.zeros(len(self.numbers))
+        if np.count_nonzero(self.noise, axis=0).max(initial=0) > 1:
+            return None
+        return np.einsum("ne,ne->n", self.noise, self.noise)
+
     def remaining(self, dimension: int) -> list[int]:
         return [position for position in range(dimension) if position not in self.settled]
 

@@ -23,6 +23,7 @@ HOMES = {
     ),
     "JointHistogram": "likely.distributions.empirical.joint_histogram",
     "JointKernelDensity": "likely.distributions.empirical.joint_kernel_density",
+    "LowRankNormal": "likely.distributions.gaussian.low_rank_normal",
     # A notebook's view, which knows every kind.
     "outline": "likely.distributions.describing",
 }

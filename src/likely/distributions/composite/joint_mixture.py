@@ -16,7 +16,9 @@ from likely.distributions.discrete.categorical import Categorical
 from likely.distributions.evidence import Evidence
 from likely.distributions.gaussian.elliptical import Elliptical
 from likely.distributions.gaussian.linear import Linear
-from likely.distributions.gaussian.multivariate_normal import MultivariateNormal
+from likely.distributions.gaussian.low_rank import LowRank
+from likely.distributions.gaussian.low_rank_normal import LowRankNormal
+from likely.distributions.gaussian.multivariate_normal import MultivariateNormal, normal_of
 from likely.distributions.joint import IMPOSSIBLE, NODE_COUNT, Conditioned, Joint
 from likely.distributions.parameters import PROBABILITY, checked
 from likely.errors import DataError
@@ -59,9 +61,9 @@ class JointMixture(Mixture, Linear):
         """`x` in coordinates where the whole mixture is centred, uncorrelated and of variance 1."""
         return self._matched.whiten(x)
 
-    def principal_axes(self) -> tuple[Floats, Floats]:
+    def principal_axes(self, count: int | None = None) -> tuple[Floats, Floats]:
         """The whole mixture's std along each axis, largest first, and the axes in rows."""
-        return self._matched.principal_axes()
+        return self._matched.principal_axes(count)
 
     def region(self, level: float = 0.95) -> "LevelSet":
         """The smallest region that holds `level` of the probability, to within about 0.002."""
@@ -75,6 +77,12 @@ class JointMixture(Mixture, Linear):
     @cached_property
     def _matched(self) -> MultivariateNormal:
         """The normal with the same mean and covariance."""
+        weights, parts = zip(*self._leaves, strict=True)
+        if all(isinstance(part, LowRankNormal) for part in parts):
+            gaps = np.array([part.mean for part in parts]) - self.mean
+            spread = LowRank.averaged(np.array(weights), [part._spread for part in parts], gaps)
+            if not spread.singular:
+                return normal_of(self.mean, spread, self.names)
         return MultivariateNormal(self.mean, self.covariance, self.names)
 
     def _log_density(self, cells: Floats) -> Floats:

@@ -53,6 +53,11 @@ class Covariance(ABC):
     def singular(self) -> bool:
         return self.rank < len(self.variances)
 
+    def principal_axes(self, count: int) -> tuple[Floats, Floats]:
+        """The `count` largest standard deviations in any direction, and those axes in rows."""
+        axes, lengths, _ = np.linalg.svd(self.root)
+        return np.pad(lengths, (0, len(axes) - len(lengths)))[:count], axes.T[:count]
+
     def squared_distances(self, x: Floats, y: Floats) -> Floats:
         """The squared Mahalanobis distances: infinite where `x - y` leaves the subspace."""
         whitened = self.whiten(x - y)

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,7 +14,14 @@ import scipy
 from likely.arrays import Floats
 from likely.distributions.evidence import Evidence
 from likely.distributions.gaussian.covariance import Covariance, covariance_of, from_root
-from likely.distributions.gaussian.measurement import Measured, fix, mapped, measure
+from likely.distributions.gaussian.low_rank import LowRank
+from likely.distributions.gaussian.measurement import (
+    Measured,
+    fix,
+    mapped,
+    measure,
+    measure_factors,
+)
 from likely.distributions.joint import NODE_COUNT, Joint, checked_names, patterns, shaped
 from likely.distributions.parameters import FINITE, PROBABILITY, checked, read_only
 from likely.errors import DataError
@@ -83,11 +91,13 @@ class Elliptical(Joint):
         cells, shape = self._read(x)
         return self._spread.whiten(cells - self._centre).reshape(*shape, self._spread.rank)
 
-    def principal_axes(self) -> tuple[Floats, Floats]:
-        """The spread along each axis, largest first, and the axes in rows."""
-        axes, lengths, _ = np.linalg.svd(self._spread.root)
-        axes = axes.T * np.sign(axes[abs(axes).argmax(axis=0), range(self.dimension)])[:, None]
-        return np.pad(lengths, (0, self.dimension - len(lengths))), axes
+    def principal_axes(self, count: int | None = None) -> tuple[Floats, Floats]:
+        """The spread along each axis, or the first `count`, largest first, and the axes in rows."""
+        count = self.dimension if count is None else count
+        if not (isinstance(count, Integral) and 0 < count <= self.dimension):
+            raise DataError(f"count must be a whole number from 1 to {self.dimension}: {count!r}.")
+        lengths, axes = self._spread.principal_axes(count)
+        return lengths, axes * np.sign(axes[range(count), abs(axes).argmax(axis=1)])[:, None]
 
     def region(self, level: float = 0.95) -> "Ellipsoid":
         """The smallest region that holds `level` of the probability."""
@@ -131,10 +141,14 @@ class Elliptical(Joint):
     @staticmethod
     def _gaussian_stack(components: Sequence["Elliptical"]) -> "GaussianStack | None":
         from likely.distributions.rows.gaussian import gaussian_stack
+        from likely.distributions.rows.low_rank import LowRankStack
 
         if any(component._spread.singular for component in components):
             return None
-        return gaussian_stack([c._centre for c in components], [c._spread for c in components])
+        means, spreads = [c._centre for c in components], [c._spread for c in components]
+        if len(low_rank := [one for one in spreads if isinstance(one, LowRank)]) == len(spreads):
+            return LowRankStack.of(means, low_rank)
+        return gaussian_stack(means, spreads)
 
     def _by_pattern(self, x: Floats, y: Floats, answer: Any) -> Floats:
         """`answer(spread, x, y)` on each row's observed cells, or 0 if it has none."""
@@ -153,6 +167,9 @@ class Elliptical(Joint):
 
     def _measured(self, evidence: Evidence, stretch: float = 1.0) -> Measured:
         """The evidence's effect on the Gaussian with this centre and `stretch` times this root."""
+        if isinstance(self._spread, LowRank) and (errors := evidence.error_variances) is not None:
+            spread = self._spread.stretched(stretch)
+            return measure_factors(self._centre, spread, evidence.numbers, errors)
         plain = evidence.noise is None and stretch == 1
         if plain and (quick := fix(self._centre, self._spread.matrix, evidence.numbers)):
             return quick

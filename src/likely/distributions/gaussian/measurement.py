@@ -12,7 +12,8 @@ import numpy as np
 import scipy
 
 from likely.arrays import Floats
-from likely.distributions.gaussian.covariance import EPSILON, strays
+from likely.distributions.gaussian.covariance import EPSILON, Covariance, from_root, strays
+from likely.distributions.gaussian.low_rank import LowRank
 
 
 class Measured(NamedTuple):
@@ -23,6 +24,13 @@ class Measured(NamedTuple):
     squared_distance: float  # infinite if the measurement was impossible
     log_determinant: float
     rank: int
+    residuals: Floats | None = None  # each variable's own variance, beside that of `root`
+
+    def spread(self, kept: list[int], stretch: float = 1.0) -> Covariance:
+        """The covariance of `stretch` times the `kept` variables."""
+        if self.residuals is None:
+            return from_root(stretch * self.root[kept])
+        return LowRank(self.root[kept], self.residuals[kept]).stretched(stretch)
 
     @property
     def log_density(self) -> float:
@@ -80,6 +88,23 @@ def fix(mean: Floats, covariance: Floats, values: dict[int, float]) -> Measured 
     distance = (length := math.hypot(*whitened.tolist())) * length
     log_determinant = 2 * sum(map(math.log, pivots[:count].tolist()))
     return Measured(mean + after[:, 0], after[:, 1:], distance, log_determinant, count)
+
+
+def measure_factors(
+    mean: Floats, spread: LowRank, values: dict[int, float], errors: Floats
+) -> Measured:
+    """`measure`, for some variables of a factor model, whose errors have these variances."""
+    at, seen = list(values), np.array(list(values.values()))
+    blurred = LowRank(spread.loadings[at], spread.residuals[at] + errors)
+    distance = float(blurred.squared_distances(seen[None], mean[at][None])[0])
+    factors, root = blurred.factors_given(seen - mean[at])
+    mean, root = mean + spread.loadings @ factors, spread.loadings @ root
+    # Given the factors, each measured variable's own residual takes a share of what is left.
+    left, residuals = errors / np.maximum(blurred.residuals, 1e-300), spread.residuals.copy()
+    mean[at] = seen + left * (mean[at] - seen)
+    root[at] *= left[:, None]
+    residuals[at] *= left
+    return Measured(mean, root, distance, blurred.log_determinant, blurred.rank, residuals)
 
 
 def mapped(matrix: Floats, root: Floats) -> Floats:

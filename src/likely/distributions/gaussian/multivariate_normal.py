@@ -9,12 +9,14 @@ import numpy as np
 import scipy
 
 from likely.arrays import Floats
+from likely.distributions import late
 from likely.distributions.base import Distribution
 from likely.distributions.discrete.delta import Delta
 from likely.distributions.evidence import Evidence, read_noise
-from likely.distributions.gaussian.covariance import Covariance, Dense, from_root
+from likely.distributions.gaussian.covariance import Covariance, Dense
 from likely.distributions.gaussian.elliptical import Elliptical
 from likely.distributions.gaussian.linear import Linear
+from likely.distributions.gaussian.low_rank import LowRank
 from likely.distributions.gaussian.measurement import Measured, measure
 from likely.distributions.joint import IMPOSSIBLE, Conditioned
 from likely.distributions.parameters import FINITE, checked
@@ -67,8 +69,8 @@ class MultivariateNormal(Elliptical, Linear):
     def _draw_cells(self, n: int, rng: np.random.Generator) -> Floats:
         return self._centre + self._spread.colour(rng.standard_normal((n, self._spread.rank)))
 
-    def _moved(self, centre: Floats, spread: Covariance, names: Any) -> Self:
-        return type(self)(centre, spread, names)
+    def _moved(self, centre: Floats, spread: Covariance, names: Any) -> Any:
+        return normal_of(centre, spread, names)
 
     def _variable(self, position: int) -> Distribution:
         mean, variance = self._centre[position], self._spread.variances[position]
@@ -97,13 +99,20 @@ class MultivariateNormal(Elliptical, Linear):
         """The `kept` variables of `prior` after a measurement."""
         if math.isinf(measured.squared_distance):
             return IMPOSSIBLE
-        spread = from_root(measured.root[kept])
-        rest = cls(measured.mean[kept], spread, prior._names_at(kept)) if kept else None
+        spread, names = measured.spread(kept), prior._names_at(kept)
+        rest = normal_of(measured.mean[kept], spread, names) if kept else None
         return Conditioned(rest, measured.log_density, measured.rank)
 
     @classmethod
     def _stack(cls, components: Sequence[Self]) -> Stack | None:
         return cls._gaussian_stack(components)
+
+
+def normal_of(mean: Floats, spread: Covariance, names: Any) -> MultivariateNormal:
+    """The normal of the class that suits this form of covariance."""
+    if isinstance(spread, LowRank):
+        return late.LowRankNormal(mean, spread.loadings, spread.residuals, names)
+    return MultivariateNormal(mean, spread, names)
 
 
 @lru_cache(maxsize=256)

@@ -13,7 +13,7 @@ from likely.distributions.base import Distribution
 from likely.distributions.composite.joint_mixture import mixed
 from likely.distributions.discrete.delta import Delta
 from likely.distributions.evidence import Evidence
-from likely.distributions.gaussian.covariance import Covariance, from_root
+from likely.distributions.gaussian.covariance import Covariance
 from likely.distributions.gaussian.elliptical import Elliptical
 from likely.distributions.gaussian.multivariate_normal import MultivariateNormal
 from likely.distributions.joint import IMPOSSIBLE, Conditioned
@@ -126,7 +126,7 @@ class MultivariateStudentT(Elliptical):
         if not kept:
             return Conditioned(None, log_evidence, rank)
         stretch = math.sqrt((self._df + distance) / (self._df + rank))
-        spread, names = from_root(stretch * measured.root[kept]), self._names_at(kept)
+        spread, names = measured.spread(kept, stretch), self._names_at(kept)
         rest = type(self)(self.df + rank, measured.mean[kept], spread, names)
         return Conditioned(rest, log_evidence, rank)
 

@@ -90,13 +90,23 @@ def _chi_square(squares: Floats, observed: Floats, shape: tuple[int, ...]) -> Fl
     return squares[:rows]
 
 
-class FullStack(GaussianStack):
+class CorrelatedStack(GaussianStack):
+    """Gaussians whose observed cells tell of the empty ones."""
+
+    groups_patterns = True
+
+    def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
+        # Matheron's rule: draw a whole row, then move it by what the observed cells say.
+        deviations = self.deviations(components, rng)
+        responsibilities = certain(components, len(self.means))
+        return or_else(cells, self.fill(cells - deviations, responsibilities) + deviations)
+
+
+class FullStack(CorrelatedStack):
     """Gaussians with any covariances, each flattened to a row.
 
     `log_peaks` is NaN for those that are not positive definite.
     """
-
-    groups_patterns = True
 
     def __init__(self, means: Floats, covariances: Floats) -> None:
         count, width = means.shape
@@ -118,12 +128,6 @@ class FullStack(GaussianStack):
         filled = np.empty_like(cells)
         gaussian_fill(cells, responsibilities, self.means, self.precisions, filled)
         return filled
-
-    def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
-        # Matheron's rule: draw a whole row, then move it by what the observed cells say.
-        deviations = self.deviations(components, rng)
-        responsibilities = certain(components, len(self.means))
-        return or_else(cells, self.fill(cells - deviations, responsibilities) + deviations)
 
     @property
     def matrices(self) -> Floats:

@@ -19,7 +19,7 @@ from likely.kernels.interpolation import tabled_tails
 from likely.kernels.patterns import observed_cells
 from likely.kernels.tiles import room_for
 
-_POINTS = 16384
+_POINTS, _FEWEST_POINTS, _MOST_CELLS = 16384, 1024, 2**22
 # Where more patterns than this lack the same number of cells, they share a table, made from a few.
 _MOST_PATTERNS = 32
 _POOLED_PATTERNS = 61
@@ -32,6 +32,7 @@ class TailProbability:
 
     def __init__(self, rows: RowWise) -> None:
         self._rows = rows
+        self._points = max(min(_POINTS, _MOST_CELLS // rows.distribution._width), _FEWEST_POINTS)
         self._tables: dict[bytes | int, tuple[Floats, Floats]] = {}
         self._lock = threading.RLock()
 
@@ -102,16 +103,17 @@ class TailProbability:
     @cached_property
     def _whole_probe(self) -> tuple[Floats, Floats]:
         whole: Any = self._rows.distribution
-        return whole._probe(_POINTS // (3 if whole._labels else 1), np.random.default_rng(0))
+        return whole._probe(self._points // (3 if whole._labels else 1), np.random.default_rng(0))
 
     def _probe(self, observed: Flags, rng: np.random.Generator) -> tuple[Floats, Floats]:
         whole: Any = self._rows.distribution
         if not isinstance(whole, Joint):
-            points, masses = probe_variable(whole, _POINTS)
+            points, masses = probe_variable(whole, self._points)
         elif observed.all() or len(self._rows.parts) > _MOST_MARGINALS:
             points, masses = self._whole_probe[0][:, observed], self._whole_probe[1]
         else:
-            points, masses = whole._marginal(np.flatnonzero(observed).tolist())._probe(_POINTS, rng)
+            marginal = whole._marginal(np.flatnonzero(observed).tolist())
+            points, masses = marginal._probe(self._points, rng)
         cells = np.full((len(points), len(observed)), np.nan)
         cells[:, observed] = points
         return cells, masses

@@ -46,25 +46,32 @@ def growing(
 class _Judged(NamedTuple):
     """`evidence` is minus half the BIC."""
 
+    search: Search
     ascent: Ascent
     point: Floats
     evidence: float
 
 
-def best_by_bic(search: Search, judge: EM, most: int, rows_judged: int, rows: int) -> Ascent:
+def best_by_bic(
+    first: Search, judge: EM, most: int, rows_judged: int, rows: int
+) -> tuple[Search, Ascent]:
     """Add components until BIC stops improving. `judge` holds `rows_judged` of all the rows."""
     fraction = rows_judged / rows
     penalty = math.log(max(judge.weight * fraction, 3)) / 2
     enough = max(_ENOUGH_NATS, 2e-5 * rows_judged) / (judge.weight * fraction)
 
     def judged(count: int, smaller: _Judged | None) -> _Judged:
-        ascent = search.best(count, smaller.point if smaller else None)
+        search = smaller.search if smaller else first
+        search, ascent = search.resized(search.best(count, smaller.point if smaller else None))
+        kind = search.em.components
         if judge.rows is not search.sample:
             ascent = Ascent(ascent.next_points, judge.weight)
-        peak = climb(ascent, judge, enough / 10, _PASSES)
-        cost = (judge.components.free_parameters(count) + count - 1) * penalty
-        return _Judged(ascent, np.array(peak.point), peak.objective * fraction - peak.flaw - cost)
+        peak = climb(ascent, judge.of(kind), enough / 10, _PASSES)
+        cost = (kind.free_parameters(count) + count - 1) * penalty
+        evidence = peak.objective * fraction - peak.flaw - cost
+        return _Judged(search, ascent, np.array(peak.point), evidence)
 
     counts = range(1, min(most, MOST_COMPONENTS) + 1)
     tried = growing(counts, judged, lambda count: PATIENCE + count // 8)
-    return max(tried, key=lambda one: one.evidence).ascent
+    best = max(tried, key=lambda one: one.evidence)
+    return best.search, best.ascent

@@ -60,6 +60,7 @@ class Components(ABC):
     constant = 0.0  # the part of the log-likelihood that `log_densities` leaves out
     in_python = False  # whether each component costs a round of Python calls
     creeps = False  # whether EM may only ever creep toward the peak
+    chooses = False  # whether `resized` may change them
     variational = False  # whether the mixture's weights, too, are uncertain
 
     @abstractmethod
@@ -92,6 +93,14 @@ class Components(ABC):
         """The parameters of components with these means and independent variances."""
         raise DataError("background=True is for mixtures of lk.normal() and lk.student_t().")
 
+    def resized(self, block: Block, responsibilities: Floats) -> "Components":
+        """With as many parameters as these groups of the rows call for, if that is left open."""
+        return self
+
+    def like(self, distributions: Sequence[Distribution]) -> "Components":
+        """With as many parameters as these have, if that is left open."""
+        return self
+
     def off_boundary(self, block: Block, parameters: Floats) -> tuple["Components", Floats]:
         """These components, moved off any edge that EM could not leave in time for these rows."""
         return self, parameters
@@ -103,6 +112,11 @@ class Components(ABC):
     @property
     def column_labels(self) -> tuple[tuple[Label, ...], ...]:
         """Each column's labels, if all the columns are of labels."""
+        return ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a summary should say of them."""
         return ()
 
     def without_noise(self) -> "Components":

@@ -7,7 +7,7 @@ With variational components the pass is one of variational Bayes, and its object
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -83,6 +83,13 @@ class EM:
         moves[1, :, 0] = (counts - seen * weights).ravel()
         steps, gradients = moves.reshape(2, len(table), -1)
         return Step(totals[:, -1] + penalty, steps, gradients, self._flaws(current, counts))
+
+    def of(self, components: Components) -> "EM":
+        """EM for these components of another size. A background's further parameters are all 0."""
+        background = self.background[:, : components.size]
+        if len(background):
+            background = np.pad(background, [(0, 0), (0, components.size - background.shape[1])])
+        return replace(self, components=components, background=background)
 
     def table(self, mixtures: Floats) -> Floats:
         """A view as (mixtures, components, log weight and parameters)."""

@@ -5,7 +5,7 @@ So the search works for any kind of component.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -58,6 +58,25 @@ class Search:
                 break
             best = rival
         return best
+
+    def best_sized(self, count: int) -> tuple["Search", Ascent]:
+        """`best`, and if that shows the components to need another size, the best of that size."""
+        search, ascent = self.resized(self.best(count))
+        if search is self:
+            return search, ascent
+        rival = search.best(count)
+        return search.resized(rival if _standing(rival, 0) > _standing(ascent, 0) else ascent)
+
+    def resized(self, ascent: Ascent) -> tuple["Search", Ascent]:
+        """The search and its best run, once the components are of the size that their rows need."""
+        kind, mixture = self.em.components, ascent.points[0]
+        if not kind.chooses:
+            return self, ascent
+        division = self.em.responsibilities(mixture, self.sample)
+        if (resized := kind.resized(self.sample, division)) is kind:
+            return self, ascent
+        search = replace(self, em=self.em.of(resized))
+        return search, search._race([division], len(division), 8)
 
     @property
     def _noise(self) -> float:

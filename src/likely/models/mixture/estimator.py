@@ -1,11 +1,12 @@
 """Fitting a mixture, of which it knows only the `Components` contract."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from likely.core.estimator import Record
+from likely.core.estimator import Estimator, Record
 from likely.core.request import Request
 from likely.core.starts import aligned_start
 from likely.core.support import COLUMN_BLOCK, guard, placing_errors
@@ -76,7 +77,7 @@ class MixtureEstimator(OfComponents):
         else:
             tame = EM(kind, bulk.sample(bulk.room), bulk.weight, junk)
             tame, ascent = self._begun(tame, bulk, rows, request)
-            em, points = replace(em, components=tame.components), ascent.next_points
+            em, points = em.of(tame.components), ascent.next_points
             wary = Member.of(tame, points[0]).ready_for(found.kept)
             ascent = Ascent(wary.table.reshape(1, -1), found.weight)
         peak = _climbed(ascent, em, found.rows, request)
@@ -105,13 +106,14 @@ class MixtureEstimator(OfComponents):
 
     def _begun(self, em: EM, found: Survey, rows: Rows, request: Request) -> tuple[EM, Ascent]:
         """EM under the prior that the data favour, if it has one, and where it is to begin."""
-        rng, width = np.random.default_rng(request.seed), em.components.width
+        rng, width = np.random.default_rng(request.seed), self.inner.searched_width(len(rows.names))
         start = None if request.start is None else self._start(request.start, rows)
         if request.method == "ml":
             if start is not None:
+                em = em.of(em.components.like(start.components))
                 return em, Ascent(em.point(start)[None], found.weight)
             size = found.rows if self.inner.mixes_all_rows else searched_rows(width, self.count)
-            return em, likeliest(em, found, self.count, size, rng)
+            return likeliest(em, found, self.count, size, rng)
         sample = subsample(found, searched_rows(width, "auto"))
         trial = replace(em, rows=sample, weight=sample.total_weight, regroup=False)
         if start is not None:
@@ -122,22 +124,16 @@ class MixtureEstimator(OfComponents):
         return replace(em, components=kind), Ascent(best.point[None], em.weight)
 
     def _surveyed(self, rows: Rows, request: Request) -> Survey:
-        width = len(rows.names)
+        width = self.inner.searched_width(len(rows.names))
         if self.inner.mixes_all_rows:
             room = 2**62
         elif request.start is not None:
             room = sample_size(width, 1)
         elif self.count == "auto":
-            room = max(min(_ROWS_FOR_CHOICE, 2**23 // width), sample_size(width, 8))
+            room = max(min(_ROWS_FOR_CHOICE, 2**23 // len(rows.names)), sample_size(width, 8))
         else:
             room = sample_size(width, self.count)
-        inner = self.inner
-        found = placing_errors(
-            inner, rows, lambda: survey(rows, width, room, request.seed, lambda b: guard(inner, b))
-        )
-        if not found.rows:
-            raise DataError("There are no usable rows: every cell to be fitted is empty.")
-        return found
+        return surveyed(self.inner, rows, room, request.seed)
 
     def _start(self, start: Any, rows: Rows) -> Mixture:
         start = aligned_start(start, Mixture, rows)
@@ -148,6 +144,17 @@ class MixtureEstimator(OfComponents):
                 f"start has {len(start.components)} components, but the family {self.count}."
             )
         return start
+
+
+def surveyed(estimator: Estimator, rows: Rows, room: int, seed: int) -> Survey:
+    """The survey of rows that the estimator could have given."""
+    check = partial(guard, estimator)
+    found = placing_errors(
+        estimator, rows, lambda: survey(rows, len(rows.names), room, seed, check)
+    )
+    if not found.rows:
+        raise DataError("There are no usable rows: every cell to be fitted is empty.")
+    return found
 
 
 def _tally(block: Block) -> Frequencies:

@@ -80,6 +80,8 @@ class MixtureFit(Fit):
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
+        if reason := self.estimator.inner.without_errors:
+            raise DataError(reason)
         if not self.estimator.inner.draws_like_rows or self.has_empty or self.noisy is not False:
             raise DataError(
                 "A mixture's standard errors come from refitting it to rows drawn from itself, "
@@ -99,6 +101,10 @@ class MixtureFit(Fit):
     @property
     def labels(self) -> Mapping[int, tuple[Label, ...]]:
         return dict(enumerate(self.member.kind.column_labels))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return *self.record.notes, *self.member.kind.notes
 
     def predictor(self, names: tuple[str, ...]) -> Predictor:
         if self.member.junk:

@@ -19,6 +19,8 @@ from likely.summaries.scatter import Scatter, scatter_of
 _SLICES = 16
 _NARROWEST = 1e-6  # of the local spread
 _WIDEST_FLOOR = 0.01  # of the column's variance, so that a rare 0/1 column is not all below it
+_LEAST_PILE = 0.05  # of the rows
+_PILE_FLOOR = 0.1  # of the mean squared distance of the other values from a pile
 
 
 @saveable
@@ -62,6 +64,24 @@ class Scales(NamedTuple):
         narrowest = 1 / np.linalg.eigvalsh(np.linalg.inv(covariance / units / units[:, None]))[-1]
         return self._replace(floor=self.floor * min(narrowest / 4, 1))
 
+    def for_piles(self, found: Survey) -> "Scales":
+        """For many columns, of which some may be nearly always one value, as a blank pixel is.
+
+        Such a column's variance understates how far it moves when it does. Components that were
+        narrow on its pile would gain more by that than by all that the other columns tell.
+        """
+        local, floor, sample = self.local.copy(), self.floor.copy(), found.sample(found.room)
+        for at, column in enumerate(sample.cells.T):
+            values, places = np.unique(column[column == column], return_inverse=True)
+            if len(values) > 1:
+                weights = np.bincount(places, sample.row_weights[column == column])
+                pile, total = weights.argmax(), weights.sum()
+                excess = max(weights[pile] / total - _LEAST_PILE, 0)
+                weights[pile] = 0
+                reach = np.average((values - values[pile]) ** 2, weights=weights)
+                local[at], floor[at] = values.std(), max(floor[at], _PILE_FLOOR * excess**2 * reach)
+        return self._replace(local=local, floor=floor)
+
     def checks(self) -> Verdicts:
         width = len(self.mean)
         return {
@@ -77,10 +97,22 @@ class Scales(NamedTuple):
         return scatter_of(block.cells, block.row_weights, centre, np.empty((len(centre),) * 2))
 
 
-def scales_of(found: Survey, columns: tuple[str, ...]) -> Scales:
-    for moments, column in zip(found.columns.each, columns, strict=True):
-        require_spread(moments, column, "Leave it out with columns=.")
-    variance = found.columns.array("variance")
+def plain_scales(found: Survey, columns: tuple[str, ...], constants: bool = True) -> Scales:
+    """From the moments alone. A constant has only its own size to go by, if `constants` may be."""
+    each = found.columns.each
+    constant = np.array([moments.low == moments.high for moments in each])
+    for moments, column, allowed in zip(each, columns, constant & constants, strict=True):
+        if not allowed or constant.all():
+            require_spread(moments, column, "Leave it out with columns=.")
+    mean, variance = found.columns.array("mean"), found.columns.array("variance")
+    sizes = np.clip(np.where(mean == 0, 1, abs(mean)), 1e-100, 1e100)
+    variance = np.where(constant, (_NARROWEST * sizes) ** 2, variance)
+    floor = np.where(constant, variance, _NARROWEST**2 * variance)
+    return Scales(mean, variance, np.sqrt(variance), floor)
+
+
+def scales_of(found: Survey, columns: tuple[str, ...], constants: bool = False) -> Scales:
+    mean, variance, *_ = plain_scales(found, columns, constants)
     local, step = np.sqrt(variance), np.zeros(len(variance))
     for at, column in enumerate(np.sort(found.kept.cells.T)):
         # Distinct values alone, so that a weight counts the same as copies.
@@ -96,4 +128,4 @@ def scales_of(found: Survey, columns: tuple[str, ...]) -> Scales:
     floor = np.minimum(
         np.maximum(step**2 / 12, (_NARROWEST * local) ** 2), _WIDEST_FLOOR * variance
     )
-    return Scales(found.columns.array("mean"), variance, local, floor)
+    return Scales(mean, variance, local, floor)

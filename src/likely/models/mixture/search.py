@@ -15,7 +15,9 @@ from likely.inference.em.search import Search, sample_size
 from likely.inference.optimisation.ascent import Ascent
 
 
-def likeliest(em: EM, found: Survey, count: Any, size: int, rng: np.random.Generator) -> Ascent:
+def likeliest(
+    em: EM, found: Survey, count: Any, size: int, rng: np.random.Generator
+) -> tuple[EM, Ascent]:
     """By a search on `size` of the rows, and by BIC if `count` is "auto"."""
     small = isinstance(em.rows, Block) and len(em.rows) <= size
     sample = em.rows if isinstance(em.rows, Block) and small else found.sample(size)
@@ -25,11 +27,13 @@ def likeliest(em: EM, found: Survey, count: Any, size: int, rng: np.random.Gener
         if not isinstance(em.rows, Block):
             judge, judged = replace(em, rows=found.sample(found.room), regroup=False), found.room
         most = _distinct_rows(sample, MOST_COMPONENTS)
-        ascent, small = best_by_bic(search, judge, most, judged, found.rows), judge is em
+        search, ascent = best_by_bic(search, judge, most, judged, found.rows)
+        small = judge is em
     else:
         _require_rows(sample, count)
-        ascent = search.best(count)
-    return ascent if small else Ascent(ascent.next_points, found.weight)
+        search, ascent = search.best_sized(count)
+    em = em.of(search.em.components)
+    return em, ascent if small else Ascent(ascent.next_points, found.weight)
 
 
 def best_believed(em: EM, sample: Block, count: Any, rng: np.random.Generator) -> Candidate:

@@ -1,7 +1,8 @@
 """The normal family, which hands its work to the form that suits the columns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
 
 from likely.core.estimator import Estimator
 from likely.core.family import Family
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from likely.models.normal.diagonal import NormalColumns
     from likely.models.normal.full import NormalVector
 
-_COVARIANCES = ("full", "diagonal", "isotropic")
+_COVARIANCES = ("full", "diagonal", "isotropic", "low_rank")
 
 
 @saveable
@@ -24,10 +25,12 @@ class normal(Family):
     """A `Normal` for one column, or a `MultivariateNormal` for several.
 
     Args:
-        covariance: "full", "diagonal" (independent columns) or "isotropic" (one variance too).
+        covariance: "full", "diagonal" (independent columns), "isotropic" (one variance too), or
+            "low_rank": a `LowRankNormal` of a few factors, for many columns.
         unbiased: divide the scatter by the total weight less 1, and not by the total weight.
         mean: fixes the mean of one column.
         std: fixes its standard deviation.
+        rank: the number of factors of "low_rank", or "auto" to let the data choose.
 
     >>> from likely import fit
     >>> fit([1, 3, 5], normal(unbiased=True)).distribution
@@ -38,12 +41,25 @@ class normal(Family):
     unbiased: bool = False
     mean: float | None = None
     std: float | None = None
+    rank: Any = "auto"
 
     ranked_as = "density"
 
     def __post_init__(self) -> None:
         if self.covariance not in _COVARIANCES:
             raise unknown("covariance", self.covariance, _COVARIANCES)
+        if not (isinstance(self.rank, str) and self.rank == "auto"):
+            if (
+                isinstance(self.rank, bool)
+                or not isinstance(self.rank, Integral)
+                or int(self.rank) < 0
+            ):
+                raise DataError(f"rank must be 'auto' or a whole number, not {self.rank!r}.")
+            if self.covariance != "low_rank":
+                raise DataError(f"rank is for covariance='low_rank', not {self.covariance!r}.")
+            self.__dict__["rank"] = int(self.rank)
+        if self.unbiased and self.covariance == "low_rank":
+            raise DataError("A low-rank normal has no unbiased form. Leave out unbiased=True.")
         self.__dict__["_number"] = NormalNumber(self.mean, self.std, self.unbiased)
 
     def for_bare_column(self, column: ChosenColumns, request: Request) -> Estimator | None:
@@ -57,6 +73,15 @@ class normal(Family):
         number: NormalNumber = self.__dict__["_number"]
         if len(columns.names) > 1 and number.fixed:
             raise DataError(FIXED_FOR_ONE_COLUMN)
+        if self.covariance == "low_rank" and len(columns.names) > 1:
+            from likely.models.normal.low_rank import NormalLowRank
+
+            if request.noisy:
+                raise DataError(
+                    "A low-rank normal takes no noise=: its residuals stand for the errors. Leave "
+                    "that out, or fit a full or diagonal covariance."
+                )
+            return NormalLowRank(self.rank)
         if request.noisy and request.method != "bhattacharyya":
             return self._noisy(columns, request)
         if len(columns.names) == 1 and (number.fixed or not request.component):
