@@ -10,6 +10,7 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.distributions.gaussian.covariance import EPSILON
+from likely.distributions.gaussian.low_rank import LowRank
 from likely.distributions.gaussian.measurement import Measured, measure
 from likely.models.shapes.distribution.pose import Motions
 
@@ -97,11 +98,11 @@ class LandmarkObservation:
         """Of many sets of points in a known pose, at the cost of one measurement."""
         if not self._soft.all():
             return np.array([self.measured(points).log_density for points in shapes])
-        axes, strengths, _ = np.linalg.svd(self._triangle, full_matrices=False)
         whitened = self._whitened(shapes)
         along = whitened @ self._basis
         whitened -= along @ self._basis.T
-        distances = ((along @ axes) ** 2 / (1 + strengths**2)).sum(axis=1)
+        spread = LowRank(self._triangle, np.ones(len(self._triangle)))
+        distances = spread.squared_distances(along, np.zeros_like(along))
         distances += np.einsum("ij,ij->i", whitened, whitened)
         return self.measured(self.mean).log_density - distances / 2
 
