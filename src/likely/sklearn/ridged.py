@@ -1,7 +1,7 @@
 """Plain EM for Gaussians with a ridge on every covariance, which is scikit-learn's model.
 
-`lk.mixture` bounds a variance from below, and refuses constant or dependent columns. Scripts for
-scikit-learn count on `reg_covar` to carry them through those, so the last steps are taken here.
+`lk.mixture` bounds a variance from below, which is another model. Scripts for scikit-learn count
+on `reg_covar`, above all for constant or dependent columns, so the last steps are taken here.
 """
 
 import numpy as np
@@ -39,6 +39,7 @@ class RidgedEM:
             raise DataError(f"Column {at} is empty in every row that has any weight. Leave it out.")
         self.has_empty = any(moments.cells < len(rows) for moments in columns.each)
         self.centre, variance = columns.array("mean"), columns.array("variance")
+        self._has_constant = not variance.all()
         # The floor only guards the arithmetic, and must not add to the ridge.
         floor = np.full(width, 1e-12 * ridge)
         if not ridge:
@@ -62,6 +63,8 @@ class RidgedEM:
 
     def searched(self, count: int, request: Request) -> Floats | None:
         """What `lk.fit` finds, unless only the ridge gives these rows a mixture."""
+        if self._has_constant:
+            return None
         family = mixture(normal(_FAMILIES[self.type]), count, shared_covariance=self.type == "tied")
         table = open_table(self.rows.cells)
         try:
@@ -70,7 +73,9 @@ class RidgedEM:
             assert isinstance(fit, MixtureFit)
         except DataError:
             return None
-        return None if fit.record.warning else self._with_ridge(fit.member.table.copy())
+        if fit.record.warning or fit.member.kind.dependent:
+            return None
+        return self._with_ridge(fit.member.table.copy())
 
     def divided(self, responsibilities: Floats) -> Floats:
         """The mixture whose components have these (components, rows) shares."""

@@ -78,7 +78,7 @@ def test_vector_standard_errors_match_the_scatter_of_fits(empty):
     np.testing.assert_allclose(np.sqrt(models[0].parameter_covariance.diagonal()), errors)
 
 
-@pytest.mark.parametrize("family", [lk.normal(), lk.mixture(components=2)])
+@pytest.mark.parametrize("family", [lk.normal(), lk.student_t()])
 @pytest.mark.parametrize("gaps", [False, True])
 @pytest.mark.parametrize(
     ("third", "message"),

@@ -58,6 +58,7 @@ class Components(ABC):
         False  # whether the data are one column of counts, which their frequencies can replace
     )
     constant = 0.0  # the part of the log-likelihood that `log_densities` leaves out
+    dependent: Sequence[tuple[int, tuple[int, ...]]] = ()  # columns, and those that determine them
     in_python = False  # whether each component costs a round of Python calls
     creeps = False  # whether EM may only ever creep toward the peak
     chooses = False  # whether `resized` may change them

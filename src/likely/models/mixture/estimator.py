@@ -6,9 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from likely.core.collinearity import stated
 from likely.core.estimator import Estimator, Record
 from likely.core.request import Request
 from likely.core.starts import aligned_start
+from likely.core.summary import few
 from likely.core.support import COLUMN_BLOCK, guard, placing_errors
 from likely.data.block import Block
 from likely.data.fold import Blocks, fold
@@ -32,6 +34,10 @@ from likely.summaries.frequencies import Frequencies, frequencies_of
 _ROWS_FOR_CHOICE = 2**17
 _MOST_TALLIED = 2**16
 _CREEPING = 1e-6  # a gain for each row and pass
+_DEPENDENT = (
+    "Column {}. Every component is as narrow there as rounding allows, which raises the "
+    "log-likelihood and leaves the clusters as they are."
+)
 _COLLAPSED = (
     "A component collapsed onto repeated or too few values, where the likelihood has no maximum, "
     "and no sound fit was found. It is held at the narrowest that the data's rounding allows. "
@@ -89,6 +95,9 @@ class MixtureEstimator(OfComponents):
             )
         warning = _COLLAPSED if peak.flaw == np.inf else ""
         record = Record(found.rows, found.weight, peak.passes, peak.converged, warning)
+        if kind.dependent:
+            relations = few([stated(one, rows.names) for one in kind.dependent], 5)
+            record = record._replace(notes=(_DEPENDENT.format(relations),))
         member = Member.of(em, peak.point)
         member = replace(member, kind=member.kind.without_noise())
         fit = MixtureFit(

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likely.arrays import Floats
+from likely.arrays import Flags, Floats
 from likely.checks import Verdicts, are_amounts, finite
-from likely.core.collinearity import require_independent
+from likely.core.collinearity import Dependence, dependences, require_rows
 from likely.core.support import require_spread
 from likely.data.block import Block
 from likely.data.fold import Blocks, fold
@@ -19,6 +19,8 @@ from likely.summaries.scatter import Scatter, scatter_of
 _SLICES = 16
 _NARROWEST = 1e-6  # of the local spread
 _WIDEST_FLOOR = 0.01  # of the column's variance, so that a rare 0/1 column is not all below it
+# Of the local variance. A covariance that rests on a lower floor would lose most of its digits.
+_CLEAR_OF_ROUNDING = 1e-7
 _LEAST_PILE = 0.05  # of the rows
 _PILE_FLOOR = 0.1  # of the mean squared distance of the other values from a pile
 
@@ -30,12 +32,14 @@ class Scales(NamedTuple):
     Attributes:
         local: a spread that neither outliers nor the gaps between clusters inflate.
         floor: the least variance that a component may have.
+        dependent: the columns that are constant, or that others determine.
     """
 
     mean: Floats
     variance: Floats
     local: Floats
     floor: Floats
+    dependent: tuple[Dependence, ...] = ()
 
     def coordinates(self, cells: Floats) -> Floats:
         """(2, columns, rows): the cells in local spreads and in standard deviations."""
@@ -43,26 +47,38 @@ class Scales(NamedTuple):
         centred[centred != centred] = 0
         return centred / np.array([self.local, np.sqrt(self.variance)])[:, :, None]
 
-    def lowered(self, found: Survey, rows: Rows) -> "Scales":
-        """With the floor well below the whole data's variance in every direction.
+    @property
+    def varying(self) -> Flags:
+        """Which columns are not constant."""
+        return ~np.isin(np.arange(len(self.mean)), [at for at, by in self.dependent if not by])
 
-        Columns that determine one another are refused, since every component would collapse.
+    def lowered(self, found: Survey, rows: Rows) -> "Scales":
+        """With the floor well below the whole data's variance in every direction that has any.
+
+        In the others, every component rests on the floor alike, which favours none of them.
         """
+        width, varying = len(self.mean), self.varying
         sources: list[Blocks] = [found.kept] if found.rows <= found.room else [found.kept, rows]
         for source in sources:  # a subsample may miss the few rows that break a tie
-            seen = fold(source, self._complete_rows, block_rows(1, len(self.mean)))
-            if found.has_empty and seen.cells <= 2 * len(self.mean):
+            seen = fold(source, self._complete_rows, block_rows(1, width))
+            if found.has_empty and seen.cells <= 2 * width:
                 return self
             covariance, units = seen.scatter / seen.weight, np.sqrt(self.variance)
-            if np.linalg.eigvalsh(covariance / units / units[:, None])[0] > 1e-9:
+            correlations = (covariance / units / units[:, None])[np.ix_(varying, varying)]
+            if np.linalg.eigvalsh(correlations)[0] > 1e-9:
                 break
         else:
-            if found.has_empty and not covariance.diagonal().all():
+            if found.has_empty and not correlations.diagonal().all():
                 return self  # a column may vary only in rows that lack another
-            require_independent(covariance, seen.cells, rows.names)
-        units = np.sqrt(self.floor)
-        narrowest = 1 / np.linalg.eigvalsh(np.linalg.inv(covariance / units / units[:, None]))[-1]
-        return self._replace(floor=self.floor * min(narrowest / 4, 1))
+            require_rows(seen.cells, int(varying.sum()))
+        dependent, floor = tuple(dependences(covariance)), self.floor
+        if dependent:
+            floor = np.maximum(floor, _CLEAR_OF_ROUNDING * self.local**2)
+        free = np.setdiff1d(np.arange(width), [at for at, _ in dependent])
+        units = np.sqrt(floor[free])
+        in_floors = covariance[np.ix_(free, free)] / units / units[:, None]
+        narrowest = 1 / np.linalg.eigvalsh(np.linalg.inv(in_floors))[-1]
+        return self._replace(floor=floor * min(narrowest / 4, 1), dependent=dependent)
 
     def for_piles(self, found: Survey) -> "Scales":
         """For many columns, of which some may be nearly always one value, as a blank pixel is.
@@ -89,6 +105,8 @@ class Scales(NamedTuple):
             "variance": are_amounts(self.variance, width),
             "local": are_amounts(self.local, width),
             "floor": are_amounts(self.floor, width),
+            "dependent": len(self.dependent) < width
+            and all(max((at, *by)) < width for at, by in self.dependent),
         }
 
     def _complete_rows(self, block: Block) -> Scatter:
@@ -108,11 +126,13 @@ def plain_scales(found: Survey, columns: tuple[str, ...], constants: bool = True
     sizes = np.clip(np.where(mean == 0, 1, abs(mean)), 1e-100, 1e100)
     variance = np.where(constant, (_NARROWEST * sizes) ** 2, variance)
     floor = np.where(constant, variance, _NARROWEST**2 * variance)
-    return Scales(mean, variance, np.sqrt(variance), floor)
+    dependent = tuple((at, ()) for at in np.flatnonzero(constant).tolist())
+    return Scales(mean, variance, np.sqrt(variance), floor, dependent)
 
 
 def scales_of(found: Survey, columns: tuple[str, ...], constants: bool = False) -> Scales:
-    mean, variance, *_ = plain_scales(found, columns, constants)
+    plain = plain_scales(found, columns, constants)
+    variance = plain.variance
     local, step = np.sqrt(variance), np.zeros(len(variance))
     for at, column in enumerate(np.sort(found.kept.cells.T)):
         # Distinct values alone, so that a weight counts the same as copies.
@@ -128,4 +148,4 @@ def scales_of(found: Survey, columns: tuple[str, ...], constants: bool = False) 
     floor = np.minimum(
         np.maximum(step**2 / 12, (_NARROWEST * local) ** 2), _WIDEST_FLOOR * variance
     )
-    return Scales(mean, variance, local, floor)
+    return plain._replace(local=local, floor=np.where(plain.varying, floor, plain.floor))

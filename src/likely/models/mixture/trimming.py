@@ -56,4 +56,9 @@ def tamed(found: Survey, numbers: int, seed: int) -> Survey:
     if not wild.any() or wild.mean() > 0.5:
         return found
     bulk = survey(sample.take(~wild), sample.cells.shape[1], found.room, seed)
-    return bulk if all(own.low < own.high for own in bulk.columns.each[:numbers]) else found
+    pairs = zip(bulk.columns.each[:numbers], found.columns.each, strict=False)
+    return (
+        bulk
+        if all(kept.low < kept.high or whole.low == whole.high for kept, whole in pairs)
+        else found
+    )

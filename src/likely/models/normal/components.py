@@ -40,10 +40,12 @@ class DiagonalComponents(Components):
     def __post_init__(self) -> None:
         width = len(self.scales.mean)
         self.__dict__.update(width=width, size=2 * width, least_rows=4)
+        self.__dict__["dependent"] = () if self.isotropic else self.scales.dependent
 
     def free_parameters(self, count: int) -> int:
-        variances = 1 if self.isotropic else self.width
-        return count * self.width + (1 if self.shared else count) * variances
+        width = self.width - len(self.scales.dependent)
+        variances = 1 if self.isotropic else width
+        return count * width + (1 if self.shared else count) * variances
 
     def at(self, parameters: Floats, sizes: Floats) -> "_CurrentDiagonal":
         return _CurrentDiagonal(self, parameters)
@@ -87,10 +89,13 @@ class DiagonalComponents(Components):
 class _CurrentDiagonal(Current):
     def __init__(self, kind: DiagonalComponents, parameters: Floats) -> None:
         self.kind = kind
-        self.floor = kind.scales.floor.min() if kind.isotropic else kind.scales.floor
+        varying = kind.scales.varying if kind.scales.dependent else slice(None)
+        self.floor = kind.scales.floor[varying].min() if kind.isotropic else kind.scales.floor
         means, variances = parameters[:, : kind.width], parameters[:, kind.width :]
         np.fmax(variances, self.floor, out=variances)
-        self.collapsed = np.asarray((variances < self.floor * _ON_THE_FLOOR).any(axis=1))
+        self.collapsed = np.asarray(
+            (variances < self.floor * _ON_THE_FLOOR)[:, varying].any(axis=1)
+        )
         self.stack = DiagonalStack(means, variances)
 
     def log_densities(self, block: Block, out: Floats) -> None:
@@ -139,9 +144,11 @@ class FullComponents(Components):
     def __post_init__(self) -> None:
         width = len(self.scales.mean)
         self.__dict__.update(width=width, size=width + width**2, least_rows=2 * (width + 1))
+        self.__dict__["dependent"] = self.scales.dependent
 
     def free_parameters(self, count: int) -> int:
-        return count * self.width + (1 if self.shared else count) * self.size // 2
+        width = self.width - len(self.dependent)
+        return count * width + (1 if self.shared else count) * width * (width + 1) // 2
 
     def at(self, parameters: Floats, sizes: Floats) -> "_CurrentFull":
         return _CurrentFull(self, parameters)
@@ -202,8 +209,10 @@ class _CurrentFull(Current):
         self.collapsed = np.zeros(len(trace), dtype=bool)
         self.held = np.flatnonzero(~(trace < 1 / _ON_THE_FLOOR))
         if len(self.held):
-            covariances[self.held], lowest = self._raised(covariances[self.held])
-            self.collapsed[self.held] = lowest < _ON_THE_FLOOR
+            covariances[self.held], heights = self._raised(covariances[self.held])
+            # The data themselves have no spread in as many directions as columns are dependent.
+            self.collapsed[self.held] = heights[:, len(kind.dependent)] < _ON_THE_FLOOR
+            lowest = heights[:, 0]
             # Only an extrapolation can be well below 0, and that is never stepped from.
             self.held = self.held[(lowest < _ON_THE_FLOOR) & (lowest > -1)]
             if lowest.min() < 1:
@@ -246,7 +255,7 @@ class _CurrentFull(Current):
     def _raised(self, covariances: Floats) -> tuple[Floats, Floats]:
         """The likeliest covariances that are nowhere below the floor, and how low each was.
 
-        That is its least variance in any direction, as a multiple of the floor.
+        That is its variance along each principal axis, least first, as a multiple of the floor.
         """
         units = np.sqrt(self._floors(covariances))
         units = units[:, :, None] * units[:, None, :]
@@ -254,7 +263,7 @@ class _CurrentFull(Current):
         values, vectors = np.linalg.eigh(in_floors)
         lifts = vectors * np.sqrt(np.maximum(1 - values, 0))[:, None, :]
         raised = (in_floors + np.einsum("kac,kbc->kab", lifts, lifts)) * units
-        return raised.reshape(len(units), -1), values[:, 0] - 1e-14 * values[:, -1]
+        return raised.reshape(len(units), -1), values - 1e-14 * values[:, -1:]
 
 
 def _stepped(

@@ -26,7 +26,7 @@ class NoisyComponents(Components):
     def __post_init__(self) -> None:
         own = self.gaussians
         self.__dict__.update(width=own.width, size=own.size, least_rows=own.least_rows)
-        self.__dict__["variational"] = own.variational
+        self.__dict__.update(variational=own.variational, dependent=own.dependent)
 
     def empirical_bayes(self, parameters: Floats, sizes: Floats) -> "NoisyComponents":
         return NoisyComponents(self.gaussians.empirical_bayes(parameters, sizes))

@@ -67,7 +67,9 @@ class NormalLowRank(Mixable):
     def components(
         self, found: Survey, rows: Rows, method: Method, shared: bool
     ) -> LowRankComponents:
-        return self._of(scales_of(found, rows.names, True).for_piles(found), found, rows, shared)
+        return self._of(
+            scales_of(found, rows.names, constants=True).for_piles(found), found, rows, shared
+        )
 
     def searched_width(self, width: int) -> int:
         return min(width, _SEARCHED_WIDTH)

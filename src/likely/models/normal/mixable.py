@@ -28,7 +28,8 @@ class MixableNormal(Mixable):
         from likely.models.normal.components import DiagonalComponents, FullComponents
         from likely.models.normal.variational import NormalBeliefs
 
-        scales, names = scales_of(found, rows.names), rows.names if rows.named else None
+        scales = scales_of(found, rows.names, constants=True)
+        names = rows.names if rows.named else None
         if method != "ml":
             return NormalBeliefs.first(scales, names, scales.floor)
         if len(rows.names) > 1 and self.covariance == "full":

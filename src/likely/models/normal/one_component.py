@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from likely.arrays import Floats
 from likely.checks import Verdicts, finite
+from likely.core.collinearity import singular
 from likely.core.estimator import Fit
 from likely.core.request import Request
 from likely.core.uncertainty import Uncertainty
@@ -24,6 +25,8 @@ class Lone(OfComponents):
     def _as_mixture(self, rows: Rows, request: Request) -> MixtureFit:
         start = request.start and Mixture([1], [request.start])
         fit = MixtureEstimator(self.inner, 1).fit(rows, request._replace(start=start))
+        if dependent := fit.member.kind.dependent:
+            raise singular(dependent[0], rows.names)
         if fit.record.warning:
             raise DataError(
                 "The fit collapses: most rows are tied, or lie exactly on a line or plane, so the "

@@ -43,6 +43,7 @@ class StudentComponents(Components):
     def __post_init__(self) -> None:
         own = self.gaussians
         self.__dict__.update(width=own.width, size=own.size + 1, least_rows=own.least_rows)
+        self.__dict__["dependent"] = own.dependent
 
     def free_parameters(self, count: int) -> int:
         return self.gaussians.free_parameters(count) + count * (self.df is None)

@@ -56,7 +56,7 @@ class student_t(Iterated):
         from likely.models.normal.student_components import StudentComponents
 
         if self.fixed.keys() <= {"df"}:
-            scales = scales_of(found, rows.names).lowered(found, rows)
+            scales = scales_of(found, rows.names, constants=True).lowered(found, rows)
             return StudentComponents(
                 FullComponents(scales, rows.names if rows.named else None), self.df
             )
