@@ -234,6 +234,14 @@ def test_separation_is_named_and_a_prior_gives_a_finite_answer(rows, family, nam
     assert abs(values(model.parameters)).max() < 5
 
 
+@pytest.mark.parametrize("family", [lk.poisson(), lk.negative_binomial()], ids=repr)
+def test_counts_in_the_millions_take_few_passes(family):
+    y = stats.nbinom(5000, 5000 / (5000 + 1e7 * np.exp(LINEAR))).rvs(random_state=0)
+    model = lk.fit(TABLE.assign(y=y), lk.regression("y", PREDICTORS, family=family))
+    assert model.iterations < 20
+    assert model.parameters["x"] == pytest.approx(0.5, abs=0.005)
+
+
 def test_a_far_row_on_the_right_side_is_no_separation():
     data = drawn("bernoulli")
     far = pd.concat([data, data[:1].assign(x=1e6, y=1)])
@@ -319,6 +327,7 @@ def test_many_rows_with_crossed_labels_reach_the_same_peak_as_dense_newton():
         ({"y": X}, lk.poisson(), "whole counts"),
         ({"y": SIZES, "n": 2 * X}, lk.poisson(), "'n' is collinear with 'x'"),
         ({"y": SIZES, "n": 7}, lk.poisson(), "'n' is constant"),
+        ({"y": 2 * X + 1}, lk.student_t(), "give 'y' exactly"),
         ({"y": np.nan}, lk.poisson(), "empty"),
     ],
 )

@@ -63,13 +63,13 @@ class Optimum(NamedTuple):
     converged: bool
 
 
-def newton_step(derivatives: Derivatives, room: Floats) -> Floats:
+def newton_step(derivatives: Derivatives, room: Floats, longest: float = _LONGEST_STEP) -> Floats:
     """An uphill step of limited length, which lowers no coordinate by more than its `room`."""
     gradient = derivatives.gradient
     free = (room > 0) | (gradient > 0)
-    if len(gradient) > _FEW and (step := _concave_step(derivatives, free)) is not None:
+    if len(gradient) > _FEW and (step := concave_step(derivatives, free)) is not None:
         length = math.sqrt(abs(gradient @ step) / derivatives.weight)
-        return np.maximum(step / max(length / _LONGEST_STEP, 1), -room)
+        return np.maximum(step / max(length / longest, 1), -room)
     curvature = -derivatives.hessian if free.all() else -derivatives.hessian * np.outer(free, free)
     scales = np.sqrt(abs(derivatives.hessian.diagonal()) + 1e-300)
     values, vectors = np.linalg.eigh(curvature / scales / scales[:, None])
@@ -77,10 +77,10 @@ def newton_step(derivatives: Derivatives, room: Floats) -> Floats:
     values = np.maximum(abs(values), 1e-14)
     along = (gradient * free / scales) @ vectors / values
     length = math.hypot(*along * np.sqrt(values)) / math.sqrt(derivatives.weight)
-    return np.maximum(vectors @ along * free / (scales * max(length / _LONGEST_STEP, 1)), -room)
+    return np.maximum(vectors @ along * free / (scales * max(length / longest, 1)), -room)
 
 
-def _concave_step(derivatives: Derivatives, free: Flags) -> Floats | None:
+def concave_step(derivatives: Derivatives, free: Flags) -> Floats | None:
     """Newton's own step, if the surface curves downward. Cholesky is far quicker than `eigh`."""
     hessian = derivatives.hessian if free.all() else derivatives.hessian[np.ix_(free, free)]
     _, solved, failed = scipy.linalg.lapack.dposv(
@@ -98,17 +98,19 @@ def maximise(
     tolerance: float | None = None,
     most_passes: int | None = None,
     is_close: Callable[[Derivatives, Floats], bool] | None = None,
+    stepping: Callable[[Derivatives, Floats], Floats] | None = None,
 ) -> Optimum:
     """Climb from `start`, keeping each coordinate at or above `least`.
 
     `evaluate` gives a value that is not finite at a point that is not allowed. `is_close` may end
-    the climb early, from the derivatives and the next step.
+    the climb early, from the derivatives and the next step. `stepping` may choose that step, from
+    the derivatives and the point.
     """
     point, here, passes = start, evaluate(start), 1
     enough = (DEFAULT_TOLERANCE if tolerance is None else tolerance) * here.weight
     most_passes = most_passes or DEFAULT_PASSES
     while len(point) and _usable(here):
-        step = newton_step(here, point - least)
+        step = stepping(here, point) if stepping else newton_step(here, point - least)
         if not here.gradient @ step > 0:  # a bound turned the step downhill
             step = np.maximum(here.gradient / abs(here.hessian.diagonal()), least - point)
         gain = float(here.gradient @ step)

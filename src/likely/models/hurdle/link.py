@@ -50,6 +50,9 @@ class HurdleLink(Link):
         constant[positive] = self.above.constant(targets.take(positive))
         return constant
 
+    def units(self, linear: Floats, coordinates: Floats) -> Floats:
+        return np.r_[1.0, self.rest.units(linear[1:], coordinates)]
+
     def derivatives(self, linear: Floats, coordinates: Floats, targets: Block) -> RowDerivatives:
         zeros = self.zeros.derivatives(linear[:1], coordinates[:0], _flags(targets))
         rows = np.flatnonzero(targets.cells[:, 0] > 0)

@@ -1,20 +1,21 @@
 """Climbing to the peak of the likelihood, or of the posterior, of a regression with a family."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats
+from likely.arrays import Flags, Floats
 from likely.data.block import Block
 from likely.errors import DataError
-from likely.inference.optimisation.newton import Derivatives, Optimum, maximise, newton_step
+from likely.inference.optimisation.newton import Derivatives, Optimum, concave_step, maximise, newton_step
 from likely.models.regression.conditional import parameter_names
 from likely.models.regression.design import Layout
 from likely.models.regression.passes import LinkedRows, Survey
-from likely.models.regression.separation import require_independent, separated
+from likely.models.regression.separation import exact_fit, require_independent, separated, undetermined
 from likely.models.regression.with_family import WithFamily
 
 Likelihood = Callable[[Floats], Derivatives]
@@ -23,6 +24,7 @@ _MOST_PARAMETERS = 6000
 _USUAL_PASSES = 12  # a climb that takes more may be running away
 _MANY_ROWS = 50_000
 _SLIGHT = 7e-4  # in units of one row's own uncertainty
+_COLLAPSE = 10.0  # how far a shared coordinate goes, in a climb that has no end
 _PRIOR_STEP = 1e-4
 
 
@@ -73,7 +75,7 @@ class Climb:
         coefficients[:, 0], coordinates[:] = np.split(slots, [len(link.parts)])
         if survey.stride >= 4 and len(sample) > 100 * len(point):
             few = LinkedRows(self.layout, link, sample, gaps=False)
-            found = maximise(few, point, self.least, 1e-7, _USUAL_PASSES - 2)
+            found = maximise(few, point, self.least, 1e-7, _USUAL_PASSES - 2, None, self._step)
             if found.converged and found.derivatives.hessian.diagonal().all():
                 return found.point
         return point
@@ -88,7 +90,7 @@ class Climb:
     ) -> Optimum:
         """The peak, with the likelihood's own derivatives. `usual()` is Xᵀ W X, after a pass."""
         last, seen = start, likelihood(start)
-        if not np.isfinite(seen.value):
+        if not (np.isfinite(seen.value) and np.isfinite(seen.hessian).all()):
             raise DataError(
                 f"Some rows are impossible under lk.{self.estimator.family!r}, or the values are "
                 "too large to compute with. Check any fixed parameters, or change the units."
@@ -105,34 +107,83 @@ class Climb:
         # The last step is taken without a pass, and squares the error that this leaves.
         enough = min(1e-10, 1e-7 / seen.cells) if tolerance is None else tolerance
         is_close = self._closeness() if tolerance is None and seen.cells > _MANY_ROWS else None
-        found = maximise(posterior, start, self.least, enough, most_passes, is_close)
+        found = maximise(posterior, start, self.least, enough, most_passes, is_close, self._step)
         posterior(found.point)
-        if not found.converged:
+        step = concave = self._concave_step(found.derivatives, found.point)
+        room = found.point - self.least
+        step = newton_step(found.derivatives, room) if step is None else np.maximum(step, -room)
+        gain = found.derivatives.gradient @ step
+        # Huge counts leave too few digits in the value for a small gain to show.
+        if not (found.converged or abs(gain) < 1e-12 * abs(seen.value)):
+            if abs(found.point - start)[self._count :].max(initial=0) > _COLLAPSE:
+                raise exact_fit(self.layout)
             return found._replace(derivatives=seen)
-        step = newton_step(found.derivatives, found.point - self.least)
         reached = Optimum(found.point + step, seen.moved(step), found.passes, True)
         if self.prior is None and found.passes > _USUAL_PASSES:
             # Near a peak the gain is squared at each step. Toward infinity it falls by only e.
-            gain, further = found.derivatives.gradient @ step, likelihood(reached.point)
+            further = likelihood(reached.point)
             onward = newton_step(further, reached.point - self.least)
             if further.gradient @ onward > 0.05 * gain > 1e-4 * enough * seen.weight:
                 raise separated(self.layout, usual(), self.split(onward)[0])
+        if concave is None and self.prior is None:
+            raise undetermined(self.layout)
         return reached
+
+    def _step(self, here: Derivatives, point: Floats) -> Floats:
+        """Newton's, cut short if it would move the linear predictors or a shared parameter far."""
+        room, count = point - self.least, self._count
+        step = self._concave_step(here, point)
+        if step is not None and (excess := self._excess(here, point, step))[1] <= 1:
+            return np.maximum(step / max(excess[0], 1), -room)
+        # Far from the peak a line and its spread mislead each other, so each moves on its own.
+        apart = here.hessian.copy()
+        apart[:count, count:] = apart[count:, :count] = 0
+        shared = np.arange(count, len(point))
+        apart[shared, shared] = -np.maximum(abs(apart[shared, shared]), 1e-12 * abs(here.gradient[shared]))
+        step = newton_step(here._replace(hessian=apart), room, math.inf)
+        excess = self._excess(here, point, step)
+        return np.r_[step[:count] / max(excess[0], 1), step[count:] / max(excess[1], 1)]
+
+    def _concave_step(self, here: Derivatives, point: Floats) -> Floats | None:
+        return concave_step(here, (point > self.least) | (here.gradient > 0))
+
+    def _excess(self, here: Derivatives, point: Floats, step: Floats) -> tuple[float, float]:
+        """How many times too long the step is, for the coefficients and for the shared parameters.
+
+        It may be short in one row's own uncertainty, or in the linear predictors, as it must be for
+        counts in the millions. There, each row counts by its share of the information.
+        """
+        link, count = self.estimator.link, self.layout.count
+        (coefficients, coordinates), (moves, shared) = self.split(point), self.split(step)
+        units, others = np.split(link.units(coefficients[:, :1], coordinates), [len(moves)])
+        blocks = (here.hessian[k : k + count, k : k + count] for k in range(0, self._count, count))
+        pairs = zip(moves, blocks, strict=True)
+        typical = np.sqrt([abs(move @ own @ move / (own[0, 0] or 1)) for move, own in pairs])
+        # Toward a bound the steps shrink, since the way back from it is slow.
+        shared = np.maximum(shared, link.least - coordinates)
+        allowed = np.where((shared < 0) & np.isfinite(link.least), 0.8, 2) * others
+        length = math.sqrt(abs(here.gradient[: self._count] @ step[: self._count]) / here.weight)
+        longest = min((typical / units).max() / 3, length / 2)
+        return longest, (abs(shared) / allowed).max(initial=0)
+
+    @cached_property
+    def _labelled(self) -> Flags:
+        """Which terms are of labels."""
+        return np.isin(np.arange(self.layout.count), self.layout.places, invert=True)
 
     def _closeness(self) -> Callable[[Derivatives, Floats], bool]:
         """Whether the climb is closing in quadratically, and the next step is slight for all rows.
 
         Where the rows are many, that saves a pass, and leaves an error far below a standard one.
         """
-        before, labelled = 0.0, np.ones(self.layout.count, bool)
-        labelled[self.layout.places] = False
+        before = 0.0
 
         def is_close(here: Derivatives, step: Floats) -> bool:
             nonlocal before
             gain, earlier = (float(here.gradient @ step), before)
             before, curvatures = gain, self.split(-here.hessian.diagonal())[0][:, :1]
             # The few rows of a rare label may move far, and add little to the gain.
-            by_label = self.split(step)[0][:, labelled] ** 2 * curvatures
+            by_label = self.split(step)[0][:, self._labelled] ** 2 * curvatures
             largest = max(gain, by_label.max(initial=0))
             return gain < 1e-3 * earlier and largest < _SLIGHT**2 * here.weight
 

@@ -25,6 +25,22 @@ def require_independent(layout: Layout, usual: Floats) -> None:
             )
 
 
+def exact_fit(layout: Layout) -> DataError:
+    return DataError(
+        f"The predictors give {layout.terms.columns[layout.terms.target]!r} exactly in most rows, "
+        "so the noise shrinks to nothing and the likelihood has no maximum. Leave out a predictor, "
+        "or fix the family's spread."
+    )
+
+
+def undetermined(layout: Layout) -> DataError:
+    return DataError(
+        "The rows do not determine every coefficient, as when a predictor is constant among those "
+        f"that tell the size of {layout.terms.columns[layout.terms.target]!r}. Leave out a "
+        f"predictor, or give {_PRIOR}."
+    )
+
+
 def separated(layout: Layout, usual: Floats, step: Floats) -> DataError:
     """For a climb that runs away along `step`, which is (parts, terms)."""
     terms, means = layout.terms, usual[0] / usual[0, 0]

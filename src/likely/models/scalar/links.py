@@ -168,7 +168,7 @@ class NegativeBinomialLink(ParameterLink):
     def units(self, linear: Floats, coordinates: Floats) -> Floats:
         """Near the Poisson limit, what matters of the size is its ratio to the mean."""
         near = BEND / bounded_exp(linear.mean())
-        return np.r_[1.0, np.clip(coordinates + near, 1e-3, 1)]
+        return np.r_[1.0, np.minimum(coordinates + near, 1)]
 
     def log_likelihoods(self, linear: Floats, shared: Sequence[Real], targets: Block) -> Floats:
         """Small counts have a table at the mean 1, from which the rest is elementary."""
