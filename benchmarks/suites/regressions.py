@@ -42,13 +42,19 @@ def agree(mine, theirs):
     )
 
 
-def by_sklearn(estimator, x, y, indicators):
+def loosest(peer, answer):
+    """The peer at the loosest tolerance that agrees, from its default down."""
+    tolerance = next((own for own in (1e-4, 1e-5, 1e-6) if agree(answer, peer(own))), 1e-8)
+    return partial(peer, tolerance)
+
+
+def by_sklearn(make, x, y, indicators, tolerance):
     """It has no standard errors, so they come from the quickest NumPy that we know."""
     whole = x if indicators is None else scipy.sparse.hstack([x, indicators], format="csr")
-    fitted = estimator.fit(whole, y)
+    fitted = make(tol=tolerance, max_iter=5000).fit(whole, y)
     coefficients = np.r_[fitted.intercept_, fitted.coef_.ravel()]
     linear = coefficients[0] + whole @ coefficients[1:]
-    logistic = isinstance(estimator, LogisticRegression)
+    logistic = isinstance(fitted, LogisticRegression)
     root = 0.5 / np.cosh(linear / 2) if logistic else np.exp(linear / 2)
     scaled = np.c_[root, x * root[:, None]]
     information = scaled.T @ scaled
@@ -58,9 +64,9 @@ def by_sklearn(estimator, x, y, indicators):
     return np.array([coefficients, np.sqrt(np.linalg.inv(information).diagonal())])
 
 
-def by_glum(family, frame, y):
+def by_glum(family, frame, y, tolerance):
     fitted = glum.GeneralizedLinearRegressor(
-        family=family, alpha=0, drop_first=True, gradient_tol=1e-7
+        family=family, alpha=0, drop_first=True, gradient_tol=tolerance
     ).fit(frame, y)
     errors = fitted.std_errors(frame, y, robust=False, dispersion=1, expected_information=True)
     count = len(y)  # it multiplies the covariance by n / (n - p)
@@ -91,14 +97,14 @@ def counts(rng, name, labelled):
     else:
         y, family = rng.poisson(np.exp(linear)), lk.poisson()
         kinds = partial(PoissonRegressor, alpha=0), "poisson", sm.Poisson
-    peers = {"glum": partial(by_glum, kinds[1], frame, y)}
-    # Each tolerance is the loosest power of ten that agrees. L-BFGS stops short with the labels.
-    for solver, tolerance in [("newton-cholesky", 1e-7)] + [("lbfgs", 1e-6)] * (not labelled):
-        estimator = kinds[0](solver=solver, tol=tolerance, max_iter=5000)
-        peers[f"scikit-learn {solver}"] = partial(by_sklearn, estimator, x, y, indicators)
+    mine = partial(ours, frame.assign(y=y), family)
+    peers = {"glum": loosest(partial(by_glum, kinds[1], frame, y), mine())}
+    for solver in ["newton-cholesky"] + ["lbfgs"] * (not labelled):  # with labels it is slower
+        peer = partial(by_sklearn, partial(kinds[0], solver=solver), x, y, indicators)
+        peers[f"scikit-learn {solver}"] = loosest(peer, mine())
     if not labelled:  # it would need the indicators as 4 GB of dense columns
         peers["statsmodels"] = partial(by_statsmodels, kinds[2], x, y)
-    yield race(job, partial(ours, frame.assign(y=y), family), peers, 3, agree)
+    yield race(job, mine, peers, 3, agree)
 
 
 def lifetimes(rng):

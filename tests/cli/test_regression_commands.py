@@ -18,13 +18,19 @@ def rows(tmp_path):
 
 
 def test_the_family_takes_its_own_options(command, rows):
-    found = command("fit", rows, *"--target dead --family poisson --exposure time --json".split())
+    found = command(
+        "fit", rows, *["--target", "dead", "--family", "poisson", "--exposure", "time", "--json"]
+    )
     expected = {"intercept": np.log(1 / 6), "site[b]": np.log(3)}
     assert json.loads(found.out)["parameters"] == pytest.approx(expected)
 
 
 def test_a_censored_target_is_fitted_updated_and_predicted(command, rows):
-    fitted = command("fit", rows, *"--target time --family exponential --observed dead -o m".split())
+    fitted = command(
+        "fit",
+        rows,
+        *["--target", "time", "--family", "exponential", "--observed", "dead", "-o", "m"],
+    )
     assert "time ratio" in fitted.out
     assert command("update", "m", rows, "--observed", "dead", "-o", "m").code == 0
     table = pd.read_csv(io.StringIO(command("predict", "m", rows, "time", "--after", "time").out))

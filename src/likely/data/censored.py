@@ -18,12 +18,13 @@ from likely.errors import DataError
 class Censored(Table):
     """A table of one column, the lower bounds, whose rows carry the rest as side values."""
 
-    __slots__ = ("_side", "_wide")
+    __slots__ = ("_side", "_whole")
 
     def __init__(self, table: Table, lower: str, side: Mapping[str, Any]) -> None:
         super().__init__(table.source)
         self.names = table.find([lower])
-        self._side, self._wide = side, False
+        self._side = side
+        self._whole: Table | None = None  # if predictors may be read too
 
     @property
     def censored_column(self) -> str:
@@ -33,14 +34,14 @@ class Censored(Table):
         whole, wide = Table(self.source), copy.copy(self)
         used = whole.find([name for name in self._side.values() if isinstance(name, str)])
         others = (name for name in whole.names if name not in (self.names[0], *used))
-        wide.names, wide._wide = (self.names[0], *others), True
+        wide.names, wide._whole = (self.names[0], *others), whole
         return wide
 
     def find(self, columns: Sequence[str | int]) -> tuple[str, ...]:
-        return Table(self.source).find(columns) if self._wide else super().find(columns)
+        return self._whole.find(columns) if self._whole else super().find(columns)
 
     def kinds(self) -> Any:
-        return (Table(self.source).kinds() if self._wide else {}) | {self.names[0]: "number"}
+        return (self._whole.kinds() if self._whole else {}) | {self.names[0]: "number"}
 
     def rows(
         self,
@@ -56,11 +57,11 @@ class Censored(Table):
             raise DataError(
                 f"The censored column is {self.names[0]!r}, but this model's is {columns[0]!r}."
             )
-        whole = Table(self.source).read_with(self._leniency)
+        whole = (self._whole or Table(self.source)).read_with(self._leniency)
         rows = whole.rows(
             columns, labels=labels, weights=weights, side={**side, **self._side}, absent=absent
         )
-        alone = whole.rows(columns[:1], weights=weights, side=self._side) if self._wide else rows
+        alone = whole.rows(columns[:1], weights=weights, side=self._side) if self._whole else rows
         for block in alone.blocks(2**16):
             _check(block, rows)
         return rows
@@ -104,6 +105,8 @@ def censored(
     if data is not None and not isinstance(lower, str):
         raise DataError("With data=, give the name of the column of lower bounds or times.")
     side = {name: _opened(name, value) for name, value in side.items()}
+    if type(data).__module__.startswith("pandas"):  # its columns may change before a fit
+        data = data.copy(deep=False)
     table = open_table(_opened("lower", lower) if data is None else data)
     if upper is None and observed is None:
         side["observed"] = 1.0

@@ -179,7 +179,13 @@ def _density(subject: Subject, at: int, ax: Any) -> Iterator[Key]:
         yield DATA
     if variables := subject.variables(at):
         x = curve_points(span, variables, subject.draws(at))
+        with np.errstate(all="ignore"):  # a hurdle's chance of 0 is no density
+            x = x[np.all([np.isneginf(own._log_at(x) + 0 * x) for own in variables], axis=0)]
         whole, named = subject.pdf(at, x) * span.stretch(x), subject.grouped
+        with np.errstate(all="ignore"):
+            zero = subject.weights @ [np.exp(own._log_at(np.float64(0))) for own in variables]
+        if zero:
+            remark(ax, f"model: {100 * zero:.3g}% are exactly 0")
         ax.plot(x, whole, color=INK, linewidth=1.1 if named else 1.8, zorder=3)
         if seen is None and not named:
             ax.fill_between(x, whole, color=BLUE, alpha=0.16, linewidth=0)

@@ -42,6 +42,12 @@ def test_counts_above_zero_are_fitted_as_truncated():
     assert model.distribution.mean == pytest.approx(COUNTS.mean(), rel=1e-5)
 
 
+def test_a_sampled_posterior_has_the_chance_of_zero_too():
+    prior = {"zero": lk.Beta(2, 2), "rate": lk.LogNormal(0, 1)}
+    posterior = lk.fit([0, 0, 0, 0, 1, 3], lk.hurdle(lk.exponential()), prior=prior).posterior
+    assert posterior.marginal("zero").mean == pytest.approx(6 / 10, abs=0.01)
+
+
 def test_rows_may_come_with_no_zeros_or_with_nothing_else():
     model = lk.fit([1, 3], lk.hurdle(lk.exponential()))
     assert model.parameters == {"zero": 0, "rate": 0.5}

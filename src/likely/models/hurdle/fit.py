@@ -22,6 +22,7 @@ from likely.distributions.composite.hurdle import Hurdle
 from likely.distributions.composite.mixture import Mixture
 from likely.distributions.composite.product import Product
 from likely.distributions.discrete.poisson import Poisson
+from likely.distributions.empirical.samples import Samples
 from likely.distributions.joint import Joint
 from likely.distributions.numerics.pointwise import plain
 from likely.distributions.scalar.beta import Beta
@@ -125,6 +126,9 @@ class HurdleFit(Fit):
         if self.method != "bayes":
             return super().posterior
         zero, rest = self.zeros.posterior.marginal("p"), self.rest.posterior
+        if isinstance(rest, Samples):
+            zeros = zero.sample(len(rest.weights), seed=0)
+            return Samples({"zero": zeros, **rest.values}, rest.weights)
         names = rest.names if isinstance(rest, Joint) else self.rest.estimated_names
         return Product([zero, rest], ["zero", *(names or ())])
 

@@ -45,6 +45,8 @@ if TYPE_CHECKING:
     from likely.data.survey import Survey
     from likely.inference.em.components import Components
 
+_MOST_OUTCOMES = 100
+
 
 @saveable
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,6 +99,11 @@ class categorical(Family):
             (labels,) = counts.labels_in(fold(rows, counts.summarise, COLUMN_BLOCK))
         if len(labels) < 2:
             raise DataError(f"The target {name!r} has only the label {labels[0]!r} to predict.")
+        if len(labels) > _MOST_OUTCOMES:
+            raise DataError(
+                f"The target {name!r} has {len(labels):,} labels, and a regression gives a line to "
+                f"each of at most {_MOST_OUTCOMES}. Join the rare ones, or use lk.table()."
+            )
         return categorical(labels)
 
     @property

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,22 @@ import numpy as np
 from likely.arrays import Flags, Floats
 from likely.data.block import Block
 from likely.errors import DataError
-from likely.inference.optimisation.newton import Derivatives, Optimum, concave_step, maximise, newton_step
+from likely.inference.optimisation.newton import (
+    Derivatives,
+    Optimum,
+    concave_step,
+    maximise,
+    newton_step,
+)
 from likely.models.regression.conditional import parameter_names
 from likely.models.regression.design import Layout
 from likely.models.regression.passes import LinkedRows, Survey
-from likely.models.regression.separation import exact_fit, require_independent, separated, undetermined
+from likely.models.regression.separation import (
+    exact_fit,
+    require_independent,
+    separated,
+    undetermined,
+)
 from likely.models.regression.with_family import WithFamily
 
 Likelihood = Callable[[Floats], Derivatives]
@@ -139,13 +150,23 @@ class Climb:
         apart = here.hessian.copy()
         apart[:count, count:] = apart[count:, :count] = 0
         shared = np.arange(count, len(point))
-        apart[shared, shared] = -np.maximum(abs(apart[shared, shared]), 1e-12 * abs(here.gradient[shared]))
+        apart[shared, shared] = -np.maximum(
+            abs(apart[shared, shared]), 1e-12 * abs(here.gradient[shared])
+        )
         step = newton_step(here._replace(hessian=apart), room, math.inf)
         excess = self._excess(here, point, step)
         return np.r_[step[:count] / max(excess[0], 1), step[count:] / max(excess[1], 1)]
 
     def _concave_step(self, here: Derivatives, point: Floats) -> Floats | None:
-        return concave_step(here, (point > self.least) | (here.gradient > 0))
+        free, curvatures = (point > self.least) | (here.gradient > 0), -here.hessian.diagonal()
+        if not (curvatures[: self._count] > 0).all():
+            return None
+        hessian, own, levers = self.layout.eliminated(here.hessian)
+        gradient = np.delete(here.gradient, own) - here.gradient[own] @ levers
+        rest = concave_step(here._replace(gradient=gradient, hessian=hessian), np.delete(free, own))
+        if rest is None:
+            return None
+        return np.insert(rest, own.start, here.gradient[own] / curvatures[own] - levers @ rest)
 
     def _excess(self, here: Derivatives, point: Floats, step: Floats) -> tuple[float, float]:
         """How many times too long the step is, for the coefficients and for the shared parameters.

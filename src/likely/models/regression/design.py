@@ -126,6 +126,18 @@ class Layout:
             whole[a, b], whole[b, a] = table, table.T
         return whole
 
+    def eliminated(self, matrix: Floats) -> tuple[Floats, slice, Floats]:
+        """A Schur complement, without the widest column of labels, whose own block is diagonal.
+
+        With it come those labels' positions, and their rows of the others over that diagonal.
+        """
+        widest = max(self.spans, key=len, default=range(0))
+        own = slice(widest.start, widest.stop)
+        crossed = np.delete(matrix[own], own, axis=1)
+        levers = crossed / matrix.diagonal()[own, None]
+        others = np.delete(np.arange(len(matrix)), own)
+        return matrix[np.ix_(others, others)] - crossed.T @ levers, own, levers
+
     def from_zero(self, coefficients: Floats) -> Floats:
         """With the intercept taken where every predictor is 0. Terms are on the last axis."""
         moved = coefficients.copy()

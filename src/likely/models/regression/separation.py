@@ -1,5 +1,7 @@
 """Saying why the likelihood of a regression with a family has no single maximum."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from likely.arrays import Floats
@@ -13,7 +15,12 @@ _PRIOR = "a prior, such as prior=lk.Normal(0, 2.5) with method='map'"
 
 def require_independent(layout: Layout, usual: Floats) -> None:
     """Refuse a term that the earlier ones determine. `usual` is Xᵀ W X."""
-    if len(require_finite(usual)) > 1:
+    reduced, own, _ = layout.eliminated(require_finite(usual))
+    scales = np.sqrt(np.delete(usual.diagonal(), own))
+    with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):  # the usual case, quickly
+        if np.linalg.cholesky(reduced / scales / scales[:, None]).diagonal().min() > 1e-4:
+            return
+    if len(usual) > 1:
         covariance = usual[1:, 1:] - np.outer(usual[0, 1:] / usual[0, 0], usual[0, 1:])
         if found := determined(covariance):
             at, others = found
