@@ -84,6 +84,19 @@ def soft(residual):
     return np.sqrt(1 + residual**2) - 1
 
 
+DAYS, FEE = np.datetime64("2024-01-01") + (300 * U[0]).astype(int), np.floor(90 * U[1])
+TYPED = {
+    "start": DAYS,
+    "end": DAYS + 1 + (9 * (7 * U[2] % 1)).astype(int),
+    "fee": FEE,
+    "tip": np.floor(40 * U[2]),
+    "total": FEE + np.floor(40 * U[2]),
+    "stars": 1 + np.floor(5 * U[0]),
+    "volts": np.full(60, 230),
+    "town": np.array(list("abcdef"))[np.arange(60) % 6],
+    "region": np.array(list("xy"))[np.arange(60) % 2],
+    "toll": np.where(np.arange(60) % 2, np.nan, np.floor(500 * U[1] * U[2])),
+}
 CASES = {
     "normal": (X, lk.normal(), {"prior": lk.NormalInverseGamma(0, 1, 2, 1)}),
     "normal_mean": (X, lk.normal(std=2), {"prior": lk.Normal(0, 5), "method": "map"}),
@@ -167,6 +180,7 @@ CASES = {
     "mixture_binomial": (np.floor([X, Y]).T, lk.mixture(lk.binomial(20), 2), {}),
     "mixture_multinomial": (np.floor([X, Y]).T, lk.mixture(lk.multinomial(), 2), {}),
     "mixture_shared": (GAPPY, lk.mixture(components=2, shared_covariance=True), {}),
+    "table_typed": (TYPED, None, {}),
     "table_labels": (LABELS, None, {}),
     "groups_mixture": (MIXED, lk.mixture(components=1), {"by": "kind", "columns": ["x", "y"]}),
     "groups_labels": (LABELS, lk.categorical(), {"by": "a"}),

@@ -23,6 +23,8 @@ RELEASED = sorted(path.stem for path in SAVED["FOLDER"].glob("*.likely"))
 def test_a_released_file_gives_its_old_answers(name):
     expected = json.loads((SAVED["FOLDER"] / f"{name}.json").read_text())
     found = SAVED["answers"](name, model := SAVED["opened"](name))
+    if name.startswith("table"):  # its update searches afresh, and must only do as well as it did
+        assert found["updated"] > expected.pop("updated") - 0.1
     for question, answer in expected.items():
         # An update draws a sampled posterior afresh, so it has the sampler's error.
         error = 0.02 if question == "updated" and model.effective_size else 0

@@ -106,6 +106,10 @@ def fit(
 
         estimator = family.bind(ChosenColumns(table, schema.names, weights), request)
         schema = schema.without(estimator.left_out, family)
+        if estimator.dates or estimator.optional:
+            dates, optional = tuple(estimator.dates.items()), estimator.optional
+            schema = schema._replace(dates=dates, optional=optional)
+            table = table.with_dates(estimator.dates)
         request = estimator.accept(request)
         if options := estimator.found_options:
             family = replace(family, **options)

@@ -18,13 +18,16 @@ from likely.core.request import Method, Request
 from likely.core.surface import Surface
 from likely.core.uncertainty import Uncertainty, estimated
 from likely.data.block import Block
+from likely.data.cells.dates import DateSpelling
 from likely.data.rows import Rows
 from likely.distributions.base import Distribution
 from likely.distributions.composite.mixture import Mixture
 from likely.distributions.discrete.delta import Delta
 from likely.errors import DataError, listed
+from likely.outlines import Outline
 from likely.registry import saveable
 
+IDENTIFIERS = "identifiers"  # as a reason for leaving columns out
 _NEEDS_ROWS = "new rows change how much the old ones count, and those are not kept. Fit them all."
 
 
@@ -108,6 +111,16 @@ class Estimator(Options):
     def for_rows(self, distribution: Any, block: Block) -> Distribution | None:
         """The distribution of these very rows, if it depends on their side values."""
         return None
+
+    @property
+    def dates(self) -> Mapping[str, DateSpelling]:
+        """The columns to read as dates, each with its spelling."""
+        return {}
+
+    @property
+    def optional(self) -> tuple[str, ...]:
+        """The columns that the rows of a question need not have."""
+        return ()
 
     def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
         """The columns to read as labels, each with any labels declared for it."""
@@ -245,8 +258,18 @@ class Fit(ABC):
         """How many columns the fit is of."""
         return 1
 
-    def described(self, names: tuple[str, ...]) -> list[list[str]] | None:
-        """The table for the printed summary, if the usual one does not suit."""
+    @property
+    def types(self) -> Mapping[int, str]:
+        """How any columns were read that are more than plain numbers or labels, by position."""
+        return {}
+
+    @property
+    def rules(self) -> Sequence[object]:
+        """The relations that were found to hold in all rows but a few."""
+        return ()
+
+    def described(self, names: tuple[str, ...]) -> Outline | None:
+        """The body of the printed summary, if the usual one does not suit."""
         return None
 
     @property

@@ -32,7 +32,7 @@ class Migration(NamedTuple):
         return self.rebuilt[kind](node) if kind in self.rebuilt else node
 
 
-def _node(kind: str, **fields: Any) -> Node:
+def _node(kind: str, /, **fields: Any) -> Node:
     return {"kind": kind, "fields": fields}
 
 
@@ -72,6 +72,34 @@ def _mixture_fit(node: Node) -> Node:
     return _node(kind, **fields)
 
 
+def _table_column(node: Node) -> Node:
+    """A version 1 column had no piles or pooled labels, and its bound at 0 was never firm."""
+    old = node["fields"]
+    if count := len(old["labels"]):
+        fields = {"weights": [1.0] * count, "pooling": list(range(count))}
+        return _node("Labels", labels=old["labels"], novelty=old["novelty"], **fields)
+    transform = _node("Transform")
+    if old["shift"] is not None:
+        transform = _node("Transform", kind="log", origin=-old["shift"])
+    body = {name: old[name] for name in ("low", "high", "novelty")}
+    if old["whole"]:
+        body["step"] = _node("Step", units=1)
+    if old["low"] >= 0:
+        body["lower"] = _node("Bound", value=0.0)
+    return _node("Number", body=_node("Continuous", transform=transform, **body))
+
+
+def _table_fit(node: Node) -> Node:
+    """Version 1 gave its mixtures equal weights, and kept no counts of labels."""
+    fields = dict(node["fields"])
+    members, weight = fields.pop("members"), fields["record"]["fields"]["weight"]
+    for column in fields["estimator"]["fields"]["columns"]:
+        if count := len(column["fields"].get("labels", ())):
+            column["fields"]["weights"] = [weight / count] * count
+    ensemble = _node("Ensemble", members=members, weights=[1.0] * len(members))
+    return _node("TableFit", ensemble=ensemble, **fields)
+
+
 _FITS_OF_VERSION_1 = (
     "ClosestFit ConjugateFit ExactFit GroupedFit HistogramBelief HistogramFit KernelFit MixtureFit "
     "PeakFit ReweightedFit RobustFit SampledFit ShapesFit SquaresFit TableFit"
@@ -97,8 +125,10 @@ _TO_VERSION_2 = Migration(
     },
     rebuilt={
         "ByGroup": lambda node: _node("ByGroup", inner=_as_estimator(node["fields"]["inner"])),
+        "Column": _table_column,
         "Lone": _lone,
         "MixtureFit": _mixture_fit,
+        "TableFit": _table_fit,
     },
 )
 

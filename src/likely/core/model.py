@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from likely.arrays import Floats, Seed
 from likely.core.asking import Asking, checked_level, read_rows
 from likely.core.commands import Commands
-from likely.core.estimator import Estimator, Fit
+from likely.core.estimator import IDENTIFIERS, Estimator, Fit
 from likely.core.family import Family
 from likely.core.schema import Schema
 from likely.data.fold import NoRowsError
@@ -120,10 +120,22 @@ class Model:
 
     @property
     def types(self) -> dict[str, str]:
-        """Whether each column was read as a "number" or a "label", or left out as "ignore"."""
-        labels, names = self._fit.labels, self._schema.names
-        read = {name: "label" if at in labels else "number" for at, name in enumerate(names)}
-        return read | dict.fromkeys(self._schema.left_out, "ignore")
+        """How each column was read: as a "number", "label", "date" or "constant".
+
+        One that was left out is an "identifier", or else "ignore".
+        """
+        fit, schema = self._fit, self._schema
+        plain = dict.fromkeys(fit.labels, "label") | dict(fit.types)
+        read = {name: plain.get(at, "number") for at, name in enumerate(schema.names)}
+        left_out = schema.left_out.items()
+        return read | {
+            name: "identifier" if why == IDENTIFIERS else "ignore" for name, why in left_out
+        }
+
+    @property
+    def rules(self) -> tuple[object, ...]:
+        """The relations that hold in all rows but a few. Each prints with its exceptions."""
+        return tuple(self._fit.rules)
 
     @property
     def groups(self) -> dict[Any, "Model"]:

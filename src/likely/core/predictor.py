@@ -140,6 +140,10 @@ class Predictor(ABC):
         """One column's cells as the user sees them."""
         return decoded(cells, self.labels[column]) if column in self.labels else cells
 
+    def observed(self, block: Block) -> Block:
+        """The block without any cells that are only codes for an unknown value."""
+        return block
+
     def columns(self, cells: Floats) -> NamedArrays:
         return {name: self.written(cells[:, at], at) for at, name in enumerate(self.names)}
 

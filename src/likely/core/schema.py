@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from likely.checks import Verdicts, distinct
 from likely.core.family import Family
 from likely.data.aligning import by_number
+from likely.data.cells.dates import DateSpelling
 from likely.data.cells.leniency import STRICT, Leniency
 from likely.data.sources.source import position_of
 from likely.data.table import Table
@@ -27,6 +28,8 @@ class Schema(NamedTuple):
         any_case: whether labels match in any case, as they do in a model of format 1.
         declared: the columns whose labels the user listed.
         merged: some texts that the fit read as a label in another case, each with that label.
+        dates: the columns that are read as dates, each with its spelling.
+        optional: the columns that other data need not have.
     """
 
     names: tuple[str, ...]
@@ -38,6 +41,8 @@ class Schema(NamedTuple):
     any_case: bool = True
     declared: tuple[str, ...] = ()
     merged: tuple[tuple[str, str], ...] = ()
+    dates: tuple[tuple[str, DateSpelling], ...] = ()
+    optional: tuple[str, ...] = ()
 
     def for_family(self, family: Family) -> "Schema":
         """With how a new fit of the family reads cells."""
@@ -48,12 +53,10 @@ class Schema(NamedTuple):
         """How to read a table that has these names for the model's columns."""
         if not (self.lenient or self.any_case or self.declared):
             return STRICT
-        exact = [
-            spelled
-            for spelled, name in zip(names, self.names, strict=True)
-            if name in self.declared
-        ]
-        return Leniency(self.lenient, self.any_case, exact)
+        spelled = dict(zip(self.names, names, strict=True))
+        exact = [spelled[name] for name in self.declared if name in spelled]
+        dates = {spelled[name]: spelling for name, spelling in self.dates if name in spelled}
+        return Leniency(self.lenient, self.any_case, exact, dates=dates)
 
     def position(self, column: str | int) -> int:
         """Where a column is among the model's. Unnamed ones go by their place in the data."""
@@ -80,7 +83,7 @@ class Schema(NamedTuple):
             found = [
                 _found(whole, name, names, True)
                 if name == self.by
-                else _found(table, name, names, at == optional)
+                else _found(table, name, names, at == optional or name in self.optional)
                 for at, name in enumerate(names)
             ]
             lacking = [name for name, match in zip(names, found, strict=True) if match is None]
@@ -99,7 +102,11 @@ class Schema(NamedTuple):
 
     def checks(self) -> Verdicts:
         names = self.names
-        return {"names": names and distinct(names), "by": self.by in (None, *names[-1:])}
+        return {
+            "names": names and distinct(names),
+            "by": self.by in (None, *names[-1:]),
+            "dates": all(name in names for name, _ in self.dates),
+        }
 
 
 def chosen(table: Table, family: Family, columns: Any, reserved: Collection[Any]) -> Schema:

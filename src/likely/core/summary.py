@@ -22,7 +22,6 @@ _METHODS = {
     "bayes": "Bayes",
     "bhattacharyya": "least distance",
 }
-_LABELS = "A label is shown as the commonest in its group, with its share of the group."
 _RATIOS = (
     "A ratio is the factor that goes with one unit more of a number, or with a label in place of "
     "its baseline, where the other predictors are the same."
@@ -54,8 +53,8 @@ def heading(family: Family, schema: Schema, fit: Fit) -> str:
 
 
 def body(schema: Schema, fit: Fit) -> Iterator[str | Sheet]:
-    if (table := fit.described(schema.names)) is not None:
-        yield Sheet(table, meaning=_LABELS * bool(fit.labels))
+    if (outline := fit.described(schema.names)) is not None:
+        yield from outline
         return
     if schema.by:
         within = schema._replace(names=schema.names[:-1], by=None)

@@ -10,6 +10,7 @@ import numpy as np
 from likely.arrays import Label
 from likely.data.block import Block
 from likely.data.cells.columns import Array, Numbers, Place, refuse_infinity, shifted
+from likely.data.cells.date_columns import Dates
 from likely.data.cells.labels import Vocabulary
 from likely.data.cells.leniency import STRICT, Leniency
 from likely.data.sources.source import Source
@@ -49,6 +50,8 @@ class Rows:
         extras += side.items()
         # A matrix's rows are taken whole, and only a few labels or absent columns are patched in.
         self._matrix, self._patched = source.matrix, list[int]()
+        if leniency.dates or (leniency.strays and _has_infinity(self._matrix)):
+            self._matrix = None  # its cells need casting
         if self._matrix is not None and (vocabularies or None in positions):
             patched = [k for k, at in enumerate(positions) if at is None or k in vocabularies]
             if 2 * len(patched) < len(positions):
@@ -176,6 +179,12 @@ class Rows:
         )
 
 
+def _has_infinity(matrix: Array | None) -> bool:
+    if matrix is None or matrix.dtype.kind != "f" or not matrix.size:
+        return False
+    return any(np.isinf(extreme.reduce(matrix, axis=None)) for extreme in (np.fmin, np.fmax))
+
+
 def _as_slice(positions: Any) -> slice | list[int]:
     """Evenly spaced columns as a slice, which NumPy takes without a copy."""
     if isinstance(positions, range):
@@ -202,7 +211,11 @@ def _runs(
     given = [*positions, *(value for _, value in extras)]
     wanted = sorted({at for at in given if isinstance(at, int)})
     verbatim = {at for index in vocabularies if (at := positions[index]) is not None}
-    numbers = [Numbers(leniency if k < len(positions) else STRICT) for k in range(len(given))]
+    numbers: list[Numbers | Dates] = [Numbers(leniency) for _ in positions]
+    numbers += [Numbers(STRICT) for _ in extras]
+    for index, at in enumerate(positions):
+        if at is not None and (spelling := leniency.dates.get(source.names[at])):
+            numbers[index] = Dates(spelling, leniency)
     offset = 0
     for count, columns in source.chunks(wanted, verbatim):
         place = shifted(source.place, offset)

@@ -15,6 +15,7 @@ from likely.summaries.moments import Columns, column_moments
 
 # Simulated rows often come from `default_rng(0)`. The same draws would choose rows by their values.
 _OWN_STREAM = 0x5EED
+EVENLY = Columns(())
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,17 @@ class Survey:
 
 
 def survey(
-    rows: Blocks, width: int, room: int, seed: int, check: Callable[[Block], object] = id
+    rows: Blocks,
+    width: int,
+    room: int,
+    seed: int,
+    check: Callable[[Block], object] = id,
+    reference: Columns | None = None,
 ) -> Survey:
-    """Survey the rows, keeping at most `room` of them. `check` sees each block first."""
+    """Survey the rows, keeping at most `room` of them. `check` sees each block first.
+
+    A row is remote by the moments of its own block, or else of `reference`. By `EVENLY`, none is.
+    """
 
     def of_block(block: Block) -> Survey:
         check(block)
@@ -80,7 +89,9 @@ def survey(
         if all(moments.cells < len(block) for moments in columns.each):
             block = block.informative()
         draws = 1 - np.random.default_rng([seed, block.offset, _OWN_STREAM]).random(len(block))
-        importance = block.row_weights * (1 + _remoteness(block.cells, columns))
+        importance = block.row_weights
+        if reference != EVENLY:
+            importance = importance * (1 + _remoteness(block.cells, reference or columns))
         highest = _highest(block, np.array([importance, importance / draws]), room + 1)
         return Survey(len(block), block.total_weight, columns, *highest, room)
 

@@ -1,13 +1,16 @@
 """The one door through which data of every kind enters."""
 
 import copy
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from numbers import Number
 from typing import Any
 
 from likely.arrays import Label
 from likely.data.aligning import aligned
 from likely.data.cells.columns import Array, Kind, as_numbers
+from likely.data.cells.dates import DateSpelling
 from likely.data.cells.labels import Vocabulary
 from likely.data.cells.leniency import STRICT, Leniency
 from likely.data.rows import PerRow, Rows
@@ -55,6 +58,17 @@ class Table:
     def with_predictors(self) -> "Table":
         """The table, with any columns that censoring hides."""
         return self
+
+    def with_dates(self, dates: Mapping[str, DateSpelling]) -> "Table":
+        """The table with these columns read as dates."""
+        return self.read_with(replace(self._leniency, dates=dict(dates))) if dates else self
+
+    def first_cells(self, names: Sequence[str], count: int) -> dict[str, Counter[Any]]:
+        """The filled cells in these columns' first rows."""
+        positions = [position_of(name, self.names) for name in names]
+        source = self._parsed if self._parsed and self._parsed.holds(positions) else self.source
+        found = source.first_cells(positions, count) if names else []
+        return dict(zip(names, found, strict=True))
 
     def kinds(self) -> dict[str, Kind]:
         """What each column holds. Numbers with a few odd cells are still "number"."""

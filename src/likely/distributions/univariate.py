@@ -56,6 +56,7 @@ class Univariate(Distribution):
 
     _shape: tuple[int, ...] = ()  # of the parameters, broadcast together
     _accuracy = 1e-15  # of the log tails, beyond which a search for a quantile gains nothing
+    _piles: tuple[float, ...] = ()  # values at which `pdf` is a probability, beside a density
     __array_ufunc__ = None  # so that NumPy leaves `array * distribution` to the methods here
 
     def __init_subclass__(cls) -> None:

@@ -108,9 +108,9 @@ def around_bars(ax: Any, span: Span, edges: Floats, step: float) -> Span:
     """The span with room for whole bars, and no ticks between whole numbers if the data are so."""
     if span.bend is not None:
         return span
-    if step and step % 1 == 0:
+    if step and step % 1 == 0 and not span.dated:
         whole_ticks(ax.xaxis)
-    return Span(min(span.low, edges[0]), max(span.high, edges[-1]))
+    return span._replace(low=min(span.low, edges[0]), high=max(span.high, edges[-1]))
 
 
 def heights(seen: Ordered, edges: Floats, span: Span) -> Floats:
@@ -174,18 +174,17 @@ def _density(subject: Subject, at: int, ax: Any) -> Iterator[Key]:
     if seen is not None:
         edges = bin_edges(seen, span)
         ax.stairs(bars := heights(seen, edges, span), edges, fill=True, color=PALE, linewidth=0)
-        top, span = bars.max(), around_bars(ax, span, edges, seen.step)
+        unpiled = np.histogram(subject.piles(at), edges)[0] == 0  # a pile's bar may run off the top
+        top, span = (
+            bars[unpiled].max(initial=0) or bars.max(),
+            around_bars(ax, span, edges, seen.step),
+        )
         beyond(ax, seen, span)
         yield DATA
     if variables := subject.variables(at):
-        x = curve_points(span, variables, subject.draws(at))
-        with np.errstate(all="ignore"):  # a hurdle's chance of 0 is no density
-            x = x[np.all([np.isneginf(own._log_at(x) + 0 * x) for own in variables], axis=0)]
+        x, piles = curve_points(span, variables, subject.draws(at)), subject.piles(at)
+        x = x[~np.isclose(x[:, None], piles, 1e-6, 0).any(axis=1)]
         whole, named = subject.pdf(at, x) * span.stretch(x), subject.grouped
-        with np.errstate(all="ignore"):
-            zero = subject.weights @ [np.exp(own._log_at(np.float64(0))) for own in variables]
-        if zero:
-            remark(ax, f"model: {100 * zero:.3g}% are exactly 0")
         ax.plot(x, whole, color=INK, linewidth=1.1 if named else 1.8, zorder=3)
         if seen is None and not named:
             ax.fill_between(x, whole, color=BLUE, alpha=0.16, linewidth=0)
@@ -195,9 +194,19 @@ def _density(subject: Subject, at: int, ax: Any) -> Iterator[Key]:
                 curve = part.weight * variable.pdf(x) * span.stretch(x)
                 ax.plot(x, _visible(curve), color=part.colour)
                 yield part.key
+        _mark_piles(ax, piles, subject.pdf(at, piles))
         highest = peak(x, whole, subject.draws(at))
         top = max(top, min(highest, 3 * top or np.inf))
     density_axes(ax, subject.names[at], span, top)
+
+
+def _mark_piles(ax: Any, values: Floats, probabilities: Floats) -> None:
+    """A pile has no density, so the largest few are lines, with their probabilities in words."""
+    largest = np.argsort(-probabilities)[:2]
+    for value in values[largest]:
+        ax.axvline(value, color=INK, linewidth=1.1)
+    if words := [f"{100 * probabilities[at]:.3g}% are exactly {values[at]:g}" for at in largest]:
+        remark(ax, f"model: {', '.join(words)}")
 
 
 def _masses(subject: Subject, at: int, ax: Any) -> Iterator[Key]:

@@ -92,6 +92,8 @@ def model_subject(model: Model, rows: Block | None, level: float) -> Subject:
     fit, names, given = model._fit, model.columns, rows
     if rows is not None and len(names) - len(fit.labels) > 1:  # a scatter marks them
         rows = with_outliers(rows, model, level)
+    if rows is not None and not is_censored(rows) and row_distribution(model):
+        rows = model._asking.predictor.observed(rows)
     labels, averaged = dict(fit.labels if rows is None else rows.labels), None
     if model._schema.by:
         del labels[len(names) - 1]
@@ -112,7 +114,12 @@ def model_subject(model: Model, rows: Block | None, level: float) -> Subject:
         parts = [] if whole is None else [Part(1.0, whole)]
     if rows is not None and fit.estimator.side:
         parts = [_for_rows(part, fit.estimator, rows) for part in parts]
-    return _told_apart(Subject(names, labels, parts, rows, averaged), bool(model._schema.by))
+    subject = Subject(names, labels, parts, rows, averaged, date_columns(model))
+    return _told_apart(subject, bool(model._schema.by))
+
+
+def date_columns(model: Model) -> list[int]:
+    return [model.columns.index(name) for name, _ in model._schema.dates]
 
 
 def with_outliers(rows: Block, model: Model, level: float) -> Block:

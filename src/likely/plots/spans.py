@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from datetime import UTC
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import dates
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from likely.arrays import Floats
+from likely.data.cells.dates import DAY, moments_of
 from likely.summaries.ordered import Ordered, ordered
 
 _LEVELS = (np.arange(1000) + 0.5) / 1000
@@ -15,11 +18,15 @@ _SKEWED = 15  # the 99th percentile over the median, beyond which a linear axis 
 
 
 class Span(NamedTuple):
-    """`bend` is None for a linear axis, 0 for a log, or where one turns into the other."""
+    """`bend` is None for a linear axis, 0 for a log, or where one turns into the other.
+
+    The values on a `dated` axis are seconds since 1970.
+    """
 
     low: float
     high: float
     bend: float | None = None
+    dated: bool = False
 
     def straightened(self, x: Any) -> Any:
         """Values as distances along the axis."""
@@ -41,7 +48,9 @@ class Span(NamedTuple):
         return (x >= self.low) & (x <= self.high)
 
     def apply(self, ax: Any, which: str) -> None:
-        if self.bend is not None:
+        if self.dated:
+            getattr(ax, f"set_{which}ticks")(*_date_ticks(self.low, self.high))
+        elif self.bend is not None:
             options = {"linear_width": self.bend} if self.bend else {}
             getattr(ax, f"set_{which}scale")("asinh" if self.bend else "log", **options)
             axis = getattr(ax, f"{which}axis")
@@ -53,6 +62,16 @@ class Span(NamedTuple):
             axis.set_major_formatter(FuncFormatter(lambda x, _: _short(x)))
             axis.set_minor_formatter(NullFormatter())
         getattr(ax, f"set_{which}lim")(self.low, self.high)
+
+
+def _date_ticks(low: float, high: float) -> tuple[Floats, list[str]]:
+    """Round dates between these seconds, and their texts."""
+    untyped: Any = dates
+    locator = untyped.AutoDateLocator(minticks=2, maxticks=6)
+    ends = [end.replace(tzinfo=UTC) for end in moments_of(np.array([low, high])).tolist()]
+    days = locator.tick_values(*ends)
+    seconds = (days - untyped.date2num(np.datetime64(0, "s"))) * DAY
+    return seconds, untyped.ConciseDateFormatter(locator).format_ticks(days)
 
 
 def span_of(

@@ -1,6 +1,6 @@
 """What a picture is of: some columns, the parts of a distribution over them, and perhaps rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -49,6 +49,7 @@ class Subject:
     parts: Sequence[Part]
     rows: Block | None = None
     whole: Any = None
+    dates: Collection[int] = ()
     _variables: dict[int, list[Any]] = field(default_factory=dict, init=False)
     _draws: dict[int, list[Floats]] = field(default_factory=dict, init=False)
 
@@ -119,6 +120,11 @@ class Subject:
         each = self.total.variables(at)
         return Mixture(self.total.weights, each) if each[1:] else each[0]
 
+    def piles(self, at: int) -> Floats:
+        """The values of a column with a density that have a probability of their own."""
+        parts = (part for whole in self.total.variables(at) for _, part in whole._leaves)
+        return np.unique([pile for part in parts for pile in part._piles])
+
     def cdf(self, at: int, x: Floats) -> Floats:
         return self.total.weights @ [one.cdf(x) for one in self.total.variables(at)]
 
@@ -143,7 +149,9 @@ class Subject:
         return ordered(self.rows.cells[:, at], self.rows.weights)
 
     def span(self, at: int, tolerance: float = 3) -> Span:
-        return span_of(self.draws(at), self.seen(at), tolerance, linear=self.discrete(at))
+        dated = at in self.dates
+        span = span_of(self.draws(at), self.seen(at), tolerance, linear=dated or self.discrete(at))
+        return span._replace(dated=dated)
 
     @cached_property
     def examples(self) -> Block:

@@ -52,6 +52,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableAdapter):  # type: ig
         table = self.model_.impute(
             table, self.draw, seed_of(self.random_state) if self.draw else None
         )
+        if self.model_.rules:  # cells that do not apply are still empty
+            table = open_table(table).filled(self._guesses(table))
         if self._usual:
             count = len(table[self._names[0]])
             usual = {name: np.full(count, value) for name, value in self._usual.items()}
@@ -59,6 +61,18 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableAdapter):  # type: ig
         if isinstance(table, dict):
             return np.column_stack([np.asarray(column, float) for column in table.values()])
         return renamed(table, nw.from_native(X).columns)
+
+    def _guesses(self, table: Any) -> dict[str, Any]:
+        """The predictions for each column that has an empty cell."""
+        frame = nw.from_native(table, eager_only=True, pass_through=True)
+        gappy = [
+            name
+            for name in self.model_.columns
+            if (
+                np.isnan(frame[name]).any() if isinstance(frame, dict) else frame[name].null_count()
+            )
+        ]
+        return {name: np.asarray(self.model_.predict(table, name)["prediction"]) for name in gappy}
 
 
 def _usual(table: Table, name: str, kind: str, weights: Floats | None) -> Any:

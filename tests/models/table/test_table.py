@@ -51,15 +51,15 @@ def shop_model(shop):
 
 def test_columns_are_read_sensibly_and_shown(shop, shop_model):
     assert shop_model.types == (
-        dict.fromkeys(["order", "customer_id", "note", "day", "shop"], "ignore")
-        | dict.fromkeys(["price", "refund", "items", "change"], "number")
-        | dict.fromkeys(["stars", "member"], "label")
+        dict.fromkeys(["order", "customer_id", "note"], "identifier")
+        | dict.fromkeys(["price", "refund", "items", "change", "stars"], "number")
+        | {"day": "date", "shop": "constant", "member": "label"}
     )
     lines = str(shop_model).splitlines()
-    assert "Left out (identifiers): order, customer_id" in lines
+    assert "Left out (identifiers): order, customer_id, note" in lines
     assert [line.split()[0] for line in lines if "log scale" in line][:2] == ["price", "refund"]
-    overruled = lk.fit(shop, lk.table(1, {"stars": "number", "Price": "ignore"})).types
-    assert (overruled["stars"], overruled["price"]) == ("number", "ignore")
+    overruled = lk.fit(shop, lk.table(1, {"stars": "label", "Price": "ignore"})).types
+    assert (overruled["stars"], overruled["price"]) == ("label", "ignore")
 
 
 @pytest.mark.parametrize("draw", [False, True])

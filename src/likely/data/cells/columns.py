@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likely.arrays import Flags, Floats, Integers, or_else
+from likely.data.cells.dates import as_moments, spelled_like
 from likely.data.cells.leniency import STRICT, Leniency
 from likely.data.cells.numerals import Amount, unit_of, written_like
 from likely.data.cells.spelling import PYTHON, Spelling, folded, is_padded
@@ -118,9 +119,13 @@ class Numbers:
             numbers = column.astype(np.float64) if column.dtype.char == "g" else column
         else:
             numbers = np.where(np.ma.getmaskarray(column), np.nan, np.ma.getdata(column))
-        if numbers.dtype.kind == "f":
+        if numbers.dtype.kind != "f" or not len(rows := np.flatnonzero(np.isinf(numbers))):
+            return numbers
+        if not self.leniency.strays:
             refuse_infinity(numbers[:, None], (name,), place)
-        return numbers
+        self._strays.update(map(str, numbers[rows].tolist()))
+        self._first = self._first or (name, place, int(rows[0]))
+        return np.where(np.isinf(numbers), np.nan, numbers)
 
     def warn(self) -> None:
         """Name the strays that the pass read as unknown, if there were any."""
@@ -218,7 +223,8 @@ def written_among(cells: Cells, numbers: list[float]) -> list[Any]:
     some = {cell: unit_of(spelling.number(cell)) for cell in itertools.islice(sized, 25)}
     usual = Counter(some.values()).most_common(1)[0][0] if some else ""
     if not usual and spelling.decimal == ".":
-        return numbers
+        whole = bool(some) and all(isinstance(cell, str) and "." not in cell for cell in some)
+        return [int(x) if whole and x.is_integer() and abs(x) < 1e15 else x for x in numbers]
     example = next(cell for cell, unit in some.items() if unit == usual) if usual else "0"
     return [
         written_like(repr(number).replace(".", spelling.decimal), example)
@@ -257,8 +263,12 @@ def filled(column: Column, answers: Array) -> Array:
     """A copy of the column with its empty cells taken from `answers`, in its dtype if they fit."""
     if type(column) is np.ndarray and column.dtype.kind == answers.dtype.kind == "f":
         return or_else(column, answers.astype(column.dtype, copy=False))
+    if isinstance(column, np.ndarray) and column.dtype.kind == "M":
+        return np.where(np.isnat(column), as_moments(answers).astype(column.dtype), column)
     empty = empties(column, answers)
     new = answers[empty]
+    if answers.dtype.kind == "M":
+        new = spelled_like(new, as_cells(column).at(np.flatnonzero(~empty)[:500]))
     if is_numeric(column):
         typed = np.array(new.tolist())
         if is_numeric(typed):

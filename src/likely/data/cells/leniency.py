@@ -1,10 +1,11 @@
 """What a model overlooks in the cells that it reads."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from likely.data.cells.dates import DateSpelling
 from likely.errors import DataWarning
 
 # Which labels lose their case when they are matched.
@@ -19,6 +20,7 @@ class Leniency:
         strays: whether a cell that is no number, among numbers, is unknown and not an error.
         any_case: whether labels match in any case, and not only where they are words.
         exact: the columns whose labels the user declared, which match only in their own case.
+        dates: the columns that are read as dates, each in its spelling.
     """
 
     strays: bool = False
@@ -26,6 +28,7 @@ class Leniency:
     exact: Collection[str] = ()
     warned: dict[str, str] = field(default_factory=dict)
     quiet: bool = False
+    dates: Mapping[str, DateSpelling] = field(default_factory=dict)
 
     def uncased(self, column: str) -> Uncased:
         return "none" if column in self.exact else "all" if self.any_case else "words"

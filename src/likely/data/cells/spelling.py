@@ -24,6 +24,8 @@ _NARROWED = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _PLAIN = re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)", re.I)
 _BARE = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 # Such as <0.5, 1,250 or 12 kg: meant as a number, though not readable as one.
+# Digits in groups that no number has, such as +44 20 7946 0034.
+_TELEPHONE = re.compile(r"(?=(\D*\d){8})(?!\+?[1-9]\d{0,2}( \d{3})+$)\+?\d+( \d+)+")
 _DRESSED = re.compile(
     r"[-+−(<>≤≥~=$€£¥'\s]*[.,]?\d[\d.,'\u2019\s]*(e[-+]?\d+)?[-)]?"
     rf"(\s*[%$€£¥*]|\s(?!({_MONTHS})\b)[^\d\s]{{1,4}})?",
@@ -171,6 +173,8 @@ class Spelling:
             return "mark" if math.isnan(number) else "number", number
         if _DATE.fullmatch(text):
             return "other", None
+        if _TELEPHONE.fullmatch(text):
+            return "label", None
         if _DRESSED.fullmatch(text) or self.needs_marks(text):
             return "number", None
         return "label" if any(map(str.isalnum, text)) else "mark", None

@@ -89,6 +89,13 @@ class Partitions(PartsSource):
             kinds.append(max(votes, key=lambda k: (votes[k], k == "number"), default="empty"))
         return kinds
 
+    def first_cells(self, columns: Sequence[int], count: int) -> list[Counter[Any]]:
+        def job(part: Source, _: int) -> list[Counter[Any]] | None:
+            found = part.first_cells(columns, count)
+            return found if any(found) else None
+
+        return self.first(job) or [Counter() for _ in columns]
+
     def parts(self) -> Iterator[Source]:
         for index, key in enumerate(self._partition_keys()):
             if index == 1 and not self._fetched:

@@ -1,5 +1,6 @@
 """pandas, Polars and Arrow tables and columns, through Narwhals."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from narwhals import dependencies
 
 from likely.data.aligning import index_of
 from likely.data.cells.columns import Array, Cells, Column, Kind, empties, filled
+from likely.data.cells.dates import as_moments
 from likely.data.cells.evidence import EVIDENCE, KindEvidence
 from likely.data.cells.spelling import DECLARED, is_null
 from likely.data.sources.source import Chunk, Source, distinct_names, positional_names
@@ -45,7 +47,12 @@ class FrameSource(Source):
         return [data] if isinstance(data, nw.Series) else list(data.iter_columns())
 
     def chunks(self, columns: Sequence[int], verbatim: Collection[int] = ()) -> Iterator[Chunk]:
-        yield Chunk(len(self._data), [_column(self._series[at]) for at in columns])
+        read = [(_column if at in verbatim else _values)(self._series[at]) for at in columns]
+        yield Chunk(len(self._data), read)
+
+    def first_cells(self, columns: Sequence[int], count: int) -> list[Counter[Any]]:
+        head = self if len(self._data) <= count else FrameSource(self._data.head(count))
+        return Source.first_cells(head, columns, count)
 
     def place(self, row: int) -> str:
         label = row if self.index is None else self.index[row]
@@ -87,11 +94,18 @@ class FrameSource(Source):
         return frame
 
     def _filled(self, series: nw.Series[Any], answers: Array) -> nw.Series[Any]:
+        if series.dtype in (nw.Datetime, nw.Date):
+            return _with_dates(series, answers)
         column = _column(series)
         if not empties(column, answers).any():
             return series
         values = filled(column, answers)
-        if series.dtype in (nw.String, nw.Categorical, nw.Enum) and _holds_text(column):
+        numbers_alone = answers.dtype.kind == "f" and series.null_count() == len(series)
+        if (
+            series.dtype in (nw.String, nw.Categorical, nw.Enum)
+            and not numbers_alone
+            and _holds_text(column)
+        ):
             values = np.array([None if is_null(cell) else str(cell) for cell in values], object)
         elif values.dtype == object and answers.dtype.kind == "f" and series.dtype != nw.Object:
             values = values.astype(np.float64)
@@ -192,6 +206,26 @@ def _column(series: nw.Series[Any]) -> Column:
     long_text = (declared or dtype == nw.String) and len(series) > 1000
     cells = _coded(series) if long_text else Cells(series.to_list())
     return replace(cells, spelling=DECLARED) if declared else cells
+
+
+def _values(series: nw.Series[Any]) -> Column:
+    """As `_column`, but with dates in one array of NumPy's, in UTC."""
+    if series.dtype not in (nw.Datetime, nw.Date):
+        return _column(series)
+    if isinstance(series.dtype, nw.Datetime) and series.dtype.time_zone:
+        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    return series.to_numpy().astype("M8[us]") if series.dtype == nw.Datetime else _column(series)
+
+
+def _with_dates(series: nw.Series[Any], answers: Array) -> nw.Series[Any]:
+    """A column of dates with its empty cells filled, in its own type and zone."""
+    rows = np.flatnonzero(series.is_null().to_numpy())
+    if not len(rows):
+        return series
+    new = nw.new_series(series.name, as_moments(answers[rows]), backend=series.implementation)
+    if isinstance(series.dtype, nw.Datetime) and series.dtype.time_zone:
+        new = new.dt.replace_time_zone("UTC").dt.convert_time_zone(series.dtype.time_zone)
+    return series.scatter(rows.tolist(), new.cast(series.dtype))
 
 
 def _coded(series: nw.Series[Any]) -> Cells:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from likely.data.cells.columns import Array, Column, Kind, empties, filled, objects
+from likely.data.cells.columns import Array, Column, Kind, as_cells, empties, filled, objects
 from likely.data.cells.evidence import KindEvidence
 from likely.data.cells.numerals import unit_of
 from likely.data.cells.spelling import folded, is_padded
@@ -68,6 +68,23 @@ class Source(ABC):
     def headings(self) -> Sequence[str]:
         """The columns' names as the source spells them."""
         return self.names
+
+    def first_cells(self, columns: Sequence[int], count: int) -> list[Counter[Any]]:
+        """Each column's filled cells in the first `count` rows. Nested ones count as their text."""
+        tallies: list[Counter[Any]] = [Counter() for _ in columns]
+        for rows, chunk in self.chunks(columns, columns):
+            for tally, column in zip(tallies, chunk, strict=True):
+                cells = as_cells(column[:count] if isinstance(column, np.ndarray) else column)
+                values, codes = cells.distinct()
+                for code, times in enumerate(np.bincount(codes[:count]).tolist()):
+                    cell = values[code]
+                    tally[cell if isinstance(cell, Hashable) else str(cell)] += times
+                tally += Counter()  # without those that only later rows have
+                for empty in list(filter(cells.spelling.is_empty, tally)):
+                    del tally[empty]
+            if (count := count - rows) <= 0:
+                break
+        return tallies
 
     def place(self, row: int) -> str:
         return f"row {row}"

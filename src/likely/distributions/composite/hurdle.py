@@ -36,6 +36,8 @@ class Hurdle(Univariate):
     zero: Real
     rest: Univariate
 
+    _piles = (0.0,)
+
     def __post_init__(self) -> None:
         check_operand("Hurdle's rest", self.rest, arrays=True)
         self.__dict__["_shape"] = self.rest._shape

@@ -6,6 +6,7 @@ weighing fixed points that reach far into the tails of the observed columns' own
 
 import math
 import threading
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +20,7 @@ from likely.kernels.interpolation import tabled_tails
 from likely.kernels.patterns import observed_cells
 from likely.kernels.tiles import room_for
 
-_POINTS, _FEWEST_POINTS, _MOST_CELLS = 16384, 1024, 2**22
+POINTS, _FEWEST_POINTS, _MOST_CELLS = 16384, 1024, 2**22
 # Where more patterns than this lack the same number of cells, they share a table, made from a few.
 _MOST_PATTERNS = 32
 _POOLED_PATTERNS = 61
@@ -28,17 +29,22 @@ _MOST_MARGINALS = 16
 
 
 class TailProbability:
-    """The tail probabilities of one distribution, with the tables made so far."""
+    """The tail probabilities of one distribution, with the tables made so far.
 
-    def __init__(self, rows: RowWise) -> None:
-        self._rows = rows
-        self._points = max(min(_POINTS, _MOST_CELLS // rows.distribution._width), _FEWEST_POINTS)
+    Each is made from about so many `points`, which are `rounded` as the rows' cells would be.
+    """
+
+    def __init__(
+        self, rows: RowWise, points: int = POINTS, rounded: Callable[[Floats], Floats] = np.asarray
+    ) -> None:
+        self._rows, self._rounded = rows, rounded
+        self._points = max(min(points, _MOST_CELLS // rows.distribution._width), _FEWEST_POINTS)
         self._tables: dict[bytes | int, tuple[Floats, Floats]] = {}
         self._lock = threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A Dask worker makes its own tables, since a lock cannot be sent."""
-        return TailProbability, (self._rows,)
+        return TailProbability, (self._rows, self._points, self._rounded)
 
     def __call__(self, cells: Floats, log_density: Floats) -> Floats:
         if len(self._rows.weights) == 1 or self._rows.stack.bounds_mixtures:
@@ -89,11 +95,11 @@ class TailProbability:
             cells, masses = self._whole_probe
             patterns = np.array([rng.permutation(width) < pattern for _ in range(_POOLED_PATTERNS)])
             observed = patterns[np.arange(len(cells)) % _POOLED_PATTERNS]
-            cells = np.where(observed, cells, np.nan)
+            cells = self._rounded(np.where(observed, cells, np.nan))
             levels = self._rows.log_density(cells) - self._rows.typical_log_density(cells)
         else:
             cells, masses = self._probe(pattern, rng)
-            levels = self._rows.log_density(cells)
+            levels = self._rows.log_density(self._rounded(cells))
         kept = np.isfinite(levels) & (masses > 0)
         # Outcomes that are equally likely but for rounding count as ties.
         knots, which = np.unique(np.floor(levels[kept] * 1e9) / 1e9, return_inverse=True)

@@ -14,6 +14,7 @@ from likely.inference.em.search import Search
 from likely.inference.optimisation.ascent import Ascent, climb
 
 _COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 32)
+_FEWER_COUNTS = (1, 2, 3, 4, 7, 12, 20, 32)
 _STARTS = 8
 
 
@@ -26,15 +27,21 @@ class Candidate(NamedTuple):
     evidence: float
 
 
-def by_evidence(em: EM, sample: Block, most: int, rng: np.random.Generator) -> list[Candidate]:
-    """Ever larger mixtures, until two in a row are no better. The components must have a prior."""
+def by_evidence(
+    em: EM, sample: Block, most: int, rng: np.random.Generator, hasty: bool = False
+) -> list[Candidate]:
+    """Ever larger mixtures, until two in a row are no better. The components must have a prior.
+
+    If `hasty`, they grow in longer strides, and from fewer starts.
+    """
 
     def grown(count: int, smaller: Candidate | None) -> Candidate:
         if smaller is None:
             return candidate(em, sample, count, rng)
-        return candidate(smaller.em, sample, count, rng, smaller.point)
+        return candidate(smaller.em, sample, count, rng, smaller.point, 4 if hasty else _STARTS)
 
-    return growing((count for count in _COUNTS if count <= most), grown, lambda _: PATIENCE)
+    counts = (count for count in (_FEWER_COUNTS if hasty else _COUNTS) if count <= most)
+    return growing(counts, grown, lambda count: 1 if hasty and count > 4 else PATIENCE)
 
 
 def of_size(em: EM, sample: Block, count: int, rng: np.random.Generator) -> Candidate:

@@ -10,6 +10,7 @@ from likely.core.estimator import Fit
 from likely.core.exact import ConjugateFit, ExactFit
 from likely.errors import DataError
 from likely.models.labels.contingency import TableCounts
+from likely.outlines import Outline, Sheet
 from likely.registry import saveable
 from likely.summaries.bins import Bins
 
@@ -50,7 +51,7 @@ class HistogramFit(ExactFit):
         seen, forgetful = heavier.on(edges).merge(lighter), self.forgetful or other.forgetful
         return mine.fit_of(seen, self.columns, self.method, self.prior, forgetful)
 
-    def described(self, names: tuple[str, ...]) -> list[list[str]]:
+    def described(self, names: tuple[str, ...]) -> Outline:
         whole = self.distribution
         if len(names) > 1:
             table = [["", "bins", "from", "to", "mean", "std"]]
@@ -63,7 +64,7 @@ class HistogramFit(ExactFit):
                     whole.marginal(at).std,
                 )
                 table.append([name, *(f"{figure:.6g}" for figure in figures)])
-            return table
+            return [Sheet(table)]
         count = len(whole.probabilities)
         firsts = np.arange(0, count, math.ceil(count / _MOST_PRINTED))
         edges = whole.edges[np.append(firsts, count)]
@@ -74,10 +75,12 @@ class HistogramFit(ExactFit):
         )
         ends = [f"{x:.{digits}g}" for x in edges]
         bars = [("#" * round(_BAR * height / heights.max())).ljust(_BAR) for height in heights]
-        return [[f"{count:,} bin{'s' * (count > 1)}", "share", "density".ljust(_BAR)]] + [
+        heading = [f"{count:,} bin{'s' * (count > 1)}", "share", "density".ljust(_BAR)]
+        lines = [
             [f"{ends[at]} to {ends[at + 1]}", f"{share:.1%}", bars[at]]
             for at, share in enumerate(probabilities)
         ]
+        return [Sheet([heading, *lines])]
 
 
 @saveable

@@ -23,6 +23,7 @@ from likely.distributions.parameters import FINITE, POSITIVE, checked
 from likely.errors import DataError, unknown
 from likely.models.density.bandwidth import RULES, matrix_bandwidth, one_bandwidth
 from likely.models.density.options import by_column, frozen
+from likely.outlines import Outline, Sheet
 from likely.registry import saveable
 from likely.summaries.ordered import ordered
 
@@ -172,7 +173,7 @@ class KernelFit(Fit):
         """The effective number: the sum of each row's share in the density at itself."""
         return self._figures[1]
 
-    def described(self, names: tuple[str, ...]) -> list[list[str]]:
+    def described(self, names: tuple[str, ...]) -> Outline:
         table = [["", "bandwidth", "mean", "std"]]
         for at, name in enumerate(names):
             marginal = self.distribution.marginal(at) if len(names) > 1 else self.distribution
@@ -185,7 +186,7 @@ class KernelFit(Fit):
                     ),
                 ]
             )
-        return table
+        return [Sheet(table)]
 
     def faded(self, forget: float) -> Fit:
         return self._with(np.empty((0, self.cells.shape[1])), np.empty(0), 0, forget)

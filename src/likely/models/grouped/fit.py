@@ -130,6 +130,14 @@ class GroupedFit(Fit):
         return {at: tuple(own) for at, own in found.items()} | {self.width - 1: tuple(self.groups)}
 
     @property
+    def types(self) -> Mapping[int, str]:
+        return next(iter(self.groups.values())).types
+
+    @property
+    def rules(self) -> Sequence[object]:
+        return next(iter(self.groups.values())).rules
+
+    @property
     def width(self) -> int:
         (width,) = {fit.width for fit in self.groups.values()}
         return width + 1

@@ -1,16 +1,20 @@
 """The background of a mixture: broad, fixed components that take the junk."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from likely.arrays import Floats
 from likely.data.survey import Survey
 from likely.inference.em.components import Components
 
 
-def background_of(kind: Components, found: Survey, width: int) -> Floats:
+def background_of(
+    kind: Components, found: Survey, width: int, least: ArrayLike = (1, 1.4, 2)
+) -> Floats:
     """Three components, for junk near the data, scattered about them, and as far out as any row.
 
-    Only the first `width` columns are numbers.
+    Only the first `width` columns are numbers. Each component is at `least` so many times as wide
+    as a normal that spans the data.
     """
     sample = found.sample(found.room)
     means, variances = np.empty((2, 3, width))
@@ -25,5 +29,5 @@ def background_of(kind: Components, found: Survey, width: int) -> Floats:
         means[:, at] = middle, (far_low + far_high) / 2, (moments.low + moments.high) / 2
         # The other two have the spread of junk that is uniform over their range.
         spreads = near, (far_high - far_low) / 12**0.5, (moments.high - moments.low) / 12**0.5
-        variances[:, at] = np.maximum(spreads, near * np.array([1, 1.4, 2])) ** 2
+        variances[:, at] = np.maximum(spreads, near * np.array(least)) ** 2
     return kind.broad(means, variances)

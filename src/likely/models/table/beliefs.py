@@ -15,10 +15,13 @@ from likely.distributions.composite.product import Product
 from likely.errors import DataError
 from likely.inference.em.components import Components, Current, Each, Sums
 from likely.kernels.labels import add_label_terms
+from likely.kernels.tiles import room_for
 from likely.models.labels.components import CurrentLabels, LabelComponents
+from likely.models.mixture.fitted_mixture import Member
 from likely.models.normal.variational import NormalBeliefs
 from likely.registry import saveable
 
+_MOST_MARKS = 32
 _DECIDED = 2.0  # a prior worth fewer rows than this
 _WORTHS = np.geomspace(0.1, 1000, 17)
 
@@ -32,6 +35,7 @@ class TableBeliefs(Components):
         overall: each label's share of its column, toward which each component's is drawn.
         worths: in the place of each label, how many rows its column's prior is worth.
         filled: likewise, the share of its column's cells that are not empty.
+        doubt: the fourth power of the count at which a label may as well be a slip as not.
     """
 
     numbers: NormalBeliefs | None
@@ -39,6 +43,7 @@ class TableBeliefs(Components):
     overall: Floats
     worths: Floats
     filled: Floats
+    doubt: float = 8.0
 
     groups_patterns, least_rows, variational = True, 0, True
 
@@ -51,6 +56,11 @@ class TableBeliefs(Components):
         """Where the labels begin, among the columns and among the parameters."""
         return (self.numbers.width, self.numbers.size) if self.numbers else (0, 0)
 
+    @property
+    def layout(self) -> tuple[int, tuple[int, ...]]:
+        """How many numbers there are, and how many states each label has."""
+        return self.cut[0], tuple(map(len, self.labels.labels)) if self.labels else ()
+
     def split(self, block: Block) -> tuple[Block, Block]:
         at = self.cut[0]
         return Block(block.cells[:, :at], block.weights), Block(block.cells[:, at:], block.weights)
@@ -59,17 +69,22 @@ class TableBeliefs(Components):
         numbers = self.numbers and self.numbers.empirical_bayes(parameters[:, : self.cut[1]], sizes)
         if not self.labels:
             return replace(self, numbers=numbers)
-        rows, counts = self._label_counts(self.labels, parameters, sizes)
+        rows, counts = self.label_counts(self.labels, parameters, sizes)
         options, log_gamma = _WORTHS[:, None, None], scipy.special.gammaln
         by_label = log_gamma(options * self.overall + counts) - log_gamma(options * self.overall)
         evidence = self.labels.totals(by_label.sum(axis=1))
         evidence += (log_gamma(options) - log_gamma(options + rows)).sum(axis=1)
-        return replace(self, numbers=numbers, worths=_WORTHS[evidence.argmax(axis=0)])
+        # With one state alone, as in a group of `by=`, the rows cannot show the others impossible.
+        lone = self.labels.totals(1.0 * (counts.sum(axis=0, keepdims=True) > 0.1))[0] < 2
+        return replace(
+            self, numbers=numbers, worths=_WORTHS[np.where(lone, -1, evidence.argmax(axis=0))]
+        )
 
     def checks(self) -> Verdicts:
         size = self.labels.size if self.labels else 0
         arrays = {"overall": self.overall, "worths": self.worths, "filled": self.filled}
-        return {name: are_amounts(array, size) for name, array in arrays.items()}
+        verdicts = {name: are_amounts(array, size) for name, array in arrays.items()}
+        return verdicts | {"doubt": 0 < self.doubt < np.inf}
 
     def posteriors(self, parameters: Floats, sizes: Floats) -> Sequence[Distribution]:
         return self.numbers.posteriors(parameters, sizes) if self.numbers else []
@@ -77,7 +92,7 @@ class TableBeliefs(Components):
     def allows(self, parameters: Floats) -> bool:
         return not self.numbers or self.numbers.allows(parameters)
 
-    def _label_counts(
+    def label_counts(
         self, labels: LabelComponents, parameters: Floats, sizes: Floats
     ) -> tuple[Floats, Floats]:
         """The rows behind each component's probabilities, and how many had each label."""
@@ -85,16 +100,19 @@ class TableBeliefs(Components):
         shares = CurrentLabels(labels, parameters[:, self.cut[1] :]).probabilities
         return rows, np.maximum(shares * (rows + self.worths) - self.worths * self.overall, 0)
 
-    def _label_logs(self, labels: LabelComponents, parameters: Floats, sizes: Floats) -> Floats:
-        """The log probabilities to predict with.
+    def label_probabilities(self, parameters: Floats, sizes: Floats) -> Floats:
+        """(components, states): the probabilities to predict with.
 
         Where components all but decide a column, a label that one or two rows of a large component
         have is likelier a slip than a kind, and must not vouch for itself.
         """
-        rows, counts = self._label_counts(labels, parameters, sizes)
+        if not self.labels:
+            return np.empty((len(sizes), 0))
+        rows, counts = self.label_counts(self.labels, parameters, sizes)
         doubted = (self.worths < _DECIDED) & (rows > 20)
-        counts = np.where(doubted, counts * counts**4 / (counts**4 + 8), counts)
-        return np.log(counts + self.worths * self.overall)
+        counts = np.where(doubted, counts * counts**4 / (counts**4 + self.doubt), counts)
+        counts += self.worths * self.overall
+        return counts / self.labels.totals(counts)
 
     def loosened(self) -> "TableBeliefs":
         numbers = self.numbers and self.numbers.loosened()
@@ -113,8 +131,12 @@ class TableBeliefs(Components):
         )
 
     def coordinates(self, block: Block) -> Floats:
-        parts = zip((self.numbers, self.labels), self.split(block), strict=True)
-        views = [part.coordinates(own) for part, own in parts if part]
+        numbers, labels = self.split(block)
+        views = [self.numbers.coordinates(numbers)] if self.numbers else []
+        if self.labels and self.labels.size > 2 * _MOST_MARKS:
+            views.append(_projected(self.labels, labels.cells))
+        elif self.labels:
+            views.append(self.labels.coordinates(labels))
         if len(views) == 2:  # one view lets the numbers lead, and the other the labels
             views[1] *= np.array([0.3, 2])[:, None, None]
         return np.concatenate(views, axis=1)
@@ -129,14 +151,28 @@ class TableBeliefs(Components):
         if self.numbers:
             parts = [[one] for one in self.numbers.distributions(parameters[:, :at], sizes)]
         if self.labels:
-            for own, logs in zip(
-                parts, self._label_logs(self.labels, parameters, sizes), strict=True
-            ):
+            logs_of_each = np.log(self.label_probabilities(parameters, sizes))
+            for own, logs in zip(parts, logs_of_each, strict=True):
                 own += self.labels.parts(logs)
         return [Product(own) for own in parts]
 
     def parameters(self, distributions: Sequence[Any]) -> Floats:
         raise DataError("The table model finds its own start.")
+
+
+def _projected(labels: LabelComponents, codes: Floats) -> Floats:
+    """Two views of a random projection of the states' 0/1 marks, which keeps rows' distances."""
+    signs = (
+        np.random.default_rng(0).choice([-1, 1], (_MOST_MARKS, labels.size + 1)) / _MOST_MARKS**0.5
+    )
+    signs[:, -1], points = 0, np.zeros((_MOST_MARKS, room_for(len(codes))))
+    add_label_terms(codes, labels.starts, signs, points)
+    return points[None, :, : len(codes)].repeat(2, axis=0)
+
+
+def beliefs_of(member: Member) -> TableBeliefs:
+    assert isinstance(member.kind, TableBeliefs)
+    return member.kind
 
 
 class _CurrentTable(Current):

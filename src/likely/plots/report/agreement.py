@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from likely.data.cells.dates import date_text
 from likely.plots.columns import label_proportions
 from likely.plots.report.page import number, share
 from likely.plots.spans import quantiles
@@ -48,6 +49,8 @@ def usual(subject: Subject, at: int) -> str:
         return ""
     if at not in subject.labels:
         found = quantiles(seen, _MIDDLE) if seen else subject.marginal(at).quantile(_MIDDLE)
+        if at in subject.dates:
+            return " to ".join(dict.fromkeys(map(date_text, found)))
         low, high = found.tolist()
         digits = 3 + np.log10(max(abs(low), abs(high)) / (high - low)) if low < high else 6
         ends = (number(float(f"{end:.{int(np.fmax(digits, 3))}g}")) for end in (low, high))

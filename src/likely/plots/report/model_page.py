@@ -109,10 +109,10 @@ def _columns(views: Views, reading: Reading | None) -> list[Column]:
     model, subject = views.model, views.subject
     if is_censored(subject.rows):  # its cells are only bounds
         subject, reading = replace(subject, rows=None), None
-    found = []
+    found, types = [], model.types
     for at, name in enumerate(model.columns[:_MOST_LISTED]):
         labels = model._fit.labels.get(at)
-        kind = "numbers" if labels is None else counted(len(labels), "label")
+        kind = counted(len(labels), "label") if labels and labels[1:] else f"{types[name]}s"
         empty = reading and reading.empty[at]
         if at < len(subject.names):
             judged = None if subject.is_tally else agreement(subject, at)

@@ -8,8 +8,10 @@ import numpy as np
 from likely.core import questions
 from likely.core.model import Model
 from likely.data.block import Block, joined
+from likely.data.cells.dates import date_text
 from likely.data.fold import each
 from likely.data.rows import Rows
+from likely.plots.reading import date_columns
 from likely.plots.report.page import number
 
 _MOST, _FEWEST, _MOST_CELLS = 20, 5, 12
@@ -81,10 +83,14 @@ def _explained(model: Model, row: Block, level: float) -> OddRow:
         name: "empty" if x != x else number(row.labels[at][int(x)] if at in row.labels else x)
         for at, (name, x) in enumerate(zip(names, row.cells[0].tolist(), strict=True))
     }
+    dates = [at for at in date_columns(model) if cells[names[at]] != "empty"]
+    cells |= {names[at]: date_text(row.cells[0, at]) for at in dates}
     found = OddRow(f"Row {row.side['place'][0]:,.0f}", tail, tail < level)
     if (reason := scores.get("reason", [None])[0]) is not None:
         expected, at = scores["expected"].tolist()[0], names.index(reason)
-        if at not in row.labels and expected is not None:
+        if at in dates and expected is not None:
+            expected = date_text(dict(model._schema.dates)[reason].read(expected) or 0)
+        elif at not in row.labels and expected is not None:
             expected = _rounded(expected, row.cells[0, at])
         known = "" if expected is None or expected != expected else number(expected)
         found = found._replace(reason=reason, value=cells.pop(reason), expected=known)

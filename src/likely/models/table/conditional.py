@@ -1,0 +1,133 @@
+"""One column of numbers or dates, given each row's other cells."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from likely.arrays import Floats, Integers
+from likely.core.predictor import Conditional
+from likely.distributions.rows.conditionals import Normals, Students
+from likely.models.table.columns.bodies import Body
+from likely.models.table.columns.number import Number
+
+_NO_SAY = 1e-5  # a share of a row
+_PILE_DF = 50.0
+_VAGUE = 1.5  # times the column's variance
+
+
+@dataclass(frozen=True)
+class NumberConditional:
+    """Each row's probability of each pile, and a mixture of Student t for its latent number.
+
+    Attributes:
+        piles: (piles, rows).
+        weights: (components, rows): the probability that each component gives a value of the body.
+    """
+
+    number: Number
+    piles: Floats
+    weights: Floats
+    latent: Students | None
+
+    def mean(self) -> Floats:
+        means = np.einsum("p,pr->r", self.number.pile_values, self.piles)
+        if not (self.number.body and self.latent):
+            return means
+        totals = self.weights.sum(axis=0)
+        components, rows = pairs = np.nonzero(self.weights > _NO_SAY * totals)
+        df = np.maximum(self.latent.first_df[components, 0] + self.latent.observed[rows], 4)
+        stds = self.latent.scales[pairs] * np.sqrt(df / (df - 2))
+        each = self.number.body.means(self.latent.locations[pairs], stds, self._centres[rows])
+        shares = self.weights[pairs]
+        sums, counted = (np.bincount(rows, terms, len(means)) for terms in (shares * each, shares))
+        return means + totals * sums / counted
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        tail, body, values = (1 - level) / 2, self.number.body, self.number.pile_values
+        if not (body and self.latent):
+            below = self.piles.cumsum(axis=0)[:-1]
+            return values[(below < tail).sum(axis=0)], values[(below < 1 - tail).sum(axis=0)]
+        latent, weights = self.latent, self.weights
+        places, widths = self._pile_places(body, latent)
+        if len(values):  # each is one more component, and a narrow one
+            padding = (0, 0), (0, latent.padded.means.shape[1] - latent.rows)
+            padded = Normals(
+                np.vstack([latent.padded.means, np.pad(places, padding)]),
+                np.vstack([latent.padded.stds, np.pad(widths, padding, constant_values=1)]),
+            )
+            df = np.vstack([latent.first_df, np.full((len(values), 1), _PILE_DF)])
+            latent = Students(padded, df, latent.observed, latent.rows)
+            weights = np.vstack([weights, self.piles])
+        ends = np.array(latent.interval(weights, tail))
+        cells = body.quantiles_at(ends, self._centres)
+        for value, place, width in zip(values, places, widths, strict=True):
+            cells[abs(ends - place) < 10 * width] = value
+        return cells[0], cells[1]
+
+    @cached_property
+    def _centres(self) -> Floats:
+        assert self.latent
+        return self.latent.expected(self.weights) / self.weights.sum(axis=0)
+
+    def _pile_places(self, body: Body, latent: Students) -> tuple[Floats, Floats]:
+        """Where the piles stand on the latent line, so as to keep their order among the values."""
+        values = self.number.pile_values[:, None]
+        if not len(values):
+            return np.empty((2, 0, latent.rows))  # type: ignore[return-value]
+        spans = np.where(self.weights > 0, abs(latent.locations - self._centres) + latent.scales, 0)
+        far, order = 30 * spans.max(axis=0), np.arange(len(values))[:, None]
+        under, over = values <= body.support[0], values >= body.support[1]
+        beyond = self._centres + far * np.where(under, order - len(values), order + 1)
+        within = body.cuts_at(values[:, 0])[:, None]
+        widths = np.where(under | over, far / 100, 1e-5 * latent.scales.min(axis=0))
+        return np.where(under | over, beyond, within), widths
+
+
+def guarded(latent: Students, mean: float, variance: float) -> Students:
+    """With any that is vaguer than the column itself drawn back to the column's mean and variance.
+
+    One wild cell, times a slope that is only noise, would otherwise make a wild prediction. As in
+    James and Stein's estimator, a shift is kept in so far as it outweighs the excess variance.
+    """
+    locations, scales = latent.locations, latent.scales
+    vague = np.nonzero(scales > np.sqrt(_VAGUE * variance))
+    shifts, excess = locations[vague] - mean, scales[vague] ** 2 - _VAGUE * variance
+    with np.errstate(all="ignore"):
+        kept = np.fmax(1 - 2 * excess / shifts**2, 0)
+    locations[vague] = mean + kept * shifts
+    scales[vague] = np.sqrt(_VAGUE * variance + np.where(kept > 0, kept * excess, 0))
+    return latent
+
+
+class Reordered(NamedTuple):
+    """A conditional whose rows are held in another order."""
+
+    inner: Conditional
+    places: Integers
+
+    def mean(self) -> Floats:
+        return self.inner.mean()[self.places]
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        lower, upper = self.inner.interval(level)
+        return lower[self.places], upper[self.places]
+
+
+class Confined(NamedTuple):
+    """A conditional that rules keep between `lower` and `upper`, or in some rows, decide."""
+
+    inner: Conditional
+    lower: Floats
+    upper: Floats
+    decided: Floats
+
+    def mean(self) -> Floats:
+        means = np.where(np.isnan(self.decided), self.inner.mean(), self.decided)
+        return np.clip(means, self.lower, self.upper)
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        ends = np.clip(self.inner.interval(level), self.lower, self.upper)
+        lower, upper = np.where(np.isnan(self.decided), ends, [self.lower, self.upper])
+        return lower, upper

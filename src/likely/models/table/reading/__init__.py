@@ -1,0 +1,1 @@
+"""Choosing each column's type from a sample of the rows."""
