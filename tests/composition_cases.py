@@ -218,6 +218,10 @@ class Trial:
         self.rows = self.rows | {"group": np.array(["left", "right"])[np.arange(ROWS) % 2]}
         self.options["by"] = "group"
 
+    def pooled(self, rng):
+        self.by(rng)
+        self.options["prior"] = "pooled"
+
     def given(self, chosen):
         """The data and the options that go with them, for some of the rows."""
         data = taken(self.rows, chosen)

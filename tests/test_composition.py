@@ -3,6 +3,7 @@
 The tables in docs/what-works.md must say which. `python tests/test_composition.py` rewrites them.
 """
 
+import re
 import runpy
 from pathlib import Path
 
@@ -89,6 +90,15 @@ def lines_of(name):
 def test_every_feature_and_every_pair_is_right_or_refused_as_the_docs_say(name):
     page = PAGE.read_text(encoding="utf-8").splitlines()
     assert lines_of(name) == [line for line in page if line.startswith(f"| {name} |")]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_groups_are_pooled_in_just_the_families_that_the_docs_list(name):
+    page = PAGE.with_name("groups.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\| (.+?) \| `[A-Z]\w+` \|", page, re.MULTILINE)
+    conjugate = name.split(",")[0] in re.findall("`.+?`", " ".join(listed))
+    trial = Trial(name, "bayes", "pooled")
+    assert [passes(trial, step) for step in ("fit", *STEPS)] == [conjugate] * (1 + len(STEPS))
 
 
 def test_every_family_is_among_the_cases():

@@ -42,6 +42,7 @@ def test_every_kind_that_a_model_can_hold_is_in_a_fixture_or_a_newer_case():
     found = set().union(*map(kinds_in, files))
     unreleased = {"LaplaceFit", "LogDensityRanks"}  # new in the present version
     unreleased |= {"TwoLabels", "TwoLabelsFit"}
+    unreleased |= {"PooledFit"}  # one group of a pooled model, which is saved in test_pooled.py
     # Samples are no prior, and a posterior or a hurdle is rebuilt.
     assert own_kinds().keys() - found == {"Samples", "Hurdle"} | unreleased
 
@@ -85,5 +86,7 @@ def test_a_file_holds_no_rows_unless_the_model_is_made_of_them(fresh):
         found = SAVED["found_in"](path, values)
         if name.startswith("kernel_density"):
             assert found == len(values)
+        elif name in ("groups_summed", "groups_pooled"):  # each group's least and greatest
+            assert found <= 4
         else:  # a column's least, greatest and middle value
             assert found <= 3

@@ -98,7 +98,7 @@ def test_no_member_in_the_reference_is_stale(kinds):
 LIMITS = {
     "Cells of a `ProbabilityTable`": "distributions.label_codes.MOST_CELLS",
     "Cells of a histogram": "models.density.edges.MOST_SLOTS",
-    "Groups under": "models.grouped.fit._MOST_GROUPS",
+    "Groups under": "models.grouped.base._MOST_JOINED",
     "Labels of a regression": "models.regression.terms._MOST_LABELS",
     "Columns of a normal": "models.normal.errors._MOST_COLUMNS",
     "Patterns of empty": "models.normal.errors.MOST_PATTERNS",

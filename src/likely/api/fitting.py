@@ -48,7 +48,8 @@ def fit(
         family: such as `lk.normal()`. Without one, `lk.table()`.
         method: "ml", "map" or "bayes". It is "bayes" if there is a prior, and for the table
             model; otherwise "ml". "bhattacharyya" fits one column by the least distance.
-        prior: the family's conjugate distribution, or {parameter: distribution}.
+        prior: the family's conjugate distribution, or {parameter: distribution}. With `by`,
+            "pooled" learns one from all the groups.
         columns: the names or positions of those to fit.
         by: a label column. Each group gets its own fit, and together they are one model.
         weights: each row's frequency, as an array or a column's name.
@@ -87,6 +88,9 @@ def fit(
     if (whole := family.reads) not in CELLS:
         raise DataError(f"There is no {family.name} of {whole}. Give lk.{whole}() on its own.")
     usual: Method = "ml" if prior is None else "bayes"
+    if pooled := isinstance(prior, str):
+        _require_pooling(prior, by, method)
+        method, prior = method or usual, None
     search = start, max_iterations, tolerance
     request = Request(method or usual, prior, seed, *search, bool(method), noise is not None)
     request.require_valid()
@@ -110,15 +114,19 @@ def fit(
             dates, optional = tuple(estimator.dates.items()), estimator.optional
             schema = schema._replace(dates=dates, optional=optional)
             table = table.with_dates(estimator.dates)
+        if pooled:
+            from likely.models.grouped.estimator import require_poolable
+
+            require_poolable(estimator)
         request = estimator.accept(request)
         if options := estimator.found_options:
             family = replace(family, **options)
         if noise is not None:
             side = side | noise_side(noise, schema.names)
         if by is not None:
-            from likely.models.grouped.fit import ByGroup
+            from likely.models.grouped.estimator import ByGroup
 
-            estimator = ByGroup(estimator)
+            estimator = ByGroup(estimator, pooled)
             schema = schema._replace(names=(*schema.names, by), by=by)
 
         labels = estimator.known_labels(schema.names)
@@ -145,6 +153,17 @@ def _at_once(values: Floats, family: Any) -> Model | None:
     except (DataError, OutsideError):  # the usual way names the row
         return None
     return Model(family, _ONE_COLUMN, warned(found))
+
+
+def _require_pooling(prior: str, by: Any, method: Any) -> None:
+    if prior != "pooled":
+        raise DataError(
+            f"A prior is a distribution, a dict of them, or 'pooled', not {prior!r:.60}."
+        )
+    if by is None:
+        raise DataError("prior='pooled' is learnt from several groups. Name their column with by=.")
+    if method not in (None, "bayes", "map"):
+        raise DataError(f"method={method!r} uses no prior. Leave out one of them.")
 
 
 def _named(noise: Any) -> list[Any]:

@@ -42,7 +42,9 @@ def fit(
     by: Annotated[str | None, _text("A label column: fit each group on its own.")] = None,
     noise: options.Noise = None,
     method: Annotated[str | None, _text("ml, map, bayes or bhattacharyya.")] = None,
-    prior: Annotated[str | None, _text('"Beta(2, 2)", or "{\'shape\': Gamma(2, 1)}".')] = None,
+    prior: Annotated[
+        str | None, _text('"Beta(2, 2)", "{\'shape\': Gamma(2, 1)}", or with --by, pooled.')
+    ] = None,
     covariance: Annotated[
         str | None, _text("full, diagonal, isotropic or low_rank.", "Family")
     ] = None,
@@ -115,7 +117,7 @@ def fit(
         table,
         chosen,
         method=method,
-        prior=None if prior is None else parsing.constructed(prior, "prior"),
+        prior=prior if prior in (None, "pooled") else parsing.constructed(prior, "prior"),
         columns=names,
         by=by,
         weights=weights,
@@ -158,11 +160,37 @@ def update(
 
 
 def show(
-    model: options.ModelFile, given: options.Given = None, as_json: options.Json = False
+    model: options.ModelFile,
+    given: options.Given = None,
+    groups: Annotated[bool, _text("List every group's estimates.", "Groups")] = False,
+    level: Annotated[float | None, _text("Of their intervals: 0.95.", "Groups")] = None,
+    best: Annotated[bool, _text("Each group's chance of the highest mean.", "Groups")] = False,
+    parameter: Annotated[str | None, _text("Compare this, and not the mean.", "Groups")] = None,
+    lowest: Annotated[bool, _text("The lowest is the best.", "Groups")] = False,
+    output: options.Output = None,
+    as_json: options.Json = False,
 ) -> None:
-    """Describe a model, or what it expects given some values."""
+    """Describe a model, its groups, or what it expects given some values."""
+    if sum(map(bool, (given, groups, best))) > 1:
+        raise DataError("Give only one of --given, --groups and --best.")
+    if (level is not None and not groups) or ((parameter or lowest) and not best):
+        raise DataError("--level is for --groups, and --parameter and --lowest are for --best.")
+    if output and not (groups or best):
+        raise DataError("-o is for the table of --groups or --best.")
     loaded = likely.load(model)
-    if not (values := parsing.given_in(given, loaded)):
+    if groups or best:
+        from likely.data.writers.writing import write_table
+
+        spare(output, str(model))
+        each = loaded.groups
+        table = (
+            each.best(parameter, lowest) if best else each.table(0.95 if level is None else level)
+        )
+        if as_json:
+            print_json(table)
+        if output or not as_json:
+            write_table([table], output)
+    elif not (values := parsing.given_in(given, loaded)):
         _finish(loaded, None, as_json)
     elif as_json:
         expected = loaded._commands.expected(values)

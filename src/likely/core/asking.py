@@ -161,7 +161,8 @@ class Asking:
         return Answers(table, self._chunks(rows, answer), of_part, ("reason", "expected", *worded))
 
     def _chunks(self, rows: Rows, answer: Callable[[Block], Columns]) -> Iterator[Columns]:
-        answered, size = False, self.predictor.block_rows
+        answered = False
+        size = self.predictor.filled_rows if self._draws else self.predictor.block_rows
         # Equal blocks keep both cores busy to the end. Draws must not depend on the rows' number.
         if not self._draws and rows.count and rows.count > size:
             size = -(-rows.count // (2 * -(-rows.count // (2 * size))))

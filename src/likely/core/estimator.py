@@ -23,6 +23,7 @@ from likely.data.rows import Rows
 from likely.distributions.base import Distribution
 from likely.distributions.composite.mixture import Mixture
 from likely.distributions.discrete.delta import Delta
+from likely.distributions.univariate import Univariate
 from likely.errors import DataError, listed
 from likely.outlines import Outline
 from likely.registry import saveable
@@ -133,6 +134,15 @@ class Estimator(Options):
     def within(self, wrap: Callable[["Estimator"], "Estimator"]) -> "Estimator":
         """`wrap(self)`, but inside any estimator that only recodes the cells for another."""
         return wrap(self)
+
+    @property
+    def uncoded(self) -> "Estimator":
+        """The estimator inside, if this one only recodes the cells for it."""
+        return self
+
+    def recoded(self, fit: "Fit") -> "Fit":
+        """A fit of `uncoded`, as one of this estimator."""
+        return fit
 
     def neighbours(self, at: Any) -> list[tuple[Distribution, Distribution]] | None:
         """For a test of fit: a distribution close to each side of `at`, for each parameter."""
@@ -308,6 +318,10 @@ class Fit(ABC):
     @property
     def clusters(self) -> Any:
         """The distribution without its background, if it has one."""
+        return None
+
+    def mean_posterior(self) -> Univariate | None:
+        """Of the mean of one column, if it has a formula. With no prior, it takes the reference."""
         return None
 
     # For plots.

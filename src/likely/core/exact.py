@@ -4,10 +4,11 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from likely.arrays import Floats
 from likely.checks import Verdicts
 from likely.core.estimator import Estimator, Fit, Record
 from likely.core.request import Method, Request
@@ -24,6 +25,10 @@ from likely.errors import DataError, unknown
 from likely.registry import saveable
 from likely.summaries.held import Held
 from likely.summaries.summary import Statistics
+
+if TYPE_CHECKING:
+    from likely.inference.pooling.conjugate import Pooled
+    from likely.summaries.stacking import Stacking
 
 
 class Exact(Estimator):
@@ -85,6 +90,27 @@ class Exact(Estimator):
     def could_give(self, seen: Any, width: int) -> bool:
         """Whether `summarise` could have made this of so many columns, as a file may claim."""
         return True
+
+    def mean_posterior(self, fit: "ExactFit") -> Univariate | None:
+        return None
+
+    # For `by=`.
+
+    @property
+    def stacking(self) -> "Stacking | None":
+        """How one table holds the summaries of many groups, if it can."""
+        return None
+
+    def stacks(self, rows: Rows) -> bool:
+        return self.stacking is not None and not rows.censored
+
+    def stacked_values(self, block: Block) -> Any:
+        """What the `stacking` takes of each row."""
+        return block.cells[:, 0]
+
+    def stacked_estimates(self, table: Floats, level: float) -> Mapping[str, Any] | None:
+        """For all groups at once: each parameter's maximum, and the two ends of its interval."""
+        return None
 
 
 class Conjugate(Exact):
@@ -149,6 +175,38 @@ class Conjugate(Exact):
     def central_point(self, posterior: Any) -> Any:
         """The posterior's mean, unless that may not exist."""
         return posterior.mean
+
+    def mean_posterior(self, fit: "ExactFit") -> Univariate | None:
+        belief = fit.conjugate_posterior if isinstance(fit, ConjugateFit) else None
+        try:
+            return self.posterior_of_mean(belief or self.posterior(None, fit.seen))
+        except DataError:  # it is improper
+            return None
+
+    def posterior_of_mean(self, posterior: Any) -> Univariate | None:
+        """The distribution of a row's mean, for each unit of its trials or exposure."""
+        return None
+
+    # For `prior="pooled"`.
+
+    @abstractmethod
+    def pooled(self, summaries: Sequence[Any], whole: Any, columns: tuple[str, ...]) -> "Pooled":
+        """The groups' posteriors under a prior learnt from them all. `whole` is their merge."""
+
+    @abstractmethod
+    def pooled_posterior(self, row: Floats, seen: Any) -> Distribution:
+        """The distribution that a row of `Pooled.posteriors` stands for."""
+
+    def summary_to_pool(self, rows: Rows) -> Any:
+        """The summary of one group, where there is no `stacking`."""
+        return self.summary(rows)
+
+    def raw_parameters(self, seen: Any, columns: tuple[str, ...]) -> dict[str, Any]:
+        """Whatever estimates one group's own rows give."""
+        try:
+            return estimated(self.maximum(seen, columns))
+        except DataError:
+            return {}
 
     def fit_of(
         self, seen: Any, columns: tuple[str, ...], method: Method, prior: Any, forgetful: bool
@@ -218,6 +276,9 @@ class ExactFit(Fit):
             return None
         total = self.estimator.log_likelihood
         return pointwise(lambda new: total(self.seen, replace(self.estimate, **new)), names)
+
+    def mean_posterior(self) -> Univariate | None:
+        return self.estimator.mean_posterior(self)
 
     def update(self, rows: Rows, forget: float) -> Fit:
         earlier = self.seen if forget == 1 else self.seen.scaled(forget)

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from likely.core.asking import Asking, checked_level, read_rows
 from likely.core.commands import Commands
 from likely.core.estimator import IDENTIFIERS, Estimator, Fit
 from likely.core.family import Family
+from likely.core.groups import FitByGroup, Groups
 from likely.core.schema import Schema
 from likely.data.fold import NoRowsError
 from likely.data.noise import is_noisy
@@ -138,13 +139,12 @@ class Model:
         return tuple(self._fit.rules)
 
     @property
-    def groups(self) -> dict[Any, "Model"]:
-        """For a fit with `by`, each group's own model."""
-        if not self._schema.by:
+    def groups(self) -> Groups["Model"]:
+        """For a fit with `by`, each group's own model, with their `table()` and the `best()`."""
+        if not (self._schema.by and isinstance(self._fit, FitByGroup)):
             raise DataError("Only a model that was fitted with by= has groups.")
         schema = self._schema._replace(names=self._schema.names[:-1], by=None)
-        fits = self._fit.groups
-        return {label: Model(self.family, schema, fit) for label, fit in fits.items()}
+        return Groups(self._fit, self._schema.by, partial(Model, self.family, schema))
 
     @property
     def iterations(self) -> int:
@@ -241,7 +241,7 @@ class Model:
         Args:
             ax: Axes to draw the main panel on, or a list of them for as many panels.
             columns: the names or positions of those to show.
-            kind: only the panels of "fit", "qq", "posterior" or "likelihood".
+            kind: only the panels of "fit", "qq", "posterior", "likelihood" or "groups".
             weights: each row's frequency, as an array or a column's name.
         """
         from likely.plots.figures import model_figure

@@ -128,6 +128,11 @@ class Predictor(ABC):
         )
 
     @property
+    def filled_rows(self) -> int:
+        """How many rows to fill at a time with random draws, which depend on this number."""
+        return self.block_rows
+
+    @property
     def draw_rows(self) -> int:
         """The fewest rows that are worth a call of `draw`, where many are wanted."""
         return 0

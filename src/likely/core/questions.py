@@ -9,6 +9,8 @@ from likely.data.block import Block
 from likely.errors import DataError
 from likely.kernels.finishing import likeliest
 
+_MOST_CELLS = 2**22  # of a table of probabilities
+
 
 def score(predictor: Predictor, block: Block, level: float, explain: bool = True) -> NamedArrays:
     """Without `explain`, the reasons are blank, read-only and take no memory."""
@@ -40,7 +42,10 @@ def reasons(predictor: Predictor, outliers: Block, level: float) -> NamedArrays:
 
 
 def assign(predictor: Predictor, block: Block, probabilities: bool) -> NamedArrays:
-    responsibilities, numbers = predictor.responsibilities(block), predictor.component_numbers
+    numbers = predictor.component_numbers
+    if len(block) > (most := 1 + _MOST_CELLS // max(len(numbers), 1)):
+        return _joined([assign(predictor, piece, probabilities) for piece in block.blocks(most)])
+    responsibilities = predictor.responsibilities(block)
     best, probability = likeliest(responsibilities)
     answers = {"component": numbers[best], "probability": probability}
     if probabilities:
@@ -68,6 +73,9 @@ def impute(predictor: Predictor, block: Block, rng: np.random.Generator | None) 
 
 
 def _predicted_labels(predictor: Predictor, block: Block, column: int, every: bool) -> NamedArrays:
+    if len(block) > (most := 1 + _MOST_CELLS // len(predictor.labels[column])):
+        pieces = block.blocks(most)
+        return _joined([_predicted_labels(predictor, piece, column, every) for piece in pieces])
     table = predictor.probabilities(block, column)
     best, probability = likeliest(table)
     answers = {"prediction": predictor.written(best, column), "probability": probability}
@@ -75,6 +83,10 @@ def _predicted_labels(predictor: Predictor, block: Block, column: int, every: bo
         for label, values in zip(predictor.labels[column], table.T, strict=True):
             answers[f"probability_{label}" if str(label) in answers else str(label)] = values
     return answers
+
+
+def _joined(pieces: list[NamedArrays]) -> NamedArrays:
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
 def _no_reasons(predictor: Predictor, count: int, blank: Any) -> NamedArrays:

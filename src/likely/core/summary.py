@@ -1,5 +1,6 @@
 """The summary that a model prints."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -58,7 +59,7 @@ def body(schema: Schema, fit: Fit) -> Iterator[str | Sheet]:
         return
     if schema.by:
         within = schema._replace(names=schema.names[:-1], by=None)
-        for label, group in list(fit.groups.items())[:MOST_ROWS]:
+        for label, group in itertools.islice(fit.groups.items(), MOST_ROWS):
             yield from (
                 f"{schema.by} = {label}: {group.record.rows:,} rows",
                 *body(within, group),
@@ -91,7 +92,7 @@ def with_errors(
 
 def estimates(columns: Mapping[str, Mapping[str, Any]], ratios: Mapping[str, str]) -> Outline:
     """A table with a row for each parameter, if there are any, and then those of the ratios."""
-    flat = [dict(_entries(values)) for values in columns.values()]
+    flat = [dict(entries(values)) for values in columns.values()]
     table = [
         [name, *(format(column[name], ".6g" * isinstance(column[name], Real)) for column in flat)]
         for name in list(flat[0])[:MOST_ROWS]
@@ -129,7 +130,7 @@ def few(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
-def _entries(values: Mapping[str, Any]) -> Iterator[tuple[str, float]]:
+def entries(values: Mapping[str, Any]) -> Iterator[tuple[str, float]]:
     for name, value in values.items():
         if isinstance(value, Mapping):
             yield from ((f"P({label})", number) for label, number in value.items())

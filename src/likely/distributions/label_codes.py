@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Floats, Label
+from likely.arrays import Floats, Integers, Label
 from likely.errors import DataError, listed, unknown
 
 MOST_CELLS = 100_000_000  # of a table with every combination of labels
@@ -28,7 +28,7 @@ def is_missing(label: object) -> bool:
     return label is None or str(label == label) != "True"
 
 
-def decoded(codes: Floats, labels: Sequence[Label]) -> Any:
+def decoded(codes: Floats | Integers, labels: Sequence[Label]) -> Any:
     """The labels at `codes`: an array of their own type if they are numbers, else of objects."""
     kinds = {type(label) for label in labels}
     plain = kinds in ({int}, {float}, {bool})

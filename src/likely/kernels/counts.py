@@ -14,7 +14,7 @@ from likely.kernels.compiling import (
 
 
 @inner
-def _log_mass(count: float, mean: float) -> float:
+def log_mass(count: float, mean: float) -> float:
     """The Poisson log mass, as a deviance from that at `mean == count` so that nothing cancels."""
     if count < 100:
         return (count * math.log(mean) if count else 0.0) - mean - math.lgamma(count + 1)
@@ -73,9 +73,9 @@ def count_sums(
                 if summing:
                     out[4 + column] += weight * count
                 elif size:
-                    out[3] += weight * _log_mass(count, out[4 + column] / out[2] * size)
+                    out[3] += weight * log_mass(count, out[4 + column] / out[2] * size)
             if summing:
                 out[0], out[1], out[2] = out[0] + weight, out[1] + 1, out[2] + weight * size
             elif shares:  # shares are Poisson counts, given their total
-                out[3] -= weight * _log_mass(size, size)
+                out[3] -= weight * log_mass(size, size)
     return True

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from likely.core.groups import FitByGroup
 from likely.core.model import Model
 from likely.data.block import Block
 from likely.plots.canvas import Panel
 from likely.plots.columns import column_panel, qq_panel
 from likely.plots.drawing import Drawing
+from likely.plots.groups import group_panels
 from likely.plots.likelihood import likelihood_panel
 from likely.plots.pairs import pair_panel
 from likely.plots.posteriors import MOST_PANELS, posterior_panels, scalar_panel, scalars
@@ -20,7 +22,7 @@ from likely.plots.relations import Relations, relations
 from likely.plots.subject import Subject
 from likely.plots.survival import survival_panel
 
-KINDS = "fit", "qq", "posterior", "likelihood"
+KINDS = "fit", "qq", "posterior", "likelihood", "groups"
 _PAIRS = {3: 3, 5: 3, 6: 3, 7: 5}  # for so many columns, to fill the grid
 
 
@@ -72,6 +74,8 @@ class Views:
         return model_subject(model, rows, self.level)
 
     def panels(self, kind: str, columns: Sequence[int] | None = None) -> list[Panel]:
+        if kind == "groups":
+            return group_panels(self.model)
         if self.apart or (self.groups and kind in ("posterior", "likelihood")):
             most = max(MOST_PANELS // len(self.groups), 1)
             return [
@@ -93,6 +97,10 @@ class Views:
 
     def usual_panels(self, columns: Sequence[int] | None = None) -> list[Panel]:
         """The fit, and where that leaves room, its checks and its parameters."""
+        fit = self.model._fit
+        if isinstance(fit, FitByGroup) and fit.newcomer and not columns:
+            few = len(fit.groups) <= MOST_PANELS and self.rows is not None
+            return group_panels(self.model) + (self.panels("fit") if few else [])
         panels = self.panels("fit", columns)
         count = len(columns) if columns else len(self.model.columns) - bool(self.groups)
         if (count == 1 or self.draws_itself) and not self.apart:

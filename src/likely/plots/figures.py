@@ -32,6 +32,7 @@ _NEEDS = {
     "qq": "data with exact values, and a density for them",
     "posterior": "a prior, or method='bayes'",
     "likelihood": "parameters that are single numbers with standard errors",
+    "groups": "by=, and parameters that are numbers",
 }
 
 

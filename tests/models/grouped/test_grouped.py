@@ -245,7 +245,7 @@ def test_the_joint_distribution_conditions_on_either():
 
 def test_faults_name_the_group():
     with pytest.raises(lk.DataError, match="In group 'b'"):
-        lk.fit({"g": list("aaab"), "x": [1, 2, 3, 4]}, lk.normal(), by="g")
+        lk.fit({"g": list("bbbc"), "x": [1, 1, 1, 4]}, lk.normal(), by="g")
     with pytest.raises(lk.DataError, match="'z'"):
         lk.fit(FRAME, lk.normal(), by="group", columns=["x"]).score({"group": ["z"], "x": [1]})
 

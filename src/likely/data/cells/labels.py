@@ -1,17 +1,18 @@
 """Turning a column of labels into codes."""
 
+import itertools
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
-from likely.arrays import Floats, Label
-from likely.data.cells.columns import Cells, Column, Place, as_cells, shifted
+from likely.arrays import Floats, Integers, Label
+from likely.data.cells.columns import Array, Cells, Column, Place, as_cells, shifted
 from likely.data.cells.leniency import Uncased
-from likely.data.cells.spelling import trimmed
+from likely.data.cells.spelling import Spelling, trimmed
 from likely.data.sources.source import CHUNK_ROWS
 from likely.errors import DataError
 
@@ -21,6 +22,8 @@ _LETTERS = re.compile(r"[^\W_]+(?:'[^\W_]+)?")
 _SHORT_WORDS = frozenset({"no", "ok", "of", "on", "or", "to", "up", "ja", "sí", "да"})
 # Letters that spell no word: a genotype or a rating such as AAbb or AAA, or any without a vowel.
 _NO_WORD = re.compile(r"((.)\2+)+|[^aeiouy\x80-\U0010ffff]+")
+_WHOLE = re.compile(r"-?\d+")
+_MANY = 256  # distinct values
 
 
 def label_key(label: Any, uncased: Uncased = "words") -> Hashable:
@@ -58,8 +61,13 @@ class Vocabulary:
     def __init__(self, known: Iterable[Label], uncased: Uncased = "words") -> None:
         self.labels, self.uncased = tuple(known), uncased
         self.merged: dict[str, str] = {}
-        self._exact = {label: code for code, label in enumerate(self.labels)}
         self._declared: dict[Label, int] = {}  # the codes of new labels from a categorical column
+        self._met: tuple[Spelling | None, dict[Hashable, int]] = None, {}  # the codes of texts
+
+    @cached_property
+    def _exact(self) -> dict[Label, int]:
+        """The codes of the labels that were known before any was looked up."""
+        return {label: code for code, label in enumerate(self.labels)}
 
     @cached_property
     def _codes(self) -> dict[Hashable, int]:
@@ -110,7 +118,7 @@ class Vocabulary:
 
     def codes(self, column: Column, name: str, place: Place) -> Floats:
         """Each cell's position among the labels, or NaN where it is empty."""
-        if isinstance(column, np.ndarray) and len(column) > CHUNK_ROWS:  # keeps the work in cache
+        if _is_long(column) and not _is_numeric(column):  # keeps the work in cache
             return np.concatenate(
                 [
                     self.codes(column[start : start + CHUNK_ROWS], name, shifted(place, start))
@@ -120,12 +128,22 @@ class Vocabulary:
         only = column[0] if isinstance(column, np.ndarray) and len(column) == 1 else None
         if type(only) is str and only in self._exact:  # one row, as in a stream of updates
             return np.array([self._exact[only]], float)
-        cells = _distinct_numbers(column) or as_cells(column)
-        values, positions = cells.distinct()
-        codes = np.full(len(values), np.nan)
+        cells, places = _distinct_numbers(column) or (as_cells(column), None)
+        values, positions = cells.distinct() if places is None else (cells.values, places)
+        if len(values) > _MANY and not cells.spelling.sentinels and set(map(type, values)) == {int}:
+            return self._whole_codes(values, positions)
+        codes, met = np.full(len(values), np.nan), {}
+        unread: Iterable[int] = range(len(values))
+        if len(values) > _MANY and set(map(type, values)) == {str}:  # each text is read only once
+            if self._met[0] != cells.spelling:
+                self._met = cells.spelling, {}
+            met = self._met[1]
+            codes = np.fromiter(map(met.get, values, itertools.repeat(np.nan)), float, len(values))
+            unread = np.flatnonzero(np.isnan(codes)).tolist()
         new: list[Label] = []
         try:
-            for position, value in enumerate(values):
+            for position in unread:
+                value = values[position]
                 if not isinstance(value, Hashable) or (
                     isinstance(value, float) and np.isinf(value)
                 ):
@@ -138,29 +156,69 @@ class Vocabulary:
                     codes[position] = self._exact[value]
                 elif not cells.spelling.is_empty(value):
                     declared = cells.spelling.declared
-                    codes[position] = self._add(value, declared, len(self.labels), new)
+                    codes[position] = met[value] = self._add(value, declared, len(self.labels), new)
         finally:
             self.labels += tuple(new)
-        return codes[positions]
+        return codes.take(positions.astype(np.intp, copy=False))
+
+    def _whole_codes(self, values: Sequence[int], positions: Array) -> Floats:
+        """The same for distinct whole numbers, each of which is its own key."""
+        if not self.labels:  # the lookups are made afresh only if more cells come
+            self.labels = tuple(values)
+            self.__dict__.pop("_exact", None)
+            self.__dict__.pop("_codes", None)
+            return positions.astype(float, copy=False)
+        new = [*itertools.filterfalse(self._codes.__contains__, values)]
+        self._codes.update(zip(new, itertools.count(len(self.labels)), strict=False))
+        self.labels += tuple(new)
+        codes = np.array([self._exact.get(value, self._codes[value]) for value in values], float)
+        return codes.take(positions.astype(np.intp, copy=False))
 
 
-def _distinct_numbers(column: Column) -> Cells | None:
-    """A numeric array's distinct values, without making a Python object of each cell."""
-    if type(column) is not np.ndarray or column.dtype.kind not in "biuf" or len(column) < 1000:
+def _is_long(column: Column) -> TypeGuard[Array]:
+    return isinstance(column, np.ndarray) and len(column) > CHUNK_ROWS
+
+
+def _is_numeric(column: Column) -> TypeGuard[Array]:
+    return type(column) is np.ndarray and column.dtype.kind in "biuf"
+
+
+def _distinct_numbers(column: Column) -> tuple[Cells, Array] | None:
+    """A numeric array's distinct values and each cell's place, with no Python object for a cell."""
+    if not _is_numeric(column) or len(column) < 1000:
         return None
+    if len(column) >= CHUNK_ROWS // 2:  # where hashing is worth loading a kernel for
+        from likely.kernels.groups import factorise
+
+        wide = np.ascontiguousarray(column, float if column.dtype.kind == "f" else np.int64)
+        places, firsts = np.empty(len(column)), np.empty(len(column), np.int64)
+        count = factorise(wide.view(np.int64), places, firsts)
+        return Cells(column[firsts[:count]].tolist()), places
     values = np.unique(column)
     positions = np.searchsorted(values, column)
     first = np.full(len(values), len(column))
     np.minimum.at(first, positions, np.arange(len(column)))
     order = np.argsort(first)
-    return Cells(values[order].tolist(), codes=np.argsort(order)[positions])
+    return Cells(values[order].tolist()), np.argsort(order)[positions]
 
 
 def in_order(labels: Any) -> tuple[Label, ...]:
     """Labels sorted, with numbers and the text of numbers in numeric order."""
+    return tuple(sorted(labels, key=_rank))
 
-    def key(label: Any) -> tuple[int, float, str]:
-        numeric = isinstance(label, Real) or str(label).removeprefix("-").isdecimal()
-        return (0, float(label), str(label)) if numeric else (1, 0, str(label))
 
-    return tuple(sorted(labels, key=key))
+def sorted_with_positions(labels: Sequence[Label]) -> tuple[tuple[Label, ...], Integers]:
+    """Many labels `in_order`, and the position that each one had."""
+    kinds = set(map(type, labels))
+    if kinds <= {int} and (numbers := np.array(labels)).dtype.kind == "i":
+        order = numbers.argsort()
+        return tuple(numbers[order].tolist()), order
+    words = kinds == {str} and not any(map(_WHOLE.fullmatch, labels))  # type: ignore[arg-type]
+    ranks: Any = labels if words else [*map(_rank, labels)]
+    positions = sorted(range(len(labels)), key=ranks.__getitem__)
+    return tuple(map(labels.__getitem__, positions)), np.array(positions, np.int64)
+
+
+def _rank(label: Any) -> tuple[int, float, str]:
+    numeric = isinstance(label, int | Real) or str(label).removeprefix("-").isdecimal()
+    return (0, float(label), str(label)) if numeric else (1, 0, str(label))

@@ -236,8 +236,8 @@ def _coded(series: nw.Series[Any]) -> Cells:
         except TypeError:  # a list among the text
             return Cells(series.to_list())
         if codes.min() < 0:  # asked to code nulls too, pandas 2.2 gives Arrow's a label's code
-            return Cells([*values, None], codes=codes % (len(values) + 1))
-        return Cells(list(values), codes=codes)
+            return Cells([*values.tolist(), None], codes=codes % (len(values) + 1))
+        return Cells(values.tolist(), codes=codes)
     if series.implementation.is_pyarrow() and series.dtype != nw.String:
         native = series.to_native()
         series = nw.from_native(native.cast(native.type.value_type), series_only=True)

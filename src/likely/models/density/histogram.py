@@ -32,6 +32,7 @@ from likely.distributions.empirical.histogram import Histogram, checked_edges
 from likely.distributions.named import over_parameter
 from likely.distributions.parameters import POSITIVE, checked
 from likely.errors import DataError
+from likely.inference.pooling.conjugate import Pooled, pooled_shares
 from likely.models.density import edges as choosing
 from likely.models.density.histogram_fit import DirichletHistogramFit, GridCounts, HistogramFit
 from likely.models.density.options import by_column, frozen
@@ -193,6 +194,19 @@ class BinCounts(Conjugate):
             )
         after = before + counts.completed(before.reshape(counts.shape) - 1).ravel()
         return over_parameter(Dirichlet(after), "probabilities")
+
+    def summary_to_pool(self, rows: Rows) -> Bins:
+        if not all(map(np.ndim, self.bins)):
+            raise DataError("Pooled groups need the same bins. Give the edges, with bins=.")
+        summarise = partial(self.summarise, edges=self.bins)
+        return placing_errors(self, rows, lambda: fold(rows, summarise, COLUMN_BLOCK))
+
+    def pooled(self, summaries: Sequence[Bins], whole: Bins, columns: tuple[str, ...]) -> Pooled:
+        self.require_posterior(whole)
+        return pooled_shares(np.array([GridCounts(s).completed(0.0).ravel() for s in summaries]))
+
+    def pooled_posterior(self, row: Floats, seen: Bins) -> Dirichlet:
+        return Dirichlet(row)
 
     def complete(self, seen: Bins) -> bool:
         return len(GridCounts(seen).margins) == 1

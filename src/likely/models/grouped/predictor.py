@@ -1,316 +1,375 @@
 """The predictor of a fit for each group: Bayes' rule over the groups' own predictors."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
-from likely.arrays import Flags, Floats, Integers, Label
+from likely.arrays import Floats, Integers, Label
 from likely.core.distribution_predictor import DistributionPredictor
-from likely.core.predictor import Conditional, Given, NamedArrays, Predictor, Tail
+from likely.core.predictor import Conditional, Given, NamedArrays, Predictor, Tail, is_soft
 from likely.data.block import Block
-from likely.distributions.composite.mixture import Mixture
-from likely.distributions.label_codes import encoded
-from likely.distributions.rows.answers import RowWise
-from likely.distributions.rows.stack import chosen
-from likely.errors import unknown
-from likely.models.grouped.blending import blended_fill, blended_interval
+from likely.distributions.composite.mixture import Mixture, flattened
+from likely.distributions.composite.product import Product
+from likely.distributions.evidence import read_evidence
+from likely.distributions.label_codes import decoded, encoded
+from likely.distributions.scalar.uniform import Uniform
+from likely.errors import DataError, unknown
+from likely.models.grouped.members import Members
+from likely.models.grouped.splitting import without_group
 
 _SURE = 1 - 1e-9
+_MOST_CELLS = 2**21  # of an array of groups by rows
+_MOST_JOINED = 1000  # groups, in a distribution whose size is their square
+
+
+class _Weighed(NamedTuple):
+    """Some rows with no label: their positions, log densities and posterior (groups, rows)."""
+
+    rows: Integers
+    log_density: Floats
+    posterior: Floats
 
 
 class GroupedPredictor(Predictor):
-    """The last column is the group. A row that lacks it may belong to any, by their `weights`."""
+    """The last column is the group. A row that lacks it may belong to any, by their shares.
 
-    def __init__(
-        self,
-        groups: Sequence[Predictor],
-        weights: Floats,
-        names: tuple[str, ...],
-        labels: Mapping[int, tuple[Label, ...]],
-    ) -> None:
-        super().__init__(names, labels)
-        self.groups, self.weights, self.by = groups, weights, len(names) - 1
-        least = min(group.block_rows for group in groups)
-        self.block_rows = max(least // (1 + len(groups) // 64), 256)
-
-    def log_density(self, block: Block) -> Floats:
-        return scipy.special.logsumexp(self._log_joint(block), axis=0)
-
-    def tail(self, block: Block) -> Tail:
-        """A row is judged within its own group, or else its likeliest."""
-        logs = self._log_joint(block)
-        tails = self._tails_within(block, self._posterior(block, logs).argmax(axis=0))
-        return Tail(scipy.special.logsumexp(logs, axis=0), tails.pop("probability"), tails)
-
-    def oddest(self, block: Block, level: float) -> tuple[Integers, Floats]:
-        columns, expected = np.empty(len(block), np.int64), np.empty(len(block))
-        for group, rows in self._members(self._posterior(block).argmax(axis=0)):
-            part, foreign = self.seen_by(group, block.take(rows))
-            blamed, cells = group.oddest(part, level)
-            for at in group.labels:
-                cells[blamed == at] = self._shared_codes(part, cells[blamed == at], at)
-            impossible = foreign.any(axis=1)
-            columns[rows] = np.where(impossible, foreign.argmax(axis=1), blamed)
-            expected[rows] = np.where(impossible, np.nan, cells)
-        unlabelled = _blanked(block, self.by)  # the group's label itself may be what is wrong
-        likeliest = self._posterior(unlabelled).argmax(axis=0)
-        misplaced = self._tails_within(unlabelled, likeliest)["probability"] >= level
-        return np.where(misplaced, self.by, columns), np.where(misplaced, likeliest, expected)
-
-    def conditional(self, block: Block, column: int) -> Conditional:
-        block = _blanked(block, column)
-        return _Blend(self, block, column, self._posterior(block))
-
-    def probabilities(self, block: Block, column: int) -> Floats:
-        block = _blanked(block, column)
-        posterior = self._posterior(block)
-        if column == self.by:
-            return posterior.T
-        table = np.zeros((len(block), len(self.labels[column])))
-        for group, weights in zip(self.groups, posterior, strict=True):
-            if len(rows := np.flatnonzero(weights)):
-                found = group.probabilities(self.seen_by(group, block.take(rows))[0], column)
-                places = [self.labels[column].index(label) for label in group.labels[column]]
-                table[rows[:, None], places] += weights[rows, None] * found
-        return table
-
-    def fill(self, block: Block, rng: np.random.Generator | None) -> Floats:
-        return self._filled(block, self._posterior(block), rng)
-
-    def draw(self, n: int, given: Given, rng: np.random.Generator) -> NamedArrays:
-        row = np.full((1, len(self.names)), np.nan)
-        for at, value in given.items():
-            labels = self.labels.get(at)
-            row[0, at] = encoded(value, labels, self.names[at]) if labels else value
-        codes = chosen(self._posterior(Block(row, labels=self.labels)).repeat(n, axis=1), rng)
-        rest = {at: value for at, value in given.items() if at != self.by}
-        drawn = self.routed(codes, lambda group, rows: group.draw(len(rows), rest, rng))
-        return drawn | {self.names[-1]: self.written(codes, self.by)}
-
-    def responsibilities(self, block: Block) -> Floats:
-        return self._posterior(block).T
-
-    @property
-    def component_numbers(self) -> Integers:
-        return np.arange(len(self.groups))
-
-    @property
-    def reasons(self) -> Sequence[int]:
-        within = self.groups[0].reasons
-        return [*within, self.by] if within else ()
-
-    @property
-    def draw_rows(self) -> int:
-        return 256 * len(self.groups)
-
-    def written(self, cells: Any, column: int) -> Any:
-        if column in self.labels:
-            return super().written(cells, column)
-        return self.groups[0].written(cells, column)
-
-    def routed(
-        self, codes: Integers, ask: Callable[[Predictor, Integers], NamedArrays]
-    ) -> NamedArrays:
-        """Each row's answers, from `ask(its group, the positions of that group's rows)`."""
-        parts = [ask(group, rows) for group, rows in self._members(codes)]
-        places = np.argsort(np.argsort(codes, kind="stable"))
-        return {name: np.concatenate([part[name] for part in parts])[places] for name in parts[0]}
-
-    def for_group(self, code: int, block: Block) -> Block:
-        return self.seen_by(self.groups[code], block)[0]
-
-    def seen_by(self, group: Predictor, block: Block) -> tuple[Block, Flags]:
-        """The block as one group reads it, and the cells whose labels only other groups have.
-
-        Those are emptied, unless the group scores new labels itself.
-        """
-        part = _recoded(without_group(block), group.labels)
-        foreign = np.zeros(part.cells.shape, dtype=bool)
-        if not group.scores_new_labels:
-            for at, known in group.labels.items():
-                elsewhere = block.cells[:, at] < len(self.labels[at])
-                foreign[:, at] = elsewhere & (part.cells[:, at] >= len(known))
-        if foreign.any():
-            part = replace(part, cells=np.where(foreign, np.nan, part.cells))
-        return part, foreign
-
-    def _members(self, codes: Integers) -> Iterator[tuple[Predictor, Integers]]:
-        """Each group that has rows, with their positions. With no rows, the first has them all."""
-        for code in np.unique(codes).tolist() or [0]:
-            yield self.groups[code], np.flatnonzero(codes == code)
-
-    def _log_joint(self, block: Block) -> Floats:
-        """(groups, rows)."""
-        codes, known = block.cells[:, -1], self.labels[self.by]
-        if len(new := codes[codes >= len(known)]):
-            label = block.labels[self.by][int(new[0])]
-            raise unknown(f"group of {self.names[-1]!r} called", label, known)
-        logs = np.full((len(self.groups), len(block)), -np.inf)
-        for code, (group, weight) in enumerate(zip(self.groups, self.weights, strict=True)):
-            if len(rows := np.flatnonzero((codes == code) | np.isnan(codes))):
-                part, foreign = self.seen_by(group, block.take(rows))
-                found = np.log(weight) + group.log_density(part)
-                logs[code, rows] = np.where(foreign.any(axis=1), -np.inf, found)
-        return logs
-
-    def _posterior(self, block: Block, log_joint: Floats | None = None) -> Floats:
-        """(groups, rows). A row that is impossible in them all keeps the prior."""
-        logs = self._log_joint(block) if log_joint is None else log_joint
-        codes = block.cells[:, -1]
-        allowed = np.isnan(codes) | (codes == np.arange(len(logs))[:, None])
-        prior = np.where(allowed, np.log(self.weights)[:, None], -np.inf)
-        return scipy.special.softmax(np.where(logs.max(axis=0) > -np.inf, logs, prior), axis=0)
-
-    def _tails_within(self, block: Block, codes: Integers) -> NamedArrays:
-        """A label that a row's group never had makes the row impossible."""
-
-        def tails(group: Predictor, rows: Integers) -> NamedArrays:
-            part, foreign = self.seen_by(group, block.take(rows))
-            tail = group.tail(part)
-            return {"probability": np.where(foreign.any(axis=1), 0, tail.probability), **tail.more}
-
-        return self.routed(codes, tails)
-
-    def _filled(self, block: Block, posterior: Floats, rng: np.random.Generator | None) -> Floats:
-        codes = posterior.argmax(axis=0) if rng is None else chosen(posterior, rng)
-        cells = np.column_stack([block.cells[:, :-1], codes])
-        for group, rows in self._members(codes):
-            cells[rows, :-1] = self._filled_by(group, block.take(rows), rng)
-        empty = np.isnan(block.cells[:, :-1])
-        unsure = (posterior.max(axis=0) < _SURE) & empty.any(axis=1)
-        if rng is None and unsure.any():
-            fills = np.array(
-                [self._filled_by(one, block.take(unsure), None) for one in self.groups]
-            )
-            for at in range(self.by):
-                if at not in self.labels:
-                    blend = blended_fill(fills[:, :, at], posterior[:, unsure])
-                    cells[unsure, at] = np.where(empty[unsure, at], blend, cells[unsure, at])
-        return cells
-
-    def _filled_by(self, group: Predictor, block: Block, rng: np.random.Generator | None) -> Floats:
-        part = self.seen_by(group, block)[0]
-        cells = group.fill(part, rng)
-        for at in group.labels:
-            cells[:, at] = self._shared_codes(part, cells[:, at], at)
-        return cells
-
-    def _shared_codes(self, part: Block, codes: Floats, column: int) -> Floats:
-        """One group's codes, as those of the whole model."""
-        return _translated(codes, part.labels[column], self.labels[column])
-
-
-class ExactGroups(GroupedPredictor):
-    """Groups that mix exactly, so that one mixture answers for rows whose group is in doubt.
-
-    `mixtures` makes that of all the columns, and that of all but the group's. Both can be large.
+    Args:
+        unfitted: the labels that have no fit. Their rows are taken to have no label.
+        pooled: whether the members include a new group, which answers for any other label.
     """
 
     def __init__(
         self,
-        groups: Sequence[Predictor],
-        weights: Floats,
+        members: Members,
         names: tuple[str, ...],
         labels: Mapping[int, tuple[Label, ...]],
-        mixtures: Callable[[], tuple[Mixture, Mixture]],
+        unfitted: Collection[Label],
+        pooled: bool,
     ) -> None:
-        super().__init__(groups, weights, names, labels)
-        self._mixtures = mixtures
+        super().__init__(names, labels)
+        self.members, self.by, self.block_rows = members, len(names) - 1, members.block_rows
+        self.unfitted, self.pooled = unfitted, pooled
+        # A new group is taken to be as common as the rarest.
+        self._log_shares = np.log(np.append(members.shares, members.shares.min()))
+
+    def log_density(self, block: Block) -> Floats:
+        codes, log_density = self._likeliest(block)
+        rows = np.flatnonzero(np.isnan(log_density))
+        if len(rows):
+            log_density[rows] = (
+                self._log_shares[codes[rows]]
+                + self._routed(
+                    block.take(rows),
+                    codes[rows],
+                    lambda g, own: {"": self.members.log_density(g, own)},
+                )[""]
+            )
+        return log_density
+
+    def tail(self, block: Block) -> Tail:
+        """A row is judged within its own group, or else its likeliest."""
+        codes, log_density = self._likeliest(block)
+        tails = self._tails_within(block, codes)
+        within = self._log_shares[codes] + tails.pop("log_density")
+        log_density = np.where(np.isnan(log_density), within, log_density)
+        return Tail(log_density, tails.pop("probability"), tails)
+
+    def oddest(self, block: Block, level: float) -> tuple[Integers, Floats]:
+        def oddest(group: Predictor, own: Block) -> NamedArrays:
+            part, foreign = self.members.seen_by(group, own)
+            blamed, cells = group.oddest(part, level)
+            for at in group.labels:
+                cells[blamed == at] = self.members.shared_codes(part, cells[blamed == at], at)
+            impossible = foreign.any(axis=1)
+            return {
+                "column": np.where(impossible, foreign.argmax(axis=1), blamed),
+                "expected": np.where(impossible, np.nan, cells),
+            }
+
+        columns, expected = self._routed(block, self._likeliest(block)[0], oddest).values()
+        unlabelled = _blanked(block, self.by)  # the group's label itself may be what is wrong
+        likeliest = self._likeliest(unlabelled)[0]
+        misplaced = self._tails_within(unlabelled, likeliest)["probability"] >= level
+        return np.where(misplaced, self.by, columns), np.where(misplaced, likeliest, expected)
 
     def conditional(self, block: Block, column: int) -> Conditional:
-        if np.isnan(block.cells[:, -1]).any() and not block.side and self._joint:
-            return self._joint.conditional(block, column)
-        return super().conditional(block, column)
+        return _WithinGroups(self, _blanked(block, column), column)
 
     def probabilities(self, block: Block, column: int) -> Floats:
-        if not block.side and self._joint:
-            return self._unlabelled.responsibilities(block.cells[:, :-1])
-        return super().probabilities(block, column)
+        block = _blanked(block, column)
+        if column == self.by:
+            return self.responsibilities(block)
+
+        def within(group: Predictor, own: Block) -> NamedArrays:
+            found = np.zeros((len(own), len(self.labels[column])))
+            places = [self.labels[column].index(label) for label in group.labels[column]]
+            found[:, places] = group.probabilities(self.members.seen_by(group, own)[0], column)
+            return {"": found}
+
+        table = self._routed(block, np.nan_to_num(self._codes(block)).astype(int), within)[""]
+        for rows, _, posterior in self._unlabelled(block):
+            part, pairs = without_group(block.take(rows)), zip(self.members, posterior, strict=True)
+            table[rows] = sum(shares[:, None] * within(group, part)[""] for group, shares in pairs)
+        return table
 
     def fill(self, block: Block, rng: np.random.Generator | None) -> Floats:
-        posterior = self._posterior(block)
-        if (posterior.max(axis=0) < _SURE).any() and not block.side and self._joint:
-            return self._joint.fill(block, rng)
-        return self._filled(block, posterior, rng)
+        members, codes = self.members, np.nan_to_num(self._codes(block)).astype(np.int64)
+        uniforms = None if rng is None else rng.random(len(block))
+        cells, blends = block.cells.copy(), []
+        for rows, _, posterior in self._unlabelled(block):
+            codes[rows] = _picked(posterior, None if uniforms is None else uniforms[rows])
+            unsure = (posterior.max(axis=0) < _SURE) & np.isnan(cells[rows, :-1]).any(axis=1)
+            if rng is None and unsure.any():
+                part = without_group(block.take(rows[unsure]))
+                blends.append((rows[unsure], members.mixed_fill(part, posterior[:, unsure])))
+        lacking = np.arange(len(block))
+        if rng is None:
+            lacking = np.flatnonzero(np.isnan(cells[:, :-1]).any(axis=1))
+        if len(lacking):
+            wanted = codes[lacking]
+            for group, rows in members.apart(wanted) if rng else members.answering(wanted, block):
+                own = without_group(block.take(lacking[rows]))
+                cells[lacking[rows], :-1] = members.filled(group, own, rng)
+        numbers = np.array([at not in self.labels for at in range(self.by)])
+        for rows, blend in blends:
+            empty = np.isnan(block.cells[rows, :-1]) & numbers
+            cells[rows, :-1] = np.where(empty, blend, cells[rows, :-1])
+        cells[:, -1] = np.minimum(codes, len(members) - 1)  # a new label is kept from the data
+        return cells
 
     def draw(self, n: int, given: Given, rng: np.random.Generator) -> NamedArrays:
-        return self._joint.draw(n, given, rng) if self._joint else super().draw(n, given, rng)
+        rest = {at: value for at, value in given.items() if at != self.by}
+        if self._is_new(label := given.get(self.by)):
+            drawn = self.members[len(self.members)].draw(n, rest, rng)
+            return drawn | {self.names[-1]: decoded(np.zeros(n), [label])}
+        row = np.full((1, len(self.names)), np.nan)
+        for at, value in given.items():
+            labels = self.labels.get(at)
+            row[0, at] = encoded(value, labels, self.names[at]) if labels else value
+        cumulative = self.responsibilities(Block(row, labels=self.labels))[0].cumsum()
+        codes = cumulative.searchsorted(rng.random(n) * cumulative[-1], side="right")
+        drawn = _gathered(
+            (rows, g.draw(len(rows), rest, rng)) for g, rows in self.members.apart(codes)
+        )
+        return drawn | {self.names[-1]: self.written(codes, self.by)}
+
+    def responsibilities(self, block: Block) -> Floats:
+        codes = self._codes(block)
+        if (codes == len(self.members)).any():
+            block = replace(block, cells=block.cells.copy())
+            block.cells[codes == len(self.members), -1] = np.nan
+        table = (codes[:, None] == np.arange(len(self.members))).astype(float)
+        for rows, _, posterior in self._unlabelled(block):
+            table[rows] = posterior.T
+        return table
 
     @cached_property
-    def _joint(self) -> DistributionPredictor | None:
-        joint = DistributionPredictor(self._mixtures()[0], self.names, self.labels)
-        return joint if joint.rows.stackable else None
+    def component_numbers(self) -> Integers:
+        return np.arange(len(self.members))
+
+    @property
+    def reasons(self) -> Sequence[int]:
+        within = self.members[0].reasons
+        return [*within, self.by] if within else ()
+
+    @property
+    def filled_rows(self) -> int:
+        return max(self.members.own_rows // (1 + len(self.members) // 64), 256)
+
+    @property
+    def draw_rows(self) -> int:
+        return 256 * len(self.members)
+
+    def written(self, cells: Any, column: int) -> Any:
+        if column == self.by:
+            return self._group_labels[cells.astype(np.intp)]
+        if column in self.labels:
+            return super().written(cells, column)
+        return self.members[0].written(cells, column)
+
+    def for_group(self, code: int, block: Block) -> Block:
+        return self.members.seen_by(self.members[code], without_group(block))[0]
+
+    def of_column(self, block: Block, column: int, ask: Callable[[Conditional], Floats]) -> Floats:
+        """An answer for each row from its own group, or if that is in doubt, from them all."""
+        members, codes = self.members, np.nan_to_num(self._codes(block)).astype(np.int64)
+        blends = []
+        for rows, _, posterior in self._unlabelled(block):
+            codes[rows] = posterior.argmax(axis=0)
+            if (unsure := posterior.max(axis=0) < _SURE).any():
+                part = without_group(block.take(rows[unsure]))
+                blends.append(
+                    (rows[unsure], ask(members.mixed(part, column, posterior[:, unsure])))
+                )
+
+        def within(group: Predictor, own: Block) -> NamedArrays:
+            return {"": ask(group.conditional(members.seen_by(group, own)[0], column))}
+
+        answers = self._routed(block, codes, within)[""].astype(float)
+        for rows, blend in blends:
+            answers[rows] = blend
+        return answers
 
     @cached_property
-    def _unlabelled(self) -> RowWise:
-        return RowWise(self._mixtures()[1])
+    def _group_labels(self) -> Any:
+        return decoded(self.component_numbers, self.labels[self.by])
+
+    def _is_new(self, label: Any) -> bool:
+        if not self.pooled or label is None or is_soft(label):
+            return False
+        return label not in self.labels[self.by]
+
+    def _codes(self, block: Block) -> Floats:
+        """Each row's member, or NaN if it has no label."""
+        codes, count = block.cells[:, -1], len(self.members)
+        if not (new := codes >= count).any():
+            return codes
+        if self.pooled:
+            return np.minimum(codes, count)
+        for code in np.unique(codes[new]).tolist():
+            if (label := block.labels[self.by][int(code)]) not in self.unfitted:
+                raise unknown(f"group of {self.names[-1]!r} called", label, self.labels[self.by])
+        return np.where(new, np.nan, codes)
+
+    def _unlabelled(self, block: Block) -> Iterator[_Weighed]:
+        """The rows with no label, a few at a time. One that is impossible keeps the prior."""
+        loose = np.flatnonzero(np.isnan(self._codes(block)))
+        step = min(1 + _MOST_CELLS // len(self.members), self.members.own_rows)
+        prior = self._log_shares[:-1, None]
+        for first in range(0, len(loose), step):
+            rows = loose[first : first + step]
+            logs = prior + self.members.log_densities(without_group(block.take(rows)))
+            peaks = logs.max(axis=0)
+            possible = peaks > -np.inf
+            logs[:, ~possible] = prior
+            odds = np.exp(logs - np.where(possible, peaks, 0), out=logs)
+            totals = odds.sum(axis=0)
+            yield _Weighed(rows, peaks + np.log(totals), np.divide(odds, totals, out=odds))
+
+    def _likeliest(self, block: Block) -> tuple[Integers, Floats]:
+        """Each row's member, and its log density if it has no label. For the others that is NaN."""
+        codes = np.nan_to_num(self._codes(block)).astype(np.int64)
+        log_density = np.full(len(block), np.nan)
+        for rows, found, posterior in self._unlabelled(block):
+            codes[rows], log_density[rows] = posterior.argmax(axis=0), found
+        return codes, log_density
+
+    def _routed(
+        self, block: Block, codes: Integers, ask: Callable[[Predictor, Block], NamedArrays]
+    ) -> NamedArrays:
+        """Each row's answers, from `ask(its group, that group's rows)`."""
+        block, groups = without_group(block), self.members.answering(codes, block)
+        return _gathered((rows, ask(group, block.take(rows))) for group, rows in groups)
+
+    def _tails_within(self, block: Block, codes: Integers) -> NamedArrays:
+        """A label that a row's group never had makes the row impossible."""
+
+        def tails(group: Predictor, own: Block) -> NamedArrays:
+            part, foreign = self.members.seen_by(group, own)
+            tail, impossible = group.tail(part), foreign.any(axis=1)
+            return {
+                "log_density": np.where(impossible, -np.inf, tail.log_density),
+                "probability": np.where(impossible, 0, tail.probability),
+                **tail.more,
+            }
+
+        return self._routed(block, codes, tails)
+
+
+class ExactGroups(GroupedPredictor):
+    """Groups of plain distributions of numbers, whose draws are those of one joint mixture.
+
+    `joint` makes that mixture, whose size is the square of the number of groups.
+    """
+
+    def __init__(self, joint: Callable[[], Mixture], *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._make_joint = joint
+
+    def fill(self, block: Block, rng: np.random.Generator | None) -> Floats:
+        count = len(self.members)
+        if rng is None or block.side or count > _MOST_JOINED or (block.cells[:, -1] >= count).any():
+            return super().fill(block, rng)
+        unsure = any((own.posterior.max(axis=0) < _SURE).any() for own in self._unlabelled(block))
+        if unsure and self._joint.rows.stackable:
+            return self._joint.fill(block, rng)
+        return super().fill(block, rng)
+
+    def draw(self, n: int, given: Given, rng: np.random.Generator) -> NamedArrays:
+        if self._is_new(given.get(self.by)) or not n:
+            return super().draw(n, given, rng)
+        shares = self.members.shares
+        if not given:
+            counts = rng.multinomial(n, shares)
+            codes = np.flatnonzero(counts).tolist()
+            parts = [self._tagged(code)._draw_cells(int(counts[code]), rng) for code in codes]
+            return self.columns(np.concatenate(parts)[rng.permutation(n)])
+        rest = {at: value for at, value in given.items() if at != self.by}
+        if self.by in given:
+            stated = {self.names[-1]: given[self.by]}
+            evidence = read_evidence(stated, None, lambda _: self.by, self.labels)
+            shares = shares * evidence.labels[self.by]
+            if not shares.any():
+                raise DataError(f"The evidence {stated} is impossible: it has probability 0.")
+            if evidence.settled:
+                rest[self.by] = shares.argmax() + 0.5
+        codes = np.flatnonzero(shares).tolist()
+        whole = flattened(shares[codes] / shares.sum(), map(self._tagged, codes))
+        drawn = DistributionPredictor(whole, self.names, {}).draw(n, rest, rng)
+        return drawn | {self.names[-1]: self.written(drawn[self.names[-1]], self.by)}
+
+    def _tagged(self, code: int) -> Any:
+        """A group's distribution, beside a number that rounds down to its code."""
+        return beside(
+            self.members.fit_at(code).distribution, Uniform(code, code + 0.75), self.names
+        )
+
+    @cached_property
+    def _joint(self) -> DistributionPredictor:
+        return DistributionPredictor(self._make_joint(), self.names, self.labels)
+
+
+def beside(distribution: Any, tag: Any, names: tuple[str, ...]) -> Any:
+    """The distribution, with `tag` as a last column of each of its components."""
+    weights, parts = zip(*distribution._leaves, strict=True)
+    products = [Product([part, tag], names) for part in parts]
+    return Mixture(weights, products) if products[1:] else products[0]
 
 
 @dataclass(frozen=True)
-class _Blend:
-    """A column's distribution in each row's own group, or if that is in doubt, over them all."""
-
+class _WithinGroups:
     whole: GroupedPredictor
     block: Block
     column: int
-    posterior: Floats
 
     def mean(self) -> Floats:
-        means = self._within(lambda one: {"mean": one.mean()})["mean"].astype(float)
-        if self._unsure.any():
-            each = np.array([one.mean() for one in self._of_unsure()])
-            means[self._unsure] = (self.posterior[:, self._unsure] * each).sum(axis=0)
-        return means
+        return self.whole.of_column(self.block, self.column, lambda one: one.mean())
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
-        ends = self._within(lambda one: {"ends": np.column_stack(one.interval(level))})["ends"]
-        ends = ends.T.astype(float)
-        if self._unsure.any():
-            weights = self.posterior[:, self._unsure]
-            ends[:, self._unsure] = blended_interval(self._of_unsure(), weights, level)
-        return ends[0], ends[1]
-
-    @cached_property
-    def _unsure(self) -> Flags:
-        return self.posterior.max(axis=0) < _SURE
-
-    def _of(self, group: Predictor, rows: Integers | Flags) -> Conditional:
-        return group.conditional(self.whole.seen_by(group, self.block.take(rows))[0], self.column)
-
-    def _within(self, ask: Callable[[Conditional], NamedArrays]) -> NamedArrays:
-        codes = self.posterior.argmax(axis=0)
-        return self.whole.routed(codes, lambda group, rows: ask(self._of(group, rows)))
-
-    def _of_unsure(self) -> Iterator[Conditional]:
-        return (self._of(group, self._unsure) for group in self.whole.groups)
+        ends = self.whole.of_column(
+            self.block, self.column, lambda one: np.column_stack(one.interval(level))
+        )
+        return ends[:, 0], ends[:, 1]
 
 
-def without_group(block: Block) -> Block:
-    last = block.cells.shape[1] - 1
-    labels = {at: known for at, known in block.labels.items() if at != last}
-    return replace(block, cells=block.cells[:, :last], labels=labels)
+def _gathered(parts: Iterator[tuple[Integers, NamedArrays]]) -> NamedArrays:
+    """The answers for some positions at a time, in the order of the positions."""
+    positions, answers = zip(*parts, strict=True)
+    order = np.concatenate(positions)
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return {name: np.concatenate([one[name] for one in answers])[places] for name in answers[0]}
 
 
-def _recoded(block: Block, labels: Mapping[int, tuple[Label, ...]]) -> Block:
-    """The block in the codes of one group, whose labels may be fewer and in another order."""
-    for at, known in labels.items():
-        if block.labels[at][: len(known)] != known:
-            every = (*known, *(label for label in block.labels[at] if label not in known))
-            cells = block.cells.copy()
-            cells[:, at] = _translated(cells[:, at], block.labels[at], every)
-            block = replace(block, cells=cells, labels={**block.labels, at: every})
-    return block
-
-
-def _translated(codes: Floats, old: Sequence[Label], new: Sequence[Label]) -> Floats:
-    """Positions among `old` labels as positions among `new` ones, and empty where there is none."""
-    places = {label: place for place, label in enumerate(new)}
-    table = np.array([*(places.get(label, np.nan) for label in old), np.nan])
-    return table[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+def _picked(posterior: Floats, uniforms: Floats | None) -> Integers:
+    """Each row's likeliest group, or the one that its uniform number draws."""
+    if uniforms is None:
+        return posterior.argmax(axis=0)
+    cumulative = posterior.cumsum(axis=0)
+    return (cumulative <= uniforms * cumulative[-1]).sum(axis=0)
 
 
 def _blanked(block: Block, column: int) -> Block:

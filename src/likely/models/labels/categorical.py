@@ -31,6 +31,7 @@ from likely.distributions.label_codes import check_cell_count
 from likely.distributions.named import over_parameter
 from likely.errors import DataError, listed, unknown
 from likely.inference.em.components import Sums
+from likely.inference.pooling.conjugate import Pooled, pooled_shares
 from likely.models.labels.contingency import TableCounts
 from likely.models.labels.probabilities import (
     REFERENCE_COUNT,
@@ -189,6 +190,17 @@ class LabelCounts(Conjugate, Mixable):
         before = prior_counts(prior, keys) if prior else np.full(len(keys), REFERENCE_COUNT)
         after = before + counts.completed(before.reshape(counts.shape) - 1).ravel()
         return over_parameter(Dirichlet(keyed(keys, after)), "probabilities")
+
+    def pooled(
+        self, summaries: Sequence[Outcomes], whole: Outcomes, columns: tuple[str, ...]
+    ) -> Pooled:
+        self.require_posterior(whole)
+        labels = self._counts(whole).labels
+        counts = [TableCounts(labels, seen).completed(0.0).ravel() for seen in summaries]
+        return pooled_shares(np.array(counts))
+
+    def pooled_posterior(self, row: Floats, seen: Outcomes) -> Dirichlet:
+        return Dirichlet(keyed(self.proper_reference(seen).labels, row))
 
     def complete(self, seen: Outcomes) -> bool:
         return len(self.names) == 1 or not any(None in outcome for outcome in seen.counts)

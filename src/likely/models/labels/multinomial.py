@@ -82,6 +82,9 @@ class multinomial(RateFamily):
         counts = prior_counts(prior, labels) + seen.counts
         return over_parameter(Dirichlet(keyed(labels, counts)), "probabilities")
 
+    def pooled_posterior(self, row: Floats, seen: Events) -> Dirichlet:
+        return Dirichlet(row)
+
     def predictive(self, posterior: Dirichlet, seen: Events) -> Distribution:
         return DirichletMultinomial(self.at(posterior.mean, seen).trials, posterior.counts)
 

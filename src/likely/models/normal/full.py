@@ -1,11 +1,13 @@
 """The normal family on several columns, with a full covariance."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from likely.arrays import Floats
 from likely.checks import are_names
 from likely.core.collinearity import determined, require_independent
 from likely.core.estimator import Fit
@@ -21,6 +23,7 @@ from likely.distributions.gaussian.inverse_wishart import NormalInverseWishart
 from likely.distributions.gaussian.multivariate_normal import MultivariateNormal
 from likely.distributions.gaussian.multivariate_student_t import MultivariateStudentT
 from likely.errors import DataError, listed
+from likely.inference.pooling.conjugate import Pooled, pooled_normals
 from likely.models.normal.errors import NormalErrors
 from likely.models.normal.mixable import MixableNormal
 from likely.models.normal.univariate import unbiased_divisor
@@ -134,6 +137,30 @@ class NormalVector(MixableNormal, Conjugate):
             df = prior.df + seen.weight
             whole = Scatter(prior.count, 0, prior.location, prior.scale, {}).merge(seen)
         return NormalInverseWishart(whole.mean, whole.weight, df, Dense(whole.scatter), self.names)
+
+    def summary_to_pool(self, rows: Rows) -> Scatter:
+        try:
+            return self.summary(rows)
+        except _EmptyCellError:
+            raise DataError(
+                "Some rows have empty cells, which leave no conjugate prior to pool. Pool one "
+                "column at a time, or fill the cells first."
+            ) from None
+
+    def pooled(
+        self, summaries: Sequence[Scatter], whole: Scatter, columns: tuple[str, ...]
+    ) -> Pooled:
+        self.maximum(whole, columns)
+        weights, _, means, scatters, *_ = zip(*summaries, strict=True)
+        return pooled_normals(*map(np.array, (weights, means, scatters)))
+
+    def pooled_posterior(self, row: Floats, seen: Scatter) -> NormalInverseWishart:
+        width = len(seen.mean)
+        count, df, scale = row[width], row[width + 1], row[width + 2 :].reshape(width, width)
+        return NormalInverseWishart(row[:width], count, df, (scale + scale.T) / 2, self.names)
+
+    def raw_parameters(self, seen: Scatter, columns: tuple[str, ...]) -> dict[str, Any]:
+        return {"mean": seen.mean, "covariance": seen.scatter / seen.weight}
 
     def complete(self, seen: Scatter) -> bool:
         return not seen.gaps

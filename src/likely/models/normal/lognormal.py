@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from likely.arrays import Floats
 from likely.core.link import Link
 from likely.data.block import Block
 from likely.distributions.base import Distribution
@@ -51,6 +52,17 @@ class lognormal(NormalLike):
     def predictive(self, posterior: Any, seen: Moments) -> Distribution:
         found: Any = super().predictive(posterior, seen)
         return found if isinstance(found, LogNormal) else Transformed(found, "exp")
+
+    def stacked_values(self, block: Block) -> Floats:
+        return np.log(block.cells[:, 0])
+
+    def posterior_of_mean(self, posterior: Any) -> LogNormal | None:
+        """By Cox's approximation, since the exact one has no mean of its own."""
+        if self.fixed:
+            return None
+        variance = posterior.scale / posterior.shape
+        error = math.sqrt(variance / posterior.count + variance**2 / (4 * posterior.shape))
+        return LogNormal(posterior.location + variance / 2, error)
 
     def _as_given(self, seen: Moments) -> Moments:
         return seen._replace(low=math.exp(seen.low), high=math.exp(seen.high))

@@ -1,6 +1,7 @@
 """The normal family on one column."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,6 +12,7 @@ from likely.arrays import Floats
 from likely.core.exact import Conjugate, improper
 from likely.core.request import Method
 from likely.core.support import has_spread, require_spread, require_values
+from likely.core.uncertainty import normal_reach
 from likely.data.block import Block
 from likely.data.rows import Rows
 from likely.distributions.base import Distribution
@@ -22,10 +24,12 @@ from likely.distributions.scalar.student_t import StudentT
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.inference.em.components import Components
+from likely.inference.pooling.conjugate import Pooled, pooled_means, pooled_normals, pooled_rates
 from likely.inference.transforms import IDENTITY, LOG
 from likely.models.scalar.family import ExactNumber
 from likely.registry import saveable
 from likely.summaries.moments import Moments
+from likely.summaries.stacking import StackedMoments
 
 if TYPE_CHECKING:
     from likely.data.survey import Survey
@@ -37,6 +41,7 @@ class NormalLike(ExactNumber, Conjugate):
     """The normal's formulas, for any family whose parameters are a normal's mean and std."""
 
     unbiased, has_variance = False, True
+    stacking = StackedMoments()
 
     @cached_property
     def _fixed_pair(self) -> tuple[Any, Any]:
@@ -112,6 +117,45 @@ class NormalLike(ExactNumber, Conjugate):
 
     def central_point(self, posterior: Any) -> Any:
         return posterior.mode
+
+    def posterior_of_mean(self, posterior: Any) -> Univariate | None:
+        return posterior.marginal("mean")
+
+    def stacked_estimates(self, table: Floats, level: float) -> dict[str, Any] | None:
+        if self.fixed:
+            return None
+        weight, _, mean, scatter = table.T[:4]
+        std = np.sqrt(scatter / (weight - self.unbiased))
+        reach = normal_reach(level) / np.sqrt(weight)
+        ratio = np.exp(reach / math.sqrt(2))
+        found = (
+            (mean.copy(), mean - reach * std, mean + reach * std),
+            (std, std / ratio, std * ratio),
+        )
+        return dict(zip(self.transforms, found, strict=True))
+
+    def pooled(
+        self, summaries: Sequence[Moments], whole: Moments, columns: tuple[str, ...]
+    ) -> Pooled:
+        self.posterior(None if self.fixed else NormalInverseGamma(0, 1, 1, 1), whole)
+        mean, std = self._fixed_pair
+        weights, means, scatters = np.array(summaries).T[:3]
+        if std is not None:
+            return pooled_means(weights, means, std)
+        if mean is not None:  # the precision is a rate, with half an event in each row
+            return pooled_rates(weights / 2, (scatters + weights * (means - mean) ** 2) / 2)
+        require_spread(self._as_given(whole), columns[0], "There is nothing to pool.")
+        return pooled_normals(weights, means[:, None], scatters[:, None, None])
+
+    def pooled_posterior(self, row: Floats, seen: Moments) -> Distribution:
+        if self.fixed:
+            return self.prior_kind[0](*row.tolist())
+        location, count, df, scale = row.tolist()
+        return NormalInverseGamma(location, count, df / 2, scale / 2)
+
+    def raw_parameters(self, seen: Moments, columns: tuple[str, ...]) -> dict[str, Any]:
+        own_mean = {next(iter(self.transforms)): seen.mean}
+        return super().raw_parameters(seen, columns) or own_mean | self.fixed
 
     def _of(self, mean: float, std: float) -> Univariate:
         return self.kind(mean, std)  # type: ignore[call-arg]

@@ -185,7 +185,7 @@ class binomial(Successes):
     def for_rows(self, distribution: Any, block: Block) -> Distribution | None:
         if not block.side:
             return None
-        trials = np.nan_to_num(block.side["trials"], nan=distribution.trials)
+        trials = np.where(np.isnan(block.side["trials"]), distribution.trials, block.side["trials"])
         return type(distribution)(**distribution.parameters | {"trials": trials})
 
     def predictive(self, posterior: Beta, seen: Events) -> Distribution:

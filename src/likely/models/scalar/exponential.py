@@ -17,6 +17,7 @@ from likely.distributions.base import Distribution
 from likely.distributions.scalar.exponential import Exponential
 from likely.distributions.scalar.gamma import Gamma
 from likely.distributions.scalar.generalized_pareto import GeneralizedPareto
+from likely.distributions.scalar.inverse_gamma import InverseGamma
 from likely.errors import DataError
 from likely.inference.transforms import LOG
 from likely.models.scalar.family import ExactNumber
@@ -80,6 +81,19 @@ class exponential(ExactNumber, RateFamily):
 
     def events(self, block: Block) -> tuple[Floats, Floats]:
         return 1 + 0 * block.cells[:, :, None], block.cells
+
+    def stacks(self, rows: Rows) -> bool:
+        return not rows.censored or self.sums_censored(rows)
+
+    def stacked_values(self, block: Block) -> tuple[Floats, Floats]:
+        if not block.side:
+            return super().stacked_values(block)
+        lower, upper, entry, _ = limits(block)
+        events = np.where(np.isnan(block.cells[:, 0]), np.nan, lower == upper)
+        return events[:, None], np.maximum(lower - np.maximum(entry, 0), 0)
+
+    def posterior_of_mean(self, posterior: Gamma) -> InverseGamma:
+        return InverseGamma(posterior.shape, posterior.rate)
 
     def of_rates(self, rates: Any, size: float) -> Any:
         return self.build(rate=rates[0])

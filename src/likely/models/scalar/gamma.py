@@ -18,6 +18,7 @@ from likely.models.scalar.estimator import ABOVE_ZERO
 from likely.models.scalar.family import ExactNumber
 from likely.registry import saveable
 from likely.summaries.gaps import Gaps, gaps_of
+from likely.summaries.stacking import StackedGaps
 
 
 @saveable
@@ -36,6 +37,7 @@ class gamma(ExactNumber):
     kind = Gamma
     transforms: ClassVar = {"shape": LOG, "rate": LOG}
     lowest, needs = ABOVE_ZERO, "values above 0"
+    stacking = StackedGaps()
 
     @property
     def link(self) -> Link:

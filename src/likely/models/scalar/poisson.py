@@ -75,7 +75,7 @@ class poisson(RateFamily):
         return refused
 
     def sizes(self, block: Block) -> Any:
-        return block.side.get("exposure", self.exposure)
+        return block.side.get("exposure", 1 if self.side else self.exposure)
 
     def events(self, block: Block) -> tuple[Floats, Floats]:
         exposure = np.reshape(self.sizes(block), (-1, 1))

@@ -1,7 +1,7 @@
 """What the families of rates and proportions have in common: their rows reduce to `Events`."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar
@@ -15,11 +15,14 @@ from likely.core.support import OutsideError, not_counts
 from likely.core.uncertainty import Intervals, Uncertainty, normal_reach
 from likely.data.block import Block
 from likely.distributions.base import Distribution
+from likely.distributions.univariate import Univariate
 from likely.errors import DataError
+from likely.inference.pooling.conjugate import Pooled, pooled_rates, pooled_shares
 from likely.kernels.counts import count_sums, tally_small
 from likely.models.scalar.estimator import observed
 from likely.summaries.events import Events
 from likely.summaries.frequencies import frequencies_of
+from likely.summaries.stacking import StackedEvents, Stacking
 
 
 class Rates(Mixable, Conjugate):
@@ -69,6 +72,34 @@ class Rates(Mixable, Conjugate):
 
     def could_give(self, seen: Events, width: int) -> bool:
         return len(seen.counts) == (1 + self.sums_to_one if self.one_column else width)
+
+    @property
+    def stacking(self) -> Stacking | None:
+        return (
+            StackedEvents(1 + self.sums_to_one, self.sums_to_one, self.whole)
+            if self.one_column
+            else None
+        )
+
+    def stacked_values(self, block: Block) -> tuple[Floats, Floats]:
+        counts, sizes = self.events(block)
+        return counts[:, 0], sizes[:, 0]
+
+    def pooled(
+        self, summaries: Sequence[Events], whole: Events, columns: tuple[str, ...]
+    ) -> Pooled:
+        if not whole.exposure > 1e-299 * sum(whole.counts):
+            raise DataError(f"No group has any trials, time or exposure in column {columns[0]!r}.")
+        counts = np.array([seen.counts for seen in summaries])
+        if self.sums_to_one:
+            return pooled_shares(counts)
+        return pooled_rates(counts[:, 0], np.array([seen.exposure for seen in summaries]))
+
+    def pooled_posterior(self, row: Floats, seen: Events) -> Distribution:
+        return self.prior_kind[0](*row.tolist())
+
+    def posterior_of_mean(self, posterior: Any) -> Univariate | None:
+        return posterior if self.one_column else None
 
     def _summed(self, block: Block) -> Events:
         sizes, width = self.sizes(block), block.cells.shape[1]

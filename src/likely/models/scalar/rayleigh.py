@@ -13,6 +13,7 @@ from likely.models.scalar.estimator import ABOVE_ZERO
 from likely.models.scalar.family import ExactNumber
 from likely.registry import saveable
 from likely.summaries.gaps import Gaps, gaps_of
+from likely.summaries.stacking import StackedGaps
 
 
 @saveable
@@ -30,6 +31,7 @@ class rayleigh(ExactNumber):
     kind = Rayleigh
     transforms: ClassVar = {"scale": LOG}
     lowest, needs = ABOVE_ZERO, "values above 0"
+    stacking = StackedGaps()
 
     def summarise(self, block: Block) -> Gaps:
         return gaps_of(block.cells, block.kernel_weights, self.moments(block))

@@ -22,6 +22,7 @@ from likely.distributions.composite.mixture import Mixture
 from likely.distributions.composite.product import Product
 from likely.distributions.discrete.bernoulli import Bernoulli
 from likely.distributions.discrete.categorical import Categorical
+from likely.distributions.univariate import Univariate
 from likely.errors import DataError, listed, unknown
 from likely.registry import saveable
 
@@ -68,6 +69,13 @@ class TwoLabels(Wrapper):
 
     def within(self, wrap: Callable[[Estimator], Estimator]) -> Estimator:
         return replace(self, inner=wrap(self.inner))
+
+    @property
+    def uncoded(self) -> Estimator:
+        return self.inner
+
+    def recoded(self, fit: Fit) -> Fit:
+        return TwoLabelsFit(self, fit)
 
     def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
         return {columns[at]: pair for at, pair in self.outcomes.items()}
@@ -142,6 +150,9 @@ class TwoLabelsFit(Fit):
 
     def likelihood_surface(self, names: Sequence[str], rows: Block | None) -> Surface | None:
         return self.coded.likelihood_surface(names, rows)
+
+    def mean_posterior(self) -> Univariate | None:
+        return self.coded.mean_posterior()
 
     def without_rows(self) -> Fit:
         return replace(self, coded=self.coded.without_rows())

@@ -18,6 +18,7 @@ from likely.inference.transforms import IDENTITY
 from likely.models.scalar.family import ExactNumber
 from likely.registry import saveable
 from likely.summaries.moments import Moments
+from likely.summaries.stacking import StackedMoments
 
 
 @saveable
@@ -37,6 +38,7 @@ class uniform(ExactNumber):
     transforms: ClassVar = {"low": IDENTITY, "high": IDENTITY}
     smooth, sharp_ends, mixes_all_rows = False, True, True
     needs = "values between its fixed ends"
+    stacking = StackedMoments()
 
     def __post_init__(self) -> None:
         super().__post_init__()

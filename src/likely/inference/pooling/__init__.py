@@ -1,0 +1,1 @@
+"""Hierarchical priors: what groups learn from each other. They know no family."""
