@@ -4,6 +4,8 @@
 position of each row's coefficient.
 """
 
+import numpy as np
+
 from likely.kernels.compiling import (
     IndexMatrix,
     Indices,
@@ -16,8 +18,18 @@ from likely.kernels.compiling import (
     kernel,
     variable,
 )
-from likely.kernels.lanes import LANES, load, repeat, spread, store, total
-from likely.kernels.tiles import TILE, TILE_ROOM, aligned, padded
+from likely.kernels.lanes import LANES, gather, load, repeat, spread, store, total, where
+from likely.kernels.tiles import (
+    STEP,
+    TILE,
+    TILE_ROOM,
+    aligned,
+    fetch_ahead,
+    load_tile,
+    new_tile,
+    padded,
+    pick_consecutive,
+)
 
 
 @kernel
@@ -26,16 +38,45 @@ def centre_columns(cells: Strided, columns: Indices, origin: Vector, numbers: Ou
     rows = len(cells)
     for i in range(rows):
         numbers[0, i] = 1.0
-    size = rows if cells.strides[0] == 8 else TILE  # a tile of whole rows stays in cache
-    for first in range(0, rows, max(size, 1)):
+    if cells.strides[0] == 8:  # each column is contiguous
         for a in range(len(columns)):
-            source, out = cells[first : first + size, columns[a]], numbers[a + 1, first:]
-            shift = origin[a]
-            for i in range(len(source)):
+            source, out, shift = cells[:, columns[a]], numbers[a + 1], origin[a]
+            for i in range(rows):
                 out[i] = source[i] - shift
+    else:
+        picks = np.empty(LANES, np.int64)
+        for first in range(0, rows, LANES):
+            if first % STEP == 0:
+                fetch_ahead(cells, first)
+            for lane in range(LANES):
+                picks[lane] = min(first + lane, rows - 1)
+            for a in range(len(columns)):
+                store(numbers, (a + 1, first), gather(cells, picks, 0, columns[a]) - origin[a])
     for a in range(len(numbers)):
         for i in range(rows, numbers.shape[1]):
             numbers[a, i] = 0.0
+
+
+@kernel
+def widen_ranges(cells: Strided, low: OutVector, high: OutVector) -> bool:
+    """Take in each column's values, and tell whether any cell is empty."""
+    picks, tile, gaps = np.empty(TILE, np.int64), new_tile(cells.shape[1]), False
+    for first in range(0, len(cells), TILE):
+        size = pick_consecutive(first, len(cells), picks)
+        gaps |= load_tile(cells, picks, size, tile)
+        for a in range(cells.shape[1]):
+            least, most = repeat(low[a]), repeat(high[a])
+            for i in range(0, padded(size), LANES):
+                values = load(tile, (a, i))
+                least, most = (
+                    where(values < least, values, least),
+                    where(values > most, values, most),
+                )
+            store(tile, (a, 0), least)
+            store(tile, (a, LANES), most)
+            for lane in range(LANES):
+                low[a], high[a] = min(low[a], tile[a, lane]), max(high[a], tile[a, LANES + lane])
+    return gaps
 
 
 @kernel

@@ -242,6 +242,14 @@ def test_counts_in_the_millions_take_few_passes(family):
     assert model.parameters["x"] == pytest.approx(0.5, abs=0.005)
 
 
+def test_a_few_separated_rows_are_found_among_very_many():
+    rng = np.random.default_rng(0)
+    x, flag = rng.normal(size=300_000), np.arange(300_000) == 7
+    y = (rng.random(300_000) < expit(x - 3)) & ~flag
+    with pytest.raises(lk.DataError, match="separation: 'flag' can tell"):
+        lk.fit({"x": x, "flag": 1.0 * flag, "y": y}, lk.regression("y"))
+
+
 def test_a_far_row_on_the_right_side_is_no_separation():
     data = drawn("bernoulli")
     far = pd.concat([data, data[:1].assign(x=1e6, y=1)])

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 
 from likely.distributions.numerics.pointwise import pointwise
 from likely.distributions.numerics.quantiles import forgiving
@@ -46,7 +47,9 @@ class CountDistribution(Univariate):
 
     def _invert(self, p: Real, upper: bool) -> Real:
         """Look up the bulk in a table of the tail, and leave the rest to the search."""
-        if self._shape or not 20 * self.std < 3000 + 10 * np.size(p):
+        if self._shape:
+            return self._near_normal(p, upper)
+        if not 20 * self.std < 3000 + 10 * np.size(p):
             return super()._invert(p, upper)
         reach = 10 * self.std + 10
         first, last = np.floor(self.mean - reach), min(self.mean + reach, self.support[1] + 1)
@@ -54,6 +57,15 @@ class CountDistribution(Univariate):
         sign = -1 if upper else 1
         place = np.searchsorted(sign * self._log_tail(k, upper), sign * np.log(forgiving(p, upper)))
         return np.r_[np.nan, k[1:], np.nan][place]
+
+    def _near_normal(self, p: Real, upper: bool) -> Real:
+        """Cornish and Fisher's guess or a neighbour, wherever the tails beside it prove that."""
+        sign, z = -1 if upper else 1, scipy.special.ndtri(p)
+        guess = np.rint(self.mean + self.std * (sign * z + self.skewness * (z * z - 1) / 6))
+        first = np.maximum(np.where(abs(guess) < 2**50, guess, 0) - 2, -1)
+        goal = sign * np.log(forgiving(p, upper))
+        short = sum(sign * self._log_tail(first + k, upper) < goal for k in range(4))
+        return np.where((short > 0) & (short < 4), first + short, np.nan)
 
     def _tabulated(self, formula: Callable[[Real], Real], k: Real) -> Real:
         """`formula(k)`, computed once for each count when many points share a few."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Flags, Floats
+from likely.arrays import Floats
 from likely.data.block import Block
 from likely.errors import DataError
 from likely.inference.optimisation.newton import (
@@ -18,9 +18,9 @@ from likely.inference.optimisation.newton import (
     maximise,
     newton_step,
 )
-from likely.models.regression.conditional import parameter_names
 from likely.models.regression.design import Layout
 from likely.models.regression.passes import LinkedRows, Survey
+from likely.models.regression.penalty import Penalty
 from likely.models.regression.separation import (
     exact_fit,
     require_independent,
@@ -36,7 +36,6 @@ _USUAL_PASSES = 12  # a climb that takes more may be running away
 _MANY_ROWS = 50_000
 _SLIGHT = 7e-4  # in units of one row's own uncertainty
 _COLLAPSE = 10.0  # how far a shared coordinate goes, in a climb that has no end
-_PRIOR_STEP = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,15 +90,19 @@ class Climb:
                 return found.point
         return point
 
-    def from_(
+    def to_peak(
         self,
         start: Floats,
         likelihood: Likelihood,
         usual: Callable[[], Floats],
         tolerance: float | None = None,
         most_passes: int | None = None,
+        spans: Floats | None = None,
     ) -> Optimum:
-        """The peak, with the likelihood's own derivatives. `usual()` is Xᵀ W X, after a pass."""
+        """The peak, with the likelihood's own derivatives.
+
+        `usual()` is Xᵀ W X, after a pass. `spans` are the widths of the columns' ranges.
+        """
         last, seen = start, likelihood(start)
         if not (np.isfinite(seen.value) and np.isfinite(seen.hessian).all()):
             raise DataError(
@@ -116,8 +119,9 @@ class Climb:
             return self.with_prior(point, seen)
 
         # The last step is taken without a pass, and squares the error that this leaves.
-        enough = min(1e-10, 1e-7 / seen.cells) if tolerance is None else tolerance
-        is_close = self._closeness() if tolerance is None and seen.cells > _MANY_ROWS else None
+        enough = min(1e-10, 1e-7 / max(seen.cells, seen.weight)) if tolerance is None else tolerance
+        hurries = tolerance is None and seen.cells > _MANY_ROWS
+        is_close = self._closeness(spans) if hurries and spans is not None else None
         found = maximise(posterior, start, self.least, enough, most_passes, is_close, self._step)
         posterior(found.point)
         step = concave = self._concave_step(found.derivatives, found.point)
@@ -187,64 +191,34 @@ class Climb:
         longest = min((typical / units).max() / 3, length / 2)
         return longest, (abs(shared) / allowed).max(initial=0)
 
-    @cached_property
-    def _labelled(self) -> Flags:
-        """Which terms are of labels."""
-        return np.isin(np.arange(self.layout.count), self.layout.places, invert=True)
-
-    def _closeness(self) -> Callable[[Derivatives, Floats], bool]:
+    def _closeness(self, spans: Floats) -> Callable[[Derivatives, Floats], bool]:
         """Whether the climb is closing in quadratically, and the next step is slight for all rows.
 
         Where the rows are many, that saves a pass, and leaves an error far below a standard one.
         """
-        before = 0.0
+        before, reach = 0.0, np.ones(self.layout.count)
+        reach[self.layout.places[1:]] = spans[self.layout.columns] / 8  # about a std, if normal
 
         def is_close(here: Derivatives, step: Floats) -> bool:
             nonlocal before
             gain, earlier = (float(here.gradient @ step), before)
             before, curvatures = gain, self.split(-here.hessian.diagonal())[0][:, :1]
-            # The few rows of a rare label may move far, and add little to the gain.
-            by_label = self.split(step)[0][:, self._labelled] ** 2 * curvatures
-            largest = max(gain, by_label.max(initial=0))
+            # The few rows of a rare label or a far value may move much, and add little to the gain.
+            largest = max(gain, ((self.split(step)[0] * reach) ** 2 * curvatures).max())
             return gain < 1e-3 * earlier and largest < _SLIGHT**2 * here.weight
 
         return is_close
 
     def with_prior(self, point: Floats, derivatives: Derivatives) -> Derivatives:
         """The derivatives of the log posterior, from those of the log-likelihood."""
-        if self.prior is None:
-            return derivatives
-        means, precisions, shared = self._priors
-        layout, hessian = self.layout, derivatives.hessian.copy()
-        gaps = self.from_zero(point[None])[0, : self._count] - means
-        value, gradient = -float(gaps @ (precisions * gaps)) / 2, np.zeros(len(point))
-        gradient[: self._count] = -precisions * gaps
-        hessian[np.diag_indices(self._count)] -= precisions
-        # An intercept's prior is of its value at 0, which the numbers' slopes move too.
-        lever = -layout.origin[layout.places]
-        lever[0] = 1
-        for first in range(0, self._count, layout.count):
-            places = first + layout.places
-            gradient[places[1:]] += gradient[first] * lever[1:]
-            hessian[first, first] += precisions[first]
-            hessian[np.ix_(places, places)] -= precisions[first] * np.outer(lever, lever)
-        transforms = self.estimator.link.shared.values()
-        for at, (prior, own) in enumerate(zip(shared, transforms, strict=True), self._count):
-            around = max(point[at], own.least + 2 * _PRIOR_STEP) + _PRIOR_STEP * np.r_[-1:2]
-            behind, here, ahead = prior.logpdf([own.to_parameter(u) for u in around])
-            value, gradient[at] = value + here, (ahead - behind) / (2 * _PRIOR_STEP)
-            hessian[at, at] += (ahead + behind - 2 * here) / _PRIOR_STEP**2
-        value, gradient = derivatives.value + value, derivatives.gradient + gradient
-        return derivatives._replace(value=value, gradient=gradient, hessian=hessian)
+        return derivatives if self.prior is None else self._penalty.added(point, derivatives)
 
     @cached_property
     def _count(self) -> int:
         return self.layout.count * len(self.estimator.link.parts)
 
     @cached_property
-    def _priors(self) -> tuple[Floats, Floats, list[Any]]:
-        """The coefficients' means and precisions, and the priors of the shared parameters."""
-        each = self.estimator.each_prior(self.prior or {})
-        priors = [each[name] for name in parameter_names(self.layout.terms, self.estimator.link)]
-        means, stds = np.array([(own.mean, own.std) for own in priors[: self._count]]).T
-        return means, stds**-2.0, priors[self._count :]
+    def _penalty(self) -> Penalty:
+        return Penalty(
+            self.layout, self.estimator.link, self.estimator.each_prior(self.prior or {})
+        )

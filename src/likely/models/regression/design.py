@@ -110,7 +110,7 @@ class Layout:
         """
         count, rows = len(self.places), len(block)
         numbers = scratch(count, rows, "design") if passing else np.empty((count, room_for(rows)))
-        kernels.centre_columns(block.cells, self._columns, self.origin[self.places[1:]], numbers)
+        kernels.centre_columns(block.cells, self.columns, self.origin[self.places[1:]], numbers)
         codes = np.empty((len(self.spans), len(block)), np.int64)
         for out, at in zip(codes, self.terms.labels, strict=True):
             self._places_of(at, block.labels[at]).take(block.cells[:, at].astype(np.intp), out=out)
@@ -167,7 +167,8 @@ class Layout:
         return self.terms.keys()[:-1]
 
     @cached_property
-    def _columns(self) -> Integers:
+    def columns(self) -> Integers:
+        """The positions of the number predictors among the cells."""
         return np.array([self._keys[k][0] for k in self.places[1:]], np.int64)
 
     @cached_property

@@ -67,8 +67,13 @@ class Linked(WithFamily):
         climb = Climb(estimator, layout, request.prior)
         new = LinkedRows(layout, estimator.link, rows, survey.gaps)
         start = climb.start(survey, sample)
-        found = climb.from_(
-            start, new, lambda: new.usual, request.tolerance, request.max_iterations
+        found = climb.to_peak(
+            start,
+            new,
+            lambda: new.usual,
+            request.tolerance,
+            request.max_iterations,
+            survey.high - survey.low,
         )
         quadratic = found.derivatives._replace(value=found.derivatives.value + survey.constant)
         if (expected := estimator.link.expected) is not None:
@@ -243,7 +248,7 @@ class LinkedFit(Fit):
         usual: Callable[[], Floats],
         skipped: int,
     ) -> "LinkedFit":
-        found = climb.from_(np.maximum(start, climb.least), both, usual)
+        found = climb.to_peak(np.maximum(start, climb.least), both, usual)
         seen = climb.layout.origin, found.point, found.derivatives, usual(), self.skipped + skipped
         return LinkedFit(
             replace(self.estimator, terms=climb.layout.terms),

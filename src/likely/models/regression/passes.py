@@ -11,6 +11,7 @@ from likely.data.block import Block, joined
 from likely.data.fold import Blocks, fold
 from likely.errors import DataError
 from likely.inference.optimisation.newton import Derivatives
+from likely.kernels.design import widen_ranges
 from likely.models.regression.design import Layout, Products
 from likely.models.regression.terms import Key, Terms
 
@@ -39,6 +40,7 @@ class Survey(NamedTuple):
         gaps: whether any rows were not usable.
         keys: the predictors' labels that occur.
         constant: the part of the log-likelihood that no parameter changes.
+        low: the least cell of each column, as `high` is the greatest.
         pieces: evenly spread rows, one for each `stride`.
     """
 
@@ -48,16 +50,19 @@ class Survey(NamedTuple):
     gaps: bool
     keys: frozenset[Key]
     constant: float
+    low: Floats
+    high: Floats
     pieces: tuple[Block, ...]
     stride: int = 1
 
     @classmethod
     def of(cls, terms: Terms, link: Link, block: Block) -> "Survey":
-        own, skipped = usable(terms, block)
+        low, high, gaps = _ranges(block.cells)
+        own, skipped = usable(terms, block) if gaps else (block, 0)
         keys = frozenset(terms.labels_in(own))
         constant = np.sum(link.constant(terms.targets(own)) * own.row_weights) if len(own) else 0
         counts = own.total_weight, len(own), skipped, len(own) < len(block)
-        return cls(*counts, keys, float(constant), (own,))
+        return cls(*counts, keys, float(constant), low, high, (own,))
 
     def merge(self, other: "Survey") -> "Survey":
         stride = max(self.stride, other.stride)
@@ -70,6 +75,8 @@ class Survey(NamedTuple):
             self.gaps or other.gaps,
             self.keys | other.keys,
             self.constant + other.constant,
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
             self._thinned(stride) + other._thinned(stride),
             stride,
         )
@@ -78,6 +85,14 @@ class Survey(NamedTuple):
         if (step := stride // self.stride) == 1:
             return self.pieces
         return tuple(joined([piece.take(slice(None, None, step))]) for piece in self.pieces)
+
+
+def _ranges(cells: Floats) -> tuple[Floats, Floats, bool]:
+    """Each column's least and greatest value, and whether any cell is empty."""
+    if cells.strides[0] == 8 and not np.isnan(low := cells.min(axis=0)).any():
+        return low, cells.max(axis=0), False  # NumPy is the quicker, but only down columns
+    low, high = np.full((2, cells.shape[1]), [[np.inf], [-np.inf]])
+    return low, high, widen_ranges(cells, low, high)
 
 
 class _Sums(NamedTuple):
