@@ -18,7 +18,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import likely as lk
-from likely.sklearn import Classifier, GaussianMixture, Imputer, OutlierDetector, RobustRegressor
+from likely.sklearn import (
+    Classifier,
+    GaussianMixture,
+    Imputer,
+    OutlierDetector,
+    Regressor,
+    RobustRegressor,
+)
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +42,7 @@ def birds(penguins):
         Imputer(),
         OutlierDetector(),
         Classifier(),
+        Regressor(),
         RobustRegressor(),
     ],
     ids=repr,
@@ -92,6 +100,35 @@ def test_diagonal_normals_are_naive_bayes(step):
 def test_the_classifier_takes_labels_and_empty_cells(birds, frame):
     X = frame(birds.drop(columns="species").rename(columns={"year": "Target"}))
     assert Classifier(lk.table(3)).fit(X, birds["species"]).score(X, birds["species"]) > 0.95
+
+
+def test_the_regressors_intervals_follow_the_noise_and_hold_their_level():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.uniform(-2, 2, 2400), "machine": rng.choice(["old", "new"], 2400)})
+    mean, std = 3 * X["x"], np.where(X["machine"] == "old", 2, 0.5)
+    y = mean + std * rng.normal(size=2400)
+    found = Regressor().fit(X[:1200], y[:1200])
+    low, high = found.predict_interval(X[1200:], level=0.8).T
+    assert np.mean((low < y[1200:]) & (y[1200:] < high)) == pytest.approx(0.8, abs=0.05)
+    for noise in (0.5, 2):
+        assert np.median((high - low)[std[1200:] == noise]) == pytest.approx(
+            2.563 * noise, rel=0.25
+        )
+    assert np.std(found.predict(X[1200:]) - mean[1200:]) < 0.4
+
+
+def test_the_regressor_takes_few_whole_targets_as_numbers():
+    x = np.repeat([0.0, 1.0], 100)
+    y = np.r_[np.arange(100) % 4 == 0, np.arange(100) % 4 > 0] * 10
+    assert_allclose(Regressor().fit(x[:, None], y).predict([[0], [1]]), [2.5, 7.5], atol=1)
+
+
+def test_the_imputer_fills_cells_that_do_not_apply():
+    rng = np.random.default_rng(0)
+    drives = rng.random(400) < 0.5
+    X = np.c_[drives, np.where(drives, rng.normal(1600, 200, 400), np.nan), rng.normal(size=400)]
+    assert np.isnan(lk.fit(X).impute(X)).any()
+    assert (abs(Imputer().fit_transform(X)[~drives, 1] - 1600) < 600).all()
 
 
 def test_the_detector_flags_its_level_and_ranks_the_farthest():

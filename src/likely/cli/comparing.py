@@ -15,14 +15,20 @@ from likely.errors import DataError
 
 _SIDE = "A table's path, a model's, or - for standard input."
 _OUTPUT = "An .html page, or a .csv, .tsv, .jsonl or .parquet file. Default: CSV out."
+_IGNORE = "The columns to leave out, as a,b,c. Repeatable."
+_OVER = "In place of NEW, the column of time. Each period is compared with those before it."
+_EVERY = "A period's length: hour, day, week, month, quarter, year, or a number."
 
 
 @options.reads_data
 def compare(
     old: Annotated[str, typer.Argument(metavar="OLD", help=_SIDE)],
-    new: Annotated[str, typer.Argument(metavar="NEW", help=_SIDE)],
+    new: Annotated[str | None, typer.Argument(metavar="[NEW]", help=_SIDE)] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help=_OUTPUT)] = None,
     columns: options.Columns = None,
+    ignore: Annotated[list[str] | None, typer.Option(help=_IGNORE)] = None,
+    over: Annotated[str | None, typer.Option(help=_OVER)] = None,
+    every: Annotated[str | None, typer.Option(help=_EVERY)] = None,
     weights: options.Weights = None,
     level: Annotated[float, typer.Option(help="The most chance of any false alarm.")] = 0.05,
     min_distance: Annotated[float, typer.Option(help="The least change that is drift.")] = 0.03,
@@ -32,7 +38,8 @@ def compare(
     as_json: options.Json = False,
     **reading: Any,
 ) -> None:
-    """Say which columns differ between two tables, or between a model and a table."""
+    """Say which columns differ between two tables, a model and a table, or periods."""
+    from likely.core.commands import number_in
     from likely.data.writers.writing import output_format, write_table
 
     spare(output, old, new)
@@ -41,12 +48,28 @@ def compare(
         output_format(output)
     if old == new == "-":
         raise DataError("Standard input can be only one of the two sides.")
-    if reading and _is_model(old) and _is_model(new):
+    if (new is None) == (over is None) or (every and not over):
+        raise DataError(
+            "Give OLD and NEW, or else one table with --over COLUMN and --every LENGTH."
+        )
+    paths = [old] if new is None else [old, new]
+    if reading and all(map(_is_model, paths)):
         raise DataError(f"--{next(iter(reading))} is for reading a table, and these are models.")
-    a, b = (likely.load(p) if _is_model(p) else likely.read(p, **reading) for p in (old, new))
-    known = (side.columns if isinstance(side, likely.Model) else side.names for side in (a, b))
-    names = parsing.names_in(columns, tuple(itertools.chain(*known)))
-    table = likely.compare(a, b, level, min_distance, columns=names, weights=weights, report=page)
+    sides = [likely.load(p) if _is_model(p) else likely.read(p, **reading) for p in paths]
+    each = (side.columns if isinstance(side, likely.Model) else side.names for side in sides)
+    known = tuple(itertools.chain(*each))
+    table = likely.compare(
+        sides[0],
+        None if new is None else sides[1],
+        level,
+        min_distance,
+        columns=parsing.names_in(columns, known),
+        ignore=[name for text in ignore or () for name in parsing.names_in(text, known) or ()],
+        over=over,
+        every=number_in(every),
+        weights=weights,
+        report=page,
+    )
     drift = bool(table["drift"].any())
     if as_json:
         print_json({"drift": drift, "comparison": table})

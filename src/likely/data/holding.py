@@ -1,12 +1,12 @@
 """All the rows at once, for fits that rank them, and random choices among them."""
 
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from likely.arrays import Integers
-from likely.data.block import Block
+from likely.data.block import Block, joined
 from likely.data.fold import Blocks, fold
 from likely.errors import DataError
 
@@ -46,6 +46,38 @@ def subsample(block: Block, size: int, rng: np.random.Generator) -> Block:
     sums = block.weights.cumsum()
     rows, counts = np.unique(sums.searchsorted(places * sums[-1]), return_counts=True)
     return block.take(rows).weighted(counts.astype(float))
+
+
+class Thinned(NamedTuple):
+    """A share of the rows, chosen at random as they are folded, and the weight of them all."""
+
+    blocks: tuple[Block, ...]
+    weight: float
+    whole: bool
+
+    @staticmethod
+    def of(block: Block, share: float) -> "Thinned":
+        draws = np.random.default_rng([block.offset, len(block)]).random(len(block))
+        kept = block.take(draws < share)
+        return Thinned((kept,) if len(kept) else (), block.total_weight, share >= 1)
+
+    def merge(self, other: "Thinned") -> "Thinned":
+        return Thinned(self.blocks + other.blocks, self.weight + other.weight, self.whole)
+
+    @property
+    def sample(self) -> Block:
+        block = joined(self.blocks)
+        return block if self.whole else as_sampled(block)
+
+
+def as_sampled(block: Block) -> Block:
+    """Thinned rows, with weights that add up to as many independent rows as they are worth."""
+    if block.weights is None:
+        return block
+    relative = block.weights / block.weights.max()
+    return block.weighted(
+        np.minimum(relative * relative.sum() / (relative @ relative), block.weights)
+    )
 
 
 def random_subsets(block: Block, count: int, size: int, rng: np.random.Generator) -> Integers:

@@ -1,6 +1,7 @@
 """What the estimators share: scikit-learn's conventions for X, weights and seeds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -16,6 +17,7 @@ from likely.arrays import Floats, Integers
 from likely.core.family import Family
 from likely.core.model import Model
 from likely.errors import DataError
+from likely.models.table.family import table as table_family
 
 RandomState = int | np.random.RandomState | None
 
@@ -91,6 +93,13 @@ class TableAdapter(Adapter):
         frame = nw.from_native(table, eager_only=True)
         target = nw.new_series(self._target, y, backend=frame.implementation)
         return frame.with_columns(target).to_native()
+
+    def _table_family(self, family: Family | None, kind: str) -> Family | None:
+        """The table model with y read as this `kind`, unless another family was asked for."""
+        family = family or table_family()
+        if not isinstance(family, table_family):
+            return None
+        return replace(family, types={**(family.types or {}), self._target: kind})
 
     def _weights(self, sample_weight: ArrayLike | None, table: Any) -> Floats | None:
         return checked_weights(sample_weight, len(table[self._names[0]]))

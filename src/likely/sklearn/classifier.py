@@ -1,6 +1,5 @@
 """Classifying by Bayes' rule."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from likely.arrays import Floats
 from likely.core.family import Family
 from likely.errors import DataError
-from likely.models.table.family import table as table_family
 from likely.sklearn.adapter import RandomState, TableAdapter
 
 
@@ -43,12 +41,10 @@ class Classifier(ClassifierMixin, TableAdapter):  # type: ignore[misc]
         self._seen = np.flatnonzero(np.bincount(codes, weights))
         if len(self._seen) < 2:
             raise DataError("y has only one class with any weight, so there is nothing to tell.")
-        family = self.family or table_family()
-        if isinstance(family, table_family):
-            types = {**(family.types or {}), self._target: "label"}
-            self._fit(table, replace(family, types=types), weights)
+        if family := self._table_family(self.family, "label"):
+            self._fit(table, family, weights)
         else:
-            self._fit(table, family, weights, by=self._target)
+            self._fit(table, self.family, weights, by=self._target)
         return self
 
     def predict_proba(self, X: Any) -> Floats:

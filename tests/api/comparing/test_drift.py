@@ -31,6 +31,10 @@ def drifted(*arguments, **options):
     }
 
 
+def by_column(found, field):
+    return dict(zip(found["column"], found[field], strict=True))
+
+
 @pytest.mark.parametrize(
     ("count", "first", "trials", "most"),
     [(100, 50, 300, 22), (1030, 30, 100, 9), (100_000, 50_000, 8, 2)],
@@ -48,7 +52,7 @@ def test_two_random_parts_of_one_table_seldom_raise_an_alarm(count, first, trial
 @pytest.mark.parametrize("form", [lambda x: x, lambda x: 1.0 * (x + 2 * x[..., :1] > 2)])
 def test_the_joint_p_value_allows_for_all_the_pairs_of_a_small_table(form):
     pairs = form(np.random.default_rng(8).normal(size=(120, 2, 50, 10)))
-    assert sum(lk.compare(a, b)["p_value"][-1] < 0.05 for a, b in pairs) <= 8
+    assert sum(by_column(lk.compare(a, b), "p_value")["(joint)"] < 0.05 for a, b in pairs) <= 8
 
 
 def test_a_small_shift_in_one_of_ten_columns_is_found():
@@ -80,8 +84,8 @@ def test_distances_between_large_samples_approach_the_closed_form():
     rng = np.random.default_rng(4)
     a, b = rng.normal(size=(2, 100_000, 4))
     squares = 1 - np.exp([0, -1 / 8, -np.log(1.25) / 2, -np.inf])
-    found = lk.compare(a, b * [1, 1, 2, 1] + [0, 1, 0, 99])["distance"]
-    np.testing.assert_allclose(found[:4], np.sqrt(squares), atol=0.01)
+    found = by_column(lk.compare(a, b * [1, 1, 2, 1] + [0, 1, 0, 99]), "distance")
+    np.testing.assert_allclose([found[f"x{at}"] for at in range(4)], np.sqrt(squares), atol=0.01)
 
 
 def test_a_sure_but_tiny_change_is_no_drift():
@@ -156,6 +160,12 @@ def test_the_answer_is_in_the_callers_kind(kind, penguins):
         ([1], {"min_distance": -1}, "min_distance"),
         ([1], {"weights": [1, 2, 3]}, "a pair"),
         ({"x": [1]}, {"columns": "y"}, "no column 'y'"),
+        ({"x": [1]}, {"ignore": "y"}, "no column 'y'"),
+        ({"x": [1]}, {"ignore": "x"}, "ignore fewer"),
+        (None, {}, "two sides"),
+        ({"x": [1]}, {"over": "x"}, "two sides"),
+        ({"x": [1]}, {"every": "month"}, "two sides"),
+        (None, {"over": "x"}, "besides 'x'"),
     ],
 )
 def test_bad_input_is_refused(b, options, message):

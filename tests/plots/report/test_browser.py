@@ -31,7 +31,13 @@ def write_comparison(path, data):
     lk.compare(data | {LONG: ["plain"] * 60}, data).report(path, title=TITLE)
 
 
-@pytest.mark.parametrize("write", [write_report, write_comparison])
+def write_history(path, data):
+    later = {NAME: data[NAME] + 9, LONG: ["plain"] * 60}
+    both = {name: [*later[name], *data[name]] for name in data}
+    lk.compare(both | {"day": [1] * 60 + [2] * 60}, over="day").report(path, title=TITLE)
+
+
+@pytest.mark.parametrize("write", [write_report, write_comparison, write_history])
 def test_a_page_asks_for_nothing_shows_markup_as_text_and_fits_a_phone(browser, tmp_path, write):
     path = tmp_path / "page.html"
     write(path, {NAME: np.sin(np.arange(60)), LONG: [LABEL, "日本語"] * 30})

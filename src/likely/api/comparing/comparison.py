@@ -1,38 +1,26 @@
 """The table that `compare` gives."""
 
 import os
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from likely.api.comparing.evidence import Layout
 from likely.data.block import Block
 from likely.data.holding import subsample
 from likely.outlines import Sheet, as_html
 
-JOINT = "(joint)"
-_KEPT_ROWS, _KEPT_CELLS = 20_000, 2**20
+_FEWEST_ROWS, _KEPT_ROWS, _KEPT_CELLS = 500, 20_000, 2**20
 
 
-class Comparison(dict[str, Any]):
-    """A dict of arrays, which also shows as a table in a notebook and writes a page.
+class Comparison(dict[str, Any], ABC):
+    """A dict of arrays, which also shows as a table in a notebook and writes a page."""
 
-    Args:
-        samples: a few rows of each side, from which the page's pictures are drawn.
-        names: the columns of those.
-        modelled: whether each side is a model.
-    """
-
-    def __init__(
-        self, samples: Sequence[Block], names: Sequence[str], modelled: Sequence[bool]
-    ) -> None:
-        self._samples, self._names, self._modelled = samples, names, modelled
-
+    @abstractmethod
     def report(self, path: str | os.PathLike[str], *, title: str | None = None) -> None:
         """Write one self-contained HTML page that shows what changed."""
-        from likely.api.comparing.page import write_comparison_page
-
-        write_comparison_page(self, path, title)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A stored or sent copy is the table alone, and holds none of the data's rows."""
@@ -43,10 +31,43 @@ class Comparison(dict[str, Any]):
         return as_html([Sheet([list(self), *rows])])
 
 
-def few_rows(block: Block) -> Block:
-    """Enough of them for a picture."""
+class TwoSides(Comparison):
+    """Of two tables or models.
+
+    Args:
+        pictured: gives a few rows of each side for the page, if they have a column in common.
+        modelled: whether each side is a model.
+    """
+
+    def __init__(
+        self,
+        pictured: Callable[[], tuple[Sequence[Block], Layout]] | None,
+        modelled: Sequence[bool],
+    ) -> None:
+        self._pictured, self._modelled = pictured, modelled
+
+    def report(self, path: str | os.PathLike[str], *, title: str | None = None) -> None:
+        from likely.api.comparing.page import write_comparison_page
+
+        write_comparison_page(self, self._pictured, self._modelled, path, title)
+
+
+class History(Comparison):
+    """Of one table's periods. `samples` are a few rows of each, whose first column is the time."""
+
+    def __init__(self, samples: Sequence[Block], layout: Layout, periods: Sequence[Any]) -> None:
+        self._samples, self._layout, self._periods = samples, layout, periods
+
+    def report(self, path: str | os.PathLike[str], *, title: str | None = None) -> None:
+        from likely.api.comparing.history_page import write_history_page
+
+        write_history_page(self, self._samples, self._layout, self._periods, path, title)
+
+
+def few_rows(block: Block, parts: int = 1) -> Block:
+    """Enough of them for a picture, or for one of that many `parts` of it."""
     size = min(_KEPT_ROWS, max(_KEPT_CELLS // block.cells.shape[1], 2000))
-    return subsample(block, size, np.random.default_rng(0))
+    return subsample(block, max(size // parts, _FEWEST_ROWS), np.random.default_rng(0))
 
 
 def _cell(value: Any) -> str:

@@ -5,45 +5,48 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
-import numpy as np
-
-from likely.api.comparing.column_drift import Finding, label_drift, number_drift
-from likely.api.comparing.comparison import JOINT, Comparison, few_rows
-from likely.api.comparing.relations import label_counts, relation_drift
-from likely.api.comparing.sides import Side, paired, side_of
-from likely.arrays import Flags, Floats
+from likely.api.comparing.column_drift import Finding
+from likely.api.comparing.comparison import Comparison, TwoSides
+from likely.api.comparing.findings import findings, verdicts, worst_first
+from likely.api.comparing.gathering import gathered
+from likely.api.comparing.periods import history
+from likely.api.comparing.sides import ModelSide, Side, paired, side_of
 from likely.core.asking import checked_level
 from likely.core.model import Model
-from likely.data.block import Block
 from likely.data.cells.spelling import folded
-from likely.errors import DataError, listed, unknown
+from likely.data.sources.source import position_of
+from likely.errors import DataError, unknown
 from likely.models.shapes.refusal import refuse_shapes
-from likely.summaries.ordered import ordered
-from likely.threads import ordered_map
 
-_UNMODELLED = Finding(0.0, 1.0, "not in the model, so not compared")
+_UNMODELLED = Finding(0.0, 1.0, ["not in the model, so not compared"])
 
 
 def compare(
     a: Any,
-    b: Any,
+    b: Any = None,
     level: float = 0.05,
     min_distance: float = 0.03,
     *,
     columns: Any = None,
+    ignore: Any = None,
+    over: Any = None,
+    every: Any = None,
     weights: Any = None,
     report: str | os.PathLike[str] | None = None,
 ) -> Any:
-    """How each column differs between two tables, or between a model and a table.
+    """How each column differs between two tables, a model and a table, or one table's periods.
 
     The table has `column`; `distance`, Hellinger's, from 0 to 1; that column's own `p_value`;
-    `drift`; and a `note` of what changed. Its last row, "(joint)", is for the relations between
-    columns.
+    `drift`; and a `note` of what changed. The worst come first. The row "(joint)" is for the
+    relations between columns.
 
     Args:
         level: the most chance of any false alarm, over all the rows together.
         min_distance: the least change that counts as drift, however sure it is.
-        columns: the names or positions of those to compare.
+        columns, ignore: the names or positions of those to compare, and of those to leave out.
+        over: in place of `b`, the column of time. Each `period` is compared with those before it.
+        every: a period's length: "hour", "day", "week", "month", "quarter" or "year", or for
+            numbers, a width.
         weights: the rows' frequencies: a column's name, or a pair with one entry for each side.
         report: where to write the comparison as one self-contained HTML page.
 
@@ -54,33 +57,46 @@ def compare(
     level = checked_level(level)
     if not (isinstance(min_distance, Real) and 0 <= min_distance <= 1):
         raise DataError(f"min_distance must be a number from 0 to 1, not {min_distance!r}.")
-    sides = [side_of(*given) for given in zip((a, b), _weights(a, b, weights), (0, 1), strict=True)]
-    names = _chosen(sides, columns)
-    pairs = paired(*names)
-    # A side without names borrows those of the other.
-    shown = list(pairs if sides[0].table.named else pairs.values())
-    rows, joint, samples = _findings(sides, pairs, shown) if pairs else ([], [], [])
-    for at, shared in enumerate((pairs.keys(), pairs.values())):
-        lone = Finding(1.0, 0.0, f"only in the {('first', 'second')[at]}")
-        lone = lone if sides[1 - at].evidence is None else _UNMODELLED
-        rows += [(name, lone) for name in names[at] if name not in shared]
-    labels, findings = zip(*rows, *joint, strict=True)
-    distances, p_values, notes = zip(*findings, strict=True)
-    tested = np.array([label in shown or label == JOINT for label in labels])
-    surprising = np.array(p_values) == 0
-    surprising[tested] = _holm(np.array(p_values)[tested], level)
-    table = Comparison(samples, shown, [side.evidence is not None for side in sides])
-    table |= {
-        "column": np.array(labels, dtype=object),
-        "distance": np.array(distances),
-        "p_value": np.array(p_values),
-        "drift": surprising & (np.array(distances) >= min_distance),
-        "note": np.array(notes, dtype=object),
-    }
+    if (b is None) == (over is None) or (over is None and every is not None):
+        raise DataError(
+            "Give two sides to compare, or else one table and its column of time, as in "
+            "over='date', every='month'."
+        )
+    table: Comparison
+    if over is None:
+        strays = all(side._schema.lenient for side in (a, b) if isinstance(side, Model))
+        given = enumerate(zip((a, b), _weights(a, b, weights), strict=True))
+        sides = [side_of(side, own, seed, strays) for seed, (side, own) in given]
+        table = _two_sides(sides, _chosen(sides, columns, ignore), level, min_distance)
+    else:
+        sides = [side := side_of(a, weights, 0, strays=True)]
+        if not isinstance(side, Side):
+            raise DataError("over= needs a table, and a model has no rows to cut into periods.")
+        (time,), (names,) = side.table.find([over]), _chosen(sides, columns, ignore)
+        if not (names := [name for name in names if name != time]):
+            raise DataError(f"There is no column to compare, besides {time!r}.")
+        table = history(side, [time, *names], every, level, min_distance)
     if report is not None:
         table.report(report)
-    wrapped = (side.table.source.wrap_summary(table) for side in sides)
+    wrapped = (side.table.source.wrap_summary(table) for side in sides if isinstance(side, Side))
     return next((frame for frame in wrapped if frame is not table), table)
+
+
+def _two_sides(
+    sides: Sequence[Side | ModelSide], names: list[list[str]], level: float, min_distance: float
+) -> TwoSides:
+    pairs, modelled = paired(*names), [isinstance(side, ModelSide) for side in sides]
+    shared = list(pairs), list(pairs.values())
+    found, pictured = [], None
+    if pairs:  # a side without names borrows those of the other
+        (a, b), layout, pictured = gathered(sides, shared, shared[not sides[0].named])
+        found = findings(a, b, layout)
+    for at, place in enumerate(("first", "second")):
+        lone = _UNMODELLED if modelled[1 - at] else Finding(1.0, 0.0, [f"only in the {place}"])
+        found += [(name, lone) for name in names[at] if name not in shared[at]]
+    table = TwoSides(pictured, modelled)
+    table |= worst_first(verdicts(found, level, min_distance))
+    return table
 
 
 def _weights(a: Any, b: Any, weights: Any) -> Sequence[Any]:
@@ -103,78 +119,33 @@ def _weights(a: Any, b: Any, weights: Any) -> Sequence[Any]:
     return weights
 
 
-def _chosen(sides: Sequence[Side], columns: Any) -> list[list[str]]:
+def _chosen(sides: Sequence[Side | ModelSide], columns: Any, ignore: Any) -> list[list[str]]:
     """Each side's names for the columns that were asked for."""
+    wanted = [side.names for side in sides] if columns is None else _named(sides, columns)
+    if ignore is not None:
+        pairs = zip(wanted, _named(sides, ignore), strict=True)
+        wanted = [[name for name in own if name not in ignored] for own, ignored in pairs]
+    if not any(wanted):
+        raise DataError("There is no column to compare. Choose one or more, or ignore fewer.")
+    return wanted
+
+
+def _named(sides: Sequence[Side | ModelSide], columns: Any) -> list[list[str]]:
+    """Each side's names for these columns, which one side at least must have."""
     every = [side.names for side in sides]
-    if columns is None:
-        return every
-    found: list[list[str]] = [[], []]
+    first = sides[0].table.names if isinstance(sides[0], Side) else every[0]
+    found: list[list[str]] = [[] for _ in sides]
     for column in [columns] if isinstance(columns, str | Integral) else columns:
         if isinstance(column, Integral):
-            column = sides[0].table.find([int(column)])[0]
+            column = first[position_of(int(column), first)]
         twins = [[name for name in own if folded(name) == folded(column)] for own in every]
         twins = [[column] if column in own else own for own in twins]
         if not any(twins):
-            raise unknown("column", column, dict.fromkeys(every[0] + every[1]))
+            raise unknown("column", column, dict.fromkeys(name for own in every for name in own))
         for own, new in zip(found, twins, strict=True):
             own += [name for name in new if name not in own]
-    if not any(found):
-        raise DataError(f"Choose one or more columns, not [{listed(columns)}].")
-    for at in (0, 1):  # a side without names has the same positions
-        if not found[at] and not sides[at].table.named:
+    for at, side in enumerate(sides):  # a side without names has the same positions
+        if any(found) and not found[at] and not side.named:
             twins_of = paired(every[1 - at], every[at])
             found[at] = [twins_of[name] for name in found[1 - at] if name in twins_of]
     return found
-
-
-def _findings(
-    sides: Sequence[Side], pairs: dict[str, str], names: list[str]
-) -> tuple[list[tuple[str, Finding]], list[tuple[str, Finding]], list[Block]]:
-    """Those of the columns that both sides have, that of their relations, and a few rows."""
-    known = [side.table.kinds() for side in sides]
-    kinds = [{known[0][mine], known[1][theirs]} for mine, theirs in pairs.items()]
-    labels = {at: () for at, own in enumerate(kinds) if own & {"label", "other"}}
-    a = sides[0].read(list(pairs), labels)
-    b = sides[1].read(list(pairs.values()), a.labels)
-    modelled = [side.evidence is not None for side in sides]
-    if modelled[0] != modelled[1]:
-        _round_draws(*((a, b) if modelled[0] else (b, a)))
-
-    def finding(at: int) -> Finding:
-        # A model says nothing of which cells are empty.
-        empty = np.array([s.row_weights @ np.isnan(s.cells[:, at]) for s in (a, b)])
-        empty *= not any(modelled)
-        if kinds[at] == {"empty"}:
-            return Finding(0.0, 1.0, "empty on both sides")
-        if at in labels:
-            counts = np.array([label_counts(s, at, len(b.labels[at]))[:-1] for s in (a, b)])
-            return label_drift(counts, b.labels[at], empty)
-        return number_drift(
-            ordered(a.cells[:, at], a.weights), ordered(b.cells[:, at], b.weights), empty
-        )
-
-    run: Any = ordered_map if len(a) + len(b) > 20_000 else map
-    found = list(zip(names, run(finding, range(len(names))), strict=True))
-    joint = [(JOINT, relation_drift(a, b, names))] if len(names) > 1 else []
-    return found, joint, [few_rows(a), few_rows(b)]
-
-
-def _round_draws(draws: Block, table: Block) -> None:
-    """Round a model's draws as the table's values are rounded, which is no change of theirs."""
-    for at in set(range(table.cells.shape[1])) - table.labels.keys():
-        column, x = ordered(table.cells[:, at], table.weights), draws.cells[:, at]
-        if column.step and not ordered(x).step:
-            steps = np.rint((x - column.values[0]) / column.step)
-            own = np.rint((column.values - column.values[0]) / column.step)
-            nearest = np.searchsorted(own, steps).clip(max=len(own) - 1)
-            rounded = column.values[0] + steps * column.step
-            x[:] = np.where(own[nearest] == steps, column.values[nearest], rounded)
-
-
-def _holm(p_values: Floats, level: float) -> Flags:
-    """Which tests are rejected, with at most `level` chance that any of them is so wrongly."""
-    order, rejected = p_values.argsort(), np.empty(len(p_values), bool)
-    rejected[order] = np.logical_and.accumulate(
-        p_values[order] * np.arange(len(order), 0, -1) < level
-    )
-    return rejected

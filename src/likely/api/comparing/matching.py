@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from likely.api.comparing.partition import partition_distances
-from likely.api.comparing.relations import label_counts
 from likely.api.comparing.sides import Side, paired
 from likely.arrays import Floats, Label
 from likely.core.model import Model
@@ -116,7 +115,9 @@ def _of_numbers(column: Ordered, wholes: Sequence[Univariate]) -> list[float]:
 
 def _of_labels(block: Block, wholes: Sequence[Any]) -> list[float]:
     labels = block.labels[0]
-    seen = dict(zip(labels, label_counts(block, 0, len(labels)), strict=False))
+    seen = dict(
+        zip(labels, np.bincount(block.cells[:, 0].astype(np.intp), block.row_weights), strict=False)
+    )
     distances = []
     for whole in wholes:
         known, counts = Vocabulary(whole.labels), defaultdict[Label, float](float)

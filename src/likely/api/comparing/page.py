@@ -1,12 +1,13 @@
 """The page about what changed between two tables."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from likely.api.comparing.comparison import JOINT, Comparison
+from likely.api.comparing.evidence import Layout
+from likely.api.comparing.findings import JOINT
 from likely.data.block import Block
 from likely.plots.canvas import BLUE, PALE, Key, Panel
 from likely.plots.columns import (
@@ -23,47 +24,58 @@ from likely.plots.report.page import gallery, page
 from likely.plots.spans import quantiles, span_of
 from likely.summaries.ordered import ordered
 
-_MOST_LISTED, _MOST_DRAWN = 1000, 24
+MOST_LISTED, MOST_DRAWN = 1000, 24
 
 
 def write_comparison_page(
-    found: Comparison, path: str | os.PathLike[str], title: str | None
+    found: Mapping[str, Any],
+    pictured: Callable[[], tuple[Sequence[Block], Layout]] | None,
+    modelled: Sequence[bool],
+    path: str | os.PathLike[str],
+    title: str | None,
 ) -> None:
     with page(path, "comparison.html") as shown:
-        rows = [dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True)]
-        names, samples = list(found._names), found._samples
-        for at, row in enumerate(rows):
-            row["joint"] = at == len(rows) - 1 and len(names) > 1 and row["column"] == JOINT
-        order = sorted(
-            range(len(rows)), key=lambda at: (not rows[at]["drift"], -rows[at]["distance"])
-        )
+        samples, layout = pictured() if pictured else ((), Layout((), {}, {}, ()))
+        rows, names = rows_of(found), layout.names
         sides = [
-            f"{place} ({'a model' if modelled else 'a table'})" if any(found._modelled) else place
-            for place, modelled in zip(("first", "second"), found._modelled, strict=True)
+            f"{place} ({'a model' if own else 'a table'})" if any(modelled) else place
+            for place, own in zip(("first", "second"), modelled, strict=True)
         ]
         keys = Key(sides[0], PALE, "area"), Key(sides[1], BLUE)
-        filled = [
-            at
-            for at in order
-            if at < len(names) and not all(np.isnan(own.cells[:, at]).all() for own in samples)
-        ]
-        drawn = filled[:_MOST_DRAWN]
-        captions = (names[at] + " has changed" * bool(rows[at]["drift"]) for at in drawn)
+        places = {
+            names[at]: at
+            for at in layout.steady
+            if not all(np.isnan(own.cells[:, at]).all() for own in samples)
+        }
+        filled = [row for row in rows if row["column"] in places and not row["joint"]]
+        drawn = filled[:MOST_DRAWN]
+        panels = (_column(samples, layout, places[row["column"]], keys) for row in drawn)
+        captions = (row["column"] + " has changed" * bool(row["drift"]) for row in drawn)
         shown |= {
             "title": title,
-            "rows": [rows[at] for at in order[:_MOST_LISTED]],
+            "rows": rows[:MOST_LISTED],
             "count": sum(not row["joint"] for row in rows),
             "changed": sum(bool(row["drift"]) and not row["joint"] for row in rows),
             "related": any(row["drift"] and row["joint"] for row in rows),
-            "columns": gallery((_column(samples, at, names[at], keys) for at in drawn), captions),
+            "columns": gallery(panels, captions),
             "undrawn": len(filled) - len(drawn),
-            "relations": gallery(_relations(samples, names, sides), size=matrix_size(len(names))),
+            "relations": gallery(
+                _relations(samples, layout, sides), size=matrix_size(len(layout.steady))
+            ),
         }
 
 
-def _column(samples: Sequence[Block], at: int, name: str, keys: Sequence[Key]) -> Panel:
+def rows_of(found: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Each row of a comparison, with whether it is the `joint` one."""
+    rows = [dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True)]
+    return [row | {"joint": row["column"] is JOINT} for row in rows]
+
+
+def _column(samples: Sequence[Block], layout: Layout, at: int, keys: Sequence[Key]) -> Panel:
+    name = layout.names[at]
+
     def of_labels(ax: Any) -> Iterator[Key]:
-        labels = samples[1].labels[at]
+        labels = layout.labels[at]
         old, new = (label_proportions(s.cells[:, at], s.row_weights, len(labels)) for s in samples)
         shown = commonest(np.maximum(old, new))
         ax.barh(np.arange(len(shown)), old[shown], 0.76, color=PALE)
@@ -87,16 +99,18 @@ def _column(samples: Sequence[Block], at: int, name: str, keys: Sequence[Key]) -
         density_axes(ax, name, around_bars(ax, span, edges, both.step), top)
         yield from keys
 
-    return Panel(of_labels if at in samples[1].labels else of_numbers, f"{name} on both sides")
+    return Panel(of_labels if at in layout.labels else of_numbers, f"{name} on both sides")
 
 
-def _relations(samples: Sequence[Block], names: Sequence[str], sides: Sequence[str]) -> list[Panel]:
+def _relations(samples: Sequence[Block], layout: Layout, sides: Sequence[str]) -> list[Panel]:
     """Those of each side, among the columns whose relations differ most."""
-    if len(names) < 2:
+    if len(layout.steady) < 2:
         return []
-    old, new = (relations(own, range(len(names)), samples[1].labels) for own in samples)
+    old, new = (relations(own, layout.steady, layout.labels) for own in samples)
     kept = new._replace(strengths=new.strengths - old.strengths).among_few().columns
     return [
-        matrix_panel(own.among(kept), names, f"The relations in the {side}", side.capitalize())
+        matrix_panel(
+            own.among(kept), layout.names, f"The relations in the {side}", side.capitalize()
+        )
         for own, side in zip((old, new), sides, strict=True)
     ]

@@ -14,11 +14,12 @@ from likely.core.uncertainty import Uncertainty
 from likely.data.block import Block
 from likely.data.cells.dates import DateSpelling
 from likely.data.fold import Blocks, fold
+from likely.data.holding import Thinned
 from likely.data.rows import Rows
 from likely.data.survey import EVENLY
 from likely.distributions.composite.mixture import Mixture
 from likely.errors import DataError
-from likely.inference.em.components import Sums
+from likely.inference.em.components import Each, Sums
 from likely.kernels.tiles import block_rows
 from likely.models.mixture.posterior import MixturePosterior
 from likely.models.table import description
@@ -31,6 +32,7 @@ from likely.models.table.encoding import Encoding
 from likely.models.table.ensemble import Ensemble
 from likely.models.table.latent import LatentMixture
 from likely.models.table.predictor import TablePredictor
+from likely.models.table.profile.profile import PROFILED_ROWS, Profile, profile_of
 from likely.models.table.ruled import Ruled
 from likely.models.table.rules import NO_RULES, Rules
 from likely.models.table.search import fit_ensemble
@@ -92,10 +94,11 @@ class ReadTable(Estimator):
         return {name: column.labels for name, column in pairs if column.labels}
 
     def fit(self, rows: Rows, request: Request) -> Fit:
-        return self.searched(rows, request, False).with_rows(rows, 0.0)
+        fit = self.searched(rows, request, False)
+        return fit.with_rows(rows, fit.record.rows, None)
 
     def searched(self, rows: Blocks, request: Request, sketched: bool) -> "TableFit":
-        """The fit, but for its log-likelihood."""
+        """The fit, but for its log-likelihood and its profile."""
         found = fit_ensemble(
             rows, self.encoding, self.names, self.components, request, self.reference
         )
@@ -114,13 +117,17 @@ class TableFit(Fit):
     log_likelihood: float
     record: Record
     backlog: Backlog = NO_BACKLOG
+    profile: Profile | None = None  # a model of format 1 has none
 
     method = "bayes"
 
     def checks(self) -> dict[str, bool]:
         encoding = Encoding(self.estimator.columns)
         layout = len(encoding.numbers), tuple(encoding.state_counts)
-        return {"ensemble": beliefs_of(self.ensemble.best).layout == layout}
+        return {
+            "ensemble": beliefs_of(self.ensemble.best).layout == layout,
+            "profile": not self.profile or self.profile.suits(self.estimator.columns),
+        }
 
     @cached_property
     def ruled(self) -> Ruled:
@@ -212,6 +219,7 @@ class TableFit(Fit):
             self.log_likelihood * forget,
             self.record._replace(weight=ensemble.best.weight),
             self.backlog.faded(forget),
+            self.profile and self.profile.faded(forget),
         )
 
     def update(self, rows: Rows, forget: float) -> Fit:
@@ -233,19 +241,27 @@ class TableFit(Fit):
             fit = TableFit(
                 estimator, grown(earlier.ensemble, estimator.encoding, rows), 0.0, record, backlog
             )
-        return fit.with_rows(rows, earlier.log_likelihood)
+        return fit.with_rows(rows, new.rows, earlier)
 
-    def with_rows(self, rows: Blocks, earlier: float) -> "TableFit":
-        """The fit with the log-likelihood of these rows, on top of `earlier`."""
+    def with_rows(self, rows: Blocks, count: int, earlier: "TableFit | None") -> "TableFit":
+        """The fit with the log-likelihood and profile of these `count` rows, and any earlier."""
         encoding, mixture = self.estimator.encoding, self.ensemble.mixture
 
-        def of_block(block: Block) -> Sums:
+        def of_block(block: Block) -> Each:
             logs = mixture.log_density(encoding.encode(block.cells))
             logs += encoding.log_factors(block.cells)
-            return Sums(np.sum(logs * block.row_weights, keepdims=True))
+            total = Sums(np.sum(logs * block.row_weights, keepdims=True))
+            return Each((total, Thinned.of(block, PROFILED_ROWS / count)))
 
-        total = fold(rows, of_block, block_rows(len(mixture.weights), encoding.width)).values[0]
-        return replace(self, log_likelihood=earlier + float(total))
+        total, sample = fold(rows, of_block, block_rows(len(mixture.weights), encoding.width))
+        fit = replace(self, log_likelihood=float(total.values[0]))
+        if earlier is None:
+            return replace(fit, profile=profile_of(sample, encoding.columns, None))
+        return replace(
+            fit,
+            log_likelihood=earlier.log_likelihood + fit.log_likelihood,
+            profile=earlier.profile and profile_of(sample, encoding.columns, earlier.profile),
+        )
 
     def _decoded(self, mixture: LatentMixture, membership: Any) -> TableDistribution:
         groups = [
