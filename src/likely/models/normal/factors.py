@@ -6,16 +6,14 @@ log-likelihood. The residuals depend on the factors, so the two are found in tur
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from likely.arrays import Floats
-from likely.data.block import Block
 from likely.inference.em.neighbours import orthonormal
 
 MOST_CHOSEN_RANK = 100
-_MOST_ROWS, _MOST_CELLS = 2048, 2**23
+_FEWEST_ROWS, _MOST_CELLS = 1024, 2**22  # of a subsample
 _SPARE = 6  # directions beyond the rank, which hasten subspace iteration
 _LEAST_RESIDUAL = 1e-4  # of a column's variance. EM is slow to leave a smaller one
 _ROUNDS = 3
@@ -24,48 +22,35 @@ _FEW_COLUMNS = 32
 _NATS_FOR_A_LOADING = 1.25
 
 
-class Start(NamedTuple):
-    mean: Floats
-    loadings: Floats
-    residuals: Floats
-
-
 class Spectrum:
-    """Subspace iteration on the rows of one group, whose empty cells are taken as its means.
+    """Subspace iteration on the rows of one group, whose empty cells are taken as its `centre`.
 
-    Args:
-        centre: for columns that the group lacks.
-        least: is added to each column's variance.
+    `least` is added to each column's variance.
     """
 
-    def __init__(self, block: Block, weights: Floats, centre: Floats, least: Floats) -> None:
+    def __init__(self, cells: Floats, weights: Floats, centre: Floats, least: Floats) -> None:
         rows = np.flatnonzero(weights > 1e-3 * weights.max())
-        most = max(_MOST_ROWS, _MOST_CELLS // 4 // len(centre))
-        most = min(most, max(_MOST_CELLS // len(centre), _MOST_ROWS // 4))
+        most = max(_MOST_CELLS // len(centre), _FEWEST_ROWS)
         if len(rows) > most:
             rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
-        cells, weights = block.cells[rows], weights[rows]
+        cells, weights = cells[rows], weights[rows]
         # Rows that stand for many tell no more of the rank than their own number does (Kish).
         self.size = float(min(weights.sum(), 1 / np.sum((weights / weights.sum()) ** 2)))
-        weights, empty = weights / weights.sum(), np.isnan(cells)
+        weights, filled = weights / weights.sum(), np.ones(len(centre))
         cells -= centre
-        filled = np.ones(len(centre))
-        if lacking := empty.any():
+        if (empty := np.isnan(cells)).any():
             cells[empty] = 0
             filled = np.maximum(np.einsum("r,rc->c", weights, ~empty), 1e-9)
-        shift = np.einsum("r,rc->c", weights, cells) / filled
-        cells -= shift
-        if lacking:
-            cells[empty] = 0
         cells *= np.sqrt(weights)[:, None]
-        self._rows, self._filled, self._least, self.mean = cells, filled, least, centre + shift
+        self._rows, self._filled, self._least = cells, filled, least
+        self.width = len(centre)
         self._variances = np.einsum("rc,rc->c", cells, cells) + least
         self._residuals, self._axes = self._variances, np.empty((len(centre), 0))
         self._units, self.values = np.ones((len(centre), 1)), np.empty(0)
 
     def advance(self, rank: int) -> None:
         """One step toward the leading `rank` directions, and a few more."""
-        width, units = len(self.mean), np.sqrt(self._residuals)[:, None]
+        width, units = self.width, np.sqrt(self._residuals)[:, None]
         axes = self._axes * self._units / units
         if (more := min(rank + _SPARE, width) - axes.shape[1]) > 0:
             # Sums of rows, unlike random directions, do not depend on the columns' order or signs.
@@ -79,7 +64,7 @@ class Spectrum:
 
     def explain(self, rank: int) -> Floats:
         """The loadings of `rank` factors. The residuals become what those leave."""
-        loadings = np.zeros((len(self.mean), rank))
+        loadings = np.zeros((self.width, rank))
         values = self.values[:rank]
         # A factor with no loadings at all could never gain any.
         strengths = np.sqrt(np.maximum(values - 1, 0.01))
@@ -88,13 +73,14 @@ class Spectrum:
         self._residuals = np.maximum(left, _LEAST_RESIDUAL * self._variances + self._least)
         return loadings
 
-    def start(self, rank: int) -> Start:
+    def start(self, rank: int) -> tuple[Floats, Floats]:
+        """Loadings and residual variances, from which EM can go on."""
         for _ in range(_ROUNDS):
             self.advance(rank)
             loadings = self.explain(rank)
         # Empty cells shrank the loadings, and added to the residuals what they took.
         loadings /= np.sqrt(self._filled)[:, None]
-        return Start(self.mean, loadings, self._residuals / self._filled)
+        return loadings, self._residuals / self._filled
 
     def log_likelihood(self, rank: int) -> float:
         """Up to a constant, after several more steps with this many factors."""
@@ -114,7 +100,7 @@ class Spectrum:
 
 def chosen_rank(groups: Sequence[Spectrum]) -> int:
     """The number of factors that best explains all these groups, after paying for its loadings."""
-    width, rank = len(groups[0].mean), 0
+    width, rank = groups[0].width, 0
     most = min(identifiable_rank(width), MOST_CHOSEN_RANK)
     costs = len(groups) * (_NATS_FOR_A_LOADING * (width - np.arange(most)) + 2)
     steady = 0

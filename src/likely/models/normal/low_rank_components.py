@@ -1,6 +1,6 @@
 """Factor analysers as the components of a mixture."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -59,20 +59,18 @@ class LowRankComponents(Components):
         return CurrentLowRank(self, parameters)
 
     def initialise(self, block: Block, responsibilities: Floats, counts: Floats) -> Floats:
-        starts = [spectrum.start(self.rank) for spectrum in self._spectra(block, responsibilities)]
-        means, loadings, residuals = map(np.array, zip(*starts, strict=True))
-        if self.shared:  # the largest group's stand for all
-            largest = counts.argmax(axis=1) + counts.shape[1] * np.arange(len(counts))
-            loadings, residuals = (
-                loadings[largest.repeat(counts.shape[1])],
-                _pooled(residuals, counts),
-            )
-        return _packed(means, residuals, loadings)
+        starts = []
+        for groups in responsibilities.reshape(*counts.shape, -1):
+            means, spectra = self._spectra(block, groups)
+            loadings, residuals = zip(*(one.start(self.rank) for one in spectra), strict=True)
+            each = len(means) if self.shared else 1
+            starts.append(_packed(means, np.array(residuals * each), np.array(loadings * each)))
+        return np.vstack(starts)
 
     def resized(self, block: Block, responsibilities: Floats) -> "LowRankComponents":
         if not self.chooses:
             return self
-        rank = chosen_rank(self._spectra(block, responsibilities))
+        rank = chosen_rank(list(self._spectra(block, responsibilities)[1]))
         return self if rank == self.rank else replace(self, rank=rank)
 
     def like(self, distributions: Sequence[Distribution]) -> "LowRankComponents":
@@ -122,13 +120,19 @@ class LowRankComponents(Components):
     def floor(self) -> Floats:
         return np.maximum(self.scales.floor, _LEAST_RESIDUAL * self.scales.variance)
 
-    def _spectra(self, block: Block, responsibilities: Floats) -> list[Spectrum]:
-        """A group that has no rows stands for them all."""
-        groups = responsibilities[:, : len(block)]
-        return [
-            Spectrum(block, own if own.any() else block.row_weights, self.scales.mean, self.floor)
-            for own in groups
-        ]
+    def _spectra(self, block: Block, groups: Floats) -> tuple[Floats, Iterable[Spectrum]]:
+        """Each group's means, and the spectrum within it, or within them all if that is shared."""
+        groups, deviations = groups[:, : len(block)], block.cells - self.scales.mean
+        groups = np.where(groups.any(axis=1)[:, None], groups, 1e-9 * block.row_weights)
+        empty = np.isnan(deviations)
+        totals = groups @ ~empty if empty.any() else groups.sum(axis=1, keepdims=True)
+        deviations[empty] = 0
+        means = self.scales.mean + groups @ deviations / np.maximum(totals, 1e-300)
+        if not self.shared:
+            pairs = zip(groups, means, strict=True)
+            return means, (Spectrum(block.cells, *pair, self.floor) for pair in pairs)
+        within = np.subtract(block.cells, means[groups.argmax(axis=0)], out=deviations)
+        return means, [Spectrum(within, groups.sum(axis=0), 0 * means[0], self.floor)]
 
 
 class CurrentLowRank(Current):
