@@ -55,7 +55,7 @@ def default_fit():
     run(150)  # so that no compiler counts toward the memory
     (narrow, _), (wide, peak) = run(300), run(3000)
     over = " (over)" * (peak >= 1.5), " (over)" * (wide > 15 * narrow)
-    yield f"| default fit, 1,000 × 3,000: memory | {shown(wide)} | | {peak:.2f} GB | 1.5 GB{over[0]} |"
+    yield f"| default fit, 1,000 × 3,000 | {shown(wide)} | | {peak:.2f} GB | 1.5 GB{over[0]} |"
     yield (
         f"| the same: its cost over 300 columns' | {shown(wide)} | 300 columns {shown(narrow)} | "
         f"{wide / narrow:.3g}× | at most 15×{over[1]} |"

@@ -181,6 +181,7 @@ CASES = {
     "mixture_multinomial": (np.floor([X, Y]).T, lk.mixture(lk.multinomial(), 2), {}),
     "mixture_shared": (GAPPY, lk.mixture(components=2, shared_covariance=True), {}),
     "table_typed": (TYPED, None, {}),
+    "table_wide": ({f"c{at}": np.sin(at * X[:12]) + Y[:12] for at in range(101)}, None, {}),
     "table_labels": (LABELS, None, {}),
     "groups_mixture": (MIXED, lk.mixture(components=1), {"by": "kind", "columns": ["x", "y"]}),
     "groups_summed": (MIXED, lk.gamma(), {"by": "kind", "columns": "size"}),

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -94,11 +94,11 @@ class Components(ABC):
         """The parameters of components with these means and independent variances."""
         raise DataError("background=True is for mixtures of lk.normal() and lk.student_t().")
 
-    def resized(self, block: Block, responsibilities: Floats) -> "Components":
+    def resized(self, block: Block, responsibilities: Floats) -> Self:
         """With as many parameters as these groups of the rows call for, if that is left open."""
         return self
 
-    def like(self, distributions: Sequence[Distribution]) -> "Components":
+    def like(self, distributions: Sequence[Distribution]) -> Self:
         """With as many parameters as these have, if that is left open."""
         return self
 
@@ -124,11 +124,11 @@ class Components(ABC):
         """The same components, for exact rows."""
         return self
 
-    def empirical_bayes(self, parameters: Floats, sizes: Floats) -> "Components":
+    def empirical_bayes(self, parameters: Floats, sizes: Floats) -> Self:
         """Under the prior that best explains these components, if they have one."""
         return self
 
-    def loosened(self) -> "Components":
+    def loosened(self) -> Self:
         """Under a prior that leaves a search free to find narrower components."""
         return self
 

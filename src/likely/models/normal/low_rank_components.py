@@ -123,7 +123,7 @@ class LowRankComponents(Components):
     def _spectra(self, block: Block, groups: Floats) -> tuple[Floats, Iterable[Spectrum]]:
         """Each group's means, and the spectrum within it, or within them all if that is shared."""
         groups, deviations = groups[:, : len(block)], block.cells - self.scales.mean
-        groups = np.where(groups.any(axis=1)[:, None], groups, 1e-9 * block.row_weights)
+        groups = np.where(groups.any(axis=1, keepdims=True), groups, 1e-9 * block.row_weights)
         empty = np.isnan(deviations)
         totals = groups @ ~empty if empty.any() else groups.sum(axis=1, keepdims=True)
         deviations[empty] = 0

@@ -18,11 +18,13 @@ from likely.kernels.labels import add_label_terms
 from likely.kernels.tiles import room_for
 from likely.models.labels.components import CurrentLabels, LabelComponents
 from likely.models.mixture.fitted_mixture import Member
+from likely.models.normal.low_rank_components import LowRankComponents
 from likely.models.normal.variational import NormalBeliefs
 from likely.registry import saveable
 
 _MOST_MARKS = 32
 _DECIDED = 2.0  # a prior worth fewer rows than this
+_FEWEST_WITHOUT_PRIOR = 6  # rows of a wide table's group
 _WORTHS = np.geomspace(0.1, 1000, 17)
 
 
@@ -38,7 +40,7 @@ class TableBeliefs(Components):
         doubt: the fourth power of the count at which a label may as well be a slip as not.
     """
 
-    numbers: NormalBeliefs | None
+    numbers: NormalBeliefs | LowRankComponents | None
     labels: LabelComponents | None
     overall: Floats
     worths: Floats
@@ -50,6 +52,16 @@ class TableBeliefs(Components):
     def __post_init__(self) -> None:
         parts = [part for part in (self.numbers, self.labels) if part]
         self.__dict__.update(width=sum(p.width for p in parts), size=sum(p.size for p in parts))
+        if self.wide:
+            self.__dict__.update(chooses=True, least_rows=_FEWEST_WITHOUT_PRIOR)
+
+    @property
+    def wide(self) -> bool:
+        return isinstance(self.numbers, LowRankComponents)
+
+    def resized(self, block: Block, responsibilities: Floats) -> "TableBeliefs":
+        numbers = self.numbers and self.numbers.resized(self.split(block)[0], responsibilities)
+        return self if numbers is self.numbers else replace(self, numbers=numbers)
 
     @property
     def cut(self) -> tuple[int, int]:
@@ -182,8 +194,9 @@ class _CurrentTable(Current):
         self.collapsed = np.zeros(len(sizes), dtype=bool)
         self.offsets, self.penalties = np.zeros((2, len(sizes)))
         if self.numbers:
-            self.collapsed, self.offsets = self.numbers.collapsed, self.numbers.offsets
-            self.penalties = self.numbers.penalties
+            self.collapsed = self.numbers.collapsed
+            if len(self.numbers.penalties):
+                self.offsets, self.penalties = self.numbers.offsets, self.numbers.penalties
         self.labels = kind.labels and CurrentLabels(kind.labels, parameters[:, at:])
         if self.labels and kind.labels:
             self.prior, totals = (

@@ -57,7 +57,7 @@ class Clocks:
 
     def _trends(self, gaps: Floats) -> Floats:
         """(rows, numbers): how far each number moves with the clock that is furthest ahead."""
-        covariance = self._mixture.covariance[self._places]
-        stds = np.sqrt(self._mixture.covariance.diagonal()[self._places])
+        covariance = self._mixture.covariances(self._places)
+        stds = np.sqrt(self._mixture.variances[self._places])
         ahead = np.fmax(gaps / stds, 0)
         return ahead.max(axis=1)[:, None] * (covariance / stds[:, None])[ahead.argmax(axis=1)]

@@ -16,6 +16,7 @@ from likely.models.table.fit import ReadTable
 from likely.models.table.reading.columns import checked_types, read_columns
 from likely.models.table.ruled import rules_of
 from likely.models.table.rules import NO_RULES
+from likely.models.table.wide import require_width
 from likely.registry import saveable
 from likely.summaries.moments import Columns, column_moments
 
@@ -52,6 +53,7 @@ class table(Family):
         return {}
 
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+        require_width(len(columns.names))
         read = read_columns(columns.table, columns.names, self.types or {}, columns.weights)
         names, encoding = tuple(read.columns), Encoding(list(read.columns.values()))
         left_out, rules = read.left_out, NO_RULES

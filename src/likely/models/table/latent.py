@@ -12,19 +12,22 @@ from likely.arrays import Floats, Integers
 from likely.distributions.composite.mixture import Mixture
 from likely.distributions.composite.product import Product
 from likely.distributions.discrete.categorical import Categorical
-from likely.distributions.gaussian.covariance import Dense
+from likely.distributions.gaussian.covariance import Covariance, Dense
+from likely.distributions.gaussian.low_rank import LowRank
 from likely.distributions.gaussian.multivariate_student_t import MultivariateStudentT
-from likely.distributions.rows.gaussian import FullStack
+from likely.distributions.rows.gaussian import FullStack, GaussianStack
+from likely.distributions.rows.low_rank import LowRankStack
 from likely.distributions.rows.student import StudentStack
 from likely.distributions.scalar.student_t import StudentT, log_peak
 from likely.kernels.labels import add_label_terms
 from likely.kernels.tiles import room_for
 from likely.models.mixture.fitted_mixture import Member
+from likely.models.normal.low_rank_components import LowRankComponents
 from likely.models.table.beliefs import beliefs_of
 from likely.registry import saveable
 
 _BACKGROUND_SIZE = 1e9  # it is fixed, as if it had been fitted to this many rows
-_FALLBACK_DF = 20.0
+_FALLBACK_DF, _LEAST_DF = 20.0, 3.0
 
 
 @saveable
@@ -102,13 +105,17 @@ class LatentMixture:
         sizes = member.weight * member.weights
         sizes[member.count :] = _BACKGROUND_SIZE
         width, count = kind.cut[0], len(sizes)
+        starts = kind.labels.starts if kind.labels else np.zeros(1, np.int64)
+        probabilities = kind.label_probabilities(parameters, sizes)
+        if isinstance(numbers := kind.numbers, LowRankComponents):
+            return FactorMixture(
+                member.weights, *_predictive(member, numbers), probabilities, starts
+            )
         df, scales = np.ones(count), parameters[:, width : kind.cut[1]].reshape(count, width, width)
-        if numbers := kind.numbers:
+        if numbers:
             df = numbers.degrees(sizes) - width + 1
             factors = numbers.degrees(sizes) * (1 + 1 / (numbers.worth + sizes)) / df
             scales = scales * factors[:, None, None]
-        starts = kind.labels.starts if kind.labels else np.zeros(1, np.int64)
-        probabilities = kind.label_probabilities(parameters, sizes)
         return cls(member.weights, df, parameters[:, :width], scales, probabilities, starts)
 
     @classmethod
@@ -116,7 +123,8 @@ class LatentMixture:
         """Of all these components, whose weights need not add up to 1."""
         arrays = zip(*(mixture._arrays for mixture in mixtures), strict=True)
         df, locations, scales, shares = map(np.concatenate, arrays)
-        return cls(weights / weights.sum(), df, locations, scales, shares, mixtures[0].starts)
+        first = mixtures[0]
+        return type(first)(weights / weights.sum(), df, locations, scales, shares, first.starts)
 
     @property
     def width(self) -> int:
@@ -126,7 +134,7 @@ class LatentMixture:
     def take(self, chosen: Any) -> "LatentMixture":
         weights = self.weights[chosen]
         df, locations, scales, shares = (array[chosen] for array in self._arrays)
-        return LatentMixture(weights / weights.sum(), df, locations, scales, shares, self.starts)
+        return type(self)(weights / weights.sum(), df, locations, scales, shares, self.starts)
 
     def with_tails(self, tails: Tails) -> "LatentMixture":
         return replace(self, df=tails.df(self.df), scales=self.scales * tails.stretch)
@@ -137,11 +145,11 @@ class LatentMixture:
         Far from its own rows, a cluster's regression is wild. Along the table's main trends the
         first takes over, and anywhere else the second, whose columns are independent.
         """
-        spanning = LatentMixture(
+        spanning = type(self)(
             np.array([0.99, 0.01]),
             np.full(2, min(self.weights @ self.df, _FALLBACK_DF)),
             np.tile(self.weights @ self.locations, (2, 1)),
-            np.array([self.covariance, np.diag(self.covariance.diagonal())]),
+            self._spanning_scales,
             np.tile(np.minimum(self.weights @ self.probabilities, 1), (2, 1)),
             self.starts,
         )
@@ -155,17 +163,26 @@ class LatentMixture:
 
     def number(self, place: int, likelihoods: Floats | float = 1.0) -> Students:
         """One latent number, with each component's weight multiplied by its likelihood."""
-        weights, scales = self.weights * likelihoods, np.sqrt(self.scales[:, place, place])
+        weights, scales = self.weights * likelihoods, np.sqrt(self._diagonals[:, place])
         return Students(weights / weights.sum(), self.df, self.locations[:, place], scales)
 
     @cached_property
     def covariance(self) -> Floats:
         """Of the numbers, if the components were normal."""
-        gaps = self.locations - self.weights @ self.locations
+        gaps = self._gaps
         return np.einsum("k,kab->ab", self.weights, self.scales + gaps[:, None] * gaps[:, :, None])
 
     @cached_property
-    def gaussians(self) -> FullStack:
+    def variances(self) -> Floats:
+        """The diagonal of `covariance`."""
+        return self.weights @ (self._diagonals + self._gaps**2)
+
+    def covariances(self, places: Integers) -> Floats:
+        """These rows of `covariance`."""
+        return self.covariance[places]
+
+    @cached_property
+    def gaussians(self) -> GaussianStack:
         return FullStack(self.locations, self.scales.reshape(len(self.weights), -1))
 
     def log_density(self, latent: Floats) -> Floats:
@@ -184,7 +201,7 @@ class LatentMixture:
             if self.width == 1:
                 own.append(StudentT(df, location[0], np.sqrt(scale[0, 0])))
             elif self.width:
-                own.append(MultivariateStudentT(df, location, Dense(scale)))
+                own.append(MultivariateStudentT(df, location, self._spread(scale)))
             own += map(Categorical, np.split(probabilities, self.starts[1:])[:-1])
         return [Product(own) for own in parts]
 
@@ -195,6 +212,75 @@ class LatentMixture:
     @property
     def _arrays(self) -> tuple[Floats, Floats, Floats, Floats]:
         return self.df, self.locations, self.scales, self.probabilities
+
+    @property
+    def _gaps(self) -> Floats:
+        return self.locations - self.weights @ self.locations
+
+    @cached_property
+    def _diagonals(self) -> Floats:
+        return np.einsum("kaa->ka", self.scales)
+
+    @property
+    def _spanning_scales(self) -> Floats:
+        return np.array([self.covariance, np.diag(self.covariance.diagonal())])
+
+    def _spread(self, scale: Floats) -> Covariance:
+        return Dense(scale)
+
+
+class FactorMixture(LatentMixture):
+    """A wide table's. `scales` is (components, numbers, a residual variance and the loadings)."""
+
+    def with_tails(self, tails: Tails) -> LatentMixture:
+        factors = np.r_[tails.stretch, np.full(self.scales.shape[2] - 1, tails.stretch**0.5)]
+        return replace(self, df=tails.df(self.df), scales=self.scales * factors)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        return self._matched.matrix
+
+    def covariances(self, places: Integers) -> Floats:
+        rows = self._matched.loadings[places] @ self._matched.loadings.T
+        rows[np.arange(len(places)), places] = self.variances[places]
+        return rows
+
+    @cached_property
+    def gaussians(self) -> GaussianStack:
+        return LowRankStack(self.locations, self.scales[:, :, 1:], self.scales[:, :, 0])
+
+    @cached_property
+    def _matched(self) -> LowRank:
+        return LowRank.averaged(self.weights, list(map(self._spread, self.scales)), self._gaps)
+
+    @cached_property
+    def _diagonals(self) -> Floats:
+        return np.array([self._spread(scale).variances for scale in self.scales])
+
+    @property
+    def _spanning_scales(self) -> Floats:
+        """The groups share their factors, and their means add only to each number's variance."""
+        scales = np.array([self.scales[0], 0 * self.scales[0]])
+        scales[0, :, 0] += self.weights @ self._gaps**2
+        scales[1, :, 0] = self.variances
+        return scales
+
+    def _spread(self, scale: Floats) -> LowRank:
+        return LowRank(scale[:, 1:].copy(), scale[:, 0].copy())
+
+
+def _predictive(member: Member, numbers: LowRankComponents) -> tuple[Floats, Floats, Floats]:
+    """The df, locations and scales for a new row.
+
+    Each number was regressed on the groups and factors, so its residual variance is too small for
+    the rows' own, and a new row also meets the error in those coefficients.
+    """
+    means, logs, loadings = numbers.split(member.table[:, 1:])
+    fitted = member.count + numbers.rank
+    df, residuals = np.full(len(means), _BACKGROUND_SIZE), np.exp(logs)
+    df[: member.count] = left = max(member.weight - fitted, _LEAST_DF)
+    residuals[: member.count] *= (1 + fitted / left) * (1 + fitted / (left - 1))
+    return df, means, np.concatenate([residuals[:, :, None], loadings], axis=2)
 
 
 def log_mixed(weights: Floats, terms: Floats) -> Floats:

@@ -197,7 +197,7 @@ class TablePredictor(Predictor):
             shares = shares * table[:, -1:]
         if place is not None:
             students = guarded(
-                students, self.mixture.number(place).mean, self.mixture.covariance[place, place]
+                students, self.mixture.number(place).mean, self.mixture.variances[place]
             )
             if moves is not None:
                 students.locations[:] += moves[slice(None) if order is None else order, place]

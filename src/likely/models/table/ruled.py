@@ -8,8 +8,9 @@ import numpy as np
 from likely.arrays import Flags, Floats, Integers
 from likely.data.block import Block
 from likely.models.table.encoding import Encoding
-from likely.models.table.rules import Rules, find_rules
+from likely.models.table.rules import NO_RULES, Rules, find_rules
 from likely.models.table.rules.linear import Linear
+from likely.models.table.wide import WIDE
 
 
 class Ruled(NamedTuple):
@@ -77,4 +78,6 @@ class Ruled(NamedTuple):
 
 def rules_of(sample: Block, encoding: Encoding, names: Sequence[str]) -> Rules:
     """Those that these rows obey."""
+    if len(names) > WIDE:
+        return NO_RULES
     return find_rules(encoding.rule_values(sample.cells), sample.weights, encoding.variables(names))

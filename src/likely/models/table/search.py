@@ -21,12 +21,21 @@ from likely.models.mixture.background import background_of
 from likely.models.mixture.fitted_mixture import Member
 from likely.models.mixture.scales import scales_of
 from likely.models.mixture.trimming import subsample, tamed
+from likely.models.normal.low_rank_components import LowRankComponents
 from likely.models.normal.variational import NormalBeliefs
 from likely.models.table.beliefs import TableBeliefs
 from likely.models.table.columns.bodies import Body
 from likely.models.table.encoding import Encoding
 from likely.models.table.ensemble import Ensemble
 from likely.models.table.validation import validated
+from likely.models.table.wide import (
+    WIDE,
+    best_factors,
+    first_factors,
+    fitted_tails,
+    searched_rows,
+    with_background,
+)
 from likely.summaries.moments import Columns
 
 SEARCHED_ROWS = 8192
@@ -71,17 +80,22 @@ def fit_ensemble(
     found, flat = _with_spread(found, encoding)
     enough = min(found.rows, found.weight) >= _FEWEST_WITH_BACKGROUND
     bulk = tamed(found, len(bodies), request.seed) if enough else found
-    sample, whole = _searched(bulk), found.rows <= SEARCHED_ROWS
+    size = min(searched_rows(len(bodies)), SEARCHED_ROWS) if len(bodies) > WIDE else SEARCHED_ROWS
+    sample, whole = _searched(bulk, size), found.rows <= SEARCHED_ROWS
     names = tuple(names[at] for at in encoding.owners)
     kind = _first_beliefs(bulk, sample, names, bodies, encoding.state_counts, flat)
+    factors = best_factors(kind, sample, count, rng) if kind.wide else None
     junk = NO_BACKGROUND
     if bodies and enough:
         widths = np.maximum(_BACKGROUND_WIDTHS, _BACKGROUND_VOLUME ** (1 / len(bodies)))
-        junk = background_of(kind, found, len(bodies), widths)
+        junk = background_of(factors.em.components if factors else kind, found, len(bodies), widths)
     trial, plenty = EM(kind, sample, sample.total_weight, junk), found.rows > 10 * len(sample)
-    if _is_costly(trial, sample) and (filled := _unpiled(sample, encoding, rng)):
+    others: list[Candidate] = []
+    if factors:
+        best = with_background(factors, junk)
+    elif _is_costly(trial, sample) and (filled := _unpiled(sample, encoding, rng)):
         best = _candidates(replace(trial, rows=filled), filled, count, plenty, rng)[0]
-        best, others = settled(replace(best.em, rows=sample), best.point, best.clusters), []
+        best = settled(replace(best.em, rows=sample), best.point, best.clusters)
     else:
         best, *others = _candidates(trial, sample, count, plenty, rng)
     kept = found.sample(found.room)
@@ -93,7 +107,9 @@ def fit_ensemble(
         tolerance = _TOLERANCE * (10 if found.has_empty else 1) if whole else _LARGE_TOLERANCE
     peak = finished(Ascent(start, em.weight), em, tolerance, request.max_iterations)
     members = [Member.of(em, peak.point), *(Member.of(c.em, c.point) for c in others if whole)]
-    tails, weights = validated(members, sample)
+    tails, weights = (
+        (fitted_tails(members[0], sample), np.ones(1)) if factors else validated(members, sample)
+    )
     sizes = members[0].weight * members[0].weights[1 : members[0].count]
     empty = int(np.count_nonzero(sizes < 0.5)) if count == "auto" else 0
     averaged = tuple(member for member, weight in zip(members, weights, strict=True) if weight)
@@ -101,14 +117,14 @@ def fit_ensemble(
     return Found(ensemble, Record(found.rows, found.weight, peak.passes, peak.converged), kept)
 
 
-def _searched(found: Survey) -> Block:
+def _searched(found: Survey, size: int) -> Block:
     """Rows of uneven importance know less than their number, so the weights claim Kish's size."""
-    sample = subsample(found, SEARCHED_ROWS)
+    sample = subsample(found, size)
     if found.kept.weights is None and len(sample) == found.rows:
         return sample
     weights = sample.row_weights
     evenness = weights.mean() ** 2 / np.mean(weights**2)
-    return sample.weighted(weights * evenness) if len(sample) > 0.9 * SEARCHED_ROWS else sample
+    return sample.weighted(weights * evenness) if len(sample) > 0.9 * size else sample
 
 
 def _candidates(
@@ -184,7 +200,8 @@ def _first_beliefs(
     state_counts: list[int],
     flat: list[int],
 ) -> TableBeliefs:
-    cut, numbers, labels, overall = len(bodies), None, None, np.zeros(0)
+    cut, labels, overall = len(bodies), None, np.zeros(0)
+    numbers: NormalBeliefs | LowRankComponents | None = None
     filled = found.columns.array("weight") / found.weight
     if cut:
         scales = scales_of(found.of_columns(cut), names[:cut])
@@ -197,11 +214,14 @@ def _first_beliefs(
             middles[place] = _median(z, weights) if len(z) else middles[place]
             rounding = min(_rounding(body, z, weights), _WIDEST_BLUR * scales.variance[place])
             # A number that few rows have could be fitted exactly by the others.
-            scarcity = (1 - filled[place]) * min(cut / (weights.sum() + 1), 1) ** 2 / 4
+            scarcity = (1 - filled[place]) * min(min(cut, WIDE) / (weights.sum() + 1), 1) ** 2 / 4
             least = max(scarcity, 1e-3 if _largest_pile(z) > 0.1 else 1e-10)
             blur[place] = max(rounding, scales.floor[place], least * scales.local[place] ** 2)
             blur[place] *= min(filled[place], 1)  # since it is added in every row
-        numbers = replace(NormalBeliefs.first(scales, None, blur), centre=middles)
+        if cut > WIDE:
+            numbers = first_factors(scales, blur)
+        else:
+            numbers = replace(NormalBeliefs.first(scales, None, blur), centre=middles)
     if state_counts:
         labels = LabelComponents(names[cut:], tuple(tuple(range(n)) for n in state_counts))
         shares = scratch(1, len(sample))

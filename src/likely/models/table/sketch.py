@@ -13,6 +13,7 @@ from likely.inference.em.em import EM
 from likely.kernels.partition import partition
 from likely.kernels.tiles import room_for
 from likely.models.mixture.fitted_mixture import Member
+from likely.models.normal.variational import NormalBeliefs
 from likely.models.table.beliefs import beliefs_of
 from likely.models.table.latent import LatentMixture
 
@@ -25,6 +26,8 @@ _AS_NORMAL = 1e9  # degrees of freedom
 
 def sketch_of(latent: Block, like: Member) -> Member:
     """Of these latent rows, by k-means, with the priors' scales and the background of `like`."""
+    if beliefs_of(like).wide:  # small clusters would share its factors, and add nothing to them
+        return like
     kind, weight = beliefs_of(like).loosened(), latent.total_weight
     count = int(np.clip(weight / _ROWS_EACH, 2, _MOST_CLUSTERS))
     views, room = kind.coordinates(latent), room_for(len(latent))
@@ -43,7 +46,8 @@ def sketch_of(latent: Block, like: Member) -> Member:
     em = EM(kind, latent, weight, like.table[like.count :, 1:])
     table = em.table(em.initialise(latent, shares, count))[0, :count]
     kind = kind.empirical_bayes(table[:, 1:], shares.sum(axis=1))
-    numbers = kind.numbers and replace(kind.numbers, strength=_LEAST_STRENGTH + kind.numbers.width)
+    if isinstance(numbers := kind.numbers, NormalBeliefs):
+        numbers = replace(numbers, strength=_LEAST_STRENGTH + numbers.width)
     kind = replace(kind, numbers=numbers, worths=np.minimum(kind.worths, _LABEL_PRIOR))
     em = replace(em, components=kind)
     table = em.table(point := em.initialise(latent, shares, count))[0]
@@ -62,7 +66,7 @@ def observed(member: Member) -> LatentMixture:
     if labels := kind.labels:
         counts = kind.label_counts(labels, parameters, sizes)[1] + 1e-6 * kind.overall
         mixture = replace(mixture, probabilities=counts / labels.totals(counts))
-    if numbers := kind.numbers:
+    if isinstance(numbers := kind.numbers, NormalBeliefs):
         pulls = (mixture.locations - numbers.centre) * (numbers.worth / np.maximum(sizes, 1))[
             :, None
         ]

@@ -19,6 +19,7 @@ from likely.data.survey import EVENLY, grouped, survey
 from likely.models.labels.components import CurrentLabels
 from likely.models.mixture.fitted_mixture import Member
 from likely.models.mixture.trimming import subsample
+from likely.models.normal.variational import NormalBeliefs
 from likely.models.table.beliefs import beliefs_of
 from likely.models.table.columns.counts import ValueCounts
 from likely.models.table.columns.date import Date
@@ -186,13 +187,15 @@ def grown(ensemble: Ensemble, encoding: Encoding, rows: Blocks) -> Ensemble:
 def _seeded(member: Member, block: Block) -> Member:
     """With a new cluster at each of a few rows that the background would otherwise take."""
     kind, rng = beliefs_of(member), np.random.default_rng(len(member.table))
+    if kind.wide:  # one row cannot tell so many means
+        return member
     for _ in range(min(_MOST_NEWBORN, _MOST_CLUSTERS - member.count)):
         member = member.ready_for(block)
         explained = member.em(block).responsibilities(member.table.ravel(), block).sum(axis=0)
         if not len(block := block.take(explained < block.row_weights / 2)):
             break
         row, parameters = block.cells[rng.integers(len(block))], list[Floats]()
-        if numbers := kind.numbers:
+        if isinstance(numbers := kind.numbers, NormalBeliefs):
             # The cluster starts a little way off, so that it does not hold the row itself.
             offset = np.linalg.cholesky(numbers.spread) @ rng.standard_normal(numbers.width) / 2
             mean = row[: numbers.width] + offset

@@ -14,6 +14,7 @@ from likely.data.block import Block
 from likely.distributions.numerics.saddle_point import log_gamma_ratio
 from likely.kernels.tiles import room_for
 from likely.models.mixture.fitted_mixture import Member
+from likely.models.normal.variational import NormalBeliefs
 from likely.models.table.beliefs import beliefs_of
 from likely.models.table.latent import LatentMixture, Tails, log_mixed
 
@@ -113,7 +114,7 @@ def _left_out(member: Member, rows: Block) -> _LeftOut:
             logs += (codes == codes) * np.log(left / np.maximum(total - taken, left))
     numbers = rows.cells[:, : mixture.width]
     observed, distances = np.count_nonzero(numbers == numbers, axis=1), 0 * logs
-    if kind.numbers:
+    if isinstance(kind.numbers, NormalBeliefs):
         peaks, df = np.empty((count, room_for(len(rows)))), mixture.df[:, None]
         mixture.gaussians.typical_log_densities(numbers, peaks)
         distances, worth = mixture.gaussians.squared_distances(numbers), kind.numbers.worth + sizes
