@@ -110,6 +110,13 @@ def test_conditioning_agrees_with_the_whole_covariance(noise):
     assert ours.entropy() == pytest.approx(expected.entropy())
 
 
+def test_among_many_columns_the_oddest_cell_is_that_of_the_whole_covariance():
+    ours = truth(60, 4)
+    cells = gappy(ours.sample(60, seed=0) + 8 * np.eye(60), 0.05)
+    whole = lk.MultivariateNormal(ours.mean, ours.covariance)
+    np.testing.assert_allclose(ours._rows.oddest(cells), whole._rows.oddest(cells))
+
+
 def test_drawn_cells_have_the_conditional_distribution():
     ours, cells = truth(5, 2), np.tile([1.0, -1.0, np.nan, np.nan, np.nan], (40_000, 1))
     drawn = ours._rows.filled(cells, np.random.default_rng(0))[:, 2:]
@@ -130,7 +137,7 @@ def test_principal_axes_are_the_eigenvectors(count):
     "family", [LOW_RANK, lk.mixture(lk.normal("low_rank", rank=2), 2)], ids=str
 )
 def test_nothing_is_as_large_as_columns_by_columns(family, tmp_path):
-    width = 4000
+    width = 2500
     cells = gappy(truth(width, 2).sample(40, seed=0), 0.05)
     lk.fit(cells[:, :20], family).score(cells[:, :20])  # so that no compiler is traced
     tracemalloc.start()

@@ -116,8 +116,9 @@ class RowWise:
         columns = np.zeros(len(cells), dtype=np.int64)
         if cells.shape[1] == 1:
             return columns, self.filled(expected[:, None])[:, 0]
-        for column in range(cells.shape[1]):
-            rows = np.flatnonzero(~np.isnan(cells[:, column]) | self.varies)
+        suspects = (self.stack.suspects(cells) & ~np.isnan(cells)) | self.varies
+        for column in np.flatnonzero(suspects.any(axis=0)).tolist():
+            rows = np.flatnonzero(suspects[:, column])
             others = cells[rows]
             others[:, column] = np.nan
             conditionals, shares = self._given(others, column)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from likely.arrays import Floats, Integers, or_else
+from likely.arrays import Flags, Floats, Integers, or_else
 from likely.distributions.discrete.bernoulli import Bernoulli
 from likely.distributions.discrete.categorical import Categorical
 from likely.distributions.discrete.multinomial import CountVector
@@ -157,6 +157,12 @@ class ProductStack(Stack):
     def conditionals(self, cells: Floats, column: int) -> Conditionals:
         columns, stack = next(group for group in self.groups if column in group[0])
         return stack.conditionals(cells[:, columns], columns.index(column))
+
+    def suspects(self, cells: Floats) -> Flags:
+        suspects = np.empty(cells.shape, bool)
+        for columns, stack in self.groups:
+            suspects[:, columns] = stack.suspects(cells[:, columns])
+        return suspects
 
     def fill(self, cells: Floats, responsibilities: Floats) -> Floats:
         filled = np.empty(cells.shape)

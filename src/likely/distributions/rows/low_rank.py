@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likely.arrays import Floats, Integers, or_else
+from likely.arrays import Flags, Floats, Integers, or_else
 from likely.distributions.gaussian.low_rank import LowRank
 from likely.distributions.rows.conditionals import Normals
 from likely.distributions.rows.gaussian import CorrelatedStack
 from likely.kernels.low_rank import GROUP, factor_scores, factor_sums
 from likely.kernels.tiles import room_for
+
+_FEW_COLUMNS, _SUSPECTS = 32, 2
 
 
 class Scored(NamedTuple):
@@ -71,6 +73,20 @@ class LowRankStack(CorrelatedStack):
         means, scores = np.zeros(stds.shape), without.scores[:, : len(cells), : self.rank]
         means[:, : len(cells)] = np.einsum("kra,ka->kr", scores, self.loadings[:, column])
         return Normals(means + self.means[:, [column]], stds)
+
+    def suspects(self, cells: Floats) -> Flags:
+        """Among many columns, each component's largest studentised residuals."""
+        if cells.shape[1] <= _FEW_COLUMNS:
+            return super().suspects(cells)
+        (_, padded, scaled, precisions), (rows, width) = self._arrays, cells.shape
+        leverages = np.einsum("kca,kca->kc", padded @ np.linalg.inv(precisions), scaled)[:, :width]
+        stds = np.sqrt(self.residuals * np.maximum(1 - leverages, 1e-12))
+        suspects, scores = np.zeros(cells.shape, bool), self.scored(cells).scores
+        for k, loadings in enumerate(self.loadings):
+            misfits = cells - self.means[k] - scores[k, :rows, : self.rank] @ loadings.T
+            largest = np.argpartition(-abs(misfits / stds[k]), _SUSPECTS)[:, :_SUSPECTS]
+            np.put_along_axis(suspects, largest, True, axis=1)
+        return suspects
 
     def fill(self, cells: Floats, responsibilities: Floats) -> Floats:
         scores = self.scored(cells).scores[:, : len(cells), : self.rank]

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from likely.arrays import Floats, Integers
+from likely.arrays import Flags, Floats, Integers
 
 
 class Conditionals(Protocol):
@@ -50,6 +50,10 @@ class Stack(ABC):
         """`tail_probability`, of rows whose density is known already."""
         tails = self.tail_probability(cells)
         return None if tails is None else np.fmax(tails, 0)
+
+    def suspects(self, cells: Floats) -> Flags:
+        """The cells that may be the most at odds with their rows. Each costs a pass to judge."""
+        return np.ones(cells.shape, bool)
 
     def fill(self, cells: Floats, responsibilities: Floats) -> Floats:
         """The rows with each empty cell at its expected value."""

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from likely.arrays import Floats, Integers, or_else
+from likely.arrays import Flags, Floats, Integers, or_else
 from likely.distributions.numerics.saddle_point import log_gamma_ratio
 from likely.distributions.rows.conditionals import Students
 from likely.distributions.rows.gaussian import GaussianStack
@@ -61,6 +61,9 @@ class StudentStack(Stack):
     @cached_property
     def _peak(self) -> float:
         return float(np.exp(log_peak(self.df[0, 0])))
+
+    def suspects(self, cells: Floats) -> Flags:
+        return self.gaussians.suspects(cells)
 
     def fill(self, cells: Floats, responsibilities: Floats) -> Floats:
         return self.gaussians.fill(cells, responsibilities)
