@@ -40,6 +40,18 @@ class Case(NamedTuple):
     exact: bool = True
 
 
+class Sites:
+    """A normal `a`, with a slope in `b` and an intercept for each site `c`."""
+
+    def sample(self, n, seed):
+        rng = np.random.default_rng(seed)
+        b, site = rng.normal(size=n), rng.integers(6, size=n)
+        return {"a": rng.normal(b + np.sin(site)), "b": b, "c": site * 1.0}
+
+    def logpdf(self, cells):
+        return scipy.stats.norm(cells[:, 1] + np.sin(cells[:, 2])).logpdf(cells[:, 0])
+
+
 class Lifetimes:
     """A Weibull `a`, whose scale depends on `b`."""
 
@@ -124,6 +136,7 @@ CASES = {
         lk.Mixture([0.6, 0.4], [lk.Product([lk.Normal(k, 1), lk.Bernoulli(k)]) for k in (0, 1)]),
         {"coefficients": WIDE},
     ),
+    "`regression`, pooled": Case(lk.regression("a", pooled="c"), Sites()),
     "`regression`, a lifetime": Case(
         lk.regression("a", family=lk.weibull()),
         Lifetimes(),

@@ -187,6 +187,7 @@ CASES = {
     "groups_summed": (MIXED, lk.gamma(), {"by": "kind", "columns": "size"}),
     "groups_pooled": (MIXED, lk.normal(), {"by": "kind", "columns": "x", "prior": "pooled"}),
     "groups_pooled_labels": (LABELS, lk.categorical(), {"by": "a", "prior": "pooled"}),
+    "regression_pooled": (MIXED, lk.regression("y", "x", pooled="kind"), {}),
     "groups_labels": (LABELS, lk.categorical(), {"by": "a"}),
     "robust_tukey": (X, lk.robust("tukey"), {}),
     "regression_huber": (MIXED, lk.regression("y", ["x", "kind"], "huber"), {}),

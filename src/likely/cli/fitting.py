@@ -61,6 +61,7 @@ def fit(
     exposure: Annotated[str | None, _text("Of a count: a number or a column.", "Family")] = None,
     target: Annotated[str | None, _text("Fit a regression of it, by --family.", "Family")] = None,
     predictors: Annotated[str | None, _text("A regression's, as a,b,c.", "Family")] = None,
+    pooled: Annotated[str | None, _text("Its columns of pooled intercepts.", "Family")] = None,
     loss: Annotated[str | None, _text("squared, huber, tukey or student_t.", "Family")] = None,
     estimator: Annotated[
         str | None, _text("A robust fit's: mcd, huber or tukey.", "Family")
@@ -104,6 +105,7 @@ def fit(
     if family is None and (isinstance(table, str) or own.keys() & {"attributes", "scale"}):
         family = "shapes"  # a path is left unopened only if it is of shapes
     named = {"target": target, "predictors": parsing.names_in(predictors, table.names)}
+    named["pooled"] = parsing.names_in(pooled, table.names)
     own |= {option: value for option, value in named.items() if value is not None}
     mixed = _typed(
         components=components, shared_covariance=shared_covariance, background=background
@@ -242,7 +244,7 @@ def _family(text: str | None, own: dict[str, Any], mixed: dict[str, Any]) -> Any
         outer = own.keys() & inspect.signature(likely.regression).parameters.keys() - {"df"}
         family = _family(text, {key: own[key] for key in own.keys() - outer}, mixed)
         return likely.regression(**{key: own[key] for key in outer}, family=family)
-    if text is None and own.keys() & {"target", "predictors", "loss", "estimator"}:
+    if text is None and own.keys() & {"target", "predictors", "pooled", "loss", "estimator"}:
         text = "robust" if "estimator" in own else "regression"
     if text is None and own.keys() <= {"types"} and mixed.keys() <= {"components"}:
         text = "table"

@@ -80,7 +80,7 @@ class LinkedLine(Distribution):
             if names := [name for name, own in self.side.items() if column in (name, own)]:
                 side[names[0]] = np.array([value], dtype=float)
             else:
-                cells[0, position_of(column, terms.columns)] = terms.coded(column, value)
+                cells[0, position_of(column, terms.columns)] = self.coded(column, value)
         ((_, mixture),) = self.mixtures(Block(cells, labels=terms.labels, side=side))
         one: Distribution
         if self.link.outcomes:
@@ -90,6 +90,10 @@ class LinkedLine(Distribution):
             parts = [mixture.parts._take((k, 0)) for k in range(len(mixture.weights))]
             one = Mixture(mixture.weights, parts) if parts[1:] else parts[0]
         return Product({terms.columns[terms.target]: one})
+
+    def coded(self, column: Any, value: Any) -> float:
+        """One given value as a cell."""
+        return self.layout.terms.coded(column, value)
 
     def survival(self, data: Any, times: Any) -> Floats:
         """(rows, times): the chance that each row's target is above each of `times`."""
@@ -168,7 +172,8 @@ class LinkedLine(Distribution):
         labels = {names[at]: known for at, known in self.labels.items()}
         block = held(table.rows(names, labels=labels, side=self.side, absent=absent))
         for at, known in self.labels.items():
-            encoded(np.fromiter(block.labels[at], object), known, names[at])
+            if at not in terms.pooled:
+                encoded(np.fromiter(block.labels[at], object), known, names[at])
         return block
 
     @property

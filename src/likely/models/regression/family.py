@@ -33,6 +33,8 @@ class regression(LineOptions, Family):
         cutoff: of "huber" or "tukey", in scales. The defaults are 95% efficient at the normal.
         family: of the target, such as `lk.poisson(exposure="years")`. By default, labels get
             `bernoulli` or `categorical`, and numbers get the `loss`.
+        pooled: columns whose labels each get an intercept, drawn from a normal. They may be crossed
+            or nested. Write "school/class" if a class's label means something only in its school.
 
     >>> from likely import fit
     >>> rows = {"x": [0, 1, 2, 3, 4, 5], "y": [1, 3, 5, 70, 9, 11]}
@@ -41,6 +43,7 @@ class regression(LineOptions, Family):
     """
 
     family: Family | None = field(default=None, kw_only=True)
+    pooled: Sequence[str | int] | str | int | None = field(default=None, kw_only=True)
 
     reads, conditional = "both", True
 
@@ -56,10 +59,14 @@ class regression(LineOptions, Family):
             raise unknown("loss", self.loss, _LOSSES)
         elif self.function is not None and self.loss != "own":
             raise DataError("Give your own function as loss=.")
-        if self.predictors is not None:
-            one = isinstance(self.predictors, str) or not isinstance(self.predictors, Iterable)
-            self.__dict__["predictors"] = (self.predictors,) if one else tuple(self.predictors)  # type: ignore[arg-type]
-        for column in (self.target, *(self.__dict__["predictors"] or ())):
+        for name, given in (("predictors", self.predictors), ("pooled", self.pooled)):
+            if given is not None:
+                one = isinstance(given, str) or not isinstance(given, Iterable)
+                self.__dict__[name] = (given,) if one else tuple(given)  # type: ignore[arg-type]
+        pooled = self.__dict__["pooled"] = self.__dict__["pooled"] or None
+        if pooled and self.loss != "squared":
+            raise DataError("Pooled intercepts need a likelihood. Give a family=, and no loss=.")
+        for column in (self.target, *(self.__dict__["predictors"] or ()), *(pooled or ())):
             if not isinstance(column, str | Integral):
                 raise DataError(
                     f"The target and the predictors are columns' names or positions, not "
@@ -81,6 +88,8 @@ class regression(LineOptions, Family):
         names = table.find([self.target, *self.__dict__["predictors"]])
         if names[0] in names[1:]:
             raise DataError(f"The target {names[0]!r} cannot also be a predictor.")
+        pooled = (name for factor in self._factors(table) for name in factor)
+        names = tuple(dict.fromkeys([*names, *pooled]))
         # Columns without names are matched by position later, so they keep the data's order.
         return (
             names if table.named or table.censored_column else sorted(names, key=table.names.index)
@@ -88,7 +97,10 @@ class regression(LineOptions, Family):
 
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         terms = self._terms(columns)
-        if (family := self._family(columns, terms)) is not None:
+        family = self._family(columns, terms)
+        if self.pooled:
+            return self._pooled(columns, terms, family)
+        if family is not None:
             from likely.models.regression.linked import estimator_for
 
             return estimator_for(terms, family, request)
@@ -104,6 +116,34 @@ class regression(LineOptions, Family):
         from likely.models.regression.reweighted import Reweighted
 
         return Reweighted(terms, self)
+
+    def _factors(self, table: Table) -> list[tuple[str, ...]]:
+        """The columns of each set of pooled intercepts. "a/b" stands for a, and for b within a."""
+        factors = []
+        for given in self.__dict__["pooled"] or ():
+            nested = isinstance(given, str) and given not in table.names
+            names = table.find([part.strip() for part in given.split("/")] if nested else [given])
+            factors += [names[: depth + 1] for depth in range(len(names))]
+        return list(dict.fromkeys(factors))
+
+    def _pooled(self, columns: ChosenColumns, terms: Terms, family: Family | None) -> Estimator:
+        from likely.models.normal.family import normal
+        from likely.models.regression.pooled.fit import PooledIntercepts
+
+        if family is not None and len(family.link.parts) > 1:
+            raise DataError(
+                f"Pooled intercepts are for a family with one linear predictor, and this "
+                f"lk.{family.name}() has {len(family.link.parts)}. Fit each outcome on its own."
+            )
+        factors = [tuple(map(columns.names.index, own)) for own in self._factors(columns.table)]
+        for factor in factors:
+            for at in set(factor) - set(terms.pooled):
+                if len(factor) == 1 or at not in terms.labels:
+                    role = "the target" if at == terms.target else "a predictor"
+                    raise DataError(
+                        f"Column {columns.names[at]!r} is {role}, so it cannot be pooled too."
+                    )
+        return PooledIntercepts(terms, family or normal(), tuple(factors), family is None)
 
     def _family(self, columns: ChosenColumns, terms: Terms) -> Family | None:
         """The family whose link is to be fitted, with the target's labels. None for a loss."""
@@ -143,7 +183,10 @@ class regression(LineOptions, Family):
             )
         if self.loss == "own" and self.function is None:
             raise DataError("A file holds no code, so give your function again, as loss=.")
-        others = [name for name in names if name != target]
+        pooled = dict.fromkeys(name for factor in self._factors(table) for name in factor)
+        for name in pooled.keys() - set(names):
+            raise DataError(f"Column {name!r} is to be pooled, but is not among {listed(names)}.")
+        others = [name for name in names if name != target and name not in pooled]
         given = others if self.predictors is None else table.find(self.__dict__["predictors"])
         shared = ["scale", *["df"] * (self.loss == "student_t")]
         if self.family is not None:
@@ -152,7 +195,8 @@ class regression(LineOptions, Family):
             raise DataError(f"A predictor cannot be called {name!r}, as a parameter is. Rename it.")
         positions, kinds = tuple(map(names.index, given)), table.kinds()
         labels = {at: () for at in positions if kinds[names[at]] == "label"}
-        return Terms(names, names.index(target), positions, dict(labels))
+        only_pooled = tuple(names.index(name) for name in pooled if name not in (target, *given))
+        return Terms(names, names.index(target), positions, dict(labels), only_pooled)
 
     def __repr__(self) -> str:
         return Family.__repr__(self if self.function is None else replace(self, function=None))

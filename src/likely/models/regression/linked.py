@@ -163,7 +163,7 @@ class LinkedFit(Fit):
         def build(**values: float) -> LinkedLine:
             return line.at([values], line.weights)
 
-        return _Errors(self.parameters, transforms, information, build, self._climb.from_zero)
+        return CentredErrors(self.parameters, transforms, information, build, self._climb.from_zero)
 
     def predictor(self, names: tuple[str, ...]) -> Predictor:
         return LinkedPredictor(self.distribution)
@@ -260,7 +260,7 @@ class LinkedFit(Fit):
 
 
 @dataclass(frozen=True)
-class _Errors(DeltaMethod):
+class CentredErrors(DeltaMethod):
     """`information` is of centred terms, which keeps its digits. `from_zero` undoes that."""
 
     from_zero: Callable[[Floats], Floats]

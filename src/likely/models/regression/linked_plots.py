@@ -1,6 +1,7 @@
 """A regression with a family: what each predictor does, and how well the model matches the rows."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -192,8 +193,8 @@ class LinkedLines(Drawing):
         yield from (LINE, BAND)
         up = span_around(band.ravel())
         if self.rows is not None and not self.censored:
-            places, moved = self._places(rows), self._varied(at, rows.cells[:, at])
-            heights = self.predictor.each(moved, lambda own: own.isf(places))
+            moved = replace(self._varied(at, rows.cells[:, at]), side={"place": self._places(rows)})
+            heights = self.predictor.each(moved, lambda own: own.isf(own.targets.side["place"]))
             if at in self.terms.labels:
                 where = where + np.random.default_rng(1).uniform(-0.25, 0.25, len(where))
             dots(ax, where, heights, GREY)

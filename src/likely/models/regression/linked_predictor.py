@@ -71,7 +71,7 @@ class LinkedPredictor(Predictor):
     def draw(self, n: int, given: Given, rng: np.random.Generator) -> NamedArrays:
         cells = np.full((n, len(self.names)), np.nan)
         for at, value in given.items():
-            cells[:, at] = self.terms.coded(at, value)
+            cells[:, at] = self.line.coded(at, value)
         return self.columns(self.fill(Block(cells, labels=self.labels), rng))
 
     def each(self, block: Block, answer: Callable[[RowMixture], Floats]) -> Floats:

@@ -164,6 +164,7 @@ def usual_row(rows: Block, terms: Terms) -> Floats:
     usual = np.median(rows.cells, axis=0)
     for at, labels in terms.labels.items():
         usual[at] = label_proportions(rows.cells[:, at], rows.row_weights, len(labels)).argmax()
+    usual[list(terms.pooled)] = np.nan  # so that a curve is for all their labels together
     return usual
 
 

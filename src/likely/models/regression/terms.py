@@ -28,13 +28,15 @@ _DETERMINED = 5e13  # how much larger than its remainder a combination of column
 class Terms(NamedTuple):
     """The model's columns, with the positions of the target and of the predictors.
 
-    `labels` has each label predictor's labels, of which the first is the baseline.
+    `labels` has each label predictor's labels, of which the first is the baseline. `pooled` has the
+    positions of any columns that only give pooled intercepts.
     """
 
     columns: tuple[str, ...]
     target: int
     predictors: tuple[int, ...]
     labels: dict[int, tuple[Label, ...]]
+    pooled: tuple[int, ...] = ()
 
     def keys(self, baseline: bool = False) -> tuple[Key, ...]:
         """The terms, and last the target."""
@@ -156,7 +158,7 @@ class Terms(NamedTuple):
             )
 
     def checks(self) -> Verdicts:
-        places = self.target, *self.predictors
+        places = self.target, *self.predictors, *self.pooled
         return {
             "predictors": all_equal(map(type, places))
             and sorted(places) == list(range(len(self.columns))),

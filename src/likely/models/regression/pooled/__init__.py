@@ -1,0 +1,1 @@
+"""A regression with an intercept for each label, drawn from a normal."""
