@@ -103,12 +103,13 @@ def test_later_rows_are_ordinary_unless_their_span_is_not(stays, model):
     assert model.score(later.assign(end=later["end"] + years / 10))["outlier"].all()
 
 
-def test_trend_weekday_and_season_predict_the_next_year():
+def test_trend_weekday_and_season_predict_the_next_year(tmp_path):
     rng = np.random.default_rng(2)
     days = pd.date_range(FIRST, periods=4 * 365)
     truth = np.arange(len(days)) / 40 + 20 * (days.day_of_week > 4) + 15 * np.cos(days.month / 1.91)
     data = pd.DataFrame({"day": days, "sales": 100 + truth + rng.normal(0, 2, len(days))})
-    model, later = lk.fit(data[:1095]), data[1095:]
+    lk.fit(data[:1095]).save(tmp_path / "model")
+    model, later = lk.load(tmp_path / "model"), data[1095:]
     assert "by season, by weekday" in str(model)
     errors = model.predict(later, "sales")["prediction"] - later["sales"]
     assert np.sqrt(np.mean(errors**2)) < later["sales"].std() / 2.5
@@ -154,3 +155,4 @@ def test_years_with_a_trend_predict_and_later_ones_are_ordinary(name):
     assert model.predict({name: [2050]}, "level")["prediction"][0] == pytest.approx(20.5, abs=0.15)
     found = model.score({name: [2300, 2300], "level": [23, 40]})
     assert found["outlier"].tolist() == [False, True]
+    assert set(model.sample(2000, seed=0)[name]) <= set(years)

@@ -127,6 +127,7 @@ def test_a_new_label_is_unusual_and_an_update_learns_it(birds, model, kind):
     found = model.score(kind(rows))
     assert set(found["reason"]) == {"island"}
     assert np.isfinite(found["log_density"].to_numpy()).all()
+    assert set(model.impute(kind(rows))["island"]) == {"Anvers"}
     assert model.update(rows).score(rows).outlier.mean() < 0.1
 
 

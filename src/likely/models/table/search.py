@@ -82,7 +82,7 @@ def fit_ensemble(
     bulk = tamed(found, len(bodies), request.seed) if enough else found
     size = min(searched_rows(len(bodies)), SEARCHED_ROWS) if len(bodies) > WIDE else SEARCHED_ROWS
     sample, whole = _searched(bulk, size), found.rows <= SEARCHED_ROWS
-    names = tuple(names[at] for at in encoding.owners)
+    names = tuple(f"{names[at]} {place}" for place, at in enumerate(encoding.owners))
     kind = _first_beliefs(bulk, sample, names, bodies, encoding.state_counts, flat)
     factors = best_factors(kind, sample, count, rng) if kind.wide else None
     junk = NO_BACKGROUND

@@ -123,9 +123,9 @@ class Labels(ColumnType):
         return replace(self, weights=tuple(np.maximum(self.counts * factors, 1e-100).tolist()))
 
     def written(self, cells: Floats) -> Any:
-        if not (empty := np.isnan(cells)).any():
+        if not (empty := ~(cells < len(self.labels))).any():  # a new label has no code here
             return decoded(cells, self.labels)
-        return np.where(empty, None, decoded(np.nan_to_num(cells), self.labels).astype(object))
+        return np.where(empty, None, decoded(np.where(empty, 0, cells), self.labels).astype(object))
 
     def shown(self, cell: float) -> str:
         return shortened(self.labels[int(cell)], 24)

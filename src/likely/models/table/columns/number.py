@@ -148,7 +148,7 @@ class Number(ColumnType):
         elif isinstance(body, Continuous):
             if body.step.units and body.step.decimals <= 4:
                 words.append("whole" if body.step.size == 1 else f"steps of {body.step.size:g}")
-            words += self._bounds(body)
+            words += [] if self.clock else self._bounds(body)
             words += {"log": ["log scale"], "asinh": ["heavy tails"]}.get(body.transform.kind, [])
         if self.piles:
             words.append(f"often {piles}")

@@ -123,7 +123,7 @@ def _body(every: ValueCounts, piled: Flags, clock: bool) -> Body:
     if _has_levels(seen) and (not clock or len(seen.values) <= _FEW_LEVELS):
         return Levels(transform, *seen)
     low, high = seen.values[[0, -1]].tolist()
-    lower, upper = NO_LOWER, NO_UPPER
+    lower, upper = Bound(low), Bound(high)  # a clock's, which yield to a trend
     if not clock:
         least, most = every.values[[0, -1]].tolist()
         tops = [top for top in _NATURAL_TOPS if least >= 0 and 0.9 * top < most <= top]
