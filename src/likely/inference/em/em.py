@@ -107,12 +107,12 @@ class EM:
         totals = responsibilities.sum(axis=1).reshape(-1, count)
         counts = np.fmax(totals, _LEAST_WEIGHT * self.weight)
         parameters = self.components.initialise(block, responsibilities, counts)
-        return self.backed(counts / self.weight, parameters)
+        return self._backed(counts / self.weight, parameters)
 
     def point(self, mixture: Mixture) -> Floats:
         """The row of numbers for these clusters."""
         weights = np.maximum(mixture.weights, _LEAST_WEIGHT)[None]
-        return self.backed(weights, self.components.parameters(mixture.components))[0]
+        return self._backed(weights, self.components.parameters(mixture.components))[0]
 
     def _block_rows(self, components: int) -> int:
         """A search's subsample may be one block, which is cut up if that is worth a second core."""
@@ -133,7 +133,7 @@ class EM:
         lacking = np.isnan(cells[:: rows // 64 + 1].min(initial=0))
         return rows * (3 + width / 4 + width * width / 40) * (1 + width / 2 * lacking)
 
-    def backed(self, weights: Floats, parameters: Floats) -> Floats:
+    def _backed(self, weights: Floats, parameters: Floats) -> Floats:
         """Mixtures of these clusters, by (mixtures, clusters) `weights`, and the background."""
         runs, count = weights.shape
         table = np.empty((runs, count + len(self.background), 1 + self.components.size))

@@ -67,6 +67,13 @@ class LowRankComponents(Components):
             starts.append(_packed(means, np.array(residuals * each), np.array(loadings * each)))
         return np.vstack(starts)
 
+    def scores(self, block: Block) -> Floats:
+        """(rows, rank): roughly each row's factors, strongest first, if all rows are one group."""
+        weights = block.row_weights[None]
+        totals = weights.sum(axis=1, keepdims=True)
+        current = self.at(self.initialise(block, weights, totals), totals[0])
+        return current.stack.scored(block.cells).scores[0, : len(block), : self.rank].copy()
+
     def resized(self, block: Block, responsibilities: Floats) -> "LowRankComponents":
         if not self.chooses:
             return self

@@ -24,7 +24,6 @@ from likely.registry import saveable
 
 _MOST_MARKS = 32
 _DECIDED = 2.0  # a prior worth fewer rows than this
-_FEWEST_WITHOUT_PRIOR = 6  # rows of a wide table's group
 _WORTHS = np.geomspace(0.1, 1000, 17)
 
 
@@ -52,8 +51,6 @@ class TableBeliefs(Components):
     def __post_init__(self) -> None:
         parts = [part for part in (self.numbers, self.labels) if part]
         self.__dict__.update(width=sum(p.width for p in parts), size=sum(p.size for p in parts))
-        if self.wide:
-            self.__dict__.update(chooses=True, least_rows=_FEWEST_WITHOUT_PRIOR)
 
     @property
     def wide(self) -> bool:

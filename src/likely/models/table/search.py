@@ -30,11 +30,11 @@ from likely.models.table.ensemble import Ensemble
 from likely.models.table.validation import validated
 from likely.models.table.wide import (
     WIDE,
-    best_factors,
     first_factors,
     fitted_tails,
+    grouped_factors,
     searched_rows,
-    with_background,
+    started,
 )
 from likely.summaries.moments import Columns
 
@@ -84,15 +84,16 @@ def fit_ensemble(
     sample, whole = _searched(bulk, size), found.rows <= SEARCHED_ROWS
     names = tuple(f"{names[at]} {place}" for place, at in enumerate(encoding.owners))
     kind = _first_beliefs(bulk, sample, names, bodies, encoding.state_counts, flat)
-    factors = best_factors(kind, sample, count, rng) if kind.wide else None
+    if kind.wide:
+        kind, groups = grouped_factors(kind, sample, count, rng)
     junk = NO_BACKGROUND
     if bodies and enough:
         widths = np.maximum(_BACKGROUND_WIDTHS, _BACKGROUND_VOLUME ** (1 / len(bodies)))
-        junk = background_of(factors.em.components if factors else kind, found, len(bodies), widths)
+        junk = background_of(kind, found, len(bodies), widths)
     trial, plenty = EM(kind, sample, sample.total_weight, junk), found.rows > 10 * len(sample)
     others: list[Candidate] = []
-    if factors:
-        best = with_background(factors, junk)
+    if kind.wide:
+        best = started(trial, sample, groups)
     elif _is_costly(trial, sample) and (filled := _unpiled(sample, encoding, rng)):
         best = _candidates(replace(trial, rows=filled), filled, count, plenty, rng)[0]
         best = settled(replace(best.em, rows=sample), best.point, best.clusters)
@@ -108,7 +109,7 @@ def fit_ensemble(
     peak = finished(Ascent(start, em.weight), em, tolerance, request.max_iterations)
     members = [Member.of(em, peak.point), *(Member.of(c.em, c.point) for c in others if whole)]
     tails, weights = (
-        (fitted_tails(members[0], sample), np.ones(1)) if factors else validated(members, sample)
+        (fitted_tails(members[0], sample), np.ones(1)) if kind.wide else validated(members, sample)
     )
     sizes = members[0].weight * members[0].weights[1 : members[0].count]
     empty = int(np.count_nonzero(sizes < 0.5)) if count == "auto" else 0

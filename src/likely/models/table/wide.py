@@ -9,21 +9,25 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.data.block import Block
+from likely.data.survey import survey
 from likely.errors import DataError
 from likely.inference.em.choice import best_by_bic
 from likely.inference.em.em import EM, NO_BACKGROUND
 from likely.inference.em.evidence import Candidate, settled
 from likely.inference.em.search import Search
 from likely.kernels.patterns import observed_cells
+from likely.kernels.tiles import room_for
 from likely.models.mixture.fitted_mixture import Member
-from likely.models.mixture.scales import Scales
+from likely.models.mixture.scales import Scales, scales_of
+from likely.models.normal.components import FullComponents
 from likely.models.normal.low_rank_components import LowRankComponents
 from likely.models.table.beliefs import TableBeliefs
 from likely.models.table.latent import LatentMixture, Tails
 
 WIDE = 100  # columns, beyond which nothing is fitted to every pair of them
 MOST_COLUMNS = 100_000
-_MOST_GROUPS, _STARTS = 12, 4
+_MOST_GROUPS, _MOST_SCORES, _ROWS_FOR_EACH = 12, 24, 10
+_MOST_PARAMETERS = 2**22  # of all the groups, since EM holds about 25 copies
 _FEWEST_SEARCHED, _SEARCHED_CELLS = 1024, 2**21
 _HEAVIEST = 1 / 4
 
@@ -47,27 +51,40 @@ def first_factors(scales: Scales, blur: Floats) -> LowRankComponents:
     return LowRankComponents(scales, None, 0, shared=True, chooses=True)
 
 
-def best_factors(
+def grouped_factors(
     kind: TableBeliefs, sample: Block, count: int | str, rng: np.random.Generator
-) -> Candidate:
-    """The rank, and unless it is given the number of groups, by BIC. There is no background yet."""
-    em = EM(kind, sample, sample.total_weight, NO_BACKGROUND)
-    search = Search(em, sample, rng, _STARTS)
-    if isinstance(count, str):
-        most = max(min(_MOST_GROUPS, int(min(len(sample), em.weight) / 10)), 1)
-        search, ascent = best_by_bic(search, em, most, len(sample), len(sample))
-    elif count > len(sample):
+) -> tuple[TableBeliefs, Floats]:
+    """The beliefs with the rank that the groups leave, and (groups, rows) of responsibilities.
+
+    Groups that share a covariance differ along the whole table's factors. So they are sought among
+    the rows' scores on those, at a cost that does not depend on the width.
+    """
+    if not isinstance(count, str) and count > len(sample):
         raise DataError(f"{count} groups need as many rows, not {len(sample)}.")
+    everyone, rows = sample.row_weights[None], min(len(sample), sample.total_weight)
+    kind = kind.resized(sample, everyone)
+    assert isinstance(factors := kind.numbers, LowRankComponents)
+    most = min(_MOST_GROUPS, int(rows / _ROWS_FOR_EACH), _MOST_PARAMETERS // kind.size)
+    if count == 1 or (count == "auto" and (most < 2 or not factors.rank)):
+        return kind, everyone
+    rank = max(factors.rank, 0 if isinstance(count, str) else count - 1)
+    rank = max(min(rank, _MOST_SCORES, int(rows / _ROWS_FOR_EACH * 2)), 1)
+    scores = Block(replace(factors, rank=rank).scores(kind.split(sample)[0]), sample.weights)
+    scales = scales_of(survey(scores, rank, len(scores), 0), ("scores",) * rank, constants=True)
+    em = EM(FullComponents(scales, None, shared=True), scores, scores.total_weight, NO_BACKGROUND)
+    search = Search(em, scores, rng)
+    if isinstance(count, str):
+        best = best_by_bic(search, em, most, len(scores), len(scores))[1]
     else:
-        search = search.resized(search.best(1))[0]
-        search, ascent = search.resized(search.best(count))
-    return settled(search.em, ascent.next_points[0], search.em.table(ascent.points).shape[1])
+        best = search.best(count)
+    groups = em.responsibilities(best.points[0], scores)
+    return kind.resized(sample, groups) if len(groups) > 1 else kind, groups
 
 
-def with_background(found: Candidate, background: Floats) -> Candidate:
-    em = replace(found.em, background=background)
-    member = Member.of(found.em, found.point)
-    return found._replace(em=em, point=em.backed(member.weights[None], member.table[:, 1:])[0])
+def started(em: EM, sample: Block, groups: Floats) -> Candidate:
+    """The mixture of these groups, with its labels' priors fitted."""
+    padded = np.pad(groups, [(0, 0), (0, room_for(len(sample)) - len(sample))])
+    return settled(em, em.initialise(sample, padded, len(groups))[0], len(groups))
 
 
 def fitted_tails(member: Member, sample: Block) -> Tails:
