@@ -66,7 +66,7 @@ def digits():
     cells, truth = load_digits(return_X_y=True)
 
     def agreement(clusters):
-        return np.mean([adjusted_rand_score(truth, clusters(seed)) for seed in _SEEDS])
+        return float(np.mean([adjusted_rand_score(truth, clusters(seed)) for seed in _SEEDS]))
 
     def reduced(seed):
         steps = PCA(20, random_state=seed), GaussianMixture(10, random_state=seed)
