@@ -118,11 +118,14 @@ class Climb:
                 last, seen = point, likelihood(point)
             return self.with_prior(point, seen)
 
+        def step_from(here: Derivatives, point: Floats) -> Floats:
+            return self._step(here, point, seen)
+
         # The last step is taken without a pass, and squares the error that this leaves.
         enough = min(1e-10, 1e-7 / max(seen.cells, seen.weight)) if tolerance is None else tolerance
         hurries = tolerance is None and seen.cells > _MANY_ROWS
         is_close = self._closeness(spans) if hurries and spans is not None else None
-        found = maximise(posterior, start, self.least, enough, most_passes, is_close, self._step)
+        found = maximise(posterior, start, self.least, enough, most_passes, is_close, step_from)
         posterior(found.point)
         step = concave = self._concave_step(found.derivatives, found.point)
         room = found.point - self.least
@@ -144,11 +147,15 @@ class Climb:
             raise undetermined(self.layout)
         return reached
 
-    def _step(self, here: Derivatives, point: Floats) -> Floats:
-        """Newton's, cut short if it would move the linear predictors or a shared parameter far."""
+    def _step(self, here: Derivatives, point: Floats, rows: Derivatives | None = None) -> Floats:
+        """Newton's, cut short if it would move the linear predictors or a shared parameter far.
+
+        `rows` is `here` without any prior. It judges the length, or a tight prior would crawl.
+        """
+        judge = here if rows is None else here._replace(hessian=rows.hessian)
         room, count = point - self.least, self._count
         step = self._concave_step(here, point)
-        if step is not None and (excess := self._excess(here, point, step))[1] <= 1:
+        if step is not None and (excess := self._excess(judge, point, step))[1] <= 1:
             return np.maximum(step / max(excess[0], 1), -room)
         # Far from the peak a line and its spread mislead each other, so each moves on its own.
         apart = here.hessian.copy()
@@ -158,7 +165,7 @@ class Climb:
             abs(apart[shared, shared]), 1e-12 * abs(here.gradient[shared])
         )
         step = newton_step(here._replace(hessian=apart), room, math.inf)
-        excess = self._excess(here, point, step)
+        excess = self._excess(judge, point, step)
         return np.r_[step[:count] / max(excess[0], 1), step[count:] / max(excess[1], 1)]
 
     def _concave_step(self, here: Derivatives, point: Floats) -> Floats | None:
