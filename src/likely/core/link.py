@@ -5,10 +5,11 @@ coordinates of the parameters that all rows share. `targets` is a block of the t
 its side values.
 """
 
+import copy
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Link(ABC):
     Attributes:
         parts: for each linear predictor, what goes before the names of its coefficients.
         ratios: for each, what the exponential of a coefficient is called, or "" if it is nothing.
-        shared: the other free parameters.
+        shared: the other free parameters, by the names that the user sees. Methods go by position.
         outcomes: the target's labels, if it has any. Its cells are then their positions.
         needs: what the target must be, as the end of a sentence.
         censors: whether the target may be censored.
@@ -121,6 +122,15 @@ class Link(ABC):
     def expected(self) -> "Link | None":
         """One whose information is Fisher's, if textbooks take the standard errors from that."""
         return None
+
+    def named_apart(self, predictors: Collection[str]) -> Self:
+        """With "family:" before any shared parameter that has the name of a predictor."""
+        link = copy.copy(self)
+        link.shared = {
+            f"family:{name}" if name in predictors else name: transform
+            for name, transform in self.shared.items()
+        }
+        return link
 
     def values(self, coordinates: Floats) -> list[float]:
         """The shared parameters at these coordinates."""

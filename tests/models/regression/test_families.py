@@ -357,3 +357,49 @@ def test_a_figure_has_a_check_and_a_panel_for_each_predictor(name):
         data = lk.censored("y", observed="dead", data=data.assign(dead=X > 2))
     across = [ax.get_xlabel() for ax in fitted(name, data).plot(data, kind="fit").axes]
     assert across[:3] == ["y" if name == "weibull" else "prediction", *PREDICTORS]
+
+
+@pytest.mark.parametrize(
+    ("name", "family"),
+    [
+        ("shape", lk.gamma()),
+        ("size", lk.negative_binomial()),
+        ("shape", lk.hurdle(lk.weibull())),
+        ("scale", gumbel()),
+    ],
+    ids=str,
+)
+def test_a_predictor_may_have_the_name_of_the_familys_parameter(name, family):
+    y = np.random.default_rng(1).negative_binomial(2, 2 / (2 + np.exp(LINEAR + 1)))
+    y = y + (family.name == "gamma")
+    plain = lk.fit({"x": X, "y": y}, lk.regression("y", family=family))
+    model = lk.fit({name: X, "y": y}, lk.regression("y", family=family))
+    names = {"x": name, "zero:x": f"zero:{name}", name: f"family:{name}"}
+    assert model.parameters == {names.get(k, k): v for k, v in plain.parameters.items()}
+    assert model.standard_errors[f"family:{name}"] == plain.standard_errors[name]
+    assert_allclose(
+        model.predict({name: X[:3]}, "y")["upper"], plain.predict({"x": X[:3]}, "y")["upper"]
+    )
+
+
+def test_priors_tell_a_predictor_from_the_parameter_of_its_name(tmp_path):
+    rows = {"shape": X, "y": np.random.default_rng(1).gamma(2, np.exp(LINEAR))}
+    prior = {
+        "intercept": lk.Normal(0, 10),
+        "shape": lk.Normal(0.25, 1e-5),
+        "family:shape": lk.LogNormal(np.log(3), 1e-4),
+    }
+    model = lk.fit(rows, lk.regression("y", family=lk.gamma()), prior=prior, method="map")
+    model.save(tmp_path / "model.likely")
+    found = lk.load(tmp_path / "model.likely").parameters
+    assert_allclose([found["shape"], found["family:shape"]], [0.25, 3], rtol=1e-3)
+
+
+def test_a_target_of_0_and_1_keeps_least_squares_and_is_told_of_bernoulli():
+    rows = {"x": X, "y": (np.random.default_rng(1).random(ROWS) < expit(LINEAR)).astype(int)}
+    model = lk.fit(rows, lk.regression("y"))
+    assert model.parameters["x"] == pytest.approx(np.polyfit(X, rows["y"], 1)[0])
+    assert "family=lk.bernoulli()" in str(model)
+    assert "family=lk.bernoulli()" in str(model.update({"x": [1.0], "y": [0]}))
+    assert "bernoulli" not in str(model.update({"x": [1.0], "y": [2]}))
+    assert "bernoulli" not in str(model.update({"x": [1.0], "y": [0.5]}))

@@ -98,6 +98,7 @@ class regression(LineOptions, Family):
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         terms = self._terms(columns)
         family = self._family(columns, terms)
+        self._require_free_names(terms, family)
         if self.pooled:
             return self._pooled(columns, terms, family)
         if family is not None:
@@ -116,6 +117,19 @@ class regression(LineOptions, Family):
         from likely.models.regression.reweighted import Reweighted
 
         return Reweighted(terms, self)
+
+    def _require_free_names(self, terms: Terms, family: Family | None) -> None:
+        """A family's own parameters make way for a predictor's name. These do not."""
+        taken = {"intercept"}
+        if family is None:
+            taken |= {"scale", "df"} if self.loss == "student_t" else {"scale"}
+        elif self.pooled:
+            taken |= set(family.link.shared)
+        for name in terms.predictor_names:
+            if name in taken:
+                raise DataError(
+                    f"A predictor cannot be called {name!r}, as a parameter is. Rename it."
+                )
 
     def _factors(self, table: Table) -> list[tuple[str, ...]]:
         """The columns of each set of pooled intercepts. "a/b" stands for a, and for b within a."""
@@ -156,11 +170,8 @@ class regression(LineOptions, Family):
                 "A regression of censored data needs a family, such as family=lk.weibull()."
             )
         if family is not None:
-            return (
-                None
-                if family == normal() and not table.censored_column
-                else family.for_target(alone)
-            )
+            least_squares = family == normal() and not table.censored_column
+            return None if least_squares else family.for_target(alone)
         if self.loss != "squared" or table.kinds()[target] != "label":
             return None
         from likely.models.labels.categorical import categorical
@@ -184,15 +195,13 @@ class regression(LineOptions, Family):
         if self.loss == "own" and self.function is None:
             raise DataError("A file holds no code, so give your function again, as loss=.")
         pooled = dict.fromkeys(name for factor in self._factors(table) for name in factor)
-        for name in pooled.keys() - set(names):
-            raise DataError(f"Column {name!r} is to be pooled, but is not among {listed(names)}.")
+        for name in pooled:
+            if name not in names:
+                raise DataError(
+                    f"Column {name!r} is to be pooled, but is not among {listed(names)}."
+                )
         others = [name for name in names if name != target and name not in pooled]
         given = others if self.predictors is None else table.find(self.__dict__["predictors"])
-        shared = ["scale", *["df"] * (self.loss == "student_t")]
-        if self.family is not None:
-            shared = [*self.family.link.shared, *["scale"] * (self.family.name == "normal")]
-        for name in {"intercept", *shared}.intersection(given):
-            raise DataError(f"A predictor cannot be called {name!r}, as a parameter is. Rename it.")
         positions, kinds = tuple(map(names.index, given)), table.kinds()
         labels = {at: () for at in positions if kinds[names[at]] == "label"}
         only_pooled = tuple(names.index(name) for name in pooled if name not in (target, *given))

@@ -77,11 +77,18 @@ class LineFit(Fit):
         return LinePredictor(line, self.new_noise, doubt, self.resists, self.weights)
 
 
+def yes_or_no_note(terms: Terms) -> str:
+    return (
+        f"{terms.columns[terms.target]} seems to be only 0 or 1, and a straight line can predict "
+        "outside those. For probabilities and odds ratios, give family=lk.bernoulli() "
+        "(--family bernoulli on the command line)."
+    )
+
+
 def reading_notes(terms: Terms, skipped: int) -> list[str]:
     notes = [f"The baseline of {terms.columns[at]} is {v[0]}." for at, v in terms.labels.items()]
-    rows = (
-        "1 row with an empty cell was"
-        if skipped == 1
-        else f"{skipped:,} rows with empty cells were"
-    )
-    return notes + [f"{rows} left out."] * bool(skipped)
+    if skipped == 1:
+        notes.append("1 row with an empty cell was left out.")
+    elif skipped:
+        notes.append(f"{skipped:,} rows with empty cells were left out.")
+    return notes

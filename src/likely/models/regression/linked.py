@@ -41,14 +41,15 @@ from likely.registry import saveable
 
 def estimator_for(terms: Terms, family: Family, request: Request) -> Estimator:
     """Newton's method takes normal priors on the coefficients. Any others need the rows held."""
+    linked = Linked(terms, family)
     if request.prior is not None:
         priors = named_priors(request.prior).items()
-        normal = all(type(own) is Normal or key in family.link.shared for key, own in priors)
+        normal = all(type(own) is Normal or key in linked.link.shared for key, own in priors)
         if request.method != "ml" and not (request.method == "map" and normal):
             from likely.models.regression.linked_priors import LinkedPriors
 
             return LinkedPriors(terms, family)
-    return Linked(terms, family)
+    return linked
 
 
 @saveable

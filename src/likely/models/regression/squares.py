@@ -22,7 +22,7 @@ from likely.distributions.gaussian.normal_inverse_gamma import NormalInverseGamm
 from likely.errors import DataError, listed
 from likely.kernels.tiles import block_rows
 from likely.models.regression.errors import Errors, LineErrors, LinePosterior
-from likely.models.regression.fit import LineFit, reading_notes
+from likely.models.regression.fit import LineFit, reading_notes, yes_or_no_note
 from likely.models.regression.line import ROUNDING, Line
 from likely.models.regression.options import OnTerms
 from likely.models.regression.terms import Terms, complete, require_finite
@@ -208,6 +208,8 @@ class SquaresFit(LineFit):
             notes.append(
                 f"R² is {1 - self._solution.squares / np.sum(rows.factor[1:, -1] ** 2):.6g}."
             )
+        if _seems_yes_or_no(rows):
+            notes.append(yes_or_no_note(self._terms))
         return Record(int(rows.cells), rows.weight, notes=tuple(notes))
 
     def update(self, rows: Rows, forget: float) -> Fit:
@@ -245,6 +247,16 @@ class SquaresFit(LineFit):
             replace(self.distribution, coefficients=point, scale=scale, df=None, doubt=None)
             for point, scale in zip(points, scales.tolist(), strict=True)
         ]
+
+
+def _seems_yes_or_no(rows: Triangle) -> bool:
+    """Whether the target has the variance m (1 - m) at its mean m, and its one kept cell agrees."""
+    cell = rows.origin[-1]
+    if cell not in (0, 1):
+        return False
+    target = rows.factor[:, -1] / rows.factor[0, 0]
+    mean, std = float(cell + target[0]), math.hypot(*target[1:])
+    return 0 < mean < 1 and math.isclose(std, math.sqrt(mean * (1 - mean)), rel_tol=1e-8)
 
 
 def _prior_rows(prior: Any, names: list[str], origin: Floats) -> tuple[Floats, float]:

@@ -53,6 +53,10 @@ class Terms(NamedTuple):
         rest = self.keys()[1:-1]
         return ["intercept", *(self.columns[at] + f"[{v}]" * (v is not None) for at, v in rest)]
 
+    @property
+    def predictor_names(self) -> list[str]:
+        return [self.columns[at] for at in self.predictors]
+
     def among(self, keys: Iterable[Any]) -> "Terms":
         """With the labels of these keys, in sorted order."""
         found: dict[int, list[Label]] = {at: [] for at in self.labels}

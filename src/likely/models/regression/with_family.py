@@ -42,7 +42,7 @@ class WithFamily(OnTerms):
 
     @cached_property
     def link(self) -> Link:
-        return self.family.link
+        return self.family.link.named_apart(self.terms.predictor_names)
 
     @property
     def ratios(self) -> Mapping[str, str]:

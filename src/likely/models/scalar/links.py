@@ -34,7 +34,8 @@ class ParameterLink(Link):
                 "it cannot be fixed."
             )
         self.family, self.linked, self.transform = family, linked, family.transforms[linked]
-        self.shared = {name: own for name, own in family.free.items() if name != linked}
+        self.others = {name: own for name, own in family.free.items() if name != linked}
+        self.shared = self.others
         self.censors = "censored" in family.takes
         self.needs = f"{family.needs} for lk.{family.name}()"
         if family.lowest == ABOVE_ZERO:
@@ -46,7 +47,7 @@ class ParameterLink(Link):
         self.meaning = f"The coefficients are of the {scale}{linked}."
 
     def distribution(self, linear: Floats, shared: Sequence[Real], side: Side) -> Univariate:
-        values = self.family.fixed | dict(zip(self.shared, shared, strict=True))
+        values = self.family.fixed | dict(zip(self.others, shared, strict=True))
         return self.family.kind(**values | self.decided(linear[0], values, side))
 
     def decided(self, linear: Floats, others: dict[str, Real], side: Side) -> dict[str, Real]:
@@ -64,7 +65,7 @@ class ParameterLink(Link):
 
     def start(self, targets: Block) -> Floats:
         at = self.rough_fit(targets)
-        shared = [own.to_coordinate(at.parameters[name]) for name, own in self.shared.items()]
+        shared = [own.to_coordinate(at.parameters[name]) for name, own in self.others.items()]
         return np.array([self.linear_at(at), *shared])
 
     def rough_fit(self, targets: Block) -> Univariate:
