@@ -175,3 +175,10 @@ def test_a_stray_cell_is_unknown_and_stays_as_it_is(stray):
         model = lk.fit(data)
     with pytest.warns(lk.DataWarning):
         assert model.impute(data)["x"][60] == stray
+
+
+def test_counts_with_a_crowded_value_and_a_thin_tail_are_drawn_in_their_shares():
+    visits = np.random.default_rng(0).negative_binomial(0.7, 0.2, 600)
+    drawn = lk.fit(pd.DataFrame({"visits": visits}), lk.table()).sample(10_000, seed=0)["visits"]
+    for count in range(4):
+        assert np.mean(drawn == count) == pytest.approx(np.mean(visits == count), abs=0.03)

@@ -38,7 +38,8 @@ class NumberConditional:
         totals = self.weights.sum(axis=0)
         components, rows = pairs = np.nonzero(self.weights > _NO_SAY * totals)
         df = np.maximum(self.latent.first_df[components, 0] + self.latent.observed[rows], 4)
-        stds = self.latent.scales[pairs] * np.sqrt(df / (df - 2))
+        curved = self.number.body.transform.kind != "linear"  # where a Student t has no mean
+        stds = self.latent.scales[pairs] * (1 if curved else np.sqrt(df / (df - 2)))
         each = self.number.body.means(self.latent.locations[pairs], stds, self._centres[rows])
         shares = self.weights[pairs]
         sums, counted = (np.bincount(rows, terms, len(means)) for terms in (shares * each, shares))

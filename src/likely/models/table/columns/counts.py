@@ -37,4 +37,5 @@ def unseen_probability(counts: Floats) -> float:
     It is Good and Turing's estimate, in which a value that was seen a few times counts a little.
     """
     total = counts.sum() + 1
-    return float(max(np.exp2(1 - np.maximum(counts[counts > 0], 1)).sum(), 1 / total) / total)
+    rare = np.minimum(counts, np.exp2(1 - counts)).sum()
+    return float(max(rare, 1 / total) / total)

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from likely.arrays import Flags
+from likely.arrays import Flags, Floats
 from likely.models.table.columns.bodies import (
     MOST_LEVELS,
     NO_LOWER,
@@ -24,7 +24,7 @@ MOST_PILES = 8
 _FEWEST_PILED, _FEWEST_SENTINELS = 5, 3  # rows
 _LEAST_PILE, _ALWAYS_A_PILE, _DOMINANT = 0.015, 0.12, 0.6  # shares of the column
 _LEAST_HEAP = 0.04
-_FEW_LEVELS = 8
+_FEW_LEVELS, _CROWDED, _MOST_UNSEEN = 8, 0.15, 0.03
 _CODE = re.compile(r"9+[78]?(\.9+)?|(7{3,}|8{3,})|32767|65535|2147483647|1e\+[23]\d")
 _NEGATIVE_CODE = re.compile(r"[12]0+|999\.25|32768|2147483648|77|88")
 _NATURAL_TOPS = 1.0, 100.0
@@ -81,9 +81,27 @@ def _has_levels(seen: ValueCounts) -> bool:
         return True
     if count > MOST_LEVELS:
         return False
-    # Counts with a thin tail go on to values that were not seen, unlike a few scattered numbers.
-    counts = np.diff(seen.values).min() >= 1 and np.median(np.diff(seen.values)) == 1
-    return unseen_probability(seen.counts) < (min(0.025, 3 / seen.total) if counts else 0.025)
+    # The thin tail of counts is better left open, unless one of them is too common to blur.
+    open_ended = _are_counts(seen) and (
+        seen.counts.max() < _CROWDED * seen.total or np.ptp(seen.values) >= 2 * MOST_LEVELS
+    )
+    most_unseen = min(_MOST_UNSEEN, 3 / seen.total) if open_ended else _MOST_UNSEEN
+    return unseen_probability(seen.counts) < most_unseen
+
+
+def _are_counts(seen: ValueCounts) -> bool:
+    return seen.whole and bool(np.median(np.diff(seen.values)) == 1)
+
+
+def _with_gaps_filled(seen: ValueCounts, piles: Floats) -> ValueCounts:
+    """Counts, with a little weight for each one that a thin tail happens to skip."""
+    if not _are_counts(seen) or np.ptp(seen.values) >= 2 * MOST_LEVELS:
+        return seen
+    skipped = np.setdiff1d(np.arange(seen.values[0], seen.values[-1]), np.r_[seen.values, piles])
+    places = seen.values.searchsorted(skipped)
+    skipped = skipped[np.minimum(seen.counts[places - 1], seen.counts[places]) < 3]
+    weights = np.full(len(skipped), 1 / (len(skipped) + 2))
+    return ValueCounts.of(np.r_[seen.values, skipped], np.r_[seen.counts, weights])
 
 
 def _piles(seen: ValueCounts) -> Flags:
@@ -121,7 +139,7 @@ def _body(every: ValueCounts, piled: Flags, clock: bool) -> Body:
     step = usual_step(*seen)
     transform = Transform() if clock else likeliest_transform(*seen, step.size)
     if _has_levels(seen) and (not clock or len(seen.values) <= _FEW_LEVELS):
-        return Levels(transform, *seen)
+        return Levels(transform, *_with_gaps_filled(seen, every.values[piled]))
     low, high = seen.values[[0, -1]].tolist()
     lower, upper = Bound(low), Bound(high)  # a clock's, which yield to a trend
     if not clock:
