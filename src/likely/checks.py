@@ -13,6 +13,14 @@ def shaped(array: Any, *shape: int) -> bool:
     return array.shape == shape and array.dtype == np.float64
 
 
+def typed(array: Any, dtype: Any, *shape: int) -> bool:
+    return bool(array.shape == shape and array.dtype == dtype)
+
+
+def are_positions(array: Any, count: int, *shape: int) -> bool:
+    return typed(array, np.int64, *shape) and bool(((array >= 0) & (array < count)).all())
+
+
 def finite(array: Any, *shape: int) -> bool:
     return shaped(array, *shape) and bool(np.isfinite(array).all())
 

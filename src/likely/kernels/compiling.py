@@ -16,7 +16,7 @@ from numba import types
 from numba.core import event
 
 from likely import progress
-from likely.arrays import Floats, Integers
+from likely.arrays import Bytes, Floats, Integers
 from likely.kernels.caching import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -33,6 +33,10 @@ OutMatrix = Annotated[Floats, types.float64[:, ::1]]
 OutMatrices = Annotated[Floats, types.float64[:, :, ::1]]
 OutStrided = Annotated[Floats, types.float64[:, :]]
 OutIndices = Annotated[Integers, types.int64[::1]]
+OutIndexMatrix = Annotated[Integers, types.int64[:, ::1]]
+ByteMatrix = Annotated[Bytes, types.Array(types.uint8, 2, "C", readonly=True)]
+OutBytes = Annotated[Bytes, types.uint8[::1]]
+OutByteMatrix = Annotated[Bytes, types.uint8[:, ::1]]
 
 # Numba compiles a function afresh for each constant passed to it, unless it goes through this.
 variable = cast(Callable[[int], int], np.int64)

@@ -95,7 +95,7 @@ for _name, _symbol in ("lt", "<"), ("gt", ">"), ("eq", "=="):
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, place: list[Any]) -> Any:
+def address(context: Any, builder: Any, kind: Any, array: Any, place: list[Any]) -> Any:
     held = context.make_array(kind)(context, builder, array)
     return cgutils.get_item_pointer(
         context, builder, kind, held, place, boundscheck=context.enable_boundscheck
@@ -105,8 +105,8 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, place: list[Any]
 def _lanes_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     place = cgutils.unpack_tuple(builder, values[1])
     last = [*place[:-1], builder.add(place[-1], place[-1].type(LANES - 1))]
-    _address(context, builder, signature.args[0], values[0], last)  # for its bounds check
-    first = _address(context, builder, signature.args[0], values[0], place)
+    address(context, builder, signature.args[0], values[0], last)  # for its bounds check
+    first = address(context, builder, signature.args[0], values[0], place)
     return builder.bitcast(first, _FLOATS.as_pointer())
 
 
@@ -141,7 +141,7 @@ def spread(typing: Any, array: Any, place: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         index = cgutils.unpack_tuple(builder, values[1])
-        return _repeated(builder, builder.load(_address(context, builder, array, values[0], index)))
+        return _repeated(builder, builder.load(address(context, builder, array, values[0], index)))
 
     return _lanes(array, _place(array)), lower
 
@@ -154,9 +154,9 @@ def gather(typing: Any, cells: Any, picks: Any, first: Any, column: Any) -> Any:
         found = []
         for lane in range(LANES):
             position = builder.add(values[2], values[2].type(lane))
-            row = builder.load(_address(context, builder, picks, values[1], [position]))
+            row = builder.load(address(context, builder, picks, values[1], [position]))
             found.append(
-                builder.load(_address(context, builder, cells, values[0], [row, values[3]]))
+                builder.load(address(context, builder, cells, values[0], [row, values[3]]))
             )
         return _assembled(builder, found)
 
