@@ -9,11 +9,13 @@ import numpy as np
 from likely.arrays import Floats, Integers
 from likely.core.predictor import Conditional
 from likely.distributions.rows.conditionals import Normals, Students
-from likely.models.table.columns.bodies import Body
+from likely.models.table.columns.bodies import Body, Continuous
 from likely.models.table.columns.number import Number
+from likely.models.trees import Numbers
 
 _NO_SAY = 1e-5  # a share of a row
 _PILE_DF = 50.0
+_INWARD = 0.4  # of a step
 _VAGUE = 1.5  # times the column's variance
 
 
@@ -132,3 +134,62 @@ class Confined(NamedTuple):
         ends = np.clip(self.inner.interval(level), self.lower, self.upper)
         lower, upper = np.where(np.isnan(self.decided), ends, [self.lower, self.upper])
         return lower, upper
+
+
+class Supported(NamedTuple):
+    """What trees answer, kept to the values that the column could hold."""
+
+    number: Number
+    numbers: Numbers
+    means: Floats
+
+    @classmethod
+    def of(cls, number: Number, numbers: Numbers) -> "Supported":
+        return cls(number, numbers, numbers.mean())
+
+    def mean(self) -> Floats:
+        return self._clipped(self.means)
+
+    def quantile(self, p: Floats | float) -> Floats:
+        return self.number.nearest(self._clipped(self.numbers.quantile(p)))
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        """The body's noise has its rounding in it already, so its ends are rounded inward."""
+        number, ends = self.number, np.array(self.numbers.interval(level))
+        if number.body:
+            widths = np.array([number.body.widths(end) for end in ends])
+            inward = np.minimum(_INWARD * widths, (ends[1] - ends[0]) / 2) * [[1], [-1]]
+            ends += np.where(np.isin(ends, self.numbers.piles), 0, inward)
+        lower, upper = (number.nearest(self._clipped(end)) for end in ends)
+        return lower, upper
+
+    def _clipped(self, x: Floats) -> Floats:
+        inside, body = np.clip(x, *self.number.support), self.number.body
+        if not isinstance(body, Continuous):
+            return inside
+        free = body.yields(body.transform.forward(self.means))
+        return np.where(free, np.clip(x, *body.reach), inside)
+
+
+class Blend(NamedTuple):
+    """The trees' answers, moved in some `rows` by `weights` of the way to the mixture's.
+
+    Averaging quantiles averages the means too, and keeps the spread of two that disagree narrow.
+    """
+
+    trees: Supported
+    mixture: Conditional
+    rows: Integers
+    weights: Floats
+
+    def mean(self) -> Floats:
+        return self._moved(self.trees.mean(), self.mixture.mean())
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        ends = zip(self.trees.interval(level), self.mixture.interval(level), strict=True)
+        lower, upper = (self.trees.number.nearest(self._moved(*pair)) for pair in ends)
+        return lower, upper
+
+    def _moved(self, x: Floats, towards: Floats) -> Floats:
+        x[self.rows] += self.weights * (towards - x[self.rows])
+        return x

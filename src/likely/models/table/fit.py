@@ -22,8 +22,9 @@ from likely.errors import DataError
 from likely.inference.em.components import Each, Sums
 from likely.kernels.tiles import block_rows
 from likely.models.mixture.posterior import MixturePosterior
-from likely.models.table import description
+from likely.models.table import boosting, description
 from likely.models.table.beliefs import beliefs_of
+from likely.models.table.boosted import NO_TREES, Boosted
 from likely.models.table.calibration import calibrated, recounted
 from likely.models.table.columns.base import ColumnType
 from likely.models.table.columns.date import Date
@@ -95,10 +96,11 @@ class ReadTable(Estimator):
 
     def fit(self, rows: Rows, request: Request) -> Fit:
         fit = self.searched(rows, request, False)
-        return fit.with_rows(rows, fit.record.rows, None)
+        trees = boosting.boosted(rows, fit.predictor(self.names), request.seed)
+        return replace(fit, trees=trees).with_rows(rows, fit.record.rows, None)
 
     def searched(self, rows: Blocks, request: Request, sketched: bool) -> "TableFit":
-        """The fit, but for its log-likelihood and its profile."""
+        """The fit, but for its trees, its log-likelihood and its profile."""
         found = fit_ensemble(
             rows, self.encoding, self.names, self.components, request, self.reference
         )
@@ -110,7 +112,7 @@ class ReadTable(Estimator):
 @saveable
 @dataclass(frozen=True)
 class TableFit(Fit):
-    """Column types and rules, around mixtures of the columns' latent variables."""
+    """Column types and rules, around mixtures of the columns' latent variables, and trees."""
 
     estimator: ReadTable
     ensemble: Ensemble
@@ -118,6 +120,7 @@ class TableFit(Fit):
     record: Record
     backlog: Backlog = NO_BACKLOG
     profile: Profile | None = None  # a model of format 1 has none
+    trees: Boosted = NO_TREES
 
     method = "bayes"
 
@@ -127,6 +130,7 @@ class TableFit(Fit):
         return {
             "ensemble": beliefs_of(self.ensemble.best).layout == layout,
             "profile": not self.profile or self.profile.suits(self.estimator.columns),
+            "trees": self.trees.suits(self.estimator.columns),
         }
 
     @cached_property
@@ -197,7 +201,7 @@ class TableFit(Fit):
         return len(self.estimator.columns)
 
     def predictor(self, names: tuple[str, ...]) -> TablePredictor:
-        return TablePredictor(names, self.ruled, self.ensemble)
+        return TablePredictor(names, self.ruled, self.ensemble, self.trees)
 
     def described(self, names: tuple[str, ...]) -> Outline:
         return description.described(names, self.ruled, self.ensemble)
@@ -207,7 +211,7 @@ class TableFit(Fit):
         return description.notes(self.estimator.names, self.ruled, self.ensemble)
 
     def at_posterior_draw(self, rng: np.random.Generator) -> Fit:
-        return replace(self, ensemble=self.ensemble.drawn(rng))
+        return replace(self, ensemble=self.ensemble.drawn(rng), trees=self.trees.drawn(rng))
 
     def faded(self, forget: float) -> "TableFit":
         if forget == 1:
@@ -220,6 +224,7 @@ class TableFit(Fit):
             self.record._replace(weight=ensemble.best.weight),
             self.backlog.faded(forget),
             self.profile and self.profile.faded(forget),
+            self.trees.faded(forget),
         )
 
     def update(self, rows: Rows, forget: float) -> Fit:
@@ -241,7 +246,9 @@ class TableFit(Fit):
             fit = TableFit(
                 estimator, grown(earlier.ensemble, estimator.encoding, rows), 0.0, record, backlog
             )
-        return fit.with_rows(rows, new.rows, earlier)
+        names = estimator.names
+        trees = boosting.updated(rows, earlier.predictor(names), fit.predictor(names))
+        return replace(fit, trees=trees).with_rows(rows, new.rows, earlier)
 
     def with_rows(self, rows: Blocks, count: int, earlier: "TableFit | None") -> "TableFit":
         """The fit with the log-likelihood and profile of these `count` rows, and any earlier."""

@@ -1,4 +1,4 @@
-"""The table model's answers: from its latent mixture, through its column types and rules."""
+"""The table model's answers: from its latent mixture and its trees, through its column types and rules."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -10,17 +10,26 @@ from likely.arrays import Flags, Floats, Integers
 from likely.core.predictor import ONE_COLUMN_GIVEN, Conditional, Given, NamedArrays, Predictor, Tail
 from likely.data.block import Block
 from likely.distributions.rows.answers import RowWise
+from likely.distributions.rows.stack import chosen
 from likely.distributions.rows.tail_probability import POINTS, TailProbability
 from likely.errors import DataError
 from likely.kernels.tiles import block_rows
+from likely.models.table.boosted import Boosted
 from likely.models.table.clocks import Clocks
-from likely.models.table.columns.date import Date
 from likely.models.table.columns.labels import Labels
-from likely.models.table.columns.number import Number
-from likely.models.table.conditional import Confined, NumberConditional, Reordered, guarded
+from likely.models.table.conditional import (
+    Blend,
+    Confined,
+    NumberConditional,
+    Reordered,
+    Supported,
+    guarded,
+)
 from likely.models.table.distribution import Decoded
 from likely.models.table.ensemble import Ensemble
 from likely.models.table.ruled import Ruled
+from likely.models.table.tree_cells import number_of
+from likely.models.trees import Reading
 
 _LABEL_MARGIN = 4  # so that the test of labels adds at most a quarter to the false alarms
 _SLIP = 1e-3  # the probability left to the labels that a rule excludes
@@ -29,8 +38,11 @@ _SLIP = 1e-3  # the probability left to the labels that a rule excludes
 class TablePredictor(Predictor):
     scores_new_labels = True
 
-    def __init__(self, names: tuple[str, ...], ruled: Ruled, ensemble: Ensemble) -> None:
+    def __init__(
+        self, names: tuple[str, ...], ruled: Ruled, ensemble: Ensemble, trees: Boosted
+    ) -> None:
         self.ruled, self.encoding, self.ensemble = ruled, ruled.encoding, ensemble
+        self.trees = trees
         self.types, self.mixture = ruled.encoding.columns, ensemble.mixture
         super().__init__(names, {at: c.labels for at, c in enumerate(self.types) if c.labels})
         self.block_rows = min(block_rows(len(self.mixture.weights), self.encoding.width), 2**15)
@@ -63,12 +75,12 @@ class TablePredictor(Predictor):
     def conditional(self, block: Block, column: int) -> Conditional:
         others = _without(block, column)
         bounds = self.ruled.bounds(others.cells, column) if self.ruled.touches(column) else None
-        conditional = self._conditional(self._latent(others), column)
+        conditional = self._conditional(others.cells, column)
         return Confined(conditional, *bounds) if bounds else conditional
 
     def probabilities(self, block: Block, column: int) -> Floats:
         others = _without(block, column)
-        table = self._probabilities(self._latent(others), column)
+        table = self._probabilities(others.cells, column)
         if self.ruled.touches(column):
             codes = self.ruled.deduced(others.cells, np.isnan(others.cells))[0][:, column]
             rows = np.flatnonzero(codes >= 0)
@@ -77,17 +89,14 @@ class TablePredictor(Predictor):
         return table
 
     def fill(self, block: Block, rng: np.random.Generator | None) -> Floats:
-        filled = block.cells.copy(order="F")
+        filled = _cells(block).copy(order="F")
         rows = np.flatnonzero(np.isnan(filled).any(axis=1))
         cells, inapplicable = self.ruled.deduced(filled[rows])
         free = np.isnan(cells) & ~inapplicable
-        latent = self._latent(Block(cells, side=block.side))
         if rng is None:
-            cells = self._best_guesses(latent, cells, free)
+            cells = self._best_guesses(cells, free)
         else:
-            centres = self._rows.filled(latent)
-            cells = self.encoding.decode(self._rows.filled(latent, rng), cells, rng, centres)
-            cells[inapplicable] = np.nan
+            cells = self._draws(cells, free, rng)
         filled[rows] = self.ruled.repaired(cells, free, rng)
         return filled
 
@@ -143,9 +152,7 @@ class TablePredictor(Predictor):
         return Clocks(self.encoding, self.mixture)
 
     def _latent(self, block: Block) -> Floats:
-        if block.side:
-            raise DataError("noise= needs a normal, or a mixture of them, and not the table model.")
-        return self.encoding.encode(block.cells)
+        return self.encoding.encode(_cells(block))
 
     def _judged(self, latent: Floats) -> tuple[Floats, Floats, Floats]:
         """The latent log densities, the tail probabilities, and the rows that those are of."""
@@ -177,11 +184,39 @@ class TablePredictor(Predictor):
             )
         return np.minimum(least + 1 / (self.ensemble.best.weight + 1), 1)  # no surer than its rows
 
-    def _conditional(self, latent: Floats, column: int) -> Conditional:
-        """For rows in which the column is empty."""
-        own, place = self.types[column], self.encoding.numbers.get(column)
-        number = own.trend if isinstance(own, Date) else own
-        assert isinstance(number, Number)
+    def _conditional(
+        self, cells: Floats, column: int, reading: Reading | None = None
+    ) -> Conditional:
+        """For rows in which the column is empty, and which the trees may have read already."""
+        if not self.trees.answers(column):
+            return self.mixed_conditional(cells, column)
+        answer, weights = self.trees.given(reading or self.trees.read(cells), column)
+        trees = Supported.of(number_of(self.types[column]), answer.numbers())
+        if not len(rows := np.flatnonzero(weights)):
+            return trees
+        return Blend(trees, self.mixed_conditional(cells[rows], column), rows, weights[rows])
+
+    def _probabilities(self, cells: Floats, column: int, reading: Reading | None = None) -> Floats:
+        """As `_conditional`. Labels that are newer than the trees are left to the mixture."""
+        if not self.trees.answers(column):
+            return self.mixed_probabilities(cells, column)
+        answer, weights = self.trees.given(reading or self.trees.read(cells), column)
+        known = self.trees.columns[column]
+        assert isinstance(known, Labels)
+        table = known.probabilities(answer.probabilities())
+        if newer := len(self.labels[column]) - len(known.labels):
+            table = np.pad(table, ((0, 0), (0, newer)))
+        if len(rows := np.flatnonzero(weights + newer)):
+            mixed = self.mixed_probabilities(cells[rows], column)
+            trees = table[rows] * mixed[:, : len(known.labels)].sum(axis=1, keepdims=True)
+            trees[:, len(known.labels) :] = mixed[:, len(known.labels) :]
+            table[rows] = trees + weights[rows, None] * (mixed - trees)
+        return table
+
+    def mixed_conditional(self, cells: Floats, column: int) -> Conditional:
+        """By the mixture alone, for rows in which the column is empty."""
+        latent, place = self.encoding.encode(cells), self.encoding.numbers.get(column)
+        number = number_of(self.types[column])
         if not (number.body or number.state_counts):
             return NumberConditional(number, np.ones((1, len(latent))), np.empty(0), None)
         states, moves = self.encoding.states[column], self._clocks.seasons_back(latent)
@@ -204,7 +239,8 @@ class TablePredictor(Predictor):
         found = NumberConditional(number, piles, shares, None if place is None else students)
         return found if order is None else Reordered(found, order.argsort())
 
-    def _probabilities(self, latent: Floats, column: int) -> Floats:
+    def mixed_probabilities(self, cells: Floats, column: int) -> Floats:
+        latent = self.encoding.encode(cells)
         labels, table = self.types[column], np.ones((len(latent), 1))
         assert isinstance(labels, Labels)
         for place in self.encoding.states[column]:
@@ -216,19 +252,57 @@ class TablePredictor(Predictor):
             return self.probabilities(block, column).argmax(axis=1)
         return self.types[column].nearest(self.conditional(block, column).mean())
 
-    def _best_guesses(self, latent: Floats, cells: Floats, free: Flags) -> Floats:
+    def _best_guesses(self, cells: Floats, free: Flags) -> Floats:
         """The likeliest label or the mean in each `free` cell, as the column could hold it."""
-        cells = cells.copy(order="F")
-        for at in np.flatnonzero(free.any(axis=0)).tolist():
+        guesses, columns = cells.copy(order="F"), np.flatnonzero(free.any(axis=0)).tolist()
+        whole = self.trees.read(cells) if any(map(self.trees.answers, columns)) else None
+        for at in columns:
             rows = np.flatnonzero(free[:, at])
+            question = cells[rows], at, whole and whole.take(rows)
             if at in self.labels:
-                cells[rows, at] = self._probabilities(latent[rows], at).argmax(axis=1)
+                guesses[rows, at] = self._probabilities(*question).argmax(axis=1)
             else:
-                cells[rows, at] = self.types[at].nearest(self._conditional(latent[rows], at).mean())
+                guesses[rows, at] = self.types[at].nearest(self._conditional(*question).mean())
+        return guesses
+
+    def _draws(self, cells: Floats, free: Flags, rng: np.random.Generator) -> Floats:
+        """A joint draw of the `free` cells, each given the known ones and those drawn before it.
+
+        The mixture draws all that the trees leave to it at once.
+        """
+        cells = cells.copy(order="F")
+        for at in filter(self.trees.answers, np.flatnonzero(free.any(axis=0)).tolist()):
+            rows = np.flatnonzero(free[:, at] & np.isnan(cells[:, at]))
+            if not len(rows):
+                continue
+            if at in self.labels:
+                cells[rows, at] = chosen(self._probabilities(cells[rows], at).T, rng)
+            else:
+                answer, weights = self.trees.given(self.trees.read(cells[rows]), at)
+                trees = Supported.of(number_of(self.types[at]), answer.numbers())
+                drawn = self.types[at].nearest(trees.quantile(rng.random(len(rows))))
+                if (mixed := rng.random(len(rows)) < weights).any():
+                    drawn[mixed] = self._mixed_draws(cells[rows[mixed]], rng)[:, at]
+                cells[rows, at] = drawn
+            if self.ruled.touches(at):
+                cells[rows] = self.ruled.deduced(cells[rows], free[rows] & np.isnan(cells[rows]))[0]
+        if len(rows := np.flatnonzero((free & np.isnan(cells)).any(axis=1))):
+            cells[rows] = np.where(free[rows], self._mixed_draws(cells[rows], rng), cells[rows])
         return cells
+
+    def _mixed_draws(self, cells: Floats, rng: np.random.Generator) -> Floats:
+        latent = self.encoding.encode(cells)
+        centres = self._rows.filled(latent)
+        return self.encoding.decode(self._rows.filled(latent, rng), cells, rng, centres)
+
+
+def _cells(block: Block) -> Floats:
+    if block.side:
+        raise DataError("noise= needs a normal, or a mixture of them, and not the table model.")
+    return block.cells
 
 
 def _without(block: Block, column: int) -> Block:
-    cells = block.cells.copy(order="F")
+    cells = _cells(block).copy(order="F")
     cells[:, column] = np.nan
-    return Block(cells, side=block.side)
+    return Block(cells)

@@ -12,7 +12,7 @@ from likely.models.trees.classes import outputs_for, probabilities_of, starting_
 from likely.models.trees.distributions import Body, Numbers, Scale
 from likely.models.trees.features import Features, Reading
 from likely.models.trees.forest import Forest
-from likely.models.trees.lines import Line, summed
+from likely.models.trees.lines import RidgeLine, summed
 from likely.models.trees.shapes import SCORES, STRATA, strata_of
 from likely.registry import saveable
 
@@ -100,7 +100,7 @@ class ColumnTrees:
         weight: that of the rows that it has learnt from.
     """
 
-    line: Line
+    line: RidgeLine
     relevance: Floats
     binning: Binning
     classes: Forest

@@ -26,7 +26,7 @@ _JITTER = 1e-6
 
 @saveable
 @dataclass(frozen=True)
-class Line:
+class RidgeLine:
     """Some sums of the same terms.
 
     Attributes:
@@ -121,7 +121,7 @@ def _precision(sums: Scatter) -> Floats:
 
 def regress(
     moments: Moments, allowed: Integers, targets: Integers, rows: float
-) -> tuple[Line, Floats, Floats]:
+) -> tuple[RidgeLine, Floats, Floats]:
     """The line for some terms from the best of those `allowed`, where `rows` rows have the targets.
 
     It also returns the coefficients that the held-out rows had no part in, and how much of the
@@ -141,7 +141,7 @@ def regress(
     precision = np.linalg.inv(
         whole.scatter[among] / whole.weight + max(ridge, _JITTER) * np.eye(len(terms))
     )
-    line = Line(
+    line = RidgeLine(
         terms, whole.mean[terms], (precision + precision.T) / 2, found[1], np.zeros(len(targets))
     )
     return line, found[0], (slopes.T * covariance[towards]).sum(axis=1)

@@ -37,6 +37,10 @@ class Trial(NamedTuple):
     answers: Floats
     truth: Floats
 
+    def thinned(self, most: int) -> "Trial":
+        kept = slice(None, None, -(-len(self.rows) // most))
+        return Trial(self.rows[kept], *(each[kept] for each in self[1:]))
+
 
 class Trainer:
     """Adds `share` of what a target's rows teach to the trees of `start`."""
@@ -125,7 +129,7 @@ class Trainer:
         self.gains += grower.gains / (grower.gains.sum() or 1)
         scores = start + earlier + added
         for stage, chosen in (sure, first), (bold, second):
-            count = int(_MORE_TREES * len(chosen.sizes))
+            count = int((_MORE_TREES + 1 - self.share) * len(chosen.sizes))
             grown = grown.joined(grower.on_all_rows(natural, scores, stage, count))
         return forest.joined(grown, self.share), honest + earlier + self.share * added
 
