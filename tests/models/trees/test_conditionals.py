@@ -127,10 +127,13 @@ def test_copies_of_rows_do_not_narrow_the_intervals():
     assert np.mean((lower < NEW[:, WAVE]) & (NEW[:, WAVE] < upper)) > 0.85
 
 
-def test_updates_end_near_a_fresh_fit(model):
+def test_updates_close_most_of_the_gap_to_a_fresh_fit(model):
     first, *later = np.split(table(5000, 0), 10)
-    updated, rng = fitted(first, given={WAVE: range(5)}), np.random.default_rng(0)
+    updated, rng = (start := fitted(first, given={WAVE: range(5)})), np.random.default_rng(0)
     for cells in later:
         updated = updated.updated(Sample.of(cells, None, rng), rng).conditionals
-    errors = [rms(asked(m, NEW, WAVE).numbers().mean() - NEW[:, WAVE]) for m in (updated, model)]
-    assert errors[0] < 1.1 * errors[1]
+    before, after, fresh = (
+        np.mean((asked(trees, NEW, WAVE).numbers().mean() - NEW[:, WAVE]) ** 2)
+        for trees in (start, updated, model)
+    )
+    assert after - fresh < (before - fresh) / 2

@@ -84,9 +84,7 @@ class Boosted:
         prior = _PRIOR_PRECISION * error / np.maximum(rows, 1) + 1e-300
         weights = np.clip((pull + prior / 2) / (difference + prior), 0, 1)
         worth = _LEAST_GAIN * error / (difference + 1e-300)
-        weights[(weights**2 < worth) & (weights < 0.5)] = 0
-        weights[((1 - weights) ** 2 < worth) & (weights >= 0.5)] = 1
-        return weights
+        return np.where((1 - weights) ** 2 < worth, 1, np.where(weights**2 < worth, 0, weights))
 
 
 NO_TREES = Boosted()

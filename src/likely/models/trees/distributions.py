@@ -9,7 +9,7 @@ from likely.arrays import Floats, Integers
 from likely.models.trees.shapes import SCORES
 from likely.registry import saveable
 
-_NODES = np.linspace(-2.5, 2.5, 11)
+_NODES = np.linspace(-3, 3, 13)
 _NODE_WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 
 

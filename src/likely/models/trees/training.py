@@ -22,6 +22,7 @@ _CLASSES = _NUMBERS._replace(ridge=0.5)
 _SPREADS = Settings(0.25, 16, 16, 8.0, 4.0, 10, 1e-3, 30e3)
 _USUAL_ROWS, _MANY_CLASSES = 9000, 24
 _MORE_TREES = 0.4  # that are grown on all the rows, for each that the held-out ones chose
+_FEW_TREES = 24  # so few cannot have flattered the errors of the rows that they were fitted to
 _SHAPE_ROWS = 200  # the held-out rows at which new shapes count half as much as new trees
 
 
@@ -129,7 +130,7 @@ class Trainer:
         self.gains += grower.gains / (grower.gains.sum() or 1)
         scores = start + earlier + added
         for stage, chosen in (sure, first), (bold, second):
-            count = int((_MORE_TREES + 1 - self.share) * len(chosen.sizes))
+            count = int(_MORE_TREES * len(chosen.sizes))
             grown = grown.joined(grower.on_all_rows(natural, scores, stage, count))
         return forest.joined(grown, self.share), honest + earlier + self.share * added
 
@@ -157,16 +158,20 @@ class Trainer:
         bins = body.spread_bins(self.inputs.bins, locations)
         logs = body.spread.added_to(np.zeros(locations.shape), bins)
         if target.is_enough:  # or else no trees were grown, and the errors of all rows serve
+            flattery = _flattery(target, abs(errors) * np.exp(-logs[0]))
+            errors = errors * flattery
+            sizes = abs(errors) + 1e-9
+            sizes /= np.average(sizes * np.exp(-logs[0]), weights=target.weights)
             ordered = np.r_[self.ordered, body.binning.ordered]
             allowed = np.r_[self.allowed, len(self.ordered) : len(bins)]
-            data = target.data(_sizes(target, errors, np.exp(logs[0])))
             grower = Grower(bins, ordered, allowed, SCALE, self.rng)
-            added = grower.stopped_early(data, logs, self._settings(_SPREADS))
+            added = grower.stopped_early(target.data(sizes), logs, self._settings(_SPREADS))
             logs += share * added.added_to(np.zeros(logs.shape), bins)
-            body, rows = (
-                replace(body, spread=body.spread.joined(added, share)),
-                rows[target.held[rows]],
-            )
+            body = replace(body, spread=body.spread.joined(added, share))
+            if len(body.location.sizes) + len(body.spread.sizes) > _FEW_TREES:
+                rows = rows[target.held[rows]]
+            else:  # the fitted rows are as good as new, and far more
+                errors = errors / flattery
         where = self.inputs.lack[rows], locations[0, rows], logs[0, rows]
         cuts = strata_cuts(*where, target.natural[rows]) if fresh else body.cuts
         noise = errors[rows] * np.exp(-logs[0, rows])
@@ -195,14 +200,11 @@ class Trainer:
         return ((whole - by_line) * of_line + (by_line - by_trees) * of_trees) / (whole or 1)
 
 
-def _sizes(target: Target, errors: Floats, spreads: Floats) -> Floats:
-    """The errors' sizes, such that they average 1 over the `spreads` so far.
-
-    They are too small in the rows that were fitted, which take the mean of the held-out ones.
-    """
-    sizes, fitted, watched = (abs(errors) + 1e-9) / spreads, *target.data(errors)[1:]
+def _flattery(target: Target, sizes: Floats) -> Floats:
+    """For each row, the factor by which errors in rows like it are too small for being fitted."""
+    factors, (_, fitted, watched) = np.ones(len(sizes)), target.data(sizes)
     for kind in target.natural, ~target.natural:
         if watched[kind].any() and fitted[kind].any():
-            low, right = (np.average(sizes, weights=w * kind) for w in (fitted, watched))
-            sizes[kind & ~target.held] *= right / low
-    return sizes * spreads / np.average(sizes, weights=watched)
+            low, right = (np.average(sizes, weights=w * kind) + 1e-9 for w in (fitted, watched))
+            factors[kind & ~target.held] = right / low
+    return factors
