@@ -116,7 +116,7 @@ LIMITS = {
     "Patterns with equally": "distributions.rows.tail_probability._MOST_PATTERNS",
     "Equal automatic bins": "models.density.edges._MOST_EQUAL",
     "Rows in the `log_likelihood`": "models.density.kernel_density._MOST_SCORED",
-    "Labels of a column in the `(joint)`": "models.table.profile.correlations.MOST_LABELS",
+    "Labels of a column in the `(joint)`": "core.profile.correlations.MOST_LABELS",
     "Periods of `lk.compare`": "api.comparing.periods.MOST_PERIODS",
     "Passes of a mixture": "inference.optimisation.ascent.DEFAULT_PASSES",
 }

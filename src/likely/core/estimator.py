@@ -14,6 +14,7 @@ from likely.checks import Verdicts, is_amount
 from likely.core.distribution_predictor import DistributionPredictor
 from likely.core.options import Options
 from likely.core.predictor import Predictor
+from likely.core.profile.profile import Profile
 from likely.core.request import Method, Request
 from likely.core.surface import Surface
 from likely.core.uncertainty import Uncertainty, estimated
@@ -208,6 +209,7 @@ class Fit(ABC):
     # Whether a summary lists the parameters even of a joint distribution, and not its columns.
     lists_parameters: ClassVar[bool] = False
     effective_size: float | None = None  # of a sampled posterior
+    profile: Profile | None = None  # of the rows, if the fit keeps one for `compare`
     groups: Mapping[Label, "Fit"] = {}  # with `by=`
 
     if TYPE_CHECKING:  # each is a field of some fits and a property of the others

@@ -175,3 +175,21 @@ def test_a_model_of_many_rows_is_held_to_those_that_it_sampled():
     model = lk.fit(old, lk.table(1), weights=1 + np.arange(60_000) % 3)
     assert not alarms(model, new, min_distance=0)
     assert alarms(model, new | {"x": new["x"] ** 1.2}).keys() == {"x"}
+
+
+def test_a_profile_holds_no_value_that_few_rows_have():
+    rng = np.random.default_rng(3)
+    table = {"x": rng.lognormal(size=203), "y": np.r_[rng.integers(3, size=201), 0.37, 81.3]}
+    kept = lk.fit(table, lk.table(1))._fit.profile.centroids
+    assert kept.shape[1] <= 203 // 5 + 3
+    assert not np.isin([*table["x"], 0.37, 81.3], kept).any()
+
+
+def test_a_model_that_learnt_a_few_rows_at_a_time_is_quiet():
+    rng = np.random.default_rng(4)
+    old, new = rng.exponential(size=(2, 600, 2))
+    model = lk.fit(old[:24], lk.table(1))
+    for rows in np.split(old[24:], 48):
+        model = model.update(rows)
+    assert not alarms(model, new)
+    assert alarms(model, new * [1, 1.6]).keys() == {"x1"}

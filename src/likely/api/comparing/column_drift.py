@@ -1,17 +1,16 @@
 """How far one column has moved between two sides, and whether chance could explain it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from likely.api.comparing.binned_tests import any_bin, chi_squared, hellinger, trends
 from likely.arrays import Floats, Label
+from likely.core.profile.centroids import Centroids
 from likely.data.cells.dates import date_text
 from likely.errors import listed
 from likely.models.table.columns.counts import ValueCounts
-from likely.models.table.profile.centroids import Centroids
 from likely.models.table.profile.margins import label_counts, pooled
 from likely.models.table.reading.numbers import sentinels_of
 from likely.summaries.ordered import Ordered
@@ -46,12 +45,7 @@ class Margins(NamedTuple):
 def number_drift(margins: Margins, dated: bool = False) -> Finding:
     a, b, empty = margins
     both = _without_near_ties(pooled(a, b))
-    cuts = _cuts(both, min(a.weight, b.weight))
-    for side in (a, b):
-        if isinstance(side, Centroids):
-            cuts = side.countable(cuts)
-            break
-    counts = np.array([a.counts(cuts), b.counts(cuts)])
+    cuts, counts = _binned(a, b, _cuts(both, min(a.weight, b.weight)))
     bins = np.flatnonzero(counts.any(axis=0))
     counts, edges = counts[:, bins], np.r_[0, both.values.searchsorted(cuts), len(both.values)]
     notes, (shift, spread) = [], trends(counts)
@@ -66,7 +60,8 @@ def number_drift(margins: Margins, dated: bool = False) -> Finding:
             return f"share of {values[0]:.7g}"
         return f"share from {_apart(values[0], values[-1], dated)}" * (not notes)
 
-    return _judged(counts, empty, (shift, spread), notes, named)
+    seen = np.array([a.counts(cuts), b.counts(cuts)])[:, bins]
+    return _judged(counts, empty, (shift, spread), notes, named, seen)
 
 
 def label_drift(margins: Margins, labels: Sequence[Label]) -> Finding:
@@ -100,6 +95,9 @@ def clock_drift(margins: Margins, dated: bool) -> Finding:
         return found
     # The last value of one side, such as a year, may not have been over yet.
     first, last = max(a.values[0], b.values[0]), min(a.values[-1], b.values[-1])
+    for edges in (side.edges for side in (a, b) if isinstance(side, Centroids)):
+        edges = edges[(first <= edges) & (edges <= last)]
+        first, last = edges.min(initial=last), edges.max(initial=first)
     inside = _between(a, first, last), _between(b, first, last)
     kept = np.array([inside[0].weight / a.weight, inside[1].weight / b.weight])
     return number_drift(Margins(*inside, empty * kept), dated) if kept.min() >= _OVERLAP else found
@@ -134,7 +132,10 @@ def _sentinels(a: Ordered, b: Ordered) -> tuple[float, ...]:
 
 def _between(side: Ordered, first: float, last: float) -> Ordered:
     kept = (first < side.values) & (side.values < last)
-    return replace(side, values=side.values[kept], weights=side.weights[kept])
+    values, weights = side.values[kept], side.weights[kept]
+    if isinstance(side, Centroids) and len(values):  # a run that is now at an end lies about it
+        return Centroids(values, weights, weights[[0, -1]])
+    return Ordered(values, weights)
 
 
 def _judged(
@@ -143,10 +144,12 @@ def _judged(
     trend_tests: Sequence[float] = (),
     notes: Sequence[str] = (),
     named: Callable[[int], str] = lambda at: "",
+    seen: Floats | None = None,
 ) -> Finding:
     """Each test catches what the others miss, and has a share of the chance of a false alarm.
 
-    `named` gives the words for a bin's share, or none if `notes` cover it.
+    `named` gives the words for a bin's share, or none if `notes` cover it. `seen` are the counts
+    to report, where those that are tested give a profile the benefit of the doubt.
     """
     every = np.column_stack([counts, empty]) if empty.any() else counts
     sizes = every.sum(axis=1)
@@ -160,7 +163,7 @@ def _judged(
         if tests[-1][0] < 0.01:
             notes = [*notes, gaps]
     p_value = sum(share for _, share in tests) * min(p / share for p, share in tests)
-    shares = every / sizes[:, None]
+    shares = np.column_stack([counts if seen is None else seen, empty]) / sizes[:, None]
     worst = int(np.ptp(np.sqrt(shares), axis=0).argmax())
     cause = gaps
     if worst < counts.shape[1] and counts.shape[1] > 1:
@@ -195,6 +198,17 @@ def _cuts(both: Ordered, smaller: float) -> Floats:
     heavy = np.flatnonzero(both.weights >= max(_RARE, both.weight / count / 4))
     places = np.unique(np.r_[places, heavy, heavy + 1])
     return both.values[places[(places > 0) & (places < len(both.values))]]
+
+
+def _binned(a: Ordered, b: Ordered, cuts: Floats) -> tuple[Floats, Floats]:
+    """The cuts at which both sides can be counted, and their counts."""
+    coarse = [(at, side) for at, side in enumerate((a, b)) if isinstance(side, Centroids)]
+    if coarse:
+        cuts = coarse[0][1].countable(cuts)
+    counts = np.array([a.counts(cuts), b.counts(cuts)])
+    for at, side in coarse if a.weight and b.weight else ():
+        counts[at] = side.counts_like(cuts, counts[1 - at] / counts[1 - at].sum())
+    return cuts, counts
 
 
 def _apart(old: float, new: float, dated: bool = False) -> str:

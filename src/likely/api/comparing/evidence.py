@@ -1,21 +1,18 @@
 """What the tests need of one side, whether it has rows or only a model's profile of them."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from likely.arrays import Floats, Label
+from likely.core.profile.correlations import LABEL, Feature, correlations
+from likely.core.profile.profile import Profile
 from likely.data.block import Block
 from likely.data.cells.dates import DateSpelling
 from likely.data.cells.labels import Vocabulary
-from likely.models.table.columns.base import ColumnType
-from likely.models.table.columns.date import Date
-from likely.models.table.profile.correlations import LABEL, Feature, correlations
 from likely.models.table.profile.margins import Span, label_counts, margin_of, span_margin
-from likely.models.table.profile.profile import Profile
 from likely.summaries.ordered import Ordered, ordered
 from likely.threads import ordered_map
 
@@ -43,15 +40,6 @@ class Layout(NamedTuple):
         changing = {*self.clocks, *self.identifiers}
         return [at for at in range(len(self.names)) if at not in changing]
 
-    @classmethod
-    def of(cls, names: Sequence[str], types: Mapping[int, ColumnType]) -> "Layout":
-        return cls(
-            names,
-            {at: column.labels for at, column in types.items() if column.labels},
-            {at: column.spelling for at, column in types.items() if isinstance(column, Date)},
-            {at for at, column in types.items() if column.clock},
-        )
-
 
 class Evidence(NamedTuple):
     """Each column's values, those of the spans, and the correlations of any features.
@@ -75,16 +63,17 @@ def of_rows(block: Block, layout: Layout, drawn: bool = False) -> Evidence:
 
 
 def of_profile(
-    profile: Profile, types: Sequence[ColumnType], places: Sequence[int], layout: Layout
+    profile: Profile,
+    labels_of: Mapping[int, Sequence[Label]],
+    places: Sequence[int],
+    layout: Layout,
 ) -> tuple[Evidence, Layout]:
     """For the model's columns at `places`. The layout gains any labels that it lacks."""
-    every: list[Ordered] = [
-        replace(one, weights=one.weights * profile.worth) for one in profile.margins
-    ]
+    every: list[Ordered] = [one.scaled(profile.worth) for one in profile.margins]
     margins, labels = [every[place] for place in places], {}
     aspects: dict[Feature, int] = {}  # the profile's own, for the layout's labels
     for at, known in layout.labels.items():
-        mine, spellings = types[places[at]].labels, Vocabulary(known)
+        mine, spellings = labels_of[places[at]], Vocabulary(known)
         spelled = [spellings.spelled(label) for label in mine]
         labels[at] = tuple(dict.fromkeys([*known, *spelled]))
         code_of = {label: code for code, label in enumerate(labels[at])}
@@ -100,7 +89,9 @@ def of_profile(
 
     spans = {
         (places.index(at), places.index(origin)): margin
-        for (at, origin), margin in zip(profile.spans, every[len(types) :], strict=True)
+        for (at, origin), margin in zip(
+            profile.spans, every[len(every) - len(profile.spans) :], strict=True
+        )
         if at in places and origin in places
     }
     found = Evidence(margins, spans, kept_correlations, profile.weight * profile.worth)

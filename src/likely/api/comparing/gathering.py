@@ -30,11 +30,13 @@ def gathered(
     found: dict[int, Evidence] = {}
     layout = None
     for at, side in enumerate(sides):
-        if isinstance(side, ModelSide) and side.profile:
+        if isinstance(side, ModelSide) and (profile := side.model._fit.profile):
             places = [side.names.index(name) for name in names[at]]
-            own = Layout.of(shown, dict(enumerate(side.types[place] for place in places)))
+            own = side.layout(names[at], shown, profile)
             if layout is None or layout.labels.keys() == own.labels.keys():
-                found[at], layout = of_profile(side.profile, side.types, places, layout or own)
+                found[at], layout = of_profile(
+                    profile, side.model._fit.labels, places, layout or own
+                )
                 layout = layout._replace(spans=list(found[at].spans))
     tables = {at: _table(side) for at, side in enumerate(sides) if at not in found}
     blocks: dict[int, Block] = {}

@@ -7,14 +7,7 @@ import scipy
 
 from likely.api.comparing.column_drift import Finding
 from likely.api.comparing.evidence import Evidence, Layout
-from likely.models.table.profile.correlations import (
-    FEWEST,
-    LABEL,
-    SCORE,
-    SPREAD,
-    Feature,
-    features_of,
-)
+from likely.core.profile.correlations import FEWEST, LABEL, SCORE, SPREAD, Feature, features_of
 from likely.models.table.profile.margins import label_counts
 
 _LEAST_VARIANCE = 0.02  # ranks are noisier than a nearly perfect correlation suggests

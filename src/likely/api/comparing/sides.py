@@ -13,6 +13,7 @@ from likely.api.comparing.evidence import Layout
 from likely.arrays import Label
 from likely.core.estimator import IDENTIFIERS
 from likely.core.model import Model
+from likely.core.profile.profile import Profile
 from likely.data.aligning import by_number
 from likely.data.block import Block
 from likely.data.cells.dates import DateSpelling, spelling_of
@@ -23,10 +24,8 @@ from likely.data.holding import held
 from likely.data.table import Table, open_table
 from likely.distributions.base import Distribution
 from likely.errors import DataError, listed
-from likely.models.table.columns.base import ColumnType
-from likely.models.table.fit import TableFit
+from likely.models.table.columns.date import Date
 from likely.models.table.profile.margins import spans_of, without_placeholders
-from likely.models.table.profile.profile import Profile
 from likely.models.table.reading.columns import FREE_TEXT, read_columns
 
 _FEWEST_DRAWS, _MOST_DRAWS, _MOST_CELLS = 2**14, 2**18, 2**24
@@ -68,20 +67,21 @@ class Side(NamedTuple):
         with _needing_rows():
             read = read_columns(self.table, names, {}, self.weights)
         types = {at: read.columns[name] for at, name in enumerate(names) if name in read.columns}
-        layout = Layout.of(shown, types)
+        dates = {at: own.spelling for at, own in types.items() if isinstance(own, Date)}
         labels: dict[int, Sequence[Label]] = {
             at: ()
             for at, own in enumerate(zip(*kinds, strict=True))
-            if at not in layout.dates
+            if at not in dates
             # Two whole numbers are quicker to read as numbers, and are compared just the same.
-            and ({"label", "other"} & set(own) or len(layout.labels.get(at, ())) > 2)
+            and ({"label", "other"} & set(own) or (at in types and len(types[at].labels) > 2))
         }
         identifiers = [
             at
             for at, name in enumerate(names)
             if read.left_out.get(name) in (IDENTIFIERS, FREE_TEXT)
         ]
-        return layout._replace(labels=labels, identifiers=identifiers)
+        clocks = {at for at, column in types.items() if column.clock}
+        return Layout(shown, labels, dates, clocks, identifiers)
 
     def rows(
         self, names: Sequence[str], layout: Layout, spanning: bool = False
@@ -114,16 +114,16 @@ class ModelSide:
     def names(self) -> list[str]:
         return self.model.columns
 
-    @property
-    def profile(self) -> Profile | None:
-        fit = self.model._fit
-        return fit.profile if isinstance(fit, TableFit) else None
-
-    @property
-    def types(self) -> Sequence[ColumnType]:
-        """Of a table model."""
-        fit = self.model._fit
-        return fit.estimator.columns if isinstance(fit, TableFit) else ()
+    def layout(self, names: Sequence[str], shown: Sequence[str], profile: Profile) -> Layout:
+        """As the model has read these columns."""
+        places, labels = list(map(self.names.index, names)), self.model._fit.labels
+        dates = dict(self.model._schema.dates)
+        return Layout(
+            shown,
+            {at: labels[place] for at, place in enumerate(places) if place in labels},
+            {at: dates[name] for at, name in enumerate(names) if name in dates},
+            {at for at, place in enumerate(places) if place in profile.clocks},
+        )
 
     @cached_property
     def draws(self) -> Side:

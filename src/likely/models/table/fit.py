@@ -9,6 +9,7 @@ import numpy as np
 
 from likely.arrays import Label
 from likely.core.estimator import Estimator, Fit, Record
+from likely.core.profile.profile import Profile
 from likely.core.request import Request
 from likely.core.uncertainty import Uncertainty
 from likely.data.block import Block
@@ -33,7 +34,7 @@ from likely.models.table.encoding import Encoding
 from likely.models.table.ensemble import Ensemble
 from likely.models.table.latent import LatentMixture
 from likely.models.table.predictor import TablePredictor
-from likely.models.table.profile.profile import PROFILED_ROWS, Profile, profile_of
+from likely.models.table.profile.making import PROFILED_ROWS, profile_of, profile_with
 from likely.models.table.ruled import Ruled
 from likely.models.table.rules import NO_RULES, Rules
 from likely.models.table.search import fit_ensemble
@@ -129,7 +130,8 @@ class TableFit(Fit):
         layout = len(encoding.numbers), tuple(encoding.state_counts)
         return {
             "ensemble": beliefs_of(self.ensemble.best).layout == layout,
-            "profile": not self.profile or self.profile.suits(self.estimator.columns),
+            "profile": not self.profile
+            or self.profile.suits([len(c.labels) for c in encoding.columns]),
             "trees": self.trees.suits(self.estimator.columns),
         }
 
@@ -263,11 +265,11 @@ class TableFit(Fit):
         total, sample = fold(rows, of_block, block_rows(len(mixture.weights), encoding.width))
         fit = replace(self, log_likelihood=float(total.values[0]))
         if earlier is None:
-            return replace(fit, profile=profile_of(sample, encoding.columns, None))
+            return replace(fit, profile=profile_of(sample, encoding.columns))
         return replace(
             fit,
             log_likelihood=earlier.log_likelihood + fit.log_likelihood,
-            profile=earlier.profile and profile_of(sample, encoding.columns, earlier.profile),
+            profile=earlier.profile and profile_with(earlier.profile, sample, encoding.columns),
         )
 
     def _decoded(self, mixture: LatentMixture, membership: Any) -> TableDistribution:

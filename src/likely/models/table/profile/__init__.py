@@ -1,1 +1,1 @@
-"""What a table model keeps of its rows, so that later ones can be tested for drift."""
+"""Making the profile of a table's rows."""
