@@ -35,6 +35,11 @@ LINE = {"intercept": lk.Normal(0, 5), "x": lk.Normal(0, 5), "scale": GAMMA}
 OUTLINES = (
     np.array([[0, 0], [4, 0], [5, 3], [2, 5], [0, 3]]) + U.ravel()[:120].reshape(12, 5, 2) ** 2
 )
+_V = (np.arange(1, 521)[:, None] * np.sqrt([2, 3]) % 1).T  # enough rows for a chain
+CHAINED = {
+    "x": _V[0],
+    "y": np.where(_V[1] < 0.1, np.nan, 4 * _V[0] ** 2 + _V[1]),
+}
 GAPPY = PAIR | {"y": np.where(U[2] < 0.2, np.nan, Y)}
 CLOUD = {
     "mean": lk.MultivariateNormal([0, 0], 25 * np.eye(2)),
@@ -180,6 +185,7 @@ CASES = {
     "mixture_binomial": (np.floor([X, Y]).T, lk.mixture(lk.binomial(20), 2), {}),
     "mixture_multinomial": (np.floor([X, Y]).T, lk.mixture(lk.multinomial(), 2), {}),
     "mixture_shared": (GAPPY, lk.mixture(components=2, shared_covariance=True), {}),
+    "table_chained": (CHAINED, None, {}),
     "table_typed": (TYPED, None, {}),
     "table_wide": ({f"c{at}": np.sin(at * X[:12]) + Y[:12] for at in range(101)}, None, {}),
     "table_labels": (LABELS, None, {}),

@@ -10,6 +10,7 @@ import numpy as np
 from likely import progress as progress_bars
 from likely.arrays import Floats
 from likely.core.family import CELLS, Family, checked_family
+from likely.core.forms import Form
 from likely.core.model import Model, require_suited, warned
 from likely.core.model_family import ModelFamily
 from likely.core.option_limits import require_computable
@@ -109,6 +110,9 @@ def fit(
         table = table.read_with(schema.leniency(schema.names))
 
         estimator = family.bind(ChosenColumns(table, schema.names, weights), request)
+        if forms := estimator.forms and estimator.forms | {name: Form() for name in [by] if name}:
+            order = table.names if columns is None else (*schema.names, by)
+            schema = schema._replace(forms=tuple((n, forms[n]) for n in order if n in forms))
         schema = schema.without(estimator.left_out, family)
         if estimator.dates or estimator.optional:
             dates, optional = tuple(estimator.dates.items()), estimator.optional

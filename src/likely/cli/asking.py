@@ -108,10 +108,13 @@ def sample(
     given: options.Given = None,
     output: options.Output = None,
     seed: options.Seed = None,
+    gaps: Annotated[
+        bool, typer.Option("--gaps", help="Leave cells empty as the data did.")
+    ] = False,
 ) -> None:
-    """Make new rows."""
+    """Make new rows. A number that is given may be a range, as in age=30..40."""
     from likely.distributions.base import generator
 
     spare(output, model)
     loaded, rng = likely.load(model), generator(seed)
-    loaded._commands.write_sample(count, parsing.given_in(given, loaded), rng, output)
+    loaded._commands.write_sample(count, parsing.given_in(given, loaded), rng, output, gaps)

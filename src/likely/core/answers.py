@@ -75,6 +75,8 @@ def gathered(chunks: Iterator[Columns], count: int | None) -> Columns:
     table, done = {name: np.empty(count, first[name].dtype) for name in first}, 0
     for chunk in itertools.chain([first], chunks):
         for name, values in chunk.items():
+            if not np.can_cast(values.dtype, table[name].dtype):  # whole numbers have met a gap
+                table[name] = table[name].astype(values.dtype)
             if values.dtype != object or values.strides != (0,):  # all None, as the table is
                 table[name][done : done + len(values)] = values
         done += len(values)

@@ -11,6 +11,7 @@ from likely.arrays import Seed
 from likely.core import questions
 from likely.core.answers import Answers, Columns, gathered
 from likely.core.estimator import Fit
+from likely.core.forms import in_forms
 from likely.core.predictor import is_soft
 from likely.core.schema import Schema
 from likely.data.block import Block, joined
@@ -108,20 +109,28 @@ class Asking:
 
         return asking._asked(table, side, answer)._replace(random=draw)
 
-    def sample(self, n: int, given: Mapping[Any, Any], seed: Seed) -> Columns:
+    def sample(
+        self, n: int, given: Mapping[Any, Any], seed: Seed, gaps: bool = False, earlier: int = 0
+    ) -> Columns:
+        """`earlier` rows have been drawn for the same table, whose identifiers these go on from."""
         rng, n, evidence = generator(seed), checked_draws(n), self.evidence(given)
         size = max(_SAMPLED_CELLS // (len(self._schema.names) + 3), 4096, self.predictor.draw_rows)
+
+        def drawn(first: int, rng: np.random.Generator) -> Columns:
+            rows = range(earlier + first, earlier + min(first + size, n))
+            columns = questions.sample(self.predictor, len(rows), evidence, rng, gaps)
+            return in_forms(self._schema.forms, columns, rows)
+
         if n <= size:
-            return self.predictor.draw(n, evidence, rng)
+            return drawn(0, rng)
         from likely.kernels.normal_draws import QuickGenerator
 
         stream = int(rng.integers(2**62))
 
-        def drawn(first: int) -> Columns:
-            quick = QuickGenerator(np.random.SFC64([stream, first]))
-            return self.predictor.draw(min(size, n - first), evidence, quick)
+        def quickly(first: int) -> Columns:
+            return drawn(first, QuickGenerator(np.random.SFC64([stream, first])))
 
-        return gathered(ordered_map(drawn, range(0, n, size)), n)
+        return gathered(ordered_map(quickly, range(0, n, size)), n)
 
     def evidence(self, given: Mapping[Any, Any]) -> dict[int, Any]:
         """Values by position, with names and labels matched as they are in data."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from likely.data.table import open_table
 from likely.errors import DataError
 from likely.outlines import as_text
 
-_SAMPLED_AT_ONCE = 2**17
+_SAMPLED_AT_ONCE, _CELLS_AT_ONCE = 2**17, 2**22
 
 
 class Commands:
@@ -38,9 +38,14 @@ class Commands:
                 raise DataError(f"--given names {name!r} twice. Give it once.")
             if at in self._fit.labels:
                 values[name] = label_in(text, self._fit.labels[at])
-            else:
-                values[name] = _finite_in(text, name)
+                continue
+            ends = text.split("..") if ".." in text else [text]
+            cells = tuple(self._cell_in(end, name) if end or not ends[1:] else None for end in ends)
+            values[name] = cells if ends[1:] else cells[0]
         return values
+
+    def _cell_in(self, text: str, name: str) -> Any:
+        return text if name in dict(self._schema.dates) else _finite_in(text, name)
 
     def expected(self, given: Mapping[Any, Any]) -> dict[str, Any]:
         """What the model expects given these values, as fields of a JSON object."""
@@ -68,13 +73,34 @@ class Commands:
         write_imputations(table, draws, path)
 
     def write_sample(
-        self, n: int, given: Mapping[Any, Any], rng: np.random.Generator, path: Path | None
+        self,
+        n: int,
+        given: Mapping[Any, Any],
+        rng: np.random.Generator,
+        path: Path | None,
+        gaps: bool,
     ) -> None:
         from likely.data.writers.writing import write_table
 
+        write_table(self.drawn(n, given, rng, gaps), path)
+
+    def drawn(
+        self, n: int, given: Mapping[Any, Any], rng: np.random.Generator, gaps: bool
+    ) -> Iterator[dict[str, Any]]:
+        """`n` new rows, in chunks of a bounded size."""
         asking = Asking(self._schema, self._fit)
-        sizes = (min(n - first, _SAMPLED_AT_ONCE) for first in range(0, n or 1, _SAMPLED_AT_ONCE))
-        write_table((asking.sample(size, given, rng) for size in sizes), path)
+        size = min(_SAMPLED_AT_ONCE, max(_CELLS_AT_ONCE // len(self._schema.names), 2**12))
+        whole = [name for name, form in self._schema.forms if form.kind == "whole"]
+        for first in range(0, n or 1, size):
+            columns = asking.sample(min(n - first, size), given, rng, gaps, first)
+            yield columns | {name: _with_integers(columns[name]) for name in whole}
+
+
+def _with_integers(x: Any) -> Any:
+    """Whole numbers that gaps have kept floats, so that a file gets 192 and not 192.0."""
+    if x.dtype != float or not (np.isnan(x) | (np.rint(x) == x)).all():
+        return x
+    return np.where(np.isnan(x), None, np.nan_to_num(x).astype(np.int64).astype(object))
 
 
 def number_in(value: Any) -> Any:

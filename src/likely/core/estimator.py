@@ -12,6 +12,7 @@ import numpy as np
 from likely.arrays import Flags, Label
 from likely.checks import Verdicts, is_amount
 from likely.core.distribution_predictor import DistributionPredictor
+from likely.core.forms import Form
 from likely.core.options import Options
 from likely.core.predictor import Predictor
 from likely.core.profile.profile import Profile
@@ -88,6 +89,11 @@ class Estimator(Options):
     @cached_property
     def left_out(self) -> dict[str, str]:
         """Why any of the chosen columns were passed over, once they had been seen."""
+        return {}
+
+    @cached_property
+    def forms(self) -> dict[str, Form]:
+        """How the chosen columns are written, if draws are to have them all as the data did."""
         return {}
 
     @property

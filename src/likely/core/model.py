@@ -222,9 +222,16 @@ class Model:
         """The data with empty cells filled: by what is expected, or by a joint random draw."""
         return self._asking.impute(data, draw, seed, side).filled()
 
-    def sample(self, n: int, given: Mapping[Any, Any] | None = None, seed: Seed = None) -> Any:
-        """`n` new rows, as a dict of arrays, perhaps `given` the values of some columns."""
-        return self._asking.sample(n, given or {}, seed)
+    def sample(
+        self, n: int, given: Mapping[Any, Any] | None = None, seed: Seed = None, gaps: bool = False
+    ) -> Any:
+        """`n` new rows, as a dict of arrays.
+
+        Args:
+            given: for some columns, a value, a list of labels, or a range as (low, high).
+            gaps: whether cells are empty as they were in the data.
+        """
+        return self._asking.sample(n, given or {}, seed, gaps)
 
     def plot(
         self,

@@ -23,6 +23,7 @@ NamedArrays = dict[str, Any]
 Given = dict[int, Any]  # values, or lists or likelihoods of labels, by the column's position
 
 ONE_COLUMN_GIVEN = "given= needs a model of several columns, which depend on each other."
+NO_GAPS = "gaps=True needs the table model, which learns where cells are empty."
 
 
 class Tail(NamedTuple):
@@ -69,6 +70,7 @@ class Predictor(ABC):
     block_rows = 2**15  # how many rows to ask about at a time
     scores_new_labels = False  # if not, a label that the fit never saw is refused
     reads_censored = False  # whether `tail` and `conditional` take bounds for cells
+    takes_ranges = False  # in `draw`'s evidence. If not, rows outside them are rejected for it
     # Whether all answers follow from the fit's `distribution` of numbers, so that fits mix exactly.
     mixes_exactly = False
 
@@ -98,6 +100,10 @@ class Predictor(ABC):
     @abstractmethod
     def draw(self, n: int, given: Given, rng: np.random.Generator) -> NamedArrays:
         """New rows, as the user sees them."""
+
+    def draw_with_gaps(self, n: int, given: Given, rng: np.random.Generator) -> NamedArrays:
+        """As `draw`, with cells empty as they were in the data."""
+        raise DataError(NO_GAPS)
 
     def probabilities(self, block: Block, column: int) -> Floats:
         """(rows, labels): a column of labels, given each row's other cells."""
@@ -140,6 +146,10 @@ class Predictor(ABC):
     def for_group(self, code: int, block: Block) -> Block:
         """Some rows of the group at this position, as it reads them. Without `by`, all are one."""
         return block
+
+    def read(self, value: Any, column: int) -> Any:
+        """A number or a date, as the user gives it, as a cell."""
+        return value
 
     def written(self, cells: Any, column: int) -> Any:
         """One column's cells as the user sees them."""

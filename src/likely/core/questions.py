@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from likely.core.predictor import NamedArrays, Predictor
+from likely.arrays import Integers
+from likely.core.predictor import Given, NamedArrays, Predictor
+from likely.core.ranges import accepted, checked_range, is_range, too_rare
 from likely.data.block import Block
 from likely.errors import DataError
 from likely.kernels.finishing import likeliest
@@ -70,6 +72,34 @@ def predict(
 
 def impute(predictor: Predictor, block: Block, rng: np.random.Generator | None) -> NamedArrays:
     return predictor.columns(predictor.fill(block, rng))
+
+
+def sample(
+    predictor: Predictor, n: int, given: Given, rng: np.random.Generator, gaps: bool
+) -> NamedArrays:
+    draw, names = predictor.draw_with_gaps if gaps else predictor.draw, predictor.names
+    ranged = [at for at, value in given.items() if is_range(value) and at not in predictor.labels]
+    if predictor.takes_ranges or not ranged:
+        return draw(n, given, rng)
+    rest = {at: value for at, value in given.items() if at not in ranged}
+    ends = {at: tuple(predictor.read(end, at) for end in given[at]) for at in ranged}
+    ranges = {at: checked_range(own, names[at]) for at, own in ends.items()}
+    parts: list[NamedArrays] = []
+
+    def within(count: int) -> Integers:
+        drawn, kept = draw(count, rest, rng), np.ones(count, bool)
+        for at, (low, high) in ranges.items():
+            if (x := drawn.get(names[at])) is None or x.ndim != 1:
+                raise DataError(f"This model takes one value of {names[at]!r}, and not a range.")
+            if ends[at] != given[at]:  # dates
+                x = np.array([predictor.read(value, at) for value in x.tolist()], float)
+            kept &= (low <= x) & (x <= high)
+        parts.append({name: values[kept] for name, values in drawn.items()})
+        return np.flatnonzero(kept)
+
+    if accepted(within, n) is None:
+        raise too_rare([names[at] for at in given])
+    return {name: np.concatenate([part[name] for part in parts])[:n] for name in parts[0]}
 
 
 def _predicted_labels(predictor: Predictor, block: Block, column: int, every: bool) -> NamedArrays:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from likely.checks import Verdicts, distinct
 from likely.core.family import Family
+from likely.core.forms import Form
 from likely.data.aligning import by_number
 from likely.data.cells.dates import DateSpelling
 from likely.data.cells.leniency import STRICT, Leniency
@@ -30,6 +31,7 @@ class Schema(NamedTuple):
         merged: some texts that the fit read as a label in another case, each with that label.
         dates: the columns that are read as dates, each with its spelling.
         optional: the columns that other data need not have.
+        forms: every column of drawn rows, in order, with how it is written; or none.
     """
 
     names: tuple[str, ...]
@@ -43,6 +45,14 @@ class Schema(NamedTuple):
     merged: tuple[tuple[str, str], ...] = ()
     dates: tuple[tuple[str, DateSpelling], ...] = ()
     optional: tuple[str, ...] = ()
+    forms: tuple[tuple[str, Form], ...] = ()
+
+    @property
+    def form_notes(self) -> list[str]:
+        """What draws have in the columns that the model left out."""
+        told = {"counter": "Made up in draws", "empty": "Left empty in draws"}
+        each = {kind: [name for name, form in self.forms if form.kind == kind] for kind in told}
+        return [f"{told[kind]}: {listed(names)}" for kind, names in each.items() if names]
 
     def for_family(self, family: Family) -> "Schema":
         """With how a new fit of the family reads cells."""
@@ -102,10 +112,12 @@ class Schema(NamedTuple):
 
     def checks(self) -> Verdicts:
         names = self.names
+        drawn = {name for name, form in self.forms if form.kind in ("plain", "whole")}
         return {
             "names": names and distinct(names),
             "by": self.by in (None, *names[-1:]),
             "dates": all(name in names for name, _ in self.dates),
+            "forms": not self.forms or drawn == set(names),
         }
 
 

@@ -39,6 +39,7 @@ def summary(family: Family, schema: Schema, fit: Fit) -> Outline:
     for reason in dict.fromkeys(left_out.values()):
         names = [name for name, why in left_out.items() if why == reason]
         lines.append(f"Left out ({reason}): {few(names)}")
+    lines += schema.form_notes
     if merged := schema.merged:
         pairs = [f"{text!r} as {label!r}" for text, label in merged]
         lines.append(f"Read in another case: {few(pairs, 5)}")

@@ -24,7 +24,9 @@ def test_thousands_of_labels_keep_their_shares():
     assert model.predict({"place": ["P0", "P77"]}, "x")["prediction"] == pytest.approx(
         [5, 0], abs=0.3
     )
-    assert len(set(model.sample(7000, seed=0)["place"])) > 1200
+    drawn = pd.Series(model.sample(70_000, seed=0)["place"]).value_counts(normalize=True)
+    assert set(drawn.index) == set(shares.index[shares > 4.5 / 7000])  # the rarer are hidden
+    assert drawn[["P0", "P1", "P2"]].tolist() == pytest.approx([0.1] * 3, abs=0.01)
 
 
 def test_codes_keep_their_zeros_and_named_ones_are_labels(tmp_path):
@@ -48,8 +50,9 @@ def test_no_value_of_an_identifier_is_saved_shown_or_drawn(name, form, tmp_path)
     assert model.types[name] == "identifier"
     model.save(tmp_path / "model")
     with zipfile.ZipFile(tmp_path / "model") as archive:
-        text = archive.read("model.json").decode() + str(model) + str(model.sample(50, seed=0))
+        text = archive.read("model.json").decode() + str(model)
     assert not any(person in text for person in people)
+    assert not set(model.sample(500, seed=0)[name]) & set(people)
 
 
 @pytest.mark.parametrize("form", [int, "S{}".format])

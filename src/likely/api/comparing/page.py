@@ -49,7 +49,7 @@ def write_comparison_page(
         }
         filled = [row for row in rows if row["column"] in places and not row["joint"]]
         drawn = filled[:MOST_DRAWN]
-        panels = (_column(samples, layout, places[row["column"]], keys) for row in drawn)
+        panels = (column_panel(samples, layout, places[row["column"]], keys) for row in drawn)
         captions = (row["column"] + " has changed" * bool(row["drift"]) for row in drawn)
         shown |= {
             "title": title,
@@ -60,7 +60,7 @@ def write_comparison_page(
             "columns": gallery(panels, captions),
             "undrawn": len(filled) - len(drawn),
             "relations": gallery(
-                _relations(samples, layout, sides), size=matrix_size(len(layout.steady))
+                relation_panels(samples, layout, sides), size=matrix_size(len(layout.steady))
             ),
         }
 
@@ -71,7 +71,7 @@ def rows_of(found: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [row | {"joint": row["column"] is JOINT} for row in rows]
 
 
-def _column(samples: Sequence[Block], layout: Layout, at: int, keys: Sequence[Key]) -> Panel:
+def column_panel(samples: Sequence[Block], layout: Layout, at: int, keys: Sequence[Key]) -> Panel:
     name = layout.names[at]
 
     def of_labels(ax: Any) -> Iterator[Key]:
@@ -102,7 +102,7 @@ def _column(samples: Sequence[Block], layout: Layout, at: int, keys: Sequence[Ke
     return Panel(of_labels if at in layout.labels else of_numbers, f"{name} on both sides")
 
 
-def _relations(samples: Sequence[Block], layout: Layout, sides: Sequence[str]) -> list[Panel]:
+def relation_panels(samples: Sequence[Block], layout: Layout, sides: Sequence[str]) -> list[Panel]:
     """Those of each side, among the columns whose relations differ most."""
     if len(layout.steady) < 2:
         return []

@@ -141,19 +141,27 @@ class GroupedPredictor(Predictor):
         return cells
 
     def draw(self, n: int, given: Given, rng: np.random.Generator) -> NamedArrays:
+        return self._drawn(n, given, rng, gaps=False)
+
+    def draw_with_gaps(self, n: int, given: Given, rng: np.random.Generator) -> NamedArrays:
+        return self._drawn(n, given, rng, gaps=True)
+
+    def _drawn(self, n: int, given: Given, rng: np.random.Generator, gaps: bool) -> NamedArrays:
         rest = {at: value for at, value in given.items() if at != self.by}
+
+        def of(group: Predictor, count: int) -> NamedArrays:
+            return (group.draw_with_gaps if gaps else group.draw)(count, rest, rng)
+
         if self._is_new(label := given.get(self.by)):
-            drawn = self.members[len(self.members)].draw(n, rest, rng)
+            drawn = of(self.members[len(self.members)], n)
             return drawn | {self.names[-1]: decoded(np.zeros(n), [label])}
         row = np.full((1, len(self.names)), np.nan)
         for at, value in given.items():
             labels = self.labels.get(at)
-            row[0, at] = encoded(value, labels, self.names[at]) if labels else value
+            row[0, at] = encoded(value, labels, self.names[at]) if labels else self.read(value, at)
         cumulative = self.responsibilities(Block(row, labels=self.labels))[0].cumsum()
         codes = cumulative.searchsorted(rng.random(n) * cumulative[-1], side="right")
-        drawn = _gathered(
-            (rows, g.draw(len(rows), rest, rng)) for g, rows in self.members.apart(codes)
-        )
+        drawn = _gathered((rows, of(g, len(rows))) for g, rows in self.members.apart(codes))
         return drawn | {self.names[-1]: self.written(codes, self.by)}
 
     def responsibilities(self, block: Block) -> Floats:
@@ -182,6 +190,9 @@ class GroupedPredictor(Predictor):
     @property
     def draw_rows(self) -> int:
         return 256 * len(self.members)
+
+    def read(self, value: Any, column: int) -> Any:
+        return self.members[0].read(value, column)
 
     def written(self, cells: Any, column: int) -> Any:
         if column == self.by:

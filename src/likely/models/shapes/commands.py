@@ -9,6 +9,7 @@ import numpy as np
 from likely.arrays import Floats
 from likely.core.answers import Columns
 from likely.core.commands import Commands, label_in, number_in
+from likely.core.predictor import NO_GAPS
 from likely.errors import DataError
 from likely.models.shapes.asking import ShapeAsking
 from likely.models.shapes.fit import ShapesFit
@@ -44,8 +45,15 @@ class ShapeCommands(Commands):
         )
 
     def write_sample(
-        self, n: int, given: Mapping[Any, Any], rng: np.random.Generator, path: Path | None
+        self,
+        n: int,
+        given: Mapping[Any, Any],
+        rng: np.random.Generator,
+        path: Path | None,
+        gaps: bool,
     ) -> None:
+        if gaps:
+            raise DataError(NO_GAPS)
         self._write(self._fit.distribution.condition(given).sample(n, rng), path)
 
     def _write(self, points: Floats, path: Path | None) -> None:

@@ -13,6 +13,7 @@ from likely.arrays import Floats, Seed
 from likely.core.asking import checked_level
 from likely.core.estimator import Fit
 from likely.core.model import Model, warned
+from likely.core.predictor import NO_GAPS
 from likely.core.schema import Schema
 from likely.data.aligning import by_name
 from likely.errors import DataError
@@ -42,8 +43,12 @@ class ShapeModel(Model):
             fit[:] = superimposed(points, fitted.mean[at], fitted.scale).outward(shape)
         return fits[0] if found.lone else fits
 
-    def sample(self, n: int, given: Mapping[Any, Any] | None = None, seed: Seed = None) -> Any:
+    def sample(
+        self, n: int, given: Mapping[Any, Any] | None = None, seed: Seed = None, gaps: bool = False
+    ) -> Any:
         """(n, landmarks, dimensions), perhaps `given` some points or attributes."""
+        if gaps:
+            raise DataError(NO_GAPS)
         return self.distribution.condition(given or {}).sample(n, seed)
 
     def write(self, points: Any, path: str | os.PathLike[str] | None) -> None:

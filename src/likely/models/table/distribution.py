@@ -1,6 +1,6 @@
 """The table model's joint distribution, over the columns as they are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -26,6 +26,7 @@ from likely.models.table.marginal import ColumnDistribution, number_distribution
 from likely.models.table.ruled import Ruled
 
 _DRAWS = 2**14
+_MOST_APART = 0.02  # likewise, from the rows that the model draws in another way
 _MOST_MOVED = 0.012  # in a cdf, by rules or cycles, before draws must stand in for the formula
 
 
@@ -67,6 +68,7 @@ class Decoded(_WithDates):
     Attributes:
         latent: of the latent variables at `places`, or None if evidence has settled them all.
         given: a row of the cells that evidence has settled, with NaN in the others.
+        sampler: gives the model's own draws of whole rows, which each column's cdf must follow.
     """
 
     every_name: tuple[str, ...]
@@ -75,6 +77,7 @@ class Decoded(_WithDates):
     places: tuple[int, ...]
     kept: tuple[int, ...]
     given: Floats
+    sampler: Callable[[int], Floats] | None = None
 
     @classmethod
     def of(cls, names: tuple[str, ...], ruled: Ruled, latent: Any) -> "Decoded":
@@ -178,7 +181,8 @@ class Decoded(_WithDates):
         states = self._states(at) if number.piles else np.ones((len(self._weights), 1))
         latent = self._students(at, self._weights * states[:, -1]) if number.body else None
         found = number_distribution(number, self._weights @ states, latent)
-        return self._as_drawn(found, at) if moved or isinstance(column, Date) else found
+        moved = moved or isinstance(column, Date) or self.sampler is not None
+        return self._as_drawn(found, at) if moved else found
 
     def _condition(self, evidence: Evidence) -> Conditioned:
         encoding, given, columns = self._encoding, self.given.copy(), list(self._encoding.columns)
@@ -275,6 +279,8 @@ class Decoded(_WithDates):
 
     @cached_property
     def _draws(self) -> Floats:
+        if self.sampler:
+            return self.sampler(_DRAWS)
         return self.whole_rows(_DRAWS, np.random.default_rng(0))
 
     def _drawn(self, column: int) -> Floats:
@@ -287,7 +293,7 @@ class Decoded(_WithDates):
             return formula
         points = draws[:: len(draws) // 100]
         gaps = abs(formula.cdf(points) - draws.searchsorted(points, "right") / len(draws))
-        if gaps.max() < _MOST_MOVED:
+        if gaps.max() < (_MOST_APART if self.sampler else _MOST_MOVED):
             return formula
         return (
             replace(formula, draws=draws)
@@ -305,6 +311,12 @@ class TableDistribution(_WithDates, JointMixture):
     """A mixture with a `Decoded` component for each group."""
 
     __repr__ = Decoded.__repr__
+
+    def following(self, sampler: Callable[[int], Floats]) -> "TableDistribution":
+        """With each column's distribution that of these draws, where the groups' is not close."""
+        whole = TableDistribution(self.weights, self.components)
+        whole.__dict__["_pooled_groups"] = replace(self._pooled_groups, sampler=sampler)
+        return whole
 
     @cached_property
     def _pooled_groups(self) -> Decoded:

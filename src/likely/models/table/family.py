@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from likely.core.estimator import Estimator
 from likely.core.family import Family
 from likely.core.request import ChosenColumns, Request
 from likely.data.survey import EVENLY
 from likely.data.table import Table
 from likely.errors import DataError
 from likely.models.mixture.family import checked_count
+from likely.models.table.chain.forms import forms_of
 from likely.models.table.encoding import Encoding
 from likely.models.table.fit import ReadTable
 from likely.models.table.reading.columns import checked_types, read_columns
@@ -52,7 +52,7 @@ class table(Family):
     def passed_over(self, table: Table, names: Sequence[str]) -> dict[str, str]:
         return {}
 
-    def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
+    def bind(self, columns: ChosenColumns, request: Request) -> ReadTable:
         require_width(len(columns.names))
         read = read_columns(columns.table, columns.names, self.types or {}, columns.weights)
         names, encoding = tuple(read.columns), Encoding(list(read.columns.values()))
@@ -68,4 +68,5 @@ class table(Family):
             else EVENLY
         )
         options = self.components, rules, bool(self.rules)
-        return ReadTable(names, encoding.columns, *options, moments, left_out)
+        forms = forms_of(columns.table, read)
+        return ReadTable(names, encoding.columns, *options, moments, left_out, forms)

@@ -9,6 +9,7 @@ import numpy as np
 
 from likely.arrays import Label
 from likely.core.estimator import Estimator, Fit, Record
+from likely.core.forms import Form
 from likely.core.profile.profile import Profile
 from likely.core.request import Request
 from likely.core.uncertainty import Uncertainty
@@ -27,6 +28,8 @@ from likely.models.table import boosting, description
 from likely.models.table.beliefs import beliefs_of
 from likely.models.table.boosted import NO_TREES, Boosted
 from likely.models.table.calibration import calibrated, recounted
+from likely.models.table.chain.drawing import Synthesizer
+from likely.models.table.chain.synthesis import Synthesis
 from likely.models.table.columns.base import ColumnType
 from likely.models.table.columns.date import Date
 from likely.models.table.distribution import Decoded, TableDistribution
@@ -57,6 +60,7 @@ class ReadTable(Estimator):
     finds_rules: bool = True
     reference: Columns = field(default=EVENLY, metadata={"saved": False})  # for the search
     left_out: dict[str, str] = field(default_factory=dict, metadata={"saved": False})
+    forms: dict[str, Form] = field(default_factory=dict, metadata={"saved": False})
 
     name, methods = "table", ("bayes",)
     takes = frozenset({"max_iterations", "tolerance"})
@@ -98,7 +102,8 @@ class ReadTable(Estimator):
     def fit(self, rows: Rows, request: Request) -> Fit:
         fit = self.searched(rows, request, False)
         trees = boosting.boosted(rows, fit.predictor(self.names), request.seed)
-        return replace(fit, trees=trees).with_rows(rows, fit.record.rows, None)
+        fit = replace(fit, trees=trees, synthesis=Synthesis.of(rows, fit.ruled))
+        return fit.with_rows(rows, fit.record.rows, None)
 
     def searched(self, rows: Blocks, request: Request, sketched: bool) -> "TableFit":
         """The fit, but for its trees, its log-likelihood and its profile."""
@@ -121,6 +126,7 @@ class TableFit(Fit):
     record: Record
     backlog: Backlog = NO_BACKLOG
     profile: Profile | None = None  # a model of format 1 has none
+    synthesis: Synthesis | None = None  # likewise
     trees: Boosted = NO_TREES
 
     method = "bayes"
@@ -130,6 +136,7 @@ class TableFit(Fit):
         layout = len(encoding.numbers), tuple(encoding.state_counts)
         return {
             "ensemble": beliefs_of(self.ensemble.best).layout == layout,
+            "synthesis": not self.synthesis or self.synthesis.suits(encoding.columns),
             "profile": not self.profile
             or self.profile.suits([len(c.labels) for c in encoding.columns]),
             "trees": self.trees.suits(self.estimator.columns),
@@ -142,11 +149,15 @@ class TableFit(Fit):
         )
 
     @cached_property
+    def synthesizer(self) -> Synthesizer:
+        return Synthesizer(self.estimator.names, self.ruled, self.ensemble, self.synthesis)
+
+    @cached_property
     def distribution(self) -> Any:
         mixture, membership = self.ensemble.mixture, self.ensemble.membership
         whole = self._decoded(mixture, membership)
         if len(self.estimator.names) > 1:
-            return whole
+            return whole.following(self.synthesizer.plain_rows) if self.synthesis else whole
         column = whole.marginal(0)
         if self.labels or not (column.discrete or self.estimator.encoding.state_counts):
             return Mixture(whole.weights, [group.marginal(0) for group in whole.components])
@@ -203,7 +214,7 @@ class TableFit(Fit):
         return len(self.estimator.columns)
 
     def predictor(self, names: tuple[str, ...]) -> TablePredictor:
-        return TablePredictor(names, self.ruled, self.ensemble, self.trees)
+        return TablePredictor(names, self.ruled, self.ensemble, self.trees, self.synthesis)
 
     def described(self, names: tuple[str, ...]) -> Outline:
         return description.described(names, self.ruled, self.ensemble)
@@ -226,6 +237,7 @@ class TableFit(Fit):
             self.record._replace(weight=ensemble.best.weight),
             self.backlog.faded(forget),
             self.profile and self.profile.faded(forget),
+            self.synthesis and self.synthesis.faded(forget),
             self.trees.faded(forget),
         )
 
@@ -250,7 +262,8 @@ class TableFit(Fit):
             )
         names = estimator.names
         trees = boosting.updated(rows, earlier.predictor(names), fit.predictor(names))
-        return replace(fit, trees=trees).with_rows(rows, new.rows, earlier)
+        fit = replace(fit, trees=trees, synthesis=earlier.synthesizer.updated(rows, fit.ruled))
+        return fit.with_rows(rows, new.rows, earlier)
 
     def with_rows(self, rows: Blocks, count: int, earlier: "TableFit | None") -> "TableFit":
         """The fit with the log-likelihood and profile of these `count` rows, and any earlier."""

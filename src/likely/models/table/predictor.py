@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Flags, Floats, Integers
-from likely.core.predictor import ONE_COLUMN_GIVEN, Conditional, Given, NamedArrays, Predictor, Tail
+from likely.core.predictor import Conditional, Given, NamedArrays, Predictor, Tail
 from likely.data.block import Block
 from likely.distributions.rows.answers import RowWise
 from likely.distributions.rows.stack import chosen
@@ -15,6 +15,9 @@ from likely.distributions.rows.tail_probability import POINTS, TailProbability
 from likely.errors import DataError
 from likely.kernels.tiles import block_rows
 from likely.models.table.boosted import Boosted
+from likely.models.table.chain.conditions import cell_of
+from likely.models.table.chain.drawing import Synthesizer
+from likely.models.table.chain.synthesis import Synthesis
 from likely.models.table.clocks import Clocks
 from likely.models.table.columns.labels import Labels
 from likely.models.table.conditional import (
@@ -25,7 +28,6 @@ from likely.models.table.conditional import (
     Supported,
     guarded,
 )
-from likely.models.table.distribution import Decoded
 from likely.models.table.ensemble import Ensemble
 from likely.models.table.ruled import Ruled
 from likely.models.table.tree_cells import number_of
@@ -36,11 +38,17 @@ _SLIP = 1e-3  # the probability left to the labels that a rule excludes
 
 
 class TablePredictor(Predictor):
-    scores_new_labels = True
+    scores_new_labels = takes_ranges = True
 
     def __init__(
-        self, names: tuple[str, ...], ruled: Ruled, ensemble: Ensemble, trees: Boosted
+        self,
+        names: tuple[str, ...],
+        ruled: Ruled,
+        ensemble: Ensemble,
+        trees: Boosted,
+        synthesis: Synthesis | None = None,
     ) -> None:
+        self.synthesis = synthesis
         self.ruled, self.encoding, self.ensemble = ruled, ruled.encoding, ensemble
         self.trees = trees
         self.types, self.mixture = ruled.encoding.columns, ensemble.mixture
@@ -101,11 +109,10 @@ class TablePredictor(Predictor):
         return filled
 
     def draw(self, n: int, given: Given, rng: np.random.Generator) -> NamedArrays:
-        if given and len(self.names) == 1:
-            raise DataError(ONE_COLUMN_GIVEN)
-        evidence = {self.names[at]: value for at, value in given.items()}
-        whole = Decoded.of(self.names, self.ruled, self.mixture.distribution).condition(evidence)
-        return self.columns(whole.whole_rows(n, rng))
+        return self.columns(self._synthesizer.cells(n, given, rng, gaps=False))
+
+    def draw_with_gaps(self, n: int, given: Given, rng: np.random.Generator) -> NamedArrays:
+        return self.columns(self._synthesizer.cells(n, given, rng, gaps=True))
 
     def responsibilities(self, block: Block) -> Floats:
         shares = self._grouping.responsibilities(self._latent(block))
@@ -118,10 +125,13 @@ class TablePredictor(Predictor):
 
     @property
     def draw_rows(self) -> int:
-        return 256 * self.ensemble.group_count
+        return max(256 * self.ensemble.group_count, self._synthesizer.draw_rows)
 
     def observed(self, block: Block) -> Block:
         return replace(block, cells=self.encoding.known(block.cells))
+
+    def read(self, value: Any, column: int) -> Any:
+        return cell_of(self.types[column], self.names[column], value)
 
     def written(self, cells: Any, column: int) -> Any:
         return self.types[column].written(cells)
@@ -146,6 +156,10 @@ class TablePredictor(Predictor):
     @cached_property
     def _grouping(self) -> RowWise:
         return RowWise(self.ensemble.with_background)
+
+    @cached_property
+    def _synthesizer(self) -> Synthesizer:
+        return Synthesizer(self.names, self.ruled, self.ensemble, self.synthesis)
 
     @cached_property
     def _clocks(self) -> Clocks:

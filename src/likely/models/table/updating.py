@@ -176,7 +176,7 @@ def grown(ensemble: Ensemble, encoding: Encoding, rows: Blocks) -> Ensemble:
     sketch = _with_states(sketch, encoding.state_counts)
     for block in _usable(rows):
         latent = grouped(encoding.encode_block(block))
-        best, *others = (_seeded(member, latent).updated(latent) for member in members)
+        best, *others = (_recentred(_seeded(one, latent).updated(latent)) for one in members)
         best, groups = _pruned(best, groups)
         members = [best, *(_pruned(member, 1)[0] for member in others)]
         sketch = _seeded(sketch, latent).updated(latent)
@@ -210,6 +210,20 @@ def _seeded(member: Member, block: Block) -> Member:
         table = np.column_stack([np.log(member.weights), member.table[:, 1:]])
         member = replace(member, table=np.insert(table, member.count, newborn, axis=0))
     return member
+
+
+def _recentred(member: Member) -> Member:
+    """With the labels' prior at their present shares, or it would hold them at the old ones."""
+    kind, table = beliefs_of(member), member.table.copy()
+    if not (labels := kind.labels):
+        return member
+    sizes = member.weight * member.weights[: member.count]
+    rows, counts = kind.label_counts(labels, table[: member.count, 1:], sizes)
+    totals = counts.sum(axis=0, keepdims=True) + 0.5
+    overall = (totals / labels.totals(totals))[0]
+    shares = (counts + kind.worths * overall) / (rows + kind.worths)
+    table[: member.count, 1 + kind.cut[1] :] = np.log(shares)
+    return replace(member, kind=replace(kind, overall=overall), table=table)
 
 
 def _pruned(member: Member, groups: int) -> tuple[Member, int]:

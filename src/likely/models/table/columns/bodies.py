@@ -11,6 +11,7 @@ import scipy
 
 from likely.arrays import Flags, Floats
 from likely.models.table.columns.counts import ValueCounts, unseen_probability
+from likely.models.table.columns.extremes import raised
 from likely.models.table.columns.steps import NO_STEP, Step, nearest, step_of
 from likely.models.table.columns.transform import Transform
 from likely.registry import saveable
@@ -45,7 +46,7 @@ NO_LOWER, NO_UPPER = Bound(-math.inf), Bound(math.inf)
 
 
 class Body(ABC):
-    """Values in order, which a latent number stands for. `low` and `high` are the extremes seen."""
+    """Values in order, which a latent number stands for. `low` and `high` are about its ends."""
 
     if TYPE_CHECKING:  # each is a field of some bodies and a property of the others
 
@@ -183,17 +184,16 @@ class Continuous(Body):
 
     def updated(self, x: Floats, weights: Floats) -> Self:
         x = x[~self.outside(x)]
-        low, high = float(x.min(initial=self.low)), float(x.max(initial=self.high))
-        return replace(
-            self,
-            low=low,
-            high=high,
-            step=self.step.admitting(x),
-            lower=self.lower.admitting(low, self.low, NO_LOWER) if low < self.low else self.lower,
-            upper=self.upper.admitting(high, self.high, NO_UPPER)
-            if high > self.high
-            else self.upper,
-        )
+        lower, upper, width = self.lower, self.upper, self.high - self.low
+        if (least := float(x.min(initial=self.low))) < self.low:
+            lower = lower.admitting(least, self.low, NO_LOWER)
+        if (most := float(x.max(initial=self.high))) > self.high:
+            upper = upper.admitting(most, self.high, NO_UPPER)
+        step = self.step.admitting(x)
+        ends = step.rounded(np.array([-raised(-self.low, -x, width), raised(self.high, x, width)]))
+        floor = least if self.transform.forward(ends[0]) == -np.inf else lower.value
+        low, high = np.clip(ends, floor, upper.value).tolist()
+        return replace(self, low=low, high=high, step=step, lower=lower, upper=upper)
 
     def _unrounded(self, z: Floats, centres: Floats | None, reflect: bool) -> Floats:
         (first, last), inside = self.mirrors, z

@@ -31,7 +31,7 @@ from likely.models.table.reading.names import names_identifier
 from likely.models.table.reading.numbers import read_number, sentinels_of
 
 TYPES = ("number", "label", "date", "identifier", "constant", "ignore")
-FREE_TEXT = "free text"
+FREE_TEXT, AS_ASKED = "free text", "as asked"
 MOST_LABELS = 10_000
 SAMPLED_ROWS = 8192
 
@@ -82,7 +82,7 @@ class _Reader:
         first = self.first.get(name, Counter())
         cells = list(first)
         if asked in ("ignore", "identifier"):
-            self.left_out[name] = "as asked" if asked == "ignore" else IDENTIFIERS
+            self.left_out[name] = AS_ASKED if asked == "ignore" else IDENTIFIERS
         elif kind == "empty" and not asked:
             self.left_out[name] = "empty"
         elif asked and "%" in asked:

@@ -15,6 +15,7 @@ from likely.models.table.columns.bodies import (
     Levels,
 )
 from likely.models.table.columns.counts import ValueCounts, unseen_probability
+from likely.models.table.columns.extremes import ends_of
 from likely.models.table.columns.labels import change_probability
 from likely.models.table.columns.number import Number
 from likely.models.table.columns.steps import Step, step_of, usual_step
@@ -151,6 +152,8 @@ def _body(every: ValueCounts, piled: Flags, clock: bool) -> Body:
         lower = Bound(float(step.ceiled(np.array(step.size / 2))))
     lower = lower._replace(value=min(lower.value, low))
     upper = upper._replace(value=max(upper.value, high))
+    ends = step.rounded(ends_of(*seen, transform, 1 if clock else 2))
+    low, high = np.clip(ends, lower.value, upper.value).tolist()
     return Continuous(transform, low, high, 1 / (every.total + 1) ** 2, step, lower, upper)
 
 

@@ -1,0 +1,1 @@
+"""The chain: each column given those before it, from which new rows are drawn."""
