@@ -21,6 +21,7 @@ from likely.data.block import Block
 from likely.data.censored import limits
 from likely.data.fold import fold
 from likely.data.rows import Rows
+from likely.distributions.univariate import Univariate
 from likely.inference.em.components import Sums
 
 _DEGREES = 4
@@ -32,7 +33,7 @@ def goodness_of_fit(fit: Fit, rows: Rows) -> float:
     """The chance of a fit as poor, if the family were right. NaN if it cannot be tested."""
     fit, rows = fit.tested_on(rows)
     at, nudges = fit.distribution, fit.estimator.neighbours(fit.distribution)
-    if nudges is None:
+    if nudges is None or not isinstance(at, Univariate):
         return math.nan
     step = 1.0 if at.discrete else _rounding(rows)
 

@@ -86,6 +86,8 @@ class Estimator(Options):
         """The prior as `fit` takes it, or an error if it does not suit."""
         return prior
 
+    # What `lk.fit` and the questions need, in order to read the rows.
+
     @cached_property
     def left_out(self) -> dict[str, str]:
         """Why any of the chosen columns were passed over, once they had been seen."""
@@ -108,15 +110,10 @@ class Estimator(Options):
 
     @property
     def asks(self) -> frozenset[str]:
-        """The side values that `predict` may be given, besides those of `side`."""
+        """The side values that `predict` may be given besides those of `side`, such as "after"."""
         return frozenset()
 
-    @property
-    def ratios(self) -> Mapping[str, str]:
-        """For each parameter that is the log of a ratio, what that ratio is called."""
-        return {}
-
-    def for_rows(self, distribution: Any, block: Block) -> Distribution | None:
+    def for_rows(self, distribution: Distribution, block: Block) -> Distribution | None:
         """The distribution of these very rows, if it depends on their side values."""
         return None
 
@@ -138,6 +135,8 @@ class Estimator(Options):
         """Which cells this family cannot give, if there can be any."""
         return None
 
+    # For an estimator that only recodes the cells for another, as two labels to 0 and 1.
+
     def within(self, wrap: Callable[["Estimator"], "Estimator"]) -> "Estimator":
         """`wrap(self)`, but inside any estimator that only recodes the cells for another."""
         return wrap(self)
@@ -151,6 +150,13 @@ class Estimator(Options):
         """A fit of `uncoded`, as one of this estimator."""
         return fit
 
+    # For the summary, `lk.rank` and `lk.load`.
+
+    @property
+    def ratios(self) -> Mapping[str, str]:
+        """For each parameter that is the log of a ratio, what that ratio is called."""
+        return {}
+
     def neighbours(self, at: Any) -> list[tuple[Distribution, Distribution]] | None:
         """For a test of fit: a distribution close to each side of `at`, for each parameter."""
         return None
@@ -158,10 +164,6 @@ class Estimator(Options):
     def spans(self, width: int) -> bool:
         """Whether it can be of this many columns, as a file may claim."""
         return True
-
-    def is_conjugate(self, priors: Mapping[Any, Any]) -> bool:
-        """Whether a dict of priors only names the conjugate one."""
-        return False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -177,7 +179,7 @@ class Wrapper(Estimator):
     per_row = property(lambda self: self.inner.per_row)
     found_options = property(lambda self: self.inner.found_options)
 
-    def for_rows(self, distribution: Any, block: Block) -> Distribution | None:
+    def for_rows(self, distribution: Distribution, block: Block) -> Distribution | None:
         return self.inner.for_rows(distribution, block)
 
     def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
@@ -227,7 +229,7 @@ class Fit(ABC):
         def record(self) -> Record: ...
 
         @property
-        def distribution(self) -> Any: ...
+        def distribution(self) -> Distribution: ...
 
         @property
         def log_likelihood(self) -> float: ...
@@ -324,8 +326,8 @@ class Fit(ABC):
         return DistributionPredictor(self.distribution, names, self.labels, for_rows)
 
     @property
-    def clusters(self) -> Any:
-        """The distribution without its background, if it has one."""
+    def clusters(self) -> Mixture | None:
+        """The mixture without its background. None if there is no background."""
         return None
 
     def mean_posterior(self) -> Univariate | None:

@@ -167,6 +167,7 @@ class Conjugate(Exact):
         return prior
 
     def is_conjugate(self, priors: Mapping[Any, Any]) -> bool:
+        """Whether a dict of priors only names the conjugate one."""
         kind = self.prior_kind[0]
         return len(priors) == 1 and all(
             name in self.prior_names and isinstance(prior, kind) for name, prior in priors.items()

@@ -26,6 +26,7 @@ from likely.distributions.empirical.samples import Samples
 from likely.distributions.joint import Joint
 from likely.distributions.numerics.pointwise import plain
 from likely.distributions.scalar.beta import Beta
+from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.models.scalar.numerical import ScalarFamily
 from likely.registry import saveable
@@ -115,6 +116,7 @@ class HurdleFit(Fit):
         if self.estimator.counts and isinstance(rest, Mixture):  # each draw is truncated alone
             weights = rest.weights / np.array([part.sf(0) for part in rest.components])
             rest = Mixture(weights / weights.sum(), rest.components)
+        assert isinstance(rest, Univariate)
         return Hurdle(self.zeros.distribution.mean, rest)
 
     @property

@@ -87,6 +87,7 @@ class LinkedPriors(WithFamily, General):
         return line.at(points, weights)
 
     def predictor(self, fit: LikelihoodFit, names: tuple[str, ...]) -> Predictor:
+        assert isinstance(fit.distribution, LinkedLine)
         return LinkedPredictor(fit.distribution)
 
     def could_give(self, summary: Summary | None, width: int) -> bool:

@@ -93,6 +93,7 @@ class LinePriors(OnTerms, General):
 
     def predictor(self, fit: LikelihoodFit, names: tuple[str, ...]) -> Predictor:
         line = self.at(fit.parameters, fit.summary)
+        assert isinstance(fit.distribution, Line | AveragedLine)
         return AveragedPredictor(line, fit.distribution)
 
     def could_give(self, summary: Summary | None, width: int) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.core.estimator import Estimator, Fit
-from likely.core.exact import ExactFit
+from likely.core.exact import Conjugate, ExactFit
 from likely.core.family import Family
 from likely.core.link import Link
 from likely.core.request import SEARCH_OPTIONS, ChosenColumns, Method, Request
@@ -42,9 +42,11 @@ class NumberFamily(OneNumber, Family):
             from likely.models.scalar.minimum_distance import MinimumDistance
 
             return MinimumDistance(self)
-        if request.has_named_priors and not self.is_conjugate(request.prior):
-            return self.with_any_priors()
-        return self
+        if not request.has_named_priors:
+            return self
+        if isinstance(self, Conjugate) and self.is_conjugate(request.prior):
+            return self
+        return self.with_any_priors()
 
     @property
     def link(self) -> Link:
