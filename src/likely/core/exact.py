@@ -178,9 +178,9 @@ class Conjugate(Exact):
         return posterior.mean
 
     def mean_posterior(self, fit: "ExactFit") -> Univariate | None:
-        belief = fit.conjugate_posterior if isinstance(fit, ConjugateFit) else None
+        posterior = fit.conjugate_posterior if isinstance(fit, ConjugateFit) else None
         try:
-            return self.posterior_of_mean(belief or self.posterior(None, fit.seen))
+            return self.posterior_of_mean(posterior or self.posterior(None, fit.seen))
         except DataError:  # it is improper
             return None
 

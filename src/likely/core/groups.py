@@ -10,7 +10,7 @@ from likely.core.estimator import Fit
 from likely.core.predictor import NamedArrays
 from likely.errors import DataError
 
-Member = TypeVar("Member")
+GroupModel = TypeVar("GroupModel")
 
 
 class FitByGroup(Fit):
@@ -42,10 +42,10 @@ class FitByGroup(Fit):
     def best(self, by: str, parameter: str | None, lowest: bool) -> NamedArrays: ...
 
 
-class Groups(Mapping[Label, Member], Generic[Member]):
+class Groups(Mapping[Label, GroupModel], Generic[GroupModel]):
     """A read-only dict from each label to that group's model, which is made on request."""
 
-    def __init__(self, fit: FitByGroup, by: str, model_of: Callable[[Fit], Member]) -> None:
+    def __init__(self, fit: FitByGroup, by: str, model_of: Callable[[Fit], GroupModel]) -> None:
         self._fit, self._by, self._model_of = fit, by, model_of
 
     def table(self, level: float = 0.95) -> NamedArrays:
@@ -80,7 +80,7 @@ class Groups(Mapping[Label, Member], Generic[Member]):
             raise DataError("These groups share no prior. Fit them with prior='pooled'.")
         return self._fit.newcomer.prior_and_posterior()[1]
 
-    def __getitem__(self, label: Label) -> Member:
+    def __getitem__(self, label: Label) -> GroupModel:
         return self._model_of(self._fit.groups[label])
 
     def __contains__(self, label: object) -> bool:
@@ -95,7 +95,7 @@ class Groups(Mapping[Label, Member], Generic[Member]):
     def __len__(self) -> int:
         return len(self._fit.groups)
 
-    def copy(self) -> dict[Label, Member]:
+    def copy(self) -> dict[Label, GroupModel]:
         return dict(self)
 
     def __or__(self, other: Mapping[Label, Any]) -> dict[Label, Any]:

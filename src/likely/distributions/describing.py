@@ -41,13 +41,13 @@ def outline(distribution: Any) -> Outline:
 
 
 def by_variable(
-    distribution: Any, names: Sequence[str], junk: bool = False, apart: bool = True
+    distribution: Any, names: Sequence[str], background: bool = False, apart: bool = True
 ) -> Outline:
     """A table with a row for each variable, and if `apart`, a column for each component."""
     mixed = apart and isinstance(distribution, Mixture)
     parts = distribution.components if mixed else [distribution]
     table = [["component", *map(str, range(len(parts)))]] if mixed else []
-    if junk:
+    if background:
         table[0][-1] = "background"
     if mixed:
         table.append(["share", *(f"{weight:.1%}" for weight in distribution.weights)])

@@ -84,7 +84,7 @@ class Students:
 
 
 @dataclass(frozen=True)
-class Numbers:
+class Univariates:
     """Any one-number distribution for each component, whose parameters may vary by row."""
 
     parts: Sequence[Univariate]
@@ -122,7 +122,7 @@ class Numbers:
 
 
 @dataclass(frozen=True)
-class Labels:
+class Categoricals:
     """Each label's probability, as (components, rows or 1, labels)."""
 
     table: Floats

@@ -7,7 +7,7 @@ import numpy as np
 from likely.arrays import Floats, Integers
 from likely.distributions.discrete.multinomial import CountVector
 from likely.distributions.discrete.negative_binomial import NegativeBinomial
-from likely.distributions.rows.conditionals import Numbers, log_two_sided
+from likely.distributions.rows.conditionals import Univariates, log_two_sided
 from likely.distributions.rows.stack import Stack
 
 
@@ -28,7 +28,7 @@ class CountVectorStack(Stack):
         for row, part in zip(out, self.parts, strict=True):
             row[: len(cells)] = part._log_given_total(counts, seen)
 
-    def conditionals(self, cells: Floats, column: int) -> Numbers:
+    def conditionals(self, cells: Floats, column: int) -> Univariates:
         """With the total unknown, a count is negative binomial, in proportion to the others."""
         seen, totals = cells == cells, np.nansum(cells, axis=1).clip(1)
         parts = []
@@ -39,7 +39,7 @@ class CountVectorStack(Stack):
             total = np.where(known, totals, max(part.trials, 1))
             size = 1 / (1 / total + part._dispersion(value) + part._dispersion(others))
             parts.append(NegativeBinomial(size, np.maximum(total * value / others, 1e-300)))
-        return Numbers(parts)
+        return Univariates(parts)
 
     def tail_probability(self, cells: Floats) -> Floats:
         """Bonferroni's bound over the columns, under the component that is least surprised."""

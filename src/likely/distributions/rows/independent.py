@@ -12,7 +12,7 @@ from likely.distributions.discrete.bernoulli import Bernoulli
 from likely.distributions.discrete.categorical import Categorical
 from likely.distributions.discrete.multinomial import CountVector
 from likely.distributions.joint import Joint
-from likely.distributions.rows.conditionals import Labels, Numbers, log_two_sided
+from likely.distributions.rows.conditionals import Categoricals, Univariates, log_two_sided
 from likely.distributions.rows.count_vectors import CountVectorStack
 from likely.distributions.rows.gaussian import DiagonalStack
 from likely.distributions.rows.stack import Conditionals, Stack
@@ -73,14 +73,14 @@ class NumberStack(Stack):
     def _entropies(self) -> Floats:
         return np.array([[part.entropy()] for part in self.parts])
 
-    def conditionals(self, cells: Floats, column: int) -> Numbers:
-        return Numbers(self.parts)
+    def conditionals(self, cells: Floats, column: int) -> Univariates:
+        return Univariates(self.parts)
 
     def fill(self, cells: Floats, responsibilities: Floats) -> Floats:
-        return or_else(cells, Numbers(self.parts).expected(responsibilities)[:, None])
+        return or_else(cells, Univariates(self.parts).expected(responsibilities)[:, None])
 
     def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
-        return or_else(cells, Numbers(self.parts).draw(components, rng)[:, None])
+        return or_else(cells, Univariates(self.parts).draw(components, rng)[:, None])
 
     def tail_probability(self, cells: Floats) -> Floats:
         x, part = cells[:, 0], self.parts[0]
@@ -116,8 +116,8 @@ class LabelStack(Stack):
     def typical_log_densities(self, cells: Floats, out: Floats) -> None:
         _typical(scipy.special.entr(self.probabilities).sum(axis=1, keepdims=True), cells, out)
 
-    def conditionals(self, cells: Floats, column: int) -> Labels:
-        return Labels(self.probabilities[:, None])
+    def conditionals(self, cells: Floats, column: int) -> Categoricals:
+        return Categoricals(self.probabilities[:, None])
 
 
 class CoinStack(Stack):
@@ -137,8 +137,8 @@ class CoinStack(Stack):
     def typical_log_densities(self, cells: Floats, out: Floats) -> None:
         _typical(Bernoulli(self.chances).entropy(), cells, out)
 
-    def conditionals(self, cells: Floats, column: int) -> Numbers:
-        return Numbers([Bernoulli(chance) for chance in self.chances[:, column]])
+    def conditionals(self, cells: Floats, column: int) -> Univariates:
+        return Univariates([Bernoulli(chance) for chance in self.chances[:, column]])
 
 
 class ProductStack(Stack):

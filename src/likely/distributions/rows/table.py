@@ -4,7 +4,7 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.distributions.discrete.table_sums import masses_at, summed
-from likely.distributions.rows.conditionals import Labels
+from likely.distributions.rows.conditionals import Categoricals
 from likely.distributions.rows.stack import Stack
 
 
@@ -18,9 +18,9 @@ class TableStack(Stack):
         with np.errstate(divide="ignore"):
             out[:, : len(cells)] = np.log(masses_at(self.tables, cells)[..., 0])
 
-    def conditionals(self, cells: Floats, column: int) -> Labels:
+    def conditionals(self, cells: Floats, column: int) -> Categoricals:
         masses = masses_at(self.tables, cells, column)
         # Cells that are impossible together say nothing of the column.
         alone = summed(self.tables, [column])[:, None]
         masses = np.where(masses.any(axis=2, keepdims=True), masses, alone)
-        return Labels(masses / masses.sum(axis=2, keepdims=True))
+        return Categoricals(masses / masses.sum(axis=2, keepdims=True))

@@ -114,7 +114,7 @@ class Box(UnconstrainedPrior[Prior]):
         return self.prior.logpdf(values).reshape(len(values), len(self.whole)).sum(axis=1)
 
 
-class Cells(Box[Joint]):
+class JointBox(Box[Joint]):
     """The variables of a joint distribution."""
 
     def __init__(self, prior: Joint) -> None:
@@ -282,7 +282,7 @@ def _of_distribution(prior: Distribution) -> UnconstrainedPrior[Distribution] | 
             return Choice(distinct, np.bincount(which, masses).astype(float))
         return Box(prior, prior._shape, *prior.support, prior.discrete)
     if isinstance(prior, Joint):
-        return Cells(prior)
+        return JointBox(prior)
     if prior._modes is not None:
         return Modes(prior, prior._modes)
     if isinstance(component := prior._leaves[0][1], Dirichlet):

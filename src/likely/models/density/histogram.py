@@ -237,7 +237,7 @@ class BinCounts(Conjugate):
             histogram(bins)
         return {"names": self.spans(len(self.bins)), "count": is_amount(self.count)}
 
-    def _chosen(self, glance: "_Glance", at: int, column: str) -> Floats:
+    def _chosen(self, glance: "_FirstPass", at: int, column: str) -> Floats:
         given, whole = self.bins[at], glance.columns.each[at]
         if np.ndim(given):
             return given
@@ -254,24 +254,24 @@ class BinCounts(Conjugate):
         return choosing.automatic_edges(sample, whole, len(self.bins))
 
 
-class _Glance(NamedTuple):
+class _FirstPass(NamedTuple):
     """A first pass: each column's moments, and some rows with the weights that they stand for."""
 
     columns: Columns
     samples: tuple[tuple[Floats, Floats], ...]
 
-    def merge(self, other: "_Glance") -> "_Glance":
+    def merge(self, other: "_FirstPass") -> "_FirstPass":
         samples = tuple(itertools.starmap(_thinned, self.samples[:1])) + self.samples[1:]
-        return _Glance(self.columns.merge(other.columns), samples + other.samples)
+        return _FirstPass(self.columns.merge(other.columns), samples + other.samples)
 
 
-def _glance(block: Block, sampled: bool) -> _Glance:
+def _glance(block: Block, sampled: bool) -> _FirstPass:
     columns = Columns(column_moments(block.cells, block.kernel_weights))
     if not sampled:
-        return _Glance(columns, ())
+        return _FirstPass(columns, ())
     if block.offset:
-        return _Glance(columns, (_thinned(block.cells, block.weights),))
-    return _Glance(columns, ((block.cells, block.row_weights),))  # these may be all the rows
+        return _FirstPass(columns, (_thinned(block.cells, block.weights),))
+    return _FirstPass(columns, ((block.cells, block.row_weights),))  # these may be all the rows
 
 
 def _thinned(cells: Floats, weights: Floats | None) -> tuple[Floats, Floats]:

@@ -26,7 +26,7 @@ from likely.inference.optimisation.ascent import Ascent, Peak, climb, default_to
 from likely.models.mixture.background import background_of
 from likely.models.mixture.fit import MixtureFit, OfComponents
 from likely.models.mixture.fitted_mixture import Member
-from likely.models.mixture.search import best_believed, likeliest, searched_rows
+from likely.models.mixture.search import best_by_evidence, likeliest, searched_rows
 from likely.models.mixture.trimming import subsample, tamed
 from likely.registry import saveable
 from likely.summaries.frequencies import Frequencies, frequencies_of
@@ -75,17 +75,17 @@ class MixtureEstimator(OfComponents):
         if kind.tallies and found.columns.each[0].high - found.columns.each[0].low < _MOST_TALLIED:
             _, values, weights = fold(everything, _tally, COLUMN_BLOCK)
             everything = Block(values[:, None], weights)
-        junk = background_of(kind, found, kind.width) if self.background else NO_BACKGROUND
+        background = background_of(kind, found, kind.width) if self.background else NO_BACKGROUND
         regroup = everything is rows and found.has_empty and kind.groups_patterns
-        em = EM(kind, everything, found.weight, junk, regroup)
+        em = EM(kind, everything, found.weight, background, regroup)
         if bulk is found:
             em, ascent = self._begun(em, found, rows, request)
         else:
-            tame = EM(kind, bulk.sample(bulk.room), bulk.weight, junk)
-            tame, ascent = self._begun(tame, bulk, rows, request)
-            em, points = em.of(tame.components), ascent.next_points
-            wary = Member.of(tame, points[0]).ready_for(found.kept)
-            ascent = Ascent(wary.table.reshape(1, -1), found.weight)
+            on_bulk = EM(kind, bulk.sample(bulk.room), bulk.weight, background)
+            on_bulk, ascent = self._begun(on_bulk, bulk, rows, request)
+            em, points = em.of(on_bulk.components), ascent.next_points
+            start = Member.of(on_bulk, points[0]).ready_for(found.kept)
+            ascent = Ascent(start.table.reshape(1, -1), found.weight)
         peak = _climbed(ascent, em, found.rows, request)
         if request.max_iterations is None:  # on small data, the search took most of the passes
             peak = peak._replace(passes=max(peak.passes, ascent.passes))
@@ -108,7 +108,7 @@ class MixtureEstimator(OfComponents):
         return replace(fit, log_likelihood=fit.predictor(rows.names).log_likelihood(everything))
 
     def _bulk(self, found: Survey, seed: int) -> Survey:
-        """The rows that set the scales and the start: no wild ones, if the model expects such."""
+        """The rows that set the scales and the start: no outliers, if the model expects some."""
         if not (self.background or self.inner.heavy_tailed or is_noisy(found.kept.side)):
             return found
         return tamed(found, len(found.columns.each), seed)
@@ -128,7 +128,7 @@ class MixtureEstimator(OfComponents):
         if start is not None:
             best = settled(trial, em.point(start), len(start.components))
         else:
-            best = best_believed(trial, sample, self.count, rng)
+            best = best_by_evidence(trial, sample, self.count, rng)
         kind = best.em.components if request.method == "bayes" else best.em.components.at_modes()
         return replace(em, components=kind), Ascent(best.point[None], em.weight)
 

@@ -124,7 +124,7 @@ class MixtureFit(Fit):
         )
 
     def update(self, rows: Rows, forget: float) -> Self:
-        """Online EM: earlier rows keep the shares that they had when they came."""
+        """Online EM: earlier rows keep the responsibilities that they had when they came."""
         estimator, earlier = self.estimator, self.faded(forget)
         member, count, has_empty = earlier.member, 0, self.has_empty
         if noisy := is_noisy(rows.side_names):

@@ -18,7 +18,7 @@ from likely.models.mixture.fitted_mixture import Member
 class MixturePosterior(Distribution):
     """A Dirichlet over the "weights", and a normal-inverse-Wishart for each of the "components".
 
-    They are independent. A point is a dict of those two, with a point of each component's belief.
+    They are independent. A point is a dict of those two, with a point of each component's posterior.
     """
 
     member: Member
@@ -36,26 +36,28 @@ class MixturePosterior(Distribution):
         return tuple(self.parameters)
 
     def marginal(self, name: str) -> Any:
-        """The Dirichlet for "weights", or the list of beliefs for "components"."""
+        """The Dirichlet for "weights", or the list of posteriors for "components"."""
         if name not in self.parameters:
             raise unknown("parameter", name, self.parameters)
         return self.parameters[name]
 
     @property
     def mean(self) -> dict[str, Any]:
-        return self._each(lambda belief: belief.mean)
+        return self._each(lambda posterior: posterior.mean)
 
     @property
     def mode(self) -> dict[str, Any]:
-        return self._each(lambda belief: belief.mode)
+        return self._each(lambda posterior: posterior.mode)
 
     def logpdf(self, x: Any) -> Any:
         weights, components = self.parameters.values()
         pairs = zip(components, x["components"], strict=True)
-        return weights.logpdf(x["weights"]) + sum(belief.logpdf(point) for belief, point in pairs)
+        return weights.logpdf(x["weights"]) + sum(
+            posterior.logpdf(point) for posterior, point in pairs
+        )
 
     def entropy(self) -> float:
-        weights, components = self._each(lambda belief: belief.entropy()).values()
+        weights, components = self._each(lambda posterior: posterior.entropy()).values()
         return weights + sum(components)
 
     def expect(self, function: Any) -> Any:
@@ -69,7 +71,7 @@ class MixturePosterior(Distribution):
         return replace(member, kind=member.kind.without_prior(), table=drawn_table(member, rng))
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
-        return self._each(lambda belief: belief.sample(n, rng))
+        return self._each(lambda posterior: posterior.sample(n, rng))
 
     def _point(self, rng: np.random.Generator) -> dict[str, Any]:
         weights, components = self._draw(1, rng).values()
@@ -80,14 +82,14 @@ class MixturePosterior(Distribution):
 
     def _each(self, ask: Any) -> dict[str, Any]:
         weights, components = self.parameters.values()
-        return {"weights": ask(weights), "components": [ask(belief) for belief in components]}
+        return {"weights": ask(weights), "components": [ask(posterior) for posterior in components]}
 
 
 def drawn_table(member: Member, rng: np.random.Generator) -> Floats:
     """The member's table with its weights and its clusters' numbers drawn from the posterior."""
     table = member.table.copy()
     table[:, 0] = np.log(rng.standard_gamma(1 + member.weight * member.weights) / member.weight)
-    for row, belief in zip(table, member.posteriors, strict=False):
-        drawn = flattened(belief.sample(1, rng))
+    for row, posterior in zip(table, member.posteriors, strict=False):
+        drawn = flattened(posterior.sample(1, rng))
         row[1 : 1 + len(drawn)] = drawn
     return table

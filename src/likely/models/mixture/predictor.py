@@ -10,7 +10,7 @@ from likely.distributions.base import Distribution
 
 
 class BackgroundPredictor(DistributionPredictor):
-    """Rows are judged and filled by the clusters alone, since junk may be arbitrarily far."""
+    """Rows are judged and filled by the clusters alone, since outliers may be at any distance."""
 
     def __init__(self, whole: Distribution, clusters: Distribution, names: tuple[str, ...]) -> None:
         super().__init__(whole, names, {})

@@ -36,7 +36,7 @@ def likeliest(
     return em, ascent if small else Ascent(ascent.next_points, found.weight)
 
 
-def best_believed(em: EM, sample: Block, count: Any, rng: np.random.Generator) -> Candidate:
+def best_by_evidence(em: EM, sample: Block, count: Any, rng: np.random.Generator) -> Candidate:
     """The prior that the sample favours and the best mixture under it, by the evidence."""
     if count != "auto":
         _require_rows(sample, count)

@@ -13,30 +13,30 @@ _REACH = 5  # beyond the central 80% of a column, in widths of it
 _LEAST_CLUSTER = 0.02
 
 
-def wild_rows(block: Block) -> Flags:
+def outlying_rows(block: Block) -> Flags:
     """The rows with a cell that is far out and in no cluster there, or whose noise is as large."""
-    wild = np.zeros(len(block), dtype=bool)
+    outlying = np.zeros(len(block), dtype=bool)
     for name, column in zip(noise_names(block.cells.shape[1]), block.cells.T, strict=True):
         order = column.argsort()[: np.count_nonzero(column == column)]
         if len(order):
-            wild[order[_wild(column[order], block.row_weights[order])]] = True
+            outlying[order[_outlying(column[order], block.row_weights[order])]] = True
             if (noise := block.side.get(name)) is not None:
                 low, high = column[order[[len(order) // 4, len(order) * 3 // 4]]]
-                wild |= (noise > _REACH * (high - low)) & (high > low) & (column == column)
-    return wild
+                outlying |= (noise > _REACH * (high - low)) & (high > low) & (column == column)
+    return outlying
 
 
-def _wild(values: Floats, weights: Floats) -> Flags:
+def _outlying(values: Floats, weights: Floats) -> Flags:
     """For sorted values. A pile on one value, such as a code for "unknown", is no cluster."""
     reached = np.r_[0, weights.cumsum()]
     low, high = values[reached[1:].searchsorted(np.array([0.1, 0.9]) * reached[-1])]
     beyond = np.maximum(low - values, values - high)
-    wild = (beyond > _REACH * (high - low)) & (high > low)
-    far, near = values[wild], beyond[wild] / 10 + (high - low)
+    outlying = (beyond > _REACH * (high - low)) & (high > low)
+    far, near = values[outlying], beyond[outlying] / 10 + (high - low)
     first, stop = values.searchsorted(far - near), values.searchsorted(far + near, "right")
     few = reached[stop] - reached[first] < _LEAST_CLUSTER * reached[-1]
-    wild[wild] = few | (values[first] == values[stop - 1])
-    return wild
+    outlying[outlying] = few | (values[first] == values[stop - 1])
+    return outlying
 
 
 def subsample(found: Survey, size: int) -> Block:
@@ -50,12 +50,12 @@ def subsample(found: Survey, size: int) -> Block:
 
 
 def tamed(found: Survey, numbers: int, seed: int) -> Survey:
-    """The survey without rows that are wild in the first `numbers` columns, if enough remain."""
+    """The survey without the outliers in the first `numbers` columns, if enough remain."""
     sample = subsample(found, found.room)
-    wild = wild_rows(replace(sample, cells=sample.cells[:, :numbers]))
-    if not wild.any() or wild.mean() > 0.5:
+    outlying = outlying_rows(replace(sample, cells=sample.cells[:, :numbers]))
+    if not outlying.any() or outlying.mean() > 0.5:
         return found
-    bulk = survey(sample.take(~wild), sample.cells.shape[1], found.room, seed)
+    bulk = survey(sample.take(~outlying), sample.cells.shape[1], found.room, seed)
     pairs = zip(bulk.columns.each[:numbers], found.columns.each, strict=False)
     return (
         bulk

@@ -19,7 +19,7 @@ from likely.models.mixture.estimator import surveyed
 from likely.models.mixture.fitted_mixture import Member
 from likely.models.mixture.scales import Scales, plain_scales, scales_of
 from likely.models.normal.low_rank_components import LowRankComponents
-from likely.models.normal.one_component import Lone, LoneFit
+from likely.models.normal.one_component import OneComponent, OneComponentFit
 from likely.registry import saveable
 
 _FIRST_RANK = 4  # of a mixture's search. With many more, any division of the rows fits well
@@ -89,13 +89,13 @@ class NormalLowRank(Mixable):
 
 
 @saveable
-class LoneLowRank(Lone):
+class LoneLowRank(OneComponent):
     def fit(self, rows: Rows, request: Request) -> Fit:
         return self.inner.fit(rows, request)
 
 
 @saveable
-class LowRankFit(LoneFit):
+class LowRankFit(OneComponentFit):
     """One factor analyser, which is updated as a mixture is."""
 
 

@@ -50,7 +50,7 @@ def completed(
     def expected(at: MultivariateNormal, counting: bool = False) -> tuple[Scatter, float]:
         stack = FullStack(at.mean[None], at.covariance.reshape(1, -1))
         size = block_rows(1, width) // 4
-        new = fold(source, lambda b: _Pass.of(b, stack, counting, source is not rows), size)
+        new = fold(source, lambda b: _Completed.of(b, stack, counting, source is not rows), size)
         offset = new.log_likelihood - normal.log_likelihood(new.seen, at)
         seen = new.seen._replace(offset=offset)
         seen = seen if earlier is None else earlier.merge(seen)
@@ -94,12 +94,12 @@ def completed(
     return expected(_unpacked(peak.point, width) or start, counting=True)[0], peak
 
 
-class _Pass(NamedTuple):
+class _Completed(NamedTuple):
     seen: Scatter
     log_likelihood: float
 
     @classmethod
-    def of(cls, block: Block, stack: FullStack, counting: bool, ready: bool) -> "_Pass":
+    def of(cls, block: Block, stack: FullStack, counting: bool, ready: bool) -> "_Completed":
         block = block if ready else grouped(block.informative())
         weights, out = block.row_weights, scratch(1, len(block), "densities")
         stack.log_densities(block.cells, out)
@@ -107,11 +107,11 @@ class _Pass(NamedTuple):
         gaps = _patterns(block) if counting else {}
         return cls(seen._replace(gaps=gaps), float(np.sum(weights * out[0, : len(block)])))
 
-    def merge(self, other: "_Pass") -> "_Pass":
+    def merge(self, other: "_Completed") -> "_Completed":
         seen = self.seen.merge(other.seen)
         if len(seen.gaps) > MOST_PATTERNS:
             seen = seen._replace(gaps={"": 0.0})
-        return _Pass(seen, self.log_likelihood + other.log_likelihood)
+        return _Completed(seen, self.log_likelihood + other.log_likelihood)
 
 
 def _patterns(block: Block) -> dict[str, float]:

@@ -21,7 +21,7 @@ from likely.models.normal.student_errors import StudentErrors
 from likely.registry import saveable
 
 
-class Lone(OfComponents):
+class OneComponent(OfComponents):
     def _as_mixture(self, rows: Rows, request: Request) -> MixtureFit:
         start = request.start and Mixture([1], [request.start])
         fit = MixtureEstimator(self.inner, 1).fit(rows, request._replace(start=start))
@@ -35,7 +35,7 @@ class Lone(OfComponents):
         return replace(fit, estimator=self)
 
 
-class LoneFit(MixtureFit):
+class OneComponentFit(MixtureFit):
     @property
     def distribution(self) -> Any:
         return self.member.parts[0]
@@ -46,7 +46,7 @@ class LoneFit(MixtureFit):
 
 @saveable
 @dataclass(frozen=True, eq=False, repr=False)
-class NoisyNormal(Lone):
+class NoisyNormal(OneComponent):
     """What `lk.normal` is for noisy rows with no prior: extreme deconvolution."""
 
     inner: MixableNormal
@@ -58,7 +58,7 @@ class NoisyNormal(Lone):
 
 @saveable
 @dataclass(frozen=True)
-class NoisyNormalFit(LoneFit):
+class NoisyNormalFit(OneComponentFit):
     """`information` is the rows' Fisher information, if the columns are few enough to keep it."""
 
     estimator: NoisyNormal
@@ -91,7 +91,7 @@ class NoisyNormalFit(LoneFit):
 
 
 @saveable
-class StudentVector(Lone):
+class StudentVector(OneComponent):
     """What `lk.student_t` is on several columns."""
 
     def fit(self, rows: Rows, request: Request) -> Fit:
@@ -99,7 +99,7 @@ class StudentVector(Lone):
 
 
 @saveable
-class StudentVectorFit(LoneFit):
+class StudentVectorFit(OneComponentFit):
     @cached_property
     def uncertainty(self) -> Uncertainty:
         if self.has_empty:

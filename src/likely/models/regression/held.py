@@ -19,7 +19,7 @@ from likely.summaries.triangle import factor_of, solution, stacked
 
 _DAMPING = 1e-9  # so that a term whose rows all have weight 0 keeps its coefficient
 _WORTH_REUSING = 8192  # rows
-_TAME = 100.0  # spreads, beyond which a row is drawn in before it can swamp a sum
+_FURTHEST = 100.0  # spreads, beyond which a row is drawn in before it can swamp a sum
 
 
 class HeldRows:
@@ -46,12 +46,12 @@ class HeldRows:
         return factor_of(self.columns, self.target, self.weights)
 
     @cached_property
-    def tamed(self) -> Floats:
+    def bounding_weights(self) -> Floats:
         """Weights under which no row is far out in any column."""
-        furthest = np.full(len(self.target), _TAME)
+        furthest = np.full(len(self.target), _FURTHEST)
         for column, unit in zip(self.expanded[1:], self.units[1:], strict=True):
             np.maximum(furthest, abs(column) / unit, out=furthest)
-        return (_TAME / furthest) ** 2
+        return (_FURTHEST / furthest) ** 2
 
     def weighted(self, weights: Floats) -> Floats:
         return weights if self.weights is None else weights * self.weights

@@ -150,15 +150,17 @@ def _loss(options: LineOptions) -> losses.Loss:
     return losses.biweight(options.cutoff or _TUKEY)
 
 
-def _require_independent(terms: Terms, rows: HeldRows, tamed: bool) -> None:
-    """One wild row can make any two predictors look alike, so a fit that resists it tames it."""
-    weights = rows.weighted(rows.tamed) if tamed else None
-    factor = factor_of(rows.columns, rows.target, weights) if tamed else rows.factor
+def _require_independent(terms: Terms, rows: HeldRows, resists: bool) -> None:
+    """One outlier can make two predictors look alike, so a fit that resists it downweights it."""
+    if resists:
+        factor = factor_of(rows.columns, rows.target, rows.weighted(rows.bounding_weights))
+    else:
+        factor = rows.factor
     terms.require_independent(Triangle(rows.weight, 0, 0, (), rows.origin, factor))
 
 
 def _monotone(rows: HeldRows, loss: losses.Loss, request: Request) -> _Found:
-    """From least squares, with targets so wild that they would slow the loop drawn in."""
+    """From least squares, with targets so far out that they would slow the loop drawn in."""
     reach = 1000 * rows.units[-1]
     if -reach < rows.target.min() and rows.target.max() < reach:
         start = solution(rows.factor)

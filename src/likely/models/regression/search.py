@@ -51,8 +51,8 @@ def _promising(rows: HeldRows, share: float, rng: np.random.Generator) -> Floats
     own, units = rows.block.row_weights, rows.units
     standard = np.clip(rows.expanded / units[:, None], -1e12, 1e12)
     # In terms that are orthonormal over the usual rows, normal equations are good enough.
-    tamed = own * rows.tamed
-    factor = factor_of(standard[:-1], standard[-1], tamed / tamed.sum())
+    bounded = own * rows.bounding_weights
+    factor = factor_of(standard[:-1], standard[-1], bounded / bounded.sum())
     factor = stacked(factor, 1e-12 * np.eye(count + 1))
     inverse = np.linalg.inv(factor[:-1, :-1])
     terms = inverse.T @ standard[:-1]

@@ -206,7 +206,7 @@ def _on_rows(estimator: OneNumber, rows: Rows) -> Callable[[Floats], Derivatives
     return derivatives
 
 
-class _Glance(NamedTuple):
+class _StartingRows(NamedTuple):
     """A first pass: the exact values, a value to stand in for every row, and a few of those."""
 
     exact: Moments
@@ -225,9 +225,9 @@ class _Glance(NamedTuple):
     def _light(self) -> Floats:
         return np.full(2, self.few.row_weights.mean())
 
-    def merge(self, other: "_Glance") -> "_Glance":
+    def merge(self, other: "_StartingRows") -> "_StartingRows":
         few = joined([self.few, other.few])
-        return _Glance(
+        return _StartingRows(
             self.exact.merge(other.exact),
             self.stand_ins.merge(other.stand_ins),
             self.bounds.merge(other.bounds),
@@ -235,8 +235,8 @@ class _Glance(NamedTuple):
         )
 
 
-def _glance(estimator: OneNumber, rows: Rows) -> _Glance:
-    def of_block(block: Block) -> _Glance:
+def _glance(estimator: OneNumber, rows: Rows) -> _StartingRows:
+    def of_block(block: Block) -> _StartingRows:
         bounds, exact = censoring.NO_BOUNDS, block
         if rows.censored:
             bounds, exact, block = censoring.split(estimator, block)
@@ -245,6 +245,6 @@ def _glance(estimator: OneNumber, rows: Rows) -> _Glance:
         block = block if moments.cells == len(block) else observed(block)
         stride = len(block) // _GLANCED
         few = block if stride < 2 else block.take(np.arange(0, len(block), stride))
-        return _Glance(known, moments, bounds, few)
+        return _StartingRows(known, moments, bounds, few)
 
     return checked_fold(estimator, rows, of_block, COLUMN_BLOCK)
