@@ -1,5 +1,6 @@
 """Putting a row-wise question to a model: finding the columns, and asking each block."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from numbers import Real
@@ -82,14 +83,12 @@ class Asking:
     def predict(
         self, data: Any, column: str | int, level: float, probabilities: bool, side: Columns
     ) -> Answers:
-        asked = self._schema.position(column), checked_level(level), probabilities
-        return self._asked(
-            data,
-            side,
-            lambda b: questions.predict(self.predictor, b, *asked),
-            asked[0],
-            takes_bounds=True,
-        )
+        at, level = self._schema.position(column), checked_level(level)
+
+        def answer(block: Block) -> Columns:
+            return questions.predict(self.predictor, block, at, level, probabilities)
+
+        return self._asked(data, side, answer, unread=at, takes_bounds=True)
 
     def impute(self, data: Any, draw: bool, seed: Seed, side: Columns) -> Answers:
         if seed is not None and not draw:
@@ -152,9 +151,11 @@ class Asking:
         unread: int | None = None,
         takes_bounds: bool = False,
     ) -> Answers:
+        """`answer` for each block. With `takes_bounds`, a censored cell counts as evidence."""
         table = open_table(data)
-        if takes_bounds := takes_bounds and self.predictor.reads_censored:
-            unread = None if table.censored_column else unread
+        takes_bounds = takes_bounds and self.predictor.reads_censored
+        if takes_bounds and table.censored_column:
+            unread = None
         rows = read_rows(self._schema, self._fit, table, side, unread=unread)
         if rows.censored and not takes_bounds:
             raise DataError("Censored rows can be fitted, but questions need exact values.")
@@ -166,15 +167,18 @@ class Asking:
             return Answers(Table(part), self._chunks(choice.rows(part, index), answer))
 
         known = self._fit.labels.get(-1 if unread is None else unread, ())
-        worded = ("prediction",) * any(isinstance(label, str) for label in known)
-        return Answers(table, self._chunks(rows, answer), of_part, ("reason", "expected", *worded))
+        texts: tuple[str, ...] = ("reason", "expected")
+        if any(isinstance(label, str) for label in known):
+            texts += ("prediction",)
+        return Answers(table, self._chunks(rows, answer), of_part, texts)
 
     def _chunks(self, rows: Rows, answer: Callable[[Block], Columns]) -> Iterator[Columns]:
         answered = False
         size = self.predictor.filled_rows if self._draws else self.predictor.block_rows
         # Equal blocks keep both cores busy to the end. Draws must not depend on the rows' number.
         if not self._draws and rows.count and rows.count > size:
-            size = -(-rows.count // (2 * -(-rows.count // (2 * size))))
+            blocks = 2 * math.ceil(rows.count / (2 * size))
+            size = math.ceil(rows.count / blocks)
         for chunk in each(rows, answer, size):
             answered = True
             yield chunk
@@ -195,8 +199,10 @@ def read_rows(
     table = table.with_predictors() if len(schema.names) > 1 + bool(schema.by) else table
     needed, noise = fit.estimator.side, side.get("noise")
     side = {name: value for name, value in side.items() if name != "noise"}
-    for name in side.keys() - needed.keys() - (fit.estimator.asks if unread is not None else set()):
-        raise DataError(f"A model of lk.{fit.estimator.name}() takes no {name}.")
+    allowed = needed.keys() | (fit.estimator.asks if unread is not None else set())
+    for name in side:
+        if name not in allowed:
+            raise DataError(f"A model of lk.{fit.estimator.name}() takes no {name}.")
     for name, column in needed.items():
         if name not in side and not table.named:
             raise DataError(f"These rows need their {name}. Give {name}=, or a column {column!r}.")

@@ -170,16 +170,12 @@ class Model:
         """The model of both models' rows. Their shared prior counts once."""
         if not isinstance(other, Model):
             raise DataError(f"merge takes a model, not a {type(other).__name__}. For rows, update.")
-        if (other.family, other.method, other._schema.by) != (
-            self.family,
-            self.method,
-            self._schema.by,
-        ):
+        mine, theirs = self._schema, other._schema
+        if (other.family, other.method, theirs.by) != (self.family, self.method, mine.by):
             raise DataError(
                 f"A model of lk.{self.family} by {self.method!r} cannot be merged with one of "
                 f"lk.{other.family} by {other.method!r}."
             )
-        mine, theirs = self._schema, other._schema
         if len(mine.names) != len(theirs.names) or (
             mine.named and theirs.named and mine.names != theirs.names
         ):

@@ -48,7 +48,7 @@ def summary(family: Family, schema: Schema, fit: Fit) -> Outline:
 
 def heading(family: Family, schema: Schema, fit: Fit) -> str:
     record, count = fit.record, len(schema.names)
-    weight = f" of total weight {record.weight:,.6g}" * (record.weight != record.rows)
+    weight = "" if record.weight == record.rows else f" of total weight {record.weight:,.6g}"
     columns = f"{count} columns" if count > 1 else schema.names[0] if schema.named else "1 column"
     method = _METHODS.get(fit.method, fit.method)
     return f"{family} by {method}: {counted(record.rows, 'row')}{weight}, {columns}"

@@ -45,7 +45,8 @@ def placing_errors(estimator: Estimator, rows: Rows, work: Callable[[], Result])
         rows.unchecked = True
         for block in rows.blocks(COLUMN_BLOCK):
             outside = np.asarray(estimator.outside(block), bool) & (block.row_weights > 0)[:, None]
-            for row, column in np.argwhere(outside)[:1].tolist():
+            if outside.any():
+                row, column = np.argwhere(outside)[0].tolist()
                 value = block.cells[row, column]
                 labels = block.labels.get(column)
                 shown = repr(labels[int(value)]) if labels else f"{value:.10g}"

@@ -81,7 +81,8 @@ class KernelDensity(Distribution):
         )
         live = slice(None) if weights.min() > 0 else weights > 0
         self.__dict__.update(_cells=cells[live], _weights=weights[live])
-        for row, at in np.argwhere(self._outside(self._cells))[:1] if bounded else ():
+        if bounded and len(outside := np.argwhere(self._outside(self._cells))):
+            row, at = outside[0]
             raise DataError(
                 f"The point {self._cells[row, at]:.10g} is outside its bounds, {limits[at]}."
             )

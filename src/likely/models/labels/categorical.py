@@ -78,8 +78,8 @@ class categorical(Family):
     def bind(self, columns: ChosenColumns, request: Request) -> Estimator:
         names = columns.names
         if isinstance(self.labels, Mapping):
-            for name in self.labels.keys() - set(names):
-                raise unknown("column", name, names)
+            if absent := self.labels.keys() - set(names):
+                raise unknown("column", absent.pop(), names)
             counts = LabelCounts(names, tuple(self.labels.get(name) for name in names))
         else:
             counts = LabelCounts(names, (self.labels,) * len(names))

@@ -80,8 +80,8 @@ class ScipyFamily(General, Family):
     def __post_init__(self) -> None:
         if self.own and self.code is None:
             return
-        for name in self.fixed.keys() - self._ranges.keys():
-            raise unknown(f"parameter of {self.called} called", name, self._ranges)
+        if absent := self.fixed.keys() - self._ranges.keys():
+            raise unknown(f"parameter of {self.called} called", absent.pop(), self._ranges)
         fixed = {
             name: checked(f"A fixed {name}", value, FINITE) for name, value in self.fixed.items()
         }

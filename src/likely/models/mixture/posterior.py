@@ -18,7 +18,7 @@ from likely.models.mixture.fitted_mixture import Member
 class MixturePosterior(Distribution):
     """A Dirichlet over the "weights", and a normal-inverse-Wishart for each of the "components".
 
-    They are independent. A point is a dict of those two, with a point of each component's posterior.
+    They are independent. A point is a dict of those two, with a point for each component.
     """
 
     member: Member

@@ -41,15 +41,16 @@ from likely.registry import saveable
 
 def estimator_for(terms: Terms, family: Family, request: Request) -> Estimator:
     """Newton's method takes normal priors on the coefficients. Any others need the rows held."""
-    linked = Linked(terms, family)
-    if request.prior is not None:
-        priors = named_priors(request.prior).items()
-        normal = all(type(own) is Normal or key in linked.link.shared for key, own in priors)
-        if request.method != "ml" and not (request.method == "map" and normal):
-            from likely.models.regression.linked_priors import LinkedPriors
+    newton = Linked(terms, family)
+    if request.prior is None:
+        return newton
+    priors = named_priors(request.prior).items()
+    normal = all(type(prior) is Normal or key in newton.link.shared for key, prior in priors)
+    if request.method == "ml" or (request.method == "map" and normal):
+        return newton
+    from likely.models.regression.linked_priors import LinkedPriors
 
-            return LinkedPriors(terms, family)
-    return linked
+    return LinkedPriors(terms, family)
 
 
 @saveable
@@ -156,9 +157,8 @@ class LinkedFit(Fit):
     @cached_property
     def uncertainty(self) -> Uncertainty:
         link, line = self.estimator.link, self.distribution
-        transforms = dict.fromkeys(parameter_names(self.layout.terms, link), IDENTITY) | dict(
-            link.shared
-        )
+        transforms = dict.fromkeys(parameter_names(self.layout.terms, link), IDENTITY)
+        transforms |= link.shared
         information = self._information(self._climb.with_prior(self.point, self.quadratic))
 
         def build(**values: float) -> LinkedLine:

@@ -20,10 +20,8 @@ class Penalty:
     def __init__(self, layout: Layout, link: Link, priors: Mapping[str, Any]) -> None:
         each = [priors[name] for name in parameter_names(layout.terms, link)]
         count = layout.count * len(link.parts)
-        self.layout, self.shared = (
-            layout,
-            list(zip(each[count:], link.shared.values(), strict=True)),
-        )
+        self.layout = layout
+        self.shared = list(zip(each[count:], link.shared.values(), strict=True))
         self.means, stds = np.array([(own.mean, own.std) for own in each[:count]]).T
         self.precisions = stds**-2.0
 

@@ -40,18 +40,21 @@ class Terms(NamedTuple):
 
     def keys(self, baseline: bool = False) -> tuple[Key, ...]:
         """The terms, and last the target."""
-        own = [
-            (at, label)
-            for at in self.predictors
-            for label in (self.labels[at][not baseline :] if at in self.labels else [None])
-        ]
-        return (ONE, *own, (self.target, None))
+        keys, first = [ONE], 0 if baseline else 1
+        for at in self.predictors:
+            if at in self.labels:
+                keys += [(at, label) for label in self.labels[at][first:]]
+            else:
+                keys.append((at, None))
+        return (*keys, (self.target, None))
 
     @property
     def names(self) -> list[str]:
         """Of the coefficients."""
-        rest = self.keys()[1:-1]
-        return ["intercept", *(self.columns[at] + f"[{v}]" * (v is not None) for at, v in rest)]
+        names = ["intercept"]
+        for at, label in self.keys()[1:-1]:
+            names.append(self.columns[at] if label is None else f"{self.columns[at]}[{label}]")
+        return names
 
     @property
     def predictor_names(self) -> list[str]:
@@ -112,7 +115,7 @@ class Terms(NamedTuple):
             for (at, label), row, shift in pieces:
                 if label is None:
                     np.subtract(cells[:, at], shift, out=row)
-                else:
+                else:  # 0 times an empty cell keeps it NaN
                     row[:] = (cells[:, at] == met[at].find(label)) + 0 * cells[:, at]
         return out
 
@@ -136,9 +139,11 @@ class Terms(NamedTuple):
         if min(weight, rows) > count:
             return
         have = f"there are {rows:,}" if rows <= count else f"their total weight is {weight:.6g}"
-        have += f", after leaving out {skipped:,} with an empty cell" * bool(skipped)
+        if skipped:
+            have += f", after leaving out {skipped:,} with an empty cell"
         for at, labels in self.labels.items():
-            have += f". Column {self.columns[at]!r} has {len(labels):,} labels" * (len(labels) > 9)
+            if len(labels) > 9:
+                have += f". Column {self.columns[at]!r} has {len(labels):,} labels"
         raise DataError(
             f"A regression with {count:,} coefficients needs more rows than that, and {have}. "
             f"Choose fewer predictors, or give {prior}."
@@ -152,9 +157,10 @@ class Terms(NamedTuple):
         np.fill_diagonal(unit, np.maximum(unit.diagonal(), 1e-17))
         with np.errstate(all="ignore"):
             inverse = abs(np.linalg.inv(unit))
-        for at in np.flatnonzero(~(inverse.sum(axis=0) < _DETERMINED))[:1]:
-            shares = abs(np.linalg.solve(unit[:at, :at], unit[:at, at]))[1:]
-            others = [names[1 + k] for k in np.flatnonzero(shares > 1e-7)]
+        if len(determined := np.flatnonzero(~(inverse.sum(axis=0) < _DETERMINED))):
+            at = determined[0]
+            slopes = abs(np.linalg.solve(unit[:at, :at], unit[:at, at]))[1:]
+            others = [names[1 + k] for k in np.flatnonzero(slopes > 1e-7)]
             relation = f"is collinear with {listed(others)}" if others else "is constant"
             raise DataError(
                 f"Predictor {names[at]!r} {relation}, so its coefficient is not determined. "

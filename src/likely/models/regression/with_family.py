@@ -17,6 +17,7 @@ from likely.errors import DataError
 from likely.models.regression.options import OnTerms
 
 EVERY_COEFFICIENT = "coefficients"  # as a key of the priors
+_LIMITS = SEARCH_OPTIONS - {"start"}
 
 
 def named_priors(prior: Any) -> dict[Any, Any]:
@@ -33,10 +34,8 @@ class WithFamily(OnTerms):
 
     side = property(lambda self: self.family.side)
     needs = property(lambda self: self.link.needs)
-    takes = property(
-        lambda self: SEARCH_OPTIONS - {"start"} | ({"censored"} if self.link.censors else set())
-    )
-    asks = property(lambda self: frozenset(["after"] * self.link.censors))
+    takes = property(lambda self: _LIMITS | {"censored"} if self.link.censors else _LIMITS)
+    asks = property(lambda self: frozenset({"after"} if self.link.censors else ()))
     found_options = property(lambda self: {"family": self.family})
     per_row = False
 
@@ -46,8 +45,8 @@ class WithFamily(OnTerms):
 
     @property
     def ratios(self) -> Mapping[str, str]:
-        parts = zip(self.link.parts, self.link.ratios, strict=True)
-        return {part + name: own for part, own in parts if own for name in self.terms.names[1:]}
+        parts, slopes = zip(self.link.parts, self.link.ratios, strict=True), self.terms.names[1:]
+        return {part + name: ratio for part, ratio in parts if ratio for name in slopes}
 
     def known_labels(self, columns: Sequence[str]) -> Mapping[str, Sequence[Label]]:
         outcomes = {columns[self.terms.target]: self.link.outcomes} if self.link.outcomes else {}

@@ -43,7 +43,8 @@ class ParameterLink(Link):
         bounds = self.transform.bounds
         usual = {LOG.bounds: f"{linked} ratio", (0, 1): "odds ratio"}.get(bounds, "")
         self.ratios = (usual if ratio is None else ratio,)
-        scale = ["", "log of the ", "logit of the "][np.isfinite(bounds).sum()]
+        finite_ends = sum(map(math.isfinite, bounds))
+        scale = {0: "", 1: "log of the ", 2: "logit of the "}[finite_ends]
         self.meaning = f"The coefficients are of the {scale}{linked}."
 
     def distribution(self, linear: Floats, shared: Sequence[Real], side: Side) -> Univariate:

@@ -142,8 +142,8 @@ def _examples(found: Landmarks, weights: Any, attributes: Any) -> Examples:
         table, _, (shape, _) = found.table
         column, weights = read_columns(table, table.find([weights]), [])[0][:, 0], np.zeros(count)
         weights[shape] = column
-        for row in np.flatnonzero(weights[shape] != column)[:1]:
-            raise DataError(f"Shape {found.names[shape[row]]!r} needs one weight in all its rows.")
+        if len(uneven := shape[weights[shape] != column]):
+            raise DataError(f"Shape {found.names[uneven[0]]!r} needs one weight in all its rows.")
     weights = by_name(weights, found.names)
     weights = np.ones(count) if weights is None else np.array(weights, dtype=float)
     if weights.shape != (count,) or not (np.isfinite(weights) & (weights >= 0)).all():

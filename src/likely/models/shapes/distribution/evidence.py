@@ -32,8 +32,8 @@ def noise_by_key(noise: Any, keys: Sequence[Any], points: Sequence[Any]) -> dict
     if noise is None:
         return {}
     if isinstance(noise, Mapping):
-        for key in noise.keys() - set(keys):
-            raise DataError(f"noise is given for {key!r}, which was not measured.")
+        if unmeasured := noise.keys() - set(keys):
+            raise DataError(f"noise is given for {unmeasured.pop()!r}, which was not measured.")
         return dict(noise)
     if isinstance(noise, list | tuple) or getattr(noise, "ndim", 0) > 0:
         if len(noise) == len(keys):
