@@ -96,3 +96,14 @@ def test_a_model_of_format_1_matches_labels_in_any_case():
     odd, usual = model.score(["hIgH", "high"])["log_density"]
     assert odd == usual == pytest.approx(model.distribution.logpdf("high"))
     assert model.update(["hIgH"]).distribution.labels == ("low", "high")
+
+
+@pytest.mark.parametrize(
+    ("extra", "count"),
+    [([], 0), (["SITE 7"], 0), (["site 7 "], 0), (["\tsite 7"], 0), ([""], 0), (["1", "1.0"], 1)],
+)
+def test_hundreds_of_labels_are_matched_as_a_few_are(extra, count):
+    sites = [f"site {number}" for number in range(300)]
+    model = lk.fit(sites + extra, lk.categorical())
+    assert len(model.distribution.labels) == 300 + count
+    assert len(model.update(["Site 8", "other"]).distribution.labels) == 301 + count

@@ -227,3 +227,9 @@ def test_adaboost_can_boost_the_classifier():
         AdaBoostClassifier(Classifier(), n_estimators=3, random_state=0).fit(X, y).score(X, y)
         > 0.95
     )
+
+
+def test_a_class_that_cannot_be_fitted_is_an_error_that_names_it():
+    rows, classes = [[1], [2], [3], [7], [8], [10]], list("aabccc")
+    with pytest.warns(lk.ConvergenceWarning), pytest.raises(lk.DataError, match="Class 'b'"):
+        Classifier(lk.normal()).fit(rows, classes)

@@ -18,6 +18,7 @@ from likely.kernels.compiling import (
 from likely.kernels.counts import log_mass
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing
+_AHEAD, _CACHED = 128, 2**14  # rows, and groups
 
 
 @inline
@@ -33,7 +34,18 @@ def _slot(table: Indices, key: int, bits: int) -> int:
 @kernel
 def factorise(keys: Indices, places: OutVector, firsts: OutIndices) -> int:
     """The number of distinct keys. Sets each row's place among them, and each one's first row."""
-    count, bits = 0, 10
+    count, bits, low, high = 0, 10, keys[0], keys[0]
+    for key in keys:
+        low, high = min(low, key), max(high, key)
+    if float(high) - float(low) < len(keys) < 2**31 and -(2**52) < low < 2**52:  # no need to hash
+        direct = np.zeros(high - low + 1, np.int32)
+        for row in range(len(keys)):
+            if not direct[keys[row] - low]:
+                firsts[count] = row
+                count += 1
+                direct[keys[row] - low] = count
+            places[row] = direct[keys[row] - low] - 1
+        return count
     table = np.zeros(2 << bits, np.int64)
     row = 0
     while row < len(keys):
@@ -57,13 +69,17 @@ def factorise(keys: Indices, places: OutVector, firsts: OutIndices) -> int:
 @kernel
 def add_moments(
     values: StridedVector, codes: StridedVector, weights: Vector, out: OutMatrix
-) -> None:
+) -> float:
     """Add each value to `out[code]`, by West's update. Rows with an empty cell are skipped.
 
     `out` has the weight, rows, mean, scatter, least and greatest, and may have a seventh column
-    for Σ weight * (log mean - log value).
+    for Σ weight * (log mean - log value). The result only keeps the early loads from being dropped.
     """
+    touched = 0.0
     for row in range(len(values)):
+        if not row % _AHEAD and len(out) > _CACHED:  # many loads at once hide the memory's delay
+            for code in codes[row : row + _AHEAD]:
+                touched += out[int(code), 0] + out[int(code), 5] if code == code else 0.0
         x = values[row]
         if x != x or codes[row] != codes[row]:
             continue
@@ -79,6 +95,7 @@ def add_moments(
         if out.shape[1] > 6 and before:
             out[at, 6] += before * (old / mean - 1 - math.log(old / mean))
             out[at, 6] += weight * (x / mean - 1 - math.log(x / mean))
+    return touched
 
 
 @kernel

@@ -23,6 +23,7 @@ from likely.plots.subject import Subject
 from likely.plots.survival import survival_panel
 
 KINDS = "fit", "qq", "posterior", "likelihood", "groups"
+_MANY_GROUPS = 200  # beyond which their estimates say more than their densities
 _PAIRS = {3: 3, 5: 3, 6: 3, 7: 5}  # for so many columns, to fill the grid
 
 
@@ -98,9 +99,10 @@ class Views:
     def usual_panels(self, columns: Sequence[int] | None = None) -> list[Panel]:
         """The fit, and where that leaves room, its checks and its parameters."""
         fit = self.model._fit
-        if isinstance(fit, FitByGroup) and fit.newcomer and not columns:
+        compared = isinstance(fit, FitByGroup) and (fit.newcomer or len(fit.groups) > _MANY_GROUPS)
+        if compared and not columns and (panels := group_panels(self.model)):
             few = len(fit.groups) <= MOST_PANELS and self.rows is not None
-            return group_panels(self.model) + (self.panels("fit") if few else [])
+            return panels + (self.panels("fit") if few else [])
         panels = self.panels("fit", columns)
         count = len(columns) if columns else len(self.model.columns) - bool(self.groups)
         if (count == 1 or self.draws_itself) and not self.apart:

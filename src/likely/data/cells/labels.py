@@ -22,6 +22,7 @@ _LETTERS = re.compile(r"[^\W_]+(?:'[^\W_]+)?")
 _SHORT_WORDS = frozenset({"no", "ok", "of", "on", "or", "to", "up", "ja", "sí", "да"})
 # Letters that spell no word: a genotype or a rating such as AAbb or AAA, or any without a vowel.
 _NO_WORD = re.compile(r"((.)\2+)+|[^aeiouy\x80-\U0010ffff]+")
+_RESPELLED = re.compile(r"\0( |-?[0-9]+\.|-0)")  # padding, or a number with other spellings
 _WHOLE = re.compile(r"-?\d+")
 _MANY = 256  # distinct values
 
@@ -130,11 +131,20 @@ class Vocabulary:
             return np.array([self._exact[only]], float)
         cells, places = _distinct_numbers(column) or (as_cells(column), None)
         values, positions = cells.distinct() if places is None else (cells.values, places)
-        if len(values) > _MANY and not cells.spelling.sentinels and set(map(type, values)) == {int}:
+        kinds = set(map(type, values)) if len(values) > _MANY else set()
+        whole = kinds == {int} and not cells.spelling.sentinels
+        if not self.labels and (whole or (kinds == {str} and _are_apart(values, cells.spelling))):
+            self.labels = tuple(values)
+            if cells.spelling.declared and not whole:
+                self._declared.update(zip(values, itertools.count(), strict=False))
+            for lookup in ("_exact", "_codes"):  # they are made afresh only if more cells come
+                self.__dict__.pop(lookup, None)
+            return positions.astype(float, copy=False)
+        if whole:
             return self._whole_codes(values, positions)
         codes, met = np.full(len(values), np.nan), {}
         unread: Iterable[int] = range(len(values))
-        if len(values) > _MANY and set(map(type, values)) == {str}:  # each text is read only once
+        if kinds == {str}:  # each text is read only once
             if self._met[0] != cells.spelling:
                 self._met = cells.spelling, {}
             met = self._met[1]
@@ -163,16 +173,21 @@ class Vocabulary:
 
     def _whole_codes(self, values: Sequence[int], positions: Array) -> Floats:
         """The same for distinct whole numbers, each of which is its own key."""
-        if not self.labels:  # the lookups are made afresh only if more cells come
-            self.labels = tuple(values)
-            self.__dict__.pop("_exact", None)
-            self.__dict__.pop("_codes", None)
-            return positions.astype(float, copy=False)
         new = [*itertools.filterfalse(self._codes.__contains__, values)]
         self._codes.update(zip(new, itertools.count(len(self.labels)), strict=False))
         self.labels += tuple(new)
         codes = np.array([self._exact.get(value, self._codes[value]) for value in values], float)
         return codes.take(positions.astype(np.intp, copy=False))
+
+
+def _are_apart(texts: Sequence[str], spelling: Spelling) -> bool:
+    """Whether each text is sure to be a label of its own, just as it is spelled."""
+    joined = "\0".join(["", *texts, ""])
+    if not joined.isascii() or _RESPELLED.search(joined) or " \0" in joined:
+        return False
+    folded = set(joined[1:-1].lower().split("\0"))
+    plain = joined.replace("\0", "").isprintable() and joined.count("\0") == len(texts) + 1
+    return plain and len(folded) == len(texts) and spelling.surely_labels(folded)
 
 
 def _is_long(column: Column) -> TypeGuard[Array]:

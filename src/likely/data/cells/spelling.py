@@ -101,6 +101,10 @@ class Spelling:
         is_marker = self.typeless and text in _MARKERS
         return is_marker and text not in self.keep and cell.strip() not in self.codes
 
+    def surely_labels(self, texts: set[str]) -> bool:
+        """Whether none of these folded texts can be empty."""
+        return texts.isdisjoint(["", *self.missing, *_MARKERS])
+
     def number(self, cell: Any) -> float | None:
         """The cell as a number: NaN if it is empty, and None if it is something else."""
         if isinstance(cell, str):

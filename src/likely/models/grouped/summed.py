@@ -1,7 +1,7 @@
 """Groups that are held as their sufficient statistics, from which each one's fit follows."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, ValuesView
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -149,3 +149,15 @@ class MadeOnRequest(Mapping[Label, Fit]):
 
     def __len__(self) -> int:
         return len(self._labels)
+
+    def values(self) -> ValuesView[Fit]:
+        return _InOrder(self)
+
+
+class _InOrder(ValuesView[Fit]):
+    """Without looking up any label."""
+
+    _mapping: MadeOnRequest
+
+    def __iter__(self) -> Iterator[Fit]:
+        return map(self._mapping._make, range(len(self)))
