@@ -47,7 +47,9 @@ class Classifier(ClassifierMixin, TableAdapter):  # type: ignore[misc]
             self._fit(table, self.family, weights, by=self._target)
             if unfitted := self.model_.groups.unfitted:
                 code, reason = next(iter(unfitted.items()))
-                raise DataError(f"Class {self.classes_.tolist()[code]!r} cannot be fitted. {reason}")
+                raise DataError(
+                    f"Class {self.classes_.tolist()[code]!r} cannot be fitted. {reason}"
+                )
         return self
 
     def predict_proba(self, X: Any) -> Floats:
