@@ -60,6 +60,24 @@ def test_with_empty_cells_no_small_move_raises_the_likelihood_of_the_rest(share)
         assert likelihood(**moved) < model.log_likelihood
 
 
+def test_rows_too_many_to_hold_are_read_on_every_pass(monkeypatch):
+    cells = gappy(truth(12, 2).sample(5000, seed=0), 0.1)
+    held = lk.fit(cells, LOW_RANK)
+    monkeypatch.setattr("likely.models.normal.low_rank._MOST_HELD", 0)
+    streamed = lk.fit(lk.batches(lambda: iter(np.split(cells, 5))), LOW_RANK)
+    assert streamed.log_likelihood == pytest.approx(held.log_likelihood, abs=0.01)
+
+
+def test_a_weight_is_as_many_copies():
+    cells, weights = truth(12, 2).sample(200, seed=0), np.r_[2000, np.arange(199) % 3]
+    family = lk.normal("low_rank", rank=2)
+    weighted, copied = (
+        lk.fit(cells, family, weights=weights),
+        lk.fit(cells.repeat(weights, 0), family),
+    )
+    assert weighted.log_likelihood == pytest.approx(copied.log_likelihood, abs=0.01)
+
+
 def test_units_and_origins_change_the_model_by_just_that_much():
     cells, units = (
         truth(20, 2).sample(200, seed=0),

@@ -29,7 +29,7 @@ class Spectrum:
     """
 
     def __init__(self, cells: Floats, weights: Floats, centre: Floats, least: Floats) -> None:
-        rows = np.flatnonzero(weights > 1e-3 * weights.max())
+        rows = np.flatnonzero(weights > 1e-9 * weights.max())
         most = max(_MOST_CELLS // len(centre), _FEWEST_ROWS)
         if len(rows) > most:
             rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

@@ -44,10 +44,8 @@ class NormalLowRank(Mixable):
 
     def fit(self, rows: Rows, request: Request) -> Fit:
         found = surveyed(self, rows, max(_MOST_HELD // len(rows.names), 2048), request.seed)
-        kind, sample = (
-            self._of(plain_scales(found, rows.names), found, rows),
-            found.sample(found.room),
-        )
+        kind = self._of(plain_scales(found, rows.names), found, rows)
+        sample = found.sample(found.room)
         everything: Blocks = sample if found.rows <= found.room else rows
         regroup, weights = everything is rows and found.has_empty, sample.row_weights[None]
         if request.start is None:
@@ -67,9 +65,8 @@ class NormalLowRank(Mixable):
     def components(
         self, found: Survey, rows: Rows, method: Method, shared: bool
     ) -> LowRankComponents:
-        return self._of(
-            scales_of(found, rows.names, constants=True).for_piles(found), found, rows, shared
-        )
+        scales = scales_of(found, rows.names, constants=True).for_piles(found)
+        return self._of(scales, found, rows, shared)
 
     def searched_width(self, width: int) -> int:
         return min(width, _SEARCHED_WIDTH)

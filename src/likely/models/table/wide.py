@@ -63,7 +63,8 @@ def grouped_factors(
         raise DataError(f"{count} groups need as many rows, not {len(sample)}.")
     everyone, rows = sample.row_weights[None], min(len(sample), sample.total_weight)
     kind = kind.resized(sample, everyone)
-    assert isinstance(factors := kind.numbers, LowRankComponents)
+    factors = kind.numbers
+    assert isinstance(factors, LowRankComponents)
     most = min(_MOST_GROUPS, int(rows / _ROWS_FOR_EACH), _MOST_PARAMETERS // kind.size)
     if count == 1 or (count == "auto" and (most < 2 or not factors.rank)):
         return kind, everyone
