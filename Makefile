@@ -8,11 +8,10 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/installed
 	@mkdir -p build
 	$(BIN)/likely fit examples/penguins.csv -o build/penguins.likely
-	$(BIN)/likely score build/penguins.likely examples/penguins.csv -o build/scores.csv
 	$(BIN)/likely report build/penguins.likely examples/penguins.csv -o build/penguins.html
-	@echo "The birds that stand out:"
-	@grep -E '^species|,true,' build/scores.csv
-	@echo "For the pictures, open build/penguins.html."
+	@echo "The same birds, with six cells spoiled and one row entered twice:"
+	$(BIN)/likely audit examples/spoiled-penguins.csv -o build/audit.html
+	@echo "For the pages, open build/penguins.html and build/audit.html."
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .

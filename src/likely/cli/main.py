@@ -12,13 +12,14 @@ import typer
 
 import likely
 from likely import progress
-from likely.cli import asking, comparing, fitting, reporting, synthesizing
+from likely.cli import asking, auditing, comparing, fitting, reporting, synthesizing
 from likely.errors import DataError, printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _command in (
     *(fitting.fit, fitting.show, fitting.update, fitting.rank, reporting.report),
     *(asking.score, asking.assign, asking.predict, asking.impute, asking.sample),
+    auditing.audit,
     comparing.compare,
     synthesizing.synthesize,
 ):

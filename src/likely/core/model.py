@@ -27,6 +27,7 @@ from likely.errors import ConvergenceWarning, DataError, listed
 from likely.outlines import Outline, as_html, as_text
 
 if TYPE_CHECKING:
+    from likely.core.audit.auditing import Audit
     from likely.core.uncertainty import Intervals
 
 
@@ -194,6 +195,15 @@ class Model:
         """
         return self._asking.scores(data, level, side)
 
+    def audit(self, data: Any, level: float = 0.001, **side: Any) -> Any:
+        """The cells that look wrong, worst first, and then the rows that repeat another.
+
+        The table has `row`, a position from 0; `column`, `value` and the `expected` one;
+        `tail_probability`, a bound on the chance that a sound cell looks as wrong, which is below
+        `level`; the likely cause as `kind`; and a `note` that says why.
+        """
+        return self._audit(data, level, side).table()
+
     def assign(self, data: Any, probabilities: bool = False, **side: Any) -> Any:
         """Each row's likeliest `component` and its `probability`, or on request, those of all."""
         return self._asking.assign(data, probabilities, side).table()
@@ -279,6 +289,11 @@ class Model:
         from likely.core.saving import save
 
         save(self.family, self._schema, self._fit if rows else self._fit.without_rows(), path)
+
+    def _audit(self, data: Any, level: float, side: dict[str, Any]) -> "Audit":
+        from likely.core.audit.auditing import audit
+
+        return audit(self._schema, self._fit, self._asking.predictor, data, level, side)
 
     @cached_property
     def _asking(self) -> Asking:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from likely.arrays import Floats, Integers, Label
+from likely.core.audit.findings import Auditor
 from likely.data.block import Block
 from likely.data.fold import Blocks, fold
 from likely.distributions.joint import Joint
@@ -114,6 +115,10 @@ class Predictor(ABC):
         raise DataError(
             "assign needs a model with components, and this one has none. Fit lk.mixture() instead."
         )
+
+    def auditor(self, rows: Blocks, level: float) -> Auditor | None:
+        """What judges each cell of these rows. With none, `oddest` names a cell of each outlier."""
+        return None
 
     @property
     def component_numbers(self) -> Integers:

@@ -77,10 +77,9 @@ class FrameSource(Source):
         return nw.from_dict(series, backend=self._data.implementation).to_native()
 
     def wrap_summary(self, columns: dict[str, Array]) -> Any:
-        return nw.from_dict(
-            {name: values.tolist() for name, values in columns.items()},
-            backend=self._data.implementation,
-        ).to_native()
+        if self._data.implementation.is_pandas_like():
+            return nw.get_native_namespace(self._data).DataFrame(dict(columns))
+        return self.wrap(columns)
 
     def filled(self, answers: Mapping[int, Array]) -> Any:
         new = {at: self._filled(self._series[at], values) for at, values in answers.items()}

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from likely.arrays import Floats, Integers, Label
+from likely.core.audit.findings import Auditor, Finding
+from likely.core.audit.outliers import outlier_findings
 from likely.core.distribution_predictor import DistributionPredictor
 from likely.core.predictor import Conditional, Given, NamedArrays, Predictor, Tail, is_soft
 from likely.data.block import Block
+from likely.data.fold import Blocks, Changed
 from likely.distributions.composite.mixture import Mixture, flattened
 from likely.distributions.composite.product import Product
 from likely.distributions.evidence import read_evidence
@@ -163,6 +166,31 @@ class GroupedPredictor(Predictor):
         codes = cumulative.searchsorted(rng.random(n) * cumulative[-1], side="right")
         drawn = _gathered((rows, of(g, len(rows))) for g, rows in self.members.apart(codes))
         return drawn | {self.names[-1]: self.written(codes, self.by)}
+
+    def auditor(self, rows: Blocks, level: float) -> Auditor | None:
+        """Each group's own, if they have them. Rows of no known group are judged as a whole."""
+
+        def part(code: int, block: Block) -> Block:
+            return self.for_group(code, block.take(block.cells[:, -1] == code))
+
+        auditors = []
+        for code, group in enumerate(self.members):
+            if not (own := group.auditor(Changed(rows, partial(part, code)), level)):
+                return None
+            auditors.append(own)
+
+        def findings(block: Block) -> list[Finding]:
+            codes, found = np.fmin(block.cells[:, -1], len(auditors)), list[Finding]()
+            for code in np.unique(codes).astype(int).tolist():
+                places = np.flatnonzero(codes == code)
+                if code < len(auditors):
+                    new = auditors[code](part(code, block))
+                else:
+                    new = outlier_findings(self, block.take(places), level)
+                found += (one._replace(row=int(places[one.row])) for one in new)
+            return found
+
+        return findings
 
     def responsibilities(self, block: Block) -> Floats:
         codes = self._codes(block)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -93,6 +93,9 @@ class ShapeModel(Model):
         if (mine.mean.shape, mine.landmarks) != (theirs.mean.shape, theirs.landmarks):
             raise DataError("The models' landmarks differ. Fit both with the same, in one order.")
         return self._with(other._fit.examples(), 1.0, other._fit.scaled)
+
+    def _audit(self, data: Any, level: float, side: dict[str, Any]) -> NoReturn:
+        raise DataError("An audit is of a table's cells. To find the odd shapes, use score.")
 
     def _outline(self) -> Outline:
         fitted, (count, size) = self.distribution, self.distribution.mean.shape

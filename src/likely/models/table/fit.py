@@ -25,6 +25,7 @@ from likely.inference.em.components import Each, Sums
 from likely.kernels.tiles import block_rows
 from likely.models.mixture.posterior import MixturePosterior
 from likely.models.table import boosting, description
+from likely.models.table.audit.fingerprint import NO_FINGERPRINT, Fingerprint, row_hashes
 from likely.models.table.beliefs import beliefs_of
 from likely.models.table.boosted import NO_TREES, Boosted
 from likely.models.table.calibration import calibrated, recounted
@@ -128,6 +129,7 @@ class TableFit(Fit):
     profile: Profile | None = None  # a model of format 1 has none
     synthesis: Synthesis | None = None  # likewise
     trees: Boosted = NO_TREES
+    fingerprint: Fingerprint = NO_FINGERPRINT
 
     method = "bayes"
 
@@ -214,7 +216,9 @@ class TableFit(Fit):
         return len(self.estimator.columns)
 
     def predictor(self, names: tuple[str, ...]) -> TablePredictor:
-        return TablePredictor(names, self.ruled, self.ensemble, self.trees, self.synthesis)
+        return TablePredictor(
+            names, self.ruled, self.ensemble, self.trees, self.synthesis, self.fingerprint
+        )
 
     def described(self, names: tuple[str, ...]) -> Outline:
         return description.described(names, self.ruled, self.ensemble)
@@ -239,6 +243,7 @@ class TableFit(Fit):
             self.profile and self.profile.faded(forget),
             self.synthesis and self.synthesis.faded(forget),
             self.trees.faded(forget),
+            Fingerprint(self.fingerprint.sums * forget),
         )
 
     def update(self, rows: Rows, forget: float) -> Fit:
@@ -273,15 +278,19 @@ class TableFit(Fit):
             logs = mixture.log_density(encoding.encode(block.cells))
             logs += encoding.log_factors(block.cells)
             total = Sums(np.sum(logs * block.row_weights, keepdims=True))
-            return Each((total, Thinned.of(block, PROFILED_ROWS / count)))
+            fingerprint = Fingerprint.of(row_hashes(block.cells))
+            return Each((total, Thinned.of(block, PROFILED_ROWS / count), fingerprint))
 
-        total, sample = fold(rows, of_block, block_rows(len(mixture.weights), encoding.width))
-        fit = replace(self, log_likelihood=float(total.values[0]))
+        total, sample, fingerprint = fold(
+            rows, of_block, block_rows(len(mixture.weights), encoding.width)
+        )
+        fit = replace(self, log_likelihood=float(total.values[0]), fingerprint=fingerprint)
         if earlier is None:
             return replace(fit, profile=profile_of(sample, encoding.columns))
         return replace(
             fit,
             log_likelihood=earlier.log_likelihood + fit.log_likelihood,
+            fingerprint=earlier.fingerprint.merge(fingerprint),
             profile=earlier.profile and profile_with(earlier.profile, sample, encoding.columns),
         )
 

@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Flags, Floats, Integers
+from likely.core.audit.findings import Auditor
 from likely.core.predictor import Conditional, Given, NamedArrays, Predictor, Tail
 from likely.data.block import Block
+from likely.data.fold import Blocks
 from likely.distributions.rows.answers import RowWise
 from likely.distributions.rows.stack import chosen
 from likely.distributions.rows.tail_probability import POINTS, TailProbability
 from likely.errors import DataError
 from likely.kernels.tiles import block_rows
+from likely.models.table.audit.fingerprint import NO_FINGERPRINT, Fingerprint
 from likely.models.table.boosted import Boosted
 from likely.models.table.chain.conditions import cell_of
 from likely.models.table.chain.drawing import Synthesizer
@@ -47,8 +50,9 @@ class TablePredictor(Predictor):
         ensemble: Ensemble,
         trees: Boosted,
         synthesis: Synthesis | None = None,
+        fingerprint: Fingerprint = NO_FINGERPRINT,
     ) -> None:
-        self.synthesis = synthesis
+        self.synthesis, self.fingerprint = synthesis, fingerprint
         self.ruled, self.encoding, self.ensemble = ruled, ruled.encoding, ensemble
         self.trees = trees
         self.types, self.mixture = ruled.encoding.columns, ensemble.mixture
@@ -117,6 +121,12 @@ class TablePredictor(Predictor):
     def responsibilities(self, block: Block) -> Floats:
         shares = self._grouping.responsibilities(self._latent(block))
         return np.add.reduceat(shares, np.arange(len(self.component_numbers)), axis=1)
+
+    def auditor(self, rows: Blocks, level: float) -> Auditor:
+        from likely.models.table.audit.auditor import TableAuditor, judges_for
+
+        judges = judges_for(rows, self.ruled, self.mixture, self.trees, self.fingerprint)
+        return TableAuditor(self, self.ruled, judges, level, bool(self.trees.conditionals))
 
     @property
     def component_numbers(self) -> Integers:

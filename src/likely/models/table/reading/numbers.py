@@ -48,7 +48,7 @@ def sentinels_of(seen: ValueCounts) -> tuple[float, ...]:
     for side in (-1, 1):
         inward = values[::-side].tolist()
         codes = 0  # there may be several, such as 98 for "refused" and 99 for "not asked"
-        while codes < min(4, len(values) - 2) and _is_code(inward[codes]):
+        while codes < min(4, len(values) - 2) and is_code(inward[codes]):
             codes += 1
         for count in range(codes, 0, -1):
             outer = np.isin(values, inward[:count])
@@ -59,7 +59,7 @@ def sentinels_of(seen: ValueCounts) -> tuple[float, ...]:
     return tuple(sorted(found))
 
 
-def _is_code(value: float) -> bool:
+def is_code(value: float) -> bool:
     text = f"{abs(value):.10g}" if value % 1 == 0 else f"{abs(value):.7g}"
     return bool(_CODE.fullmatch(text) or (value < 0 and _NEGATIVE_CODE.fullmatch(text)))
 

@@ -1,0 +1,1 @@
+"""Listing the suspect cells of a table, for any model."""

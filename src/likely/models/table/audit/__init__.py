@@ -1,0 +1,1 @@
+"""The table model's audit: which cells are wrong, and in what way."""
