@@ -128,7 +128,8 @@ def figures(fit: Fit) -> str:
 
 
 def few(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
 def entries(values: Mapping[str, Any]) -> Iterator[tuple[str, float]]:

@@ -59,7 +59,7 @@ def by_variable(
 def more(count: int, noun: str) -> list[str]:
     """A line for those of `count` that a table has no room for."""
     hidden = count - MOST_ROWS
-    return [f"and {counted(hidden, f'more {noun}')}"] * (hidden > 0)
+    return [f"and {counted(hidden, f'more {noun}')}"] if hidden > 0 else []
 
 
 def _brief(one: Any) -> str:

@@ -8,7 +8,6 @@ import pytest
 from scipy import linalg, stats
 
 import likely as lk
-from likely.data.block import Block
 
 PRIOR = lk.NormalInverseGamma(0.5, 0.2, 3, 2)
 
@@ -158,11 +157,3 @@ def test_empty_predictors_are_integrated_out():
     )
     drawn = np.array(list(model.sample(20_000, seed=3).values()))
     np.testing.assert_allclose(np.cov(drawn), joint.covariance, atol=0.15)
-
-
-def test_the_row_likelihood_is_a_function_of_the_named_parameters():
-    cells = np.array([[1, 2.0], [2, 3], [4, 9], [5, np.nan], [7, 8]])
-    fit = lk.fit(cells, lk.regression(1))._fit
-    found = fit.row_log_likelihoods({"intercept": 1, "x0": 2, "scale": 3}, Block(cells))
-    expected = stats.norm(1 + 2 * cells[:, 0], 3).logpdf(cells[:, 1])
-    np.testing.assert_allclose(found, np.nan_to_num(expected))

@@ -71,11 +71,11 @@ class RowWise:
 
     def responsibilities(self, cells: Floats) -> Floats:
         """(rows, components): the probability that each component gave each row."""
-        shares = self._grouped(cells, lambda rows: self._shares(rows).copy().T)
+        responsibilities = self._grouped(cells, lambda rows: self._responsibilities(rows).copy().T)
         sizes = [len(part._leaves) for part in self.distribution.parameters.get("components", ())]
         if len(sizes) in (0, len(self.parts)):
-            return shares
-        return np.add.reduceat(shares, np.cumsum([0, *sizes[:-1]]), axis=1)
+            return responsibilities
+        return np.add.reduceat(responsibilities, np.cumsum([0, *sizes[:-1]]), axis=1)
 
     def conditional(self, cells: Floats, column: int) -> "MixedConditional":
         """The distribution of `column`, given each row's other cells."""
@@ -91,10 +91,10 @@ class RowWise:
         """The rows with their empty cells at their expected values, or drawn if there is `rng`."""
 
         def fill(rows: Floats) -> Floats:
-            shares = self._shares(rows)
+            responsibilities = self._responsibilities(rows)
             if rng is None:
-                return self.stack.fill(rows, shares)
-            return self.stack.draw(rows, chosen(shares, rng), rng)
+                return self.stack.fill(rows, responsibilities)
+            return self.stack.draw(rows, chosen(responsibilities, rng), rng)
 
         if self.varies:
             return fill(cells)
@@ -121,38 +121,39 @@ class RowWise:
             rows = np.flatnonzero(suspects[:, column])
             others = cells[rows]
             others[:, column] = np.nan
-            conditionals, shares = self._given(others, column)
+            conditionals, responsibilities = self._given(others, column)
             with np.errstate(all="ignore"):
-                usualness = conditionals.log_usualness(shares, cells[rows, column])
+                usualness = conditionals.log_usualness(responsibilities, cells[rows, column])
                 odder = (usualness < lowest[rows]) & ~np.isnan(cells[rows, column])
                 lowest[rows[odder]], columns[rows[odder]] = usualness[odder], column
-                expected[rows[odder]] = conditionals.expected(shares)[odder]
+                expected[rows[odder]] = conditionals.expected(responsibilities)[odder]
         return columns, expected
 
     def _given(self, others: Floats, column: int) -> tuple[Conditionals, Floats]:
-        return self.stack.conditionals(others, column), self._shares(others)
+        return self.stack.conditionals(others, column), self._responsibilities(others)
 
     def _log_density(self, cells: Floats) -> Floats:
         return self._weighed(cells)[1]
 
-    def _shares(self, cells: Floats) -> Floats:
+    def _responsibilities(self, cells: Floats) -> Floats:
         """(components, rows), in this thread's scratch space."""
         if len(self.weights) == 1:
             return np.ones((1, len(cells)))
-        shares, log_density = self._weighed(cells)
+        responsibilities, log_density = self._weighed(cells)
         if log_density.min(initial=0) == -np.inf:  # an impossible row favours none
-            shares[:, log_density == -np.inf] = self.weights[:, None]
-        return shares
+            responsibilities[:, log_density == -np.inf] = self.weights[:, None]
+        return responsibilities
 
     def _weighed(self, cells: Floats) -> tuple[Floats, Floats]:
+        """The responsibilities, unless there is one component, and each row's log density."""
         count, rows = len(self.weights), len(cells)
-        shares = scratch(count, rows)
-        self.stack.log_densities(cells, shares)
+        table = scratch(count, rows)
+        self.stack.log_densities(cells, table)
         if count == 1:
-            return shares[:, :rows], shares[0, :rows]
+            return table[:, :rows], table[0, :rows]
         log_density, totals = scratch(1, rows, "densities"), np.empty((1, count + 1))
-        normalise(shares, rows, self.weights[None], _UNWEIGHTED, UNDERFLOW, log_density, totals)
-        return shares[:, :rows], log_density[0, :rows]
+        normalise(table, rows, self.weights[None], _UNWEIGHTED, UNDERFLOW, log_density, totals)
+        return table[:, :rows], log_density[0, :rows]
 
     def _order(self, cells: Floats) -> Integers | None:
         """The rows with like patterns of empty cells side by side, if that is quicker."""

@@ -26,6 +26,7 @@ from likely.errors import DataError
 from likely.inference.sampling.space import LogLikelihood, Space, Values
 from likely.models.likelihood.digest import LogDensityRanks, RowDigest, layout_of, middle_row
 from likely.models.likelihood.likelihood import Likelihood, LikelihoodFit, Priors, draw_count, taken
+from likely.outlines import counted
 from likely.summaries.summary import Summary
 
 _Rows = TypeVar("_Rows", Block, RowDigest)
@@ -71,8 +72,9 @@ class HeldFit(LikelihoodFit):
     @property
     def record(self) -> Record:
         held, count = self.held, self.left_out
-        notes = (f"{count:,} row{'s' * (count > 1)} left out for an empty cell.",) * bool(count)
-        notes = (*self.estimator.notes, *notes)
+        notes = self.estimator.notes
+        if count:
+            notes += (f"{counted(count, 'row')} left out for an empty cell.",)
         return Record(len(held), held.total_weight, self.passes, self.converged, "", notes)
 
     @property

@@ -30,7 +30,7 @@ class OfComponents(Wrapper):
 
     inner: Mixable
 
-    takes = property(lambda self: SEARCH_OPTIONS.union(["noise"] * self.inner.mixes_noise))
+    takes = property(lambda self: SEARCH_OPTIONS | ({"noise"} if self.inner.mixes_noise else set()))
     found_options = property(lambda self: {})
 
     def spans(self, width: int) -> bool:

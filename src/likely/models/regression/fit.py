@@ -10,7 +10,6 @@ from likely.arrays import Floats
 from likely.core.estimator import Fit
 from likely.core.predictor import Predictor
 from likely.core.uncertainty import Uncertainty
-from likely.data.block import Block
 from likely.distributions.scalar.student_t import StudentT
 from likely.models.regression.errors import Errors, LineErrors
 from likely.models.regression.line import Line
@@ -30,16 +29,6 @@ class LineFit(Fit):
 
         @property
         def errors(self) -> Errors: ...
-
-    def row_log_likelihoods(self, parameters: Mapping[str, float], block: Block) -> Floats:
-        """Each row's log-likelihood at any values of `self.parameters`, before its weight.
-
-        The noise is normal, or Student's for that loss. A row with an empty cell has 0, as in
-        the fit.
-        """
-        line = self.distribution.at(parameters)
-        logs = line.log_densities(line.targets(block))
-        return np.where(np.isnan(block.cells).any(axis=1), 0, logs)
 
     def weights(self, sizes: Floats) -> Floats:
         """What the loss makes of rows this many scales from the line."""

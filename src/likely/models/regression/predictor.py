@@ -102,9 +102,9 @@ class LinePredictor(Predictor):
             return terms.expanded(Block(cells, labels=terms.labels), line.origin)[1:].T
 
         for at in terms.labels:
-            shares = line.joint.fill(known(), everyone)[:, positions == at].T
-            shares = np.maximum(np.vstack([1 - shares.sum(axis=0), shares]), 0)
-            codes = shares.argmax(axis=0) if rng is None else chosen(shares / shares.sum(0), rng)
+            chances = line.joint.fill(known(), everyone)[:, positions == at].T
+            chances = np.maximum(np.vstack([1 - chances.sum(axis=0), chances]), 0)
+            codes = chances.argmax(axis=0) if rng is None else chosen(chances / chances.sum(0), rng)
             cells[:, at] = np.where(np.isnan(cells[:, at]), codes, cells[:, at])
         if rng is None:
             filled = line.joint.fill(known(), everyone)

@@ -53,7 +53,7 @@ class LinePriors(OnTerms, General):
             if (shared := given.pop(terms.columns[at], None)) is not None:
                 pairs = zip(terms.names, terms.keys(), strict=False)
                 given = {name: shared for name, key in pairs if key[0] == at} | given
-        fixed = ["df"] * (self.df is not None)
+        fixed = [] if self.df is None else ["df"]
         ranges = {k: ANY if k in terms.names else POSITIVE for k in self._names if k not in fixed}
         return within_ranges(self, given, ranges, fixed)
 
@@ -101,7 +101,7 @@ class LinePriors(OnTerms, General):
 
     @property
     def _names(self) -> list[str]:
-        return [*self.terms.names, "scale", *["df"] * self.heavy]
+        return self.terms.names + (["scale", "df"] if self.heavy else ["scale"])
 
     def _normal_likelihood(self, summary: Triangle) -> LogLikelihood:
         def total(values: Values) -> Floats:

@@ -154,9 +154,12 @@ def _require_independent(sample: StandardisedRows, names: Sequence[str]) -> None
 def _flat(covariance: Floats, names: Sequence[str], huber: bool, few: bool) -> DataError:
     at, others = determined(np.nan_to_num(covariance)) or (int(covariance.diagonal().argmin()), [])
     relation = f"a linear function of {listed(names[k] for k in others)}" if others else "tied"
-    return DataError(
+    message = (
         f"Most of the rows lie on a plane, where column {names[at]!r} is {relation}, so the robust "
         "covariance is singular. Leave that column out with columns=, or use lk.regression()."
-        + " Too few rows for the columns can cause this." * few
-        + " So can wild rows that overwhelm Huber's estimator, but not 'mcd'." * huber
     )
+    if few:
+        message += " Too few rows for the columns can cause this."
+    if huber:
+        message += " Far outliers can cause it under Huber's estimator, but not under 'mcd'."
+    return DataError(message)

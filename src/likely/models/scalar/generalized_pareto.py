@@ -88,5 +88,6 @@ class generalized_pareto(Iterated):
         return self.located(optimum.point).parameters["scale"] < 1e-12 * exact.high
 
     def remarks(self, at: Univariate) -> tuple[str, ...]:
-        limit = self.shape is None and at.parameters["shape"] == -1
-        return ("The values end abruptly, so this is the uniform limit.",) * limit
+        if self.shape is None and at.parameters["shape"] == -1:
+            return ("The values end abruptly, so this is the uniform limit.",)
+        return ()

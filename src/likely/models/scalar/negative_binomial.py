@@ -104,8 +104,9 @@ class negative_binomial(ExactNumber):
         return np.diag([-_by_size(seen, size, mean)[1] * stretch * stretch, by_mean])
 
     def remarks(self, at: Any) -> tuple[str, ...]:
-        limit = self.size is None and at.size == math.inf
-        return ("The counts vary no more than a Poisson's, so this is the Poisson limit.",) * limit
+        if self.size is None and at.size == math.inf:
+            return ("The counts vary no more than a Poisson's, so this is the Poisson limit.",)
+        return ()
 
 
 def _by_size(seen: Frequencies, size: float, mean: float) -> tuple[float, float]:
