@@ -120,6 +120,7 @@ _TO_VERSION_2 = Migration(
         "ParabolaFit": {"family": "estimator", "parabola": "quadratic"},
         "ByGroup": {"family": "inner"},
         "Closest": {"family": "inner"},
+        "MixtureFit": {"family": "estimator", "member": "fitted"},
         "NumberComponents": {"family": "estimator"},
         "RateComponents": {"family": "estimator"},
     },

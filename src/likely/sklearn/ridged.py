@@ -73,9 +73,9 @@ class RidgedEM:
             assert isinstance(fit, MixtureFit)
         except DataError:
             return None
-        if fit.record.warning or fit.member.kind.dependent:
+        if fit.record.warning or fit.fitted.kind.dependent:
             return None
-        return self._with_ridge(fit.member.table.copy())
+        return self._with_ridge(fit.fitted.table.copy())
 
     def divided(self, responsibilities: Floats) -> Floats:
         """The mixture whose components have these (components, rows) shares."""

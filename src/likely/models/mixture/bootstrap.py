@@ -26,7 +26,7 @@ _ROWS_FOR_EACH_PARAMETER, _MOST_ROWS = 200, 50_000
 class MixtureErrors(Uncertainty):
     """A parametric bootstrap. Each answer is nested as the parameters are."""
 
-    member: Member
+    fitted: Member
 
     def standard_errors(self) -> dict[str, Any]:
         return _across(self._refits, lambda values: _infinite_for_nan(values.std(axis=0, ddof=1)))
@@ -57,21 +57,21 @@ class MixtureErrors(Uncertainty):
     @cached_property
     def _refits(self) -> list[Distribution]:
         """Beyond enough rows, errors fall as 1 / √rows, so fewer are drawn and the moves shrunk."""
-        member = self.member
-        enough = _ROWS_FOR_EACH_PARAMETER * member.kind.free_parameters(1)
-        enough /= member.weights[: member.count].min()
-        count = max(round(min(member.weight, enough, _MOST_ROWS)), 1)
-        start = np.column_stack([np.log(member.weights), member.table[:, 1:]])
-        drawn, empty = RowWise(member.distribution), np.full((count, member.kind.width), np.nan)
+        fitted = self.fitted
+        enough = _ROWS_FOR_EACH_PARAMETER * fitted.kind.free_parameters(1)
+        enough /= fitted.weights[: fitted.count].min()
+        count = max(round(min(fitted.weight, enough, _MOST_ROWS)), 1)
+        start = np.column_stack([np.log(fitted.weights), fitted.table[:, 1:]])
+        drawn, empty = RowWise(fitted.distribution), np.full((count, fitted.kind.width), np.nan)
 
         def refit(seed: int) -> Distribution:
             rows = Block(drawn.filled(empty, np.random.default_rng(seed)))
-            em = replace(member, weight=count).em(rows)
+            em = replace(fitted, weight=count).em(rows)
             peak = climb(Ascent(start.reshape(1, -1), count), em, 1e-3 / count, 200)
             table = peak.point.reshape(start.shape)
             table[:, 0] = np.log(weights_of(table[None])[0])
-            table = start + (table - start) * min(count / member.weight, 1) ** 0.5
-            return replace(member, table=table).distribution
+            table = start + (table - start) * min(count / fitted.weight, 1) ** 0.5
+            return replace(fitted, table=table).distribution
 
         return list(ordered_map(refit, range(_REFITS)))
 

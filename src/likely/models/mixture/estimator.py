@@ -98,10 +98,10 @@ class MixtureEstimator(OfComponents):
         if kind.dependent:
             relations = few([stated(one, rows.names) for one in kind.dependent], 5)
             record = record._replace(notes=(_DEPENDENT.format(relations),))
-        member = Member.of(em, peak.point)
-        member = replace(member, kind=member.kind.without_noise())
+        fitted = Member.of(em, peak.point)
+        fitted = replace(fitted, kind=fitted.kind.without_noise())
         fit = MixtureFit(
-            self, member, peak.objective, record, request.method, found.has_empty, noisy
+            self, fitted, peak.objective, record, request.method, found.has_empty, noisy
         )
         if request.method == "ml":
             return fit

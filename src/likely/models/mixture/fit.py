@@ -43,7 +43,7 @@ class MixtureFit(Fit):
     """One mixture. Its components are kept as those of exact rows, even if the rows were noisy."""
 
     estimator: OfComponents
-    member: Member
+    fitted: Member
     log_likelihood: float
     record: Record
     method: Method = "ml"
@@ -55,20 +55,20 @@ class MixtureFit(Fit):
 
     @property
     def distribution(self) -> Any:
-        return self.member.distribution
+        return self.fitted.distribution
 
     @property
     def width(self) -> int:
-        return self.member.kind.width
+        return self.fitted.kind.width
 
     @property
     def clusters(self) -> Any:
-        return self.member.mixture(slice(self.member.count)) if self.member.junk else None
+        return self.fitted.mixture(slice(self.fitted.count)) if self.fitted.junk else None
 
     @property
     def free_parameters(self) -> int:
-        member = self.member
-        return member.kind.free_parameters(member.count) + len(member.table) - 1
+        fitted = self.fitted
+        return fitted.kind.free_parameters(fitted.count) + len(fitted.table) - 1
 
     @property
     def posterior(self) -> Any:
@@ -76,7 +76,7 @@ class MixtureFit(Fit):
             return super().posterior
         from likely.models.mixture.posterior import MixturePosterior
 
-        return MixturePosterior(self.member)
+        return MixturePosterior(self.fitted)
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
@@ -90,7 +90,7 @@ class MixtureFit(Fit):
             )
         from likely.models.mixture.bootstrap import MixtureErrors
 
-        return MixtureErrors(self.member)
+        return MixtureErrors(self.fitted)
 
     def merge(self, other: Any) -> Fit:
         raise DataError(
@@ -100,50 +100,50 @@ class MixtureFit(Fit):
 
     @property
     def labels(self) -> Mapping[int, tuple[Label, ...]]:
-        return dict(enumerate(self.member.kind.column_labels))
+        return dict(enumerate(self.fitted.kind.column_labels))
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return *self.record.notes, *self.member.kind.notes
+        return *self.record.notes, *self.fitted.kind.notes
 
     def predictor(self, names: tuple[str, ...]) -> Predictor:
-        if self.member.junk:
+        if self.fitted.junk:
             return BackgroundPredictor(self.distribution, self.clusters, names)
         return super().predictor(names)
 
     def at_posterior_draw(self, rng: np.random.Generator) -> Fit:
         if self.method != "bayes":
             return self
-        return replace(self, member=self.posterior.drawn(rng), method="map")
+        return replace(self, fitted=self.posterior.drawn(rng), method="map")
 
     def faded(self, forget: float) -> Self:
-        member = self.member.faded(forget)
-        record = self.record._replace(weight=member.weight)
+        fitted = self.fitted.faded(forget)
+        record = self.record._replace(weight=fitted.weight)
         return replace(
-            self, member=member, record=record, log_likelihood=self.log_likelihood * forget
+            self, fitted=fitted, record=record, log_likelihood=self.log_likelihood * forget
         )
 
     def update(self, rows: Rows, forget: float) -> Self:
         """Online EM: earlier rows keep the responsibilities that they had when they came."""
         estimator, earlier = self.estimator, self.faded(forget)
-        member, count, has_empty = earlier.member, 0, self.has_empty
+        fitted, count, has_empty = earlier.fitted, 0, self.has_empty
         if noisy := is_noisy(rows.side_names):
-            member = replace(member, kind=estimator.inner.measured(member.kind))
+            fitted = replace(fitted, kind=estimator.inner.measured(fitted.kind))
         for block in rows.blocks(COLUMN_BLOCK):
             block = block.counted().informative()
             placing_errors(estimator, rows, lambda block=block: guard(estimator, block))  # type: ignore[misc]
-            member, count = member.updated(block), count + len(block)
+            fitted, count = fitted.updated(block), count + len(block)
             has_empty |= bool(np.isnan(block.cells).any())
         if not count:
             raise NoRowsError("There are no rows to update with.")
-        record = Record(self.record.rows + count, member.weight)
-        member = replace(member, kind=member.kind.without_noise())
-        fit = replace(earlier, member=member, record=record, has_empty=has_empty)
+        record = Record(self.record.rows + count, fitted.weight)
+        fitted = replace(fitted, kind=fitted.kind.without_noise())
+        fit = replace(earlier, fitted=fitted, record=record, has_empty=has_empty)
         fit = replace(fit, noisy=noisy or self.noisy)
         likelihood = earlier.log_likelihood + fit.predictor(rows.names).log_likelihood(rows)
         return replace(fit, log_likelihood=likelihood)
 
     def checks(self) -> Verdicts:
-        kind = self.member.kind
+        kind = self.fitted.kind
         declared = self.estimator.known_labels([str(at) for at in range(kind.width)])
         return {"estimator": tuple(declared.values()) == kind.column_labels}

@@ -85,19 +85,19 @@ class Member:
 
     def updated(self, block: Block) -> "Member":
         """After steps of online EM, each on few enough rows that the mixture moves but little."""
-        member, first = self.ready_for(block), 0
+        fitted, first = self.ready_for(block), 0
         while first < len(block):
-            share = member.weight / 4 * len(block) / block.total_weight
+            share = fitted.weight / 4 * len(block) / block.total_weight
             part = block.take(slice(first, first + max(int(share), _LEAST_STEP)))
-            point = member.table.reshape(1, -1).copy()
-            step = member.em(part, regroup=True, earlier=True)(point).step
+            point = fitted.table.reshape(1, -1).copy()
+            step = fitted.em(part, regroup=True, earlier=True)(point).step
             table, weight = (
                 (point + step).reshape(self.table.shape),
-                member.weight + part.total_weight,
+                fitted.weight + part.total_weight,
             )
-            member.kind.at(table[:, 1:], weight * weights_of(table[None])[0])  # back within bounds
-            member, first = replace(member, table=table, weight=weight), first + len(part)
-        return member
+            fitted.kind.at(table[:, 1:], weight * weights_of(table[None])[0])  # back within bounds
+            fitted, first = replace(fitted, table=table, weight=weight), first + len(part)
+        return fitted
 
     @cached_property
     def distribution(self) -> Mixture:

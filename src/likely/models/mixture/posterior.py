@@ -21,14 +21,14 @@ class MixturePosterior(Distribution):
     They are independent. A point is a dict of those two, with a point for each component.
     """
 
-    member: Member
+    fitted: Member
 
     @property
     def parameters(self) -> dict[str, Any]:
-        member = self.member
+        fitted = self.fitted
         return {
-            "weights": Dirichlet(1 + member.weight * member.weights),
-            "components": member.posteriors,
+            "weights": Dirichlet(1 + fitted.weight * fitted.weights),
+            "components": fitted.posteriors,
         }
 
     @property
@@ -67,8 +67,8 @@ class MixturePosterior(Distribution):
 
     def drawn(self, rng: np.random.Generator) -> Member:
         """The mixture of normals at one draw."""
-        member = self.member
-        return replace(member, kind=member.kind.without_prior(), table=drawn_table(member, rng))
+        fitted = self.fitted
+        return replace(fitted, kind=fitted.kind.without_prior(), table=drawn_table(fitted, rng))
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return self._each(lambda posterior: posterior.sample(n, rng))
@@ -85,11 +85,11 @@ class MixturePosterior(Distribution):
         return {"weights": ask(weights), "components": [ask(posterior) for posterior in components]}
 
 
-def drawn_table(member: Member, rng: np.random.Generator) -> Floats:
-    """The member's table with its weights and its clusters' numbers drawn from the posterior."""
-    table = member.table.copy()
-    table[:, 0] = np.log(rng.standard_gamma(1 + member.weight * member.weights) / member.weight)
-    for row, posterior in zip(table, member.posteriors, strict=False):
+def drawn_table(fitted: Member, rng: np.random.Generator) -> Floats:
+    """The mixture's table with its weights and its clusters' numbers drawn from the posterior."""
+    table = fitted.table.copy()
+    table[:, 0] = np.log(rng.standard_gamma(1 + fitted.weight * fitted.weights) / fitted.weight)
+    for row, posterior in zip(table, fitted.posteriors, strict=False):
         drawn = flattened(posterior.sample(1, rng))
         row[1 : 1 + len(drawn)] = drawn
     return table

@@ -59,8 +59,8 @@ class NormalLowRank(Mixable):
             start = em.point(Mixture([1], [given]))[None]
         peak = _climbed(Ascent(start, found.weight), em, found.rows, request)
         record = Record(found.rows, found.weight, peak.passes, peak.converged)
-        member = Member.of(em, peak.point)
-        return LowRankFit(LoneLowRank(self), member, peak.objective, record, "ml", found.has_empty)
+        fitted = Member.of(em, peak.point)
+        return LowRankFit(LoneLowRank(self), fitted, peak.objective, record, "ml", found.has_empty)
 
     def components(
         self, found: Survey, rows: Rows, method: Method, shared: bool

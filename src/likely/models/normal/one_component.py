@@ -25,7 +25,7 @@ class OneComponent(OfComponents):
     def _as_mixture(self, rows: Rows, request: Request) -> MixtureFit:
         start = request.start and Mixture([1], [request.start])
         fit = MixtureEstimator(self.inner, 1).fit(rows, request._replace(start=start))
-        if dependent := fit.member.kind.dependent:
+        if dependent := fit.fitted.kind.dependent:
             raise singular(dependent[0], rows.names)
         if fit.record.warning:
             raise DataError(
@@ -38,10 +38,10 @@ class OneComponent(OfComponents):
 class OneComponentFit(MixtureFit):
     @property
     def distribution(self) -> Any:
-        return self.member.parts[0]
+        return self.fitted.parts[0]
 
     def checks(self) -> Verdicts:
-        return super().checks() | {"member": len(self.member.table) == 1}
+        return super().checks() | {"fitted": len(self.fitted.table) == 1}
 
 
 @saveable
