@@ -20,7 +20,7 @@ def truth(width):
 def grouped():
     """Rows of two kinds with some gaps, their cells whole, and a model of the first 300."""
     rng, kinds = np.random.default_rng(1), np.arange(400) % 2
-    cells = truth(120).sample(400, seed=0) + rng.normal(size=120) * kinds[:, None]
+    cells = truth(200).sample(400, seed=0) + rng.normal(size=200) * kinds[:, None]
     gappy = np.where(rng.random(cells.shape) < 0.03, np.nan, cells)
     rows = {f"g{at}": column for at, column in enumerate(gappy.T)}
     rows["kind"] = np.array(["left", "right"])[kinds]
@@ -32,9 +32,27 @@ def test_groups_labels_and_gaps_of_new_rows_are_found(grouped):
     new = {name: column[300:] for name, column in rows.items()}
     assert adjusted_rand_score(new["kind"], model.assign(new)["component"]) == 1
     assert (model.predict(new, "kind")["prediction"] == new["kind"]).all()
-    filled, given = (np.column_stack(list(own.values())[:120]) for own in (model.impute(new), new))
-    errors = (filled - cells[300:]) ** 2 / truth(120).residual_variances
+    filled, given = (np.column_stack(list(own.values())[:200]) for own in (model.impute(new), new))
+    errors = (filled - cells[300:]) ** 2 / truth(200).residual_variances
     assert 0.8 < errors[np.isnan(given)].mean() < 1.25  # a column's own mean gives 4
+
+
+def test_gaps_are_filled_as_they_are_predicted():
+    cells = np.exp(truth(101).sample(80, seed=0) / 3)
+    cells[::3, 5] = 0
+    model, new = lk.fit(cells), cells[:20].copy()
+    new[np.random.default_rng(0).random(new.shape) < 0.3] = new[:, 4:6] = new[0] = np.nan
+    filled = model.impute(new)
+    for at in 4, 5:
+        np.testing.assert_allclose(filled[:, at], model.predict(new, f"x{at}")["prediction"], 0.02)
+
+
+def test_trees_predict_a_label_that_no_group_decides():
+    cells = truth(201).sample(700, seed=0)
+    rows = {f"g{at}": column for at, column in enumerate(cells.T)}
+    rows["passed"] = np.where(cells[:, 3] + cells[:, 140] > 0, "yes", "no")
+    model = lk.fit({name: column[:500] for name, column in rows.items()})
+    assert np.mean((model.predict(rows, "passed")["prediction"] == rows["passed"])[500:]) > 0.9
 
 
 def test_it_is_updated_saved_and_drawn_from(grouped, tmp_path):
@@ -58,7 +76,7 @@ def test_with_fewer_rows_than_columns_new_rows_are_no_surprise():
 
 
 def test_rows_of_uneven_spread_give_heavy_tails():
-    cells = truth(150).sample(900, seed=0)
+    cells = truth(201).sample(900, seed=0)
     cells /= np.sqrt(stats.chi2(8).rvs((900, 1), random_state=0) / 8)
     tails = lk.fit(cells[:400]).score(cells[400:])["tail_probability"]
     assert np.mean(tails < 0.01) < 0.03

@@ -1,5 +1,6 @@
 """Growing the table model's trees, and judging them beside its mixture on held-out rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from likely.data.block import Block, joined
 from likely.data.fold import Blocks
 from likely.data.survey import EVENLY, grouped, survey
 from likely.models.table.boosted import LACKS, NO_TREES, Boosted
+from likely.models.table.columns.base import ColumnType
 from likely.models.table.columns.labels import Labels
 from likely.models.table.ensemble import Ensemble
 from likely.models.table.predictor import TablePredictor
@@ -18,6 +20,7 @@ from likely.threads import ordered_map
 
 FEWEST_ROWS = 400  # with fewer, the held-out rows could not tell trees from luck
 MOST_ROWS, MOST_COLUMNS, _MOST_CELLS = 2**17, 200, 2**22
+_MOST_WIDE_LABELS, _SCREENED = 16, 128  # the second is the columns that they read in all
 _FEWEST_NEW_ROWS = 256
 _JUDGED_ROWS, _REFITTED_ROWS, _REFITTING_STEPS = 1024, 2**13, 2
 _SHIFT, _NEW_LABELS = 0.25, 0.02  # in standard deviations, and as a share of the rows
@@ -32,7 +35,32 @@ def boosted(rows: Blocks, mixture: TablePredictor, seed: int) -> Boosted:
 
 
 def _has_use_for_trees(mixture: TablePredictor) -> bool:
-    return mixture.encoding.width > 0 and 1 < len(mixture.types) <= MOST_COLUMNS
+    if len(mixture.types) > MOST_COLUMNS:
+        return 0 < len(_labels(mixture.types)) <= _MOST_WIDE_LABELS
+    return mixture.encoding.width > 0 and len(mixture.types) > 1
+
+
+def _labels(columns: Sequence[ColumnType]) -> list[int]:
+    return [at for at, column in enumerate(columns) if len(column.labels) > 1]
+
+
+def _screened(sample: Sample, columns: Sequence[ColumnType]) -> dict[int, list[int]]:
+    """For each label of a wide table: the other labels, and the columns whose means it moves most.
+
+    Its factors answer for the numbers, but for a label only through the groups.
+    """
+    labels, weights, given = _labels(columns), sample.fitted_weights, {}
+    cells = sample.cells[:, : len(columns)]
+    means = weights @ np.nan_to_num(cells) / np.maximum(weights @ (cells == cells), 1e-300)
+    centred = np.nan_to_num(cells - means)
+    totals = np.maximum(weights @ centred**2, 1e-300)
+    for at in labels:
+        codes = cells[:, at]
+        members = (codes == np.unique(codes[codes == codes])[:, None]) * weights
+        between = 1 / np.maximum(members.sum(axis=1), 1e-300) @ (members @ centred) ** 2
+        best = np.argsort(-between / totals, kind="stable")[: _SCREENED // len(labels)]
+        given[at] = sorted({*labels, *best.tolist()} - {at})
+    return given
 
 
 def _sampled(rows: Blocks, width: int, seed: int) -> Block:
@@ -49,7 +77,8 @@ def _grown(rows: Block, mixture: TablePredictor, seed: int) -> Boosted:
     sample = Sample.of(tree_cells(columns, rows.cells), rows.weights, rng)
     if len(sample.cells) < FEWEST_ROWS:
         return NO_TREES
-    fitted = fit_conditionals(sample, variables_of(columns), rng)
+    given = _screened(sample, columns) if len(columns) > MOST_COLUMNS else None
+    fitted = fit_conditionals(sample, variables_of(columns), rng, given)
     kept = np.flatnonzero(~sample.held)[:_REFITTED_ROWS]
     latent = mixture.encoding.encode(table_cells(columns, sample.cells[kept]))
     ensemble = _refitted(mixture.ensemble, grouped(Block(latent, sample.weights[kept])))

@@ -246,7 +246,7 @@ class FactorMixture(LatentMixture):
         return rows
 
     @cached_property
-    def gaussians(self) -> GaussianStack:
+    def gaussians(self) -> LowRankStack:
         return LowRankStack(self.locations, self.scales[:, :, 1:], self.scales[:, :, 0])
 
     @cached_property

@@ -34,6 +34,8 @@ from likely.models.table.conditional import (
 from likely.models.table.ensemble import Ensemble
 from likely.models.table.ruled import Ruled
 from likely.models.table.tree_cells import number_of
+from likely.models.table.wide import WIDE
+from likely.models.table.wide_guesses import wide_guesses
 from likely.models.trees import Reading
 
 _LABEL_MARGIN = 4  # so that the test of labels adds at most a quarter to the false alarms
@@ -280,6 +282,12 @@ class TablePredictor(Predictor):
         """The likeliest label or the mean in each `free` cell, as the column could hold it."""
         guesses, columns = cells.copy(order="F"), np.flatnonzero(free.any(axis=0)).tolist()
         whole = self.trees.read(cells) if any(map(self.trees.answers, columns)) else None
+        if len(self.types) > WIDE and columns:
+            mixed, done = [at for at in columns if not self.trees.answers(at)], set()
+            for at, rows, found in wide_guesses(self.encoding, self.mixture, cells, free, mixed):
+                guesses[rows, at] = found
+                done.add(at)
+            columns = [at for at in columns if at not in done]
         for at in columns:
             rows = np.flatnonzero(free[:, at])
             question = cells[rows], at, whole and whole.take(rows)

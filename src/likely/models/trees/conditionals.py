@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -141,7 +142,11 @@ def fit_conditionals(
         least: the fewest rows in a leaf, or beyond the edge of a bin.
         hides: whether to learn from rows with cells hidden, which rows with new gaps need.
     """
-    features = Features.of(sample.cells[:_FEATURE_ROWS], variables, least)
+    cells = sample.cells[:_FEATURE_ROWS]
+    if given is not None:  # a column that nothing reads gets no bins or terms
+        sources = [at if each.source is None else each.source for at, each in enumerate(variables)]
+        cells = np.where(np.isin(sources, [*given, *chain(*given.values())]), cells, np.nan)
+    features = Features.of(cells, variables, least)
     owners, width = features.owners, len(variables)
     lessons = Lessons.of(sample, owners if hides else None, rng)
     reading, seeds = features.read(lessons.shown), rng.spawn(width)
