@@ -61,7 +61,7 @@ def measured(found):
     return pd.DataFrame({name: each.mean(axis=0) for name, each in measures.items()}, TRUTH.index)
 
 
-def main(trials=300, rows=500):
+def main(trials=200, rows=500):
     tables = [gappy_table(rows, seed) for seed in range(trials)]
     found = np.array([ours(table, seed) for seed, table in enumerate(tables)])
     print("likely", measured(found).round(3), sep="\n", flush=True)
