@@ -21,7 +21,7 @@ from likely.registry import saveable
 from likely.threads import ordered_map
 
 _FEATURE_ROWS, _LINE_ROWS = 2**14, 2**15  # that the bins and the lines are taken from
-_LEAST_ROWS = 4
+_LEAST_ROWS = 5
 _EAGERNESS = 3
 
 

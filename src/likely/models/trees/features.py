@@ -81,7 +81,8 @@ class Values:
             "units": finite(self.units, width) and bool((self.units > 0).all()),
             "pairs": are_positions(self.pairs, width, count, 2),
             "slopes": finite(self.slopes, count),
-            "curved": are_positions(self.curved, width, self.curved.size),
+            "curved": are_positions(self.curved, width, self.curved.size)
+            and bool((np.diff(self.curved) > 0).all()),
         }
 
     @cached_property

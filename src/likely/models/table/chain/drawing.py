@@ -23,6 +23,8 @@ from likely.models.table.columns.labels import Labels
 from likely.models.table.distribution import Decoded
 from likely.models.table.ensemble import Ensemble
 from likely.models.table.ruled import Ruled
+from likely.models.table.rules import Rule
+from likely.models.table.rules.dependency import Dependency
 
 _WALKED_ROWS = 2**14
 
@@ -136,7 +138,8 @@ class Synthesizer:
     def _derived(self, cells: Floats, conditions: Conditions) -> Floats:
         """With the columns that others decide worked out, which is far quicker than a repair."""
         (rules, encoding), units = self._ruled, self._ruled.encoding.rule_units
-        deriving = dict(zip(rules.derives, rules, strict=True))
+        deriving: dict[int | None, Rule] = {r.columns[0]: r for r in rules if isinstance(r, Dependency)}
+        deriving |= zip(rules.derives, rules, strict=True)
         for at in in_rule_order(range(cells.shape[1]), rules):
             if (rule := deriving.get(at)) and np.isnan(conditions.row[at]):
                 exact = rule.expected(self._rule_values(cells))[rule.columns.index(at)] * units[at]

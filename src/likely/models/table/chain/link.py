@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from likely.arrays import Bytes, Flags, Floats, Integers
-from likely.checks import Verdicts, finite
+from likely.checks import Verdicts, are_positions, finite, typed
 from likely.kernels.choices import (
     FIRST,
     LAST,
@@ -60,7 +60,7 @@ class Layout:
             own = self.pieces[at].terms[terms[owners == at] - self.terms[at]]
             tables.append(np.einsum("lt,tp->lp", coefficients[:, owners == at], own))
         starts = np.cumsum([table.shape[1] for table in tables])[:-1]
-        return np.column_stack([read, starts]), np.ascontiguousarray(np.hstack(tables))
+        return np.column_stack([read, starts]).astype(np.int64), np.ascontiguousarray(np.hstack(tables))
 
 
 @saveable
@@ -82,21 +82,34 @@ class ChainLink:
 
     def checks(self) -> Verdicts:
         count, nodes, lines = len(self.order), self.nodes, len(self.coefficients)
-        sound = nodes.shape == (len(self.slopes), 5) and nodes.min(initial=0) >= 0
-        sound = sound and (nodes[:, SIZE] < MOST_LEAVES).all() and (nodes[:, LINE] < lines).all()
+        sound = are_positions(nodes, 2**16, len(self.slopes), 5) and (nodes[:, SIZE] < MOST_LEAVES).all()
         sizes = nodes[:, SIZE] if sound else np.zeros(0, np.int64)
         made = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
         return {
-            "order": np.array_equal(np.sort(self.order), np.arange(count)),
-            "terms": self.terms.ndim == 1 and self.terms.min(initial=0) >= 0,
-            "coefficients": finite(self.coefficients, lines, len(self.terms)),
+            "order": typed(self.order, np.int64, count) and len(set(self.order) & set(range(count))) == count,
+            "terms": are_positions(self.terms, 2**32, self.terms.size),
             "nodes": sound and _is_hierarchy(nodes, count),
+            "coefficients": finite(self.coefficients, lines, self.terms.size)
+            and sound
+            and set(nodes[:, LINE].tolist()) == set(range(lines)),
             "slopes": finite(self.slopes, len(nodes)),
-            "splits": self.splits.shape == (len(made), 3)
+            "splits": typed(self.splits, np.int64, len(made), 3)
             and self.splits[:, [LEAF, FEATURE]].min(initial=0) >= 0
             and bool((self.splits[:, LEAF] <= made).all()),
             "intercepts": finite(self.intercepts, len(made) + len(nodes)),
         }
+
+    def pruned(self) -> "ChainLink":
+        """Without the nodes at and below which nothing depends on the row, or their lines."""
+        nodes, sizes = self.nodes, self.nodes[:, SIZE]
+        telling = np.sort(nodes[(self.slopes != 0) | (sizes > 0), MIDDLE])
+        kept = telling.searchsorted(nodes[:, LAST]) > telling.searchsorted(nodes[:, FIRST], "right")
+        nodes, terms = nodes[kept], self.terms[: len(self.terms) * kept.any()]
+        lines, nodes[:, LINE] = np.unique(nodes[:, LINE], return_inverse=True)
+        coefficients = self.coefficients[lines, : len(terms)]
+        intercepts = self.intercepts[np.flatnonzero(kept.repeat(sizes + 1))]
+        splits = self.splits[: sizes.sum()].copy()
+        return ChainLink(self.order, terms, coefficients, nodes, self.slopes[kept], splits, intercepts)
 
     def suits(self, layout: Layout, at: int) -> bool:
         """Whether it is of this variable, and reads only earlier ones."""
@@ -169,42 +182,34 @@ class Lessons:
         self.moments = Moments(sums, sums)
 
     def link(self, at: int) -> ChainLink:
-        pieces = self.layout.pieces[at]
-        rows = np.flatnonzero(self.classes[at] < len(pieces))
+        pieces, own = self.layout.pieces[at], self.classes[at]
+        rows, features = np.flatnonzero(own < len(pieces)), self._features(at)
         terms, (order, nodes, coefficients) = self._lines(at, rows)
-        rows = rows[
-            order.argsort().astype(np.uint16)[self.classes[at, rows]].argsort(kind="stable")
-        ]
-        rows = np.r_[rows, np.zeros(-len(rows) % WORD, np.intp)]
+        ranks = order.argsort().astype(np.uint16)[own[rows]]
+        rows = np.pad(rows[ranks.argsort(kind="stable")], (0, -len(rows) % WORD))
         ends = np.r_[0, pieces.counts[order].cumsum()].astype(np.int64)
-        features = self._features(at)
         bins = self.bins[np.r_[features, features[:1]]].take(rows, axis=1)
+        indexes = np.einsum("lt,tr->lr", coefficients, self.design[terms]).take(rows, axis=1)
+        lessons = bins, *self._slots(features), indexes, ends, FEWEST_ROWS
+
+        counts = ends[nodes[:, LAST]] - ends[nodes[:, FIRST]]
+        room = np.minimum(counts // FEWEST_ROWS, MOST_LEAVES).sum()
+        slopes, intercepts = np.zeros(len(nodes)), np.zeros(room + len(nodes))
+        splits = np.zeros((room, 3), np.int64)
+        for hurdle in _STRICT, _LENIENT:
+            fit_choices(*lessons, hurdle, nodes, slopes, splits, intercepts)
+            if (made := nodes[:, SIZE].sum()) < _MANY_SPLITS + len(nodes) / 100:
+                break
+        splits[:made, FEATURE] = features[splits[:made, FEATURE]]
+        return ChainLink(order, terms, coefficients, nodes, slopes, splits, intercepts).pruned()
+
+    def _slots(self, features: Integers) -> tuple[Integers, Floats]:
+        """Their positions, in whole groups, and what `grow` must know of each."""
         slots = np.minimum(np.arange(len(features) + -len(features) % GROUP), len(features) - 1)
         about = np.zeros((4, len(slots)))
         about[0] = self.ordered[features[slots]]
         about[1] = self._sizes[features[slots[::GROUP]]].repeat(GROUP)
-        indexes = np.einsum("lt,tr->lr", coefficients, self.design[terms]).take(rows, axis=1)
-        room = np.minimum(
-            (ends[nodes[:, LAST]] - ends[nodes[:, FIRST]]) // FEWEST_ROWS, MOST_LEAVES
-        )
-        slopes, splits = np.zeros(len(nodes)), np.zeros((room.sum(), 3), np.int64)
-        intercepts, rows_read = (
-            np.zeros(len(splits) + len(nodes)),
-            (bins, slots, about, indexes, ends),
-        )
-        for hurdle in _STRICT, _LENIENT:
-            fit_choices(*rows_read, FEWEST_ROWS, hurdle, nodes, slopes, splits, intercepts)
-            if nodes[:, SIZE].sum() < _MANY_SPLITS + len(nodes) / 100:
-                break
-        splits = splits[: nodes[:, SIZE].sum()]
-        splits[:, FEATURE] = features[splits[:, FEATURE]]
-        # A node stays if it, or one below it, depends on the row.
-        telling = np.sort(nodes[(slopes != 0) | (nodes[:, SIZE] > 0), MIDDLE])
-        kept = telling.searchsorted(nodes[:, LAST]) > telling.searchsorted(nodes[:, FIRST], "right")
-        intercepts = intercepts[np.flatnonzero(kept.repeat(nodes[:, SIZE] + 1))]
-        return ChainLink(
-            order, terms, coefficients, nodes[kept], slopes[kept], splits.copy(), intercepts
-        )
+        return slots, about
 
     @cached_property
     def _sizes(self) -> Integers:

@@ -109,5 +109,9 @@ def are_keys(keys: Floats, counts: Floats) -> bool:
 
 def look_up(keys: Floats, cells: Floats) -> tuple[Integers, Flags]:
     """Where each cell is among the sorted `keys`, and whether it is there."""
-    places = np.minimum(np.searchsorted(keys, cells), len(keys) - 1)
+    if len(keys) and 0 <= keys[0] <= keys[-1] < cells.size and not (keys % 1).any():
+        table = np.bincount(keys.astype(np.intp), np.arange(len(keys))).astype(np.intp)
+        places = table[np.fmin(np.fmax(cells, 0), keys[-1]).astype(np.intp)]  # codes need no search
+    else:
+        places = np.minimum(np.searchsorted(keys, cells), len(keys) - 1)
     return places, keys[places] == cells
