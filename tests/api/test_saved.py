@@ -43,7 +43,6 @@ def test_every_kind_that_a_model_can_hold_is_in_a_fixture_or_a_newer_case():
     unreleased = {"LaplaceFit", "LogDensityRanks"}  # new in the present version
     unreleased |= {"TwoLabels", "TwoLabelsFit"}
     unreleased |= {"PooledFit"}  # one group of a pooled model, which is saved in test_pooled.py
-    unreleased |= {name for name, at in own_kinds().items() if ".trees." in at}
     # Samples are no prior, and a posterior or a hurdle is rebuilt.
     assert own_kinds().keys() - found == {"Samples", "Hurdle"} | unreleased
 

@@ -289,6 +289,12 @@ def test_updates_keep_the_draws_lifelike_and_up_to_date():
     assert np.mean(faded["shop"] == "a") == pytest.approx(50 / 800, abs=0.02)
 
 
+def test_an_update_without_a_column_leaves_no_gaps_in_it():
+    model = lk.fit(prices(1000, 0)).update(prices(250, 1).assign(size=np.nan))
+    assert not np.isnan(model.sample(2000, seed=0)["size"]).any()
+    assert np.isnan(model.sample(4000, seed=0, gaps=True)["size"]).mean() == pytest.approx(0.2, 0.2)
+
+
 def test_many_small_updates_are_drawn_too():
     model = lk.fit(prices(600, 0))
     for seed in range(1, 4):

@@ -138,7 +138,9 @@ class Synthesizer:
     def _derived(self, cells: Floats, conditions: Conditions) -> Floats:
         """With the columns that others decide worked out, which is far quicker than a repair."""
         (rules, encoding), units = self._ruled, self._ruled.encoding.rule_units
-        deriving: dict[int | None, Rule] = {r.columns[0]: r for r in rules if isinstance(r, Dependency)}
+        deriving: dict[int | None, Rule] = {
+            r.columns[0]: r for r in rules if isinstance(r, Dependency)
+        }
         deriving |= zip(rules.derives, rules, strict=True)
         for at in in_rule_order(range(cells.shape[1]), rules):
             if (rule := deriving.get(at)) and np.isnan(conditions.row[at]):

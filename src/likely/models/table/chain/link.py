@@ -60,7 +60,9 @@ class Layout:
             own = self.pieces[at].terms[terms[owners == at] - self.terms[at]]
             tables.append(np.einsum("lt,tp->lp", coefficients[:, owners == at], own))
         starts = np.cumsum([table.shape[1] for table in tables])[:-1]
-        return np.column_stack([read, starts]).astype(np.int64), np.ascontiguousarray(np.hstack(tables))
+        return np.column_stack([read, starts]).astype(np.int64), np.ascontiguousarray(
+            np.hstack(tables)
+        )
 
 
 @saveable
@@ -82,11 +84,15 @@ class ChainLink:
 
     def checks(self) -> Verdicts:
         count, nodes, lines = len(self.order), self.nodes, len(self.coefficients)
-        sound = are_positions(nodes, 2**16, len(self.slopes), 5) and (nodes[:, SIZE] < MOST_LEAVES).all()
+        sound = (
+            are_positions(nodes, 2**16, len(self.slopes), 5)
+            and (nodes[:, SIZE] < MOST_LEAVES).all()
+        )
         sizes = nodes[:, SIZE] if sound else np.zeros(0, np.int64)
         made = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
         return {
-            "order": typed(self.order, np.int64, count) and len(set(self.order) & set(range(count))) == count,
+            "order": typed(self.order, np.int64, count)
+            and len(set(self.order) & set(range(count))) == count,
             "terms": are_positions(self.terms, 2**32, self.terms.size),
             "nodes": sound and _is_hierarchy(nodes, count),
             "coefficients": finite(self.coefficients, lines, self.terms.size)
@@ -109,7 +115,9 @@ class ChainLink:
         coefficients = self.coefficients[lines, : len(terms)]
         intercepts = self.intercepts[np.flatnonzero(kept.repeat(sizes + 1))]
         splits = self.splits[: sizes.sum()].copy()
-        return ChainLink(self.order, terms, coefficients, nodes, self.slopes[kept], splits, intercepts)
+        return ChainLink(
+            self.order, terms, coefficients, nodes, self.slopes[kept], splits, intercepts
+        )
 
     def suits(self, layout: Layout, at: int) -> bool:
         """Whether it is of this variable, and reads only earlier ones."""

@@ -100,7 +100,9 @@ class Synthesis:
             current = sum(chain.weight for chain in chains) >= (1 - _MOST_UNCHAINED) * total
             return replace(self, chains=chains if current else (), patterns=patterns)
         kept, joined = len(chains), weight if chains else total
-        while kept and chains[kept - 1].weight < 2 * joined:
+        # Rows that lack a column cannot draw it by themselves.
+        lacking = ((cells == cells).sum(axis=0) < 2 * FEWEST_ROWS).any()
+        while kept and (lacking or chains[kept - 1].weight < 2 * joined):
             kept, joined = kept - 1, joined + chains[kept - 1].weight
         # Each row of the sample must stand for the same weight.
         count = min(round(joined / per_row), _room(ruled))
