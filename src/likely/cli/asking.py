@@ -69,6 +69,7 @@ def impute(
     noise: options.Noise = None,
     draw: Annotated[bool, typer.Option("--draw", help="Draw at random, not the expected.")] = False,
     draws: Annotated[int | None, typer.Option(min=1, metavar="M", help=_DRAWS)] = None,
+    columns: Annotated[str | None, typer.Option(help="The columns to fill, as a,b,c.")] = None,
     seed: options.Seed = None,
     **reading: Any,
 ) -> None:
@@ -78,10 +79,11 @@ def impute(
     if draws:
         spare(output, data)
     loaded, table, side = _opened(model, data, output, noise, reading, fills=True)
+    chosen = parsing.names_in(columns, table.names)
     if draws:
-        loaded._commands.write_imputations(table, draws, side, generator(seed), output)
+        loaded._commands.write_imputations(table, draws, side, generator(seed), output, chosen)
     else:
-        loaded._asking.impute(table, draw, seed, side).write_filled(output)
+        loaded._asking.impute(table, draw, seed, side, chosen).write_filled(output)
 
 
 def _opened(

@@ -90,7 +90,9 @@ class Asking:
 
         return self._asked(data, side, answer, unread=at, takes_bounds=True)
 
-    def impute(self, data: Any, draw: bool, seed: Seed, side: Columns) -> Answers:
+    def impute(
+        self, data: Any, draw: bool, seed: Seed, side: Columns, columns: Any = None
+    ) -> Answers:
         if seed is not None and not draw:
             raise DataError("seed is for random draws. Add draw=True, or leave it out.")
         table, asking, stream = open_table(data), self, 0
@@ -99,14 +101,27 @@ class Asking:
             asking = Asking(self._schema, self._fit.at_posterior_draw(rng), draws=True)
             stream = int(rng.integers(2**62))
         own_names, lacking = self._schema.found_in(table)
+        wanted = set(
+            own_names if columns is None else (own_names[at] for at in self._chosen(columns))
+        )
+        wanted.difference_update(lacking)
 
         def answer(block: Block) -> Columns:
             rng = np.random.default_rng([stream, block.offset]) if draw else None
             filled = questions.impute(asking.predictor, block, rng)
             named = {own_names[self._schema.position(name)]: new for name, new in filled.items()}
-            return {name: new for name, new in named.items() if name not in lacking}
+            return {name: new for name, new in named.items() if name in wanted}
 
         return asking._asked(table, side, answer)._replace(random=draw)
+
+    def _chosen(self, columns: Any) -> list[int]:
+        """The positions of one column, or of several."""
+        several = (
+            list(columns) if np.iterable(columns) and not isinstance(columns, str) else [columns]
+        )
+        if not several:
+            raise DataError("columns is empty. Name those to fill, or leave it out to fill all.")
+        return [self._schema.position(column) for column in several]
 
     def sample(
         self, n: int, given: Mapping[Any, Any], seed: Seed, gaps: bool = False, earlier: int = 0

@@ -63,13 +63,19 @@ class Commands:
         print(as_text([f"Given {typed}:", "", *by_variable(rest, names, apart=False)]))
 
     def write_imputations(
-        self, data: Any, count: int, side: Columns, rng: np.random.Generator, path: Path | None
+        self,
+        data: Any,
+        count: int,
+        side: Columns,
+        rng: np.random.Generator,
+        path: Path | None,
+        columns: list[str] | None,
     ) -> None:
         """The rows `count` times over, each time filled by a new draw."""
         from likely.data.writers.writing import write_imputations
 
         asking, table = Asking(self._schema, self._fit), open_table(data)
-        draws = (asking.impute(table, True, rng, side).chunks for _ in range(count))
+        draws = (asking.impute(table, True, rng, side, columns).chunks for _ in range(count))
         write_imputations(table, draws, path)
 
     def write_sample(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from likely.arrays import Flags, Label
+from likely.arrays import Flags, Floats, Label
 from likely.checks import Verdicts, is_amount
 from likely.core.distribution_predictor import DistributionPredictor
 from likely.core.forms import Form
@@ -287,6 +287,13 @@ class Fit(ABC):
     def rules(self) -> Sequence[object]:
         """The relations that were found to hold in all rows but a few."""
         return ()
+
+    def importance(self, column: int) -> Floats:
+        """For each column, the share of this one's variance that it accounts for."""
+        raise DataError(
+            "importance needs the table model, of two columns or more. Fit lk.table(), or with "
+            "by=, ask one of model.groups."
+        )
 
     def described(self, names: tuple[str, ...]) -> Outline | None:
         """The body of the printed summary, if the usual one does not suit."""

@@ -224,9 +224,21 @@ class Model:
         """
         return self._asking.predict(data, column, level, probabilities, side).table()
 
-    def impute(self, data: Any, draw: bool = False, seed: Seed = None, **side: Any) -> Any:
-        """The data with empty cells filled: by what is expected, or by a joint random draw."""
-        return self._asking.impute(data, draw, seed, side).filled()
+    def impute(
+        self, data: Any, draw: bool = False, seed: Seed = None, columns: Any = None, **side: Any
+    ) -> Any:
+        """The data with empty cells filled: by what is expected, or by a joint random draw.
+
+        With `columns`, a name or a list of them, the others' cells stay empty.
+        """
+        return self._asking.impute(data, draw, seed, side, columns).filled()
+
+    def importance(self, column: str | int) -> dict[str, float]:
+        """The share of a column's variance that each other column accounts for, highest first."""
+        names, at = self._schema.names, self._schema.position(column)
+        shares = dict(zip(names, self._fit.importance(at).tolist(), strict=True))
+        del shares[names[at]]
+        return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
 
     def sample(
         self, n: int, given: Mapping[Any, Any] | None = None, seed: Seed = None, gaps: bool = False

@@ -16,6 +16,7 @@ from likely.inference.optimisation.ascent import Ascent, climb
 _COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 32)
 _FEWER_COUNTS = (1, 2, 3, 4, 7, 12, 20, 32)
 _STARTS = 8
+_QUICK_PASSES, _CLEAR_GAIN = (2, 3), 0.02  # the gain is in nats for each row
 
 
 class Candidate(NamedTuple):
@@ -44,6 +45,22 @@ def by_evidence(
     return growing(counts, grown, lambda count: 1 if hasty and count > 4 else PATIENCE)
 
 
+def tiling(em: EM, sample: Block, rng: np.random.Generator) -> Candidate | None:
+    """The largest mixture, if every doubling of the clusters up to it adds clearly to the evidence.
+
+    The rows then hold no few groups that a search could find, and one quick start does as well.
+    """
+    found = candidate(em, sample, 1, rng)
+    search = Search(found.em, sample, rng)
+    while found.clusters < _COUNTS[-1]:
+        em = replace(found.em, components=found.em.components.loosened())
+        larger = settled(em, search.doubled(em, found.point), 2 * found.clusters, _QUICK_PASSES)
+        if larger.evidence - found.evidence < _CLEAR_GAIN * em.weight:
+            return None
+        found = larger
+    return settled(found.em, found.point, found.clusters, (3, 8))
+
+
 def of_size(em: EM, sample: Block, count: int, rng: np.random.Generator) -> Candidate:
     """The best mixture of `count` clusters, from the prior that one cluster favours."""
     return candidate(candidate(em, sample, 1, rng).em, sample, count, rng, None, 32)
@@ -62,9 +79,9 @@ def candidate(
     return settled(em, point, count)
 
 
-def settled(em: EM, point: Floats, count: int) -> Candidate:
+def settled(em: EM, point: Floats, count: int, rounds: tuple[int, ...] = (4, 12)) -> Candidate:
     """After empirical Bayes updates of the prior, in turn with variational EM."""
-    for passes in (4, 12):
+    for passes in rounds:
         table, kind = em.table(point[None]), em.components
         sizes = em.weight * weights_of(table)[0, :count]
         em = replace(em, components=kind.empirical_bayes(table[0, :count, 1:], sizes))

@@ -59,6 +59,14 @@ class Search:
             best = rival
         return best
 
+    def doubled(self, em: EM, mixture: Floats) -> Floats:
+        """A start in which each of this mixture's clusters is cut in two. `em` has its prior."""
+        groups = em.responsibilities(mixture, self.sample)
+        division = np.zeros((len(groups), len(self._weights)))
+        division[:, : groups.shape[1]] = groups
+        halves = [self._divided(self._points[0], group, (1, 2, 2), rounds=2) for group in division]
+        return em.initialise(self.sample, np.vstack(halves), 2 * len(groups))[0]
+
     def best_sized(self, count: int) -> tuple["Search", Ascent]:
         """`best`, and if that shows the components to need another size, the best of that size."""
         search, ascent = self.resized(self.best(count))

@@ -106,7 +106,11 @@ class ShapeAsking:
     def scores(self, data: Any, level: float, side: Columns) -> Columns:
         return self.score(data, level, side).table()
 
-    def impute(self, data: Any, draw: bool, seed: Seed, side: Columns) -> Landmarks:
+    def impute(
+        self, data: Any, draw: bool, seed: Seed, side: Columns, columns: Any = None
+    ) -> Landmarks:
+        if columns is not None:
+            raise DataError("columns is for tables. A shape's missing points are all filled.")
         found, rng, noise = self.read(data), generator(seed), _noise(side)
         filled = found.points.copy()
         for shape, (at, points, name) in zip(filled, found.each(), strict=True):

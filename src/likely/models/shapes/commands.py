@@ -38,7 +38,13 @@ class ShapeCommands(Commands):
         self._write(self.expected(given)["mean"], None)
 
     def write_imputations(
-        self, data: Any, count: int, side: Columns, rng: np.random.Generator, path: Path | None
+        self,
+        data: Any,
+        count: int,
+        side: Columns,
+        rng: np.random.Generator,
+        path: Path | None,
+        columns: list[str] | None,
     ) -> None:
         raise DataError(
             "--draws is for tables. For shapes, use --draw with another --seed each time."

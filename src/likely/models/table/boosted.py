@@ -17,6 +17,7 @@ from likely.registry import saveable
 
 LACKS = np.array([1e-9, 0.25, 0.6])  # part the strata, by how much is unknown in a row
 
+_LEAST_CHANCE = 1e-3  # below this, a wrong cell and those that it makes odd look alike
 _PRIOR_PRECISION = 6  # of the mixture's weight, about a half
 _LEAST_GAIN = 0.003  # of the squared error, for which a second answer is worth its time
 
@@ -68,6 +69,18 @@ class Boosted:
         assert self.conditionals
         answer = self.conditionals.given(reading, column)
         return answer, self._weights[column, LACKS.searchsorted(answer.lack)]
+
+    def surprises(self, cells: Floats) -> Floats:
+        """(columns, rows): minus the log of the chance of a cell as odd, given the rest of its row.
+
+        It is 0 where the cell is empty, or the column has no trees.
+        """
+        assert self.conditionals
+        cells, chances = tree_cells(self.columns, cells), np.ones((len(self.columns), len(cells)))
+        reading = self.conditionals.read(cells)
+        for at in filter(self.conditionals.__contains__, range(len(self.columns))):
+            chances[at] = self.conditionals.given(reading, at).tail(cells[:, at])
+        return -np.log(chances + _LEAST_CHANCE)
 
     def drawn(self, rng: np.random.Generator) -> Self:
         return replace(self, conditionals=self.conditionals and self.conditionals.drawn(rng))

@@ -15,13 +15,13 @@ from likely.models.table.columns.labels import Labels
 from likely.models.table.ensemble import Ensemble
 from likely.models.table.predictor import TablePredictor
 from likely.models.table.tree_cells import table_cells, tree_cells, variables_of
-from likely.models.trees import Fitted, Sample, fit_conditionals
+from likely.models.trees import Conditionals, Fitted, Sample, fit_conditionals
 from likely.threads import ordered_map
 
 FEWEST_ROWS = 400  # with fewer, the held-out rows could not tell trees from luck
 MOST_ROWS, MOST_COLUMNS, _MOST_CELLS = 2**17, 200, 2**22
 _MOST_WIDE_LABELS, _SCREENED = 16, 128  # the second is the columns that they read in all
-_FEWEST_NEW_ROWS = 256
+_FEWEST_NEW_ROWS, _IMITATED_ROWS = 256, 2048
 _JUDGED_ROWS, _REFITTED_ROWS, _REFITTING_STEPS = 1024, 2**13, 2
 _SHIFT, _NEW_LABELS = 0.25, 0.02  # in standard deviations, and as a share of the rows
 _MOST_BYTES = 2e6  # of one column's trees, on average
@@ -32,6 +32,19 @@ def boosted(rows: Blocks, mixture: TablePredictor, seed: int) -> Boosted:
     if not _has_use_for_trees(mixture):
         return NO_TREES
     return _grown(_sampled(rows, len(mixture.types), seed), mixture, seed)
+
+
+def imitation(mixture: TablePredictor) -> Conditionals | None:
+    """Trees for rows that the mixture draws, which tell how its columns bear on each other."""
+    if not _has_use_for_trees(mixture):
+        return None
+    rng, columns = np.random.default_rng(0), mixture.types
+    sample = Sample.of(tree_cells(columns, _drawn(mixture, _IMITATED_ROWS, rng)), None, rng)
+    return fit_conditionals(sample, variables_of(columns), rng, hides=False).conditionals
+
+
+def _drawn(model: TablePredictor, count: int, rng: np.random.Generator) -> Floats:
+    return model.fill(Block(np.full((count, len(model.names)), np.nan)), rng)
 
 
 def _has_use_for_trees(mixture: TablePredictor) -> bool:
@@ -110,8 +123,7 @@ def updated(new: Blocks, before: TablePredictor, after: TablePredictor) -> Boost
             trees.columns, fitted.conditionals, evidence + _evidence(trees, fitted, before)
         )
     count = int(np.clip(weight * len(rows) / rows.total_weight, 1, MOST_ROWS // 4))
-    drawn = before.fill(Block(np.full((count, len(before.names)), np.nan)), rng)
-    old = Block(drawn, np.full(count, max(weight, 0) / count))
+    old = Block(_drawn(before, count, rng), np.full(count, max(weight, 0) / count))
     return _grown(joined([old, rows]), after, 0)
 
 

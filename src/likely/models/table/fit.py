@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from likely.arrays import Label
+from likely.arrays import Floats, Label
 from likely.core.estimator import Estimator, Fit, Record
 from likely.core.forms import Form
 from likely.core.profile.profile import Profile
@@ -44,6 +44,7 @@ from likely.models.table.rules import NO_RULES, Rules
 from likely.models.table.search import fit_ensemble
 from likely.models.table.sketch import sketch_of
 from likely.models.table.updating import NO_BACKLOG, Backlog, Rehearsal, grown, read_in, reread
+from likely.models.trees import Conditionals
 from likely.outlines import Outline
 from likely.registry import saveable
 from likely.summaries.moments import Columns
@@ -219,6 +220,16 @@ class TableFit(Fit):
         return TablePredictor(
             names, self.ruled, self.ensemble, self.trees, self.synthesis, self.fingerprint
         )
+
+    def importance(self, column: int) -> Floats:
+        if not self._telling:
+            return super().importance(column)
+        trees = self._telling.columns[column]
+        return trees.importance[: self.width] if trees else np.zeros(self.width)
+
+    @cached_property
+    def _telling(self) -> Conditionals | None:
+        return self.trees.conditionals or boosting.imitation(self.predictor(self.estimator.names))
 
     def described(self, names: tuple[str, ...]) -> Outline:
         return description.described(names, self.ruled, self.ensemble)

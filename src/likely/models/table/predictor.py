@@ -39,6 +39,7 @@ from likely.models.table.wide_guesses import wide_guesses
 from likely.models.trees import Reading
 
 _LABEL_MARGIN = 4  # so that the test of labels adds at most a quarter to the false alarms
+_HEAD_START = 1.5  # nats
 _SLIP = 1e-3  # the probability left to the labels that a rule excludes
 
 
@@ -76,6 +77,8 @@ class TablePredictor(Predictor):
     def oddest(self, block: Block, level: float) -> tuple[Integers, Floats]:
         cells, novelties = block.cells, self.encoding.novelties(block.cells)
         columns = self.encoding.owners[self._rows.oddest(self._judged(self._latent(block))[2])[0]]
+        if self.trees.conditionals:
+            columns = self._oddest_by_trees(cells, columns)
         rows, blamed, decided = self.ruled.blamed(cells, level)
         columns[rows] = blamed
         novel = novelties.min(axis=0) < level
@@ -272,6 +275,12 @@ class TablePredictor(Predictor):
         for place in self.encoding.states[column]:
             table = self._rows.conditional(latent, place).probabilities()
         return labels.probabilities(table)
+
+    def _oddest_by_trees(self, cells: Floats, suspects: Integers) -> Integers:
+        """The column whose cell is least likely, with a head start for the mixture's `suspects`."""
+        surprises = self.trees.surprises(cells)
+        surprises[suspects, np.arange(len(cells))] += _HEAD_START
+        return surprises.argmax(axis=0)
 
     def _expected(self, block: Block, column: int) -> Floats:
         if column in self.labels:

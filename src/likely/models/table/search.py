@@ -13,7 +13,7 @@ from likely.data.fold import Blocks, Changed
 from likely.data.survey import Survey, grouped, survey
 from likely.errors import DataError
 from likely.inference.em.em import EM, NO_BACKGROUND
-from likely.inference.em.evidence import Candidate, by_evidence, candidate, of_size, settled
+from likely.inference.em.evidence import Candidate, by_evidence, candidate, of_size, settled, tiling
 from likely.inference.optimisation.ascent import Ascent, finished
 from likely.kernels.tiles import scratch
 from likely.models.labels.components import LabelComponents
@@ -45,6 +45,7 @@ _BACKGROUND_VOLUME = 20  # likewise, or with few columns it would take ordinary 
 _TOLERANCE, _LARGE_TOLERANCE = 1e-4, 3e-3
 _MOST_AVERAGED_SIZE = 4000  # parameters of a component, which is about 60 columns
 _TILING = 20  # so many clusters are no distinct kinds, but tile a shape that is not normal
+_FEWEST_TILED = 2000  # rows, from which trees give the answers that a finer search would sharpen
 _MOST_POOLED = 64  # components, between all the mixtures that are averaged
 _CLEAR_EVIDENCE = 3.0  # in nats. The prior is fitted too, which flatters more clusters
 _DOUBT = 24.0
@@ -134,6 +135,8 @@ def _candidates(
     """The best mixture, and then others that are worth averaging with it."""
     most = max(min(len(sample), int(em.weight / 5)), 1)
     if isinstance(count, str):
+        if len(sample) >= _FEWEST_TILED and (tiled := tiling(em, sample, rng)):
+            return [tiled]
         hasty = _is_costly(em, sample) and em.components.width > _NARROW
         tried = by_evidence(em, sample, most, rng, hasty)
     elif count > len(sample):

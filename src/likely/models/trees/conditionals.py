@@ -118,6 +118,19 @@ class Answer(NamedTuple):
     def numbers(self) -> Numbers:
         return self.trees.numbers(self.inputs, self.rows, self.variable.piles)
 
+    def tail(self, cells: Floats) -> Floats:
+        """The chance of a cell as odd as each of these, or 1 if it is unknown."""
+        known = cells == cells
+        x, chances = np.where(known, cells, 0), self.trees.probabilities(self.inputs, self.rows)
+        codes = self.variable.codes(x).astype(np.intp)
+        found = chances[codes, np.arange(len(x))]
+        tails = np.where(chances <= found, chances, 0).sum(axis=0)
+        if self.trees.body:
+            below = self.trees.body.given(self.inputs, self.rows).cdf(x)
+            in_body = codes == len(self.variable.atoms)
+            tails = np.where(in_body, tails * 2 * np.minimum(below, 1 - below), tails)
+        return np.where(known, tails, 1)
+
 
 class Fitted(NamedTuple):
     """The conditionals, and how they did on some `cells` that were held out. See `Trial.rows`."""

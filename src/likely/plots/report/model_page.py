@@ -9,6 +9,7 @@ import numpy as np
 
 from likely.core import summary
 from likely.core.model import Model
+from likely.errors import DataError
 from likely.outlines import counted, shortened
 from likely.plots.canvas import Panel
 from likely.plots.choosing import Views, telling_pairs
@@ -23,9 +24,20 @@ from likely.plots.report.page import gallery, page
 from likely.plots.subject import Subject
 
 _MOST_LISTED, _MOST_DRAWN, _MOST_PAIRS = 300, 24, 6
-_WORTH_SHOWING = 0.2
+_WORTH_SHOWING, _TELLS = 0.2, 0.02
 _NOTHING = dict.fromkeys(
-    ("columns", "groups", "read", "sampled", "censored", "line", "relations", "parameters", "odd")
+    (
+        "columns",
+        "groups",
+        "read",
+        "sampled",
+        "censored",
+        "line",
+        "relations",
+        "parameters",
+        "odd",
+        "telling",
+    )
 )
 
 
@@ -102,7 +114,19 @@ def _of_rows(model: Model, reading: Reading | None, level: float) -> dict[str, A
     gaps = [-column.fit.gap if column.fit else 0 for column in columns[: len(subject.names)]]
     drawn = sorted(np.argsort(gaps, kind="stable")[:_MOST_DRAWN].tolist())
     fit = gallery(column_panel(subject, at) for at in drawn)
-    return found | {"fit": fit, "relations": _relations(subject)}
+    return found | {"fit": fit, "relations": _relations(subject), "telling": _telling(model)}
+
+
+def _telling(model: Model) -> list[tuple[str, float, list[tuple[str, float]]]]:
+    """For each column, the share of it that the others account for, and the foremost of those."""
+    try:
+        every = {name: model.importance(name) for name in model.columns}
+    except DataError:  # it is no table model
+        return []
+    return [
+        (name, sum(shares.values()), [pair for pair in shares.items() if pair[1] >= _TELLS][:3])
+        for name, shares in every.items()
+    ]
 
 
 def _columns(views: Views, reading: Reading | None) -> list[Column]:
