@@ -56,19 +56,24 @@ def worth_asking(table):
     ]
 
 
-def boosted(train, column, rows):
-    """LightGBM's means or label probabilities, stopped early on a seventh of `train`."""
+def boosted(train, column, rows, **options):
+    """LightGBM's means or label probabilities."""
+    trees = lightgbm_trees(train, column, **options)
+    answer = trees.predict(rows.drop(columns=column), num_threads=1)
+    return np.c_[1 - answer, answer] if is_label(train[column]) and answer.ndim == 1 else answer
+
+
+def lightgbm_trees(train, column, **options):
+    """For one column from the others, stopped early on a seventh of `train`."""
     train = train.dropna(subset=column)
     x, y, held = train.drop(columns=column), train[column], np.arange(len(train)) % 7 == 0
-    count, options = len(y.cat.categories) if is_label(y) else 0, {}
-    if count:
+    if is_label(y):
+        count = len(y.cat.categories)
         many = {"objective": "multiclass", "num_class": count, "lambda_l2": 1}
-        y, options = y.cat.codes, many if count > 2 else {"objective": "binary"}
+        y, options = y.cat.codes, options | (many if count > 2 else {"objective": "binary"})
     lessons, checks = (lgb.Dataset(x[part], y[part]) for part in (~held, held))
     stopping = lgb.early_stopping(15, verbose=False)
-    trees = lgb.train(BOOST | options, lessons, 500, [checks], callbacks=[stopping])
-    answer = trees.predict(rows.drop(columns=column), num_threads=1)
-    return np.c_[1 - answer, answer] if count == 2 else answer
+    return lgb.train(BOOST | options, lessons, 500, [checks], callbacks=[stopping])
 
 
 def error_left(truth, guess, train):

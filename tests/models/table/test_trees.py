@@ -118,3 +118,36 @@ def test_a_label_that_is_newer_than_the_trees_has_a_probability(model):
     assert np.allclose(found.sum(axis=1), 1)
     assert found["new"].mean() > 0.005
     assert np.isfinite(updated.predict(NEW[:5].assign(shop="new"), "fee")).all(axis=None)
+
+
+def test_the_reason_is_the_wrong_cell_and_what_is_expected_follows_the_steps(model):
+    scores = model.score(NEW[:200].assign(fee=NEW["fee"] * 3))
+    assert (scores["reason"] == "fee").all()
+    assert rms(scores["expected"].astype(float) - fee_of(NEW[:200])) < 0.6
+
+
+def test_only_the_chosen_columns_are_filled(model):
+    gappy = NEW[:100].mask(np.random.default_rng(0).random((100, 6)) < 0.3)
+    expected = gappy.assign(fee=model.impute(gappy)["fee"])
+    for columns in "fee", ["fee"]:
+        pd.testing.assert_frame_equal(model.impute(gappy, columns=columns), expected)
+    for columns, message in ([], "columns is empty"), (["fees"], "no column 'fees'"):
+        with pytest.raises(lk.DataError, match=message):
+            model.impute(gappy, columns=columns)
+
+
+@pytest.mark.parametrize("count", [300, 3000])
+def test_importance_is_each_independent_cause_s_share_of_the_variance(count, tmp_path):
+    a, b, other, noise = np.random.default_rng(0).normal(size=(4, count))
+    model = lk.fit({"other": other, "b": b, "<a>": a, "y": 2 * a + b + noise})
+    shares = model.importance("y")
+    assert list(shares) == ["<a>", "b", "other"]
+    assert list(shares.values()) == pytest.approx([4 / 6, 1 / 6, 0], abs=0.08)
+    if count < 1000:
+        model.report(path := tmp_path / "page.html")
+        assert f"&lt;a&gt; ({shares['<a>']:.0%})" in path.read_text(encoding="utf-8")
+
+
+def test_importance_is_refused_where_there_is_no_table_model():
+    with pytest.raises(lk.DataError, match="needs the table model"):
+        lk.fit(NEW[["size", "fee"]], lk.normal()).importance("fee")

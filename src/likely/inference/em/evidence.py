@@ -16,7 +16,8 @@ from likely.inference.optimisation.ascent import Ascent, climb
 _COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 32)
 _FEWER_COUNTS = (1, 2, 3, 4, 7, 12, 20, 32)
 _STARTS = 8
-_QUICK_PASSES, _CLEAR_GAIN = (2, 3), 0.02  # the gain is in nats for each row
+_QUICK_PASSES, _LAST_PASSES = (2, 3), (3, 8)
+_CLEAR_GAIN = 0.02  # nats for each row
 
 
 class Candidate(NamedTuple):
@@ -46,7 +47,7 @@ def by_evidence(
 
 
 def tiling(em: EM, sample: Block, rng: np.random.Generator) -> Candidate | None:
-    """The largest mixture, if every doubling of the clusters up to it adds clearly to the evidence.
+    """The largest mixture, if every doubling of the clusters up to it adds to the evidence.
 
     The rows then hold no few groups that a search could find, and one quick start does as well.
     """
@@ -55,10 +56,12 @@ def tiling(em: EM, sample: Block, rng: np.random.Generator) -> Candidate | None:
     while found.clusters < _COUNTS[-1]:
         em = replace(found.em, components=found.em.components.loosened())
         larger = settled(em, search.doubled(em, found.point), 2 * found.clusters, _QUICK_PASSES)
-        if larger.evidence - found.evidence < _CLEAR_GAIN * em.weight:
+        # Were there a few groups, the last doubling would lose by all its needless parameters.
+        needed = _CLEAR_GAIN * em.weight if larger.clusters < _COUNTS[-1] else 0
+        if larger.evidence - found.evidence < needed:
             return None
         found = larger
-    return settled(found.em, found.point, found.clusters, (3, 8))
+    return settled(found.em, found.point, found.clusters, _LAST_PASSES)
 
 
 def of_size(em: EM, sample: Block, count: int, rng: np.random.Generator) -> Candidate:

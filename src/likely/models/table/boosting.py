@@ -36,7 +36,7 @@ def boosted(rows: Blocks, mixture: TablePredictor, seed: int) -> Boosted:
 
 def imitation(mixture: TablePredictor) -> Conditionals | None:
     """Trees for rows that the mixture draws, which tell how its columns bear on each other."""
-    if not _has_use_for_trees(mixture):
+    if not _has_use_for_trees(mixture) or len(mixture.types) > MOST_COLUMNS:
         return None
     rng, columns = np.random.default_rng(0), mixture.types
     sample = Sample.of(tree_cells(columns, _drawn(mixture, _IMITATED_ROWS, rng)), None, rng)

@@ -222,6 +222,8 @@ class TableFit(Fit):
         )
 
     def importance(self, column: int) -> Floats:
+        if self.width > boosting.MOST_COLUMNS:
+            raise DataError(f"importance is for tables of at most {boosting.MOST_COLUMNS} columns.")
         if not self._telling:
             return super().importance(column)
         trees = self._telling.columns[column]

@@ -278,9 +278,11 @@ class TablePredictor(Predictor):
 
     def _oddest_by_trees(self, cells: Floats, suspects: Integers) -> Integers:
         """The column whose cell is least likely, with a head start for the mixture's `suspects`."""
+        assert self.trees.conditionals
         surprises = self.trees.surprises(cells)
         surprises[suspects, np.arange(len(cells))] += _HEAD_START
-        return surprises.argmax(axis=0)
+        judged = np.array([at in self.trees.conditionals for at in range(len(surprises))])
+        return np.where(judged[suspects], surprises.argmax(axis=0), suspects)
 
     def _expected(self, block: Block, column: int) -> Floats:
         if column in self.labels:
