@@ -19,7 +19,8 @@ LACKS = np.array([1e-9, 0.25, 0.6])  # part the strata, by how much is unknown i
 
 _LEAST_CHANCE = 1e-3  # below this, a wrong cell and those that it makes odd look alike
 _PRIOR_PRECISION = 6  # of the mixture's weight, about a half
-_LEAST_GAIN = 0.003  # of the squared error, for which a second answer is worth its time
+# Shares of the squared error, for which a second answer is worth its time.
+_LEAST_TREE_GAIN, _LEAST_MIXTURE_GAIN = 0.003, 0.015
 
 
 @saveable
@@ -96,8 +97,10 @@ class Boosted:
         difference, pull, error, rows = np.moveaxis(self.evidence, 2, 0)
         prior = _PRIOR_PRECISION * error / np.maximum(rows, 1) + 1e-300
         weights = np.clip((pull + prior / 2) / (difference + prior), 0, 1)
-        worth = _LEAST_GAIN * error / (difference + 1e-300)
-        return np.where((1 - weights) ** 2 < worth, 1, np.where(weights**2 < worth, 0, weights))
+        gains = difference / (error + 1e-300) * np.array([1 - weights, weights]) ** 2
+        weights[(gains[1] < _LEAST_MIXTURE_GAIN) & (weights < 0.25)] = 0
+        weights[gains[0] < _LEAST_TREE_GAIN] = 1
+        return weights
 
 
 NO_TREES = Boosted()
