@@ -13,7 +13,7 @@ import likely as lk
 from likely.api import field_types
 from likely.api import loading as storage
 from likely.core import migrations
-from likely.models.mixture.fitted_mixture import Member
+from likely.models.mixture.fitted_mixture import FittedMixture
 
 
 @pytest.fixture
@@ -126,7 +126,7 @@ def failing(error):
 
 @pytest.mark.parametrize("error", [TypeError, AttributeError, ValueError, KeyError])
 def test_a_fault_of_ours_is_not_blamed_on_a_file_that_is_as_saved(saved, error, monkeypatch):
-    monkeypatch.setattr(Member, "checks", failing(error("our own")))
+    monkeypatch.setattr(FittedMixture, "checks", failing(error("our own")))
     with pytest.raises(lk.DataError, match=r"just as it was saved.*our own") as caught:
         lk.load(saved)
     assert "damaged" not in str(caught.value)

@@ -15,7 +15,7 @@ from likely.distributions.numerics.pointwise import plain
 from likely.distributions.rows.answers import RowWise
 from likely.inference.em.em import weights_of
 from likely.inference.optimisation.ascent import Ascent, climb
-from likely.models.mixture.fitted_mixture import Member
+from likely.models.mixture.fitted_mixture import FittedMixture
 from likely.threads import ordered_map
 
 _REFITS = 400
@@ -26,7 +26,7 @@ _ROWS_FOR_EACH_PARAMETER, _MOST_ROWS = 200, 50_000
 class MixtureErrors(Uncertainty):
     """A parametric bootstrap. Each answer is nested as the parameters are."""
 
-    fitted: Member
+    fitted: FittedMixture
 
     def standard_errors(self) -> dict[str, Any]:
         return _across(self._refits, lambda values: _infinite_for_nan(values.std(axis=0, ddof=1)))

@@ -25,9 +25,9 @@ from likely.inference.em.search import sample_size
 from likely.inference.optimisation.ascent import Ascent, Peak, climb, default_tolerance, finished
 from likely.models.mixture.background import background_of
 from likely.models.mixture.fit import MixtureFit, OfComponents
-from likely.models.mixture.fitted_mixture import Member
+from likely.models.mixture.fitted_mixture import FittedMixture
 from likely.models.mixture.search import best_by_evidence, likeliest, searched_rows
-from likely.models.mixture.trimming import subsample, tamed
+from likely.models.mixture.trimming import subsample, trimmed
 from likely.registry import saveable
 from likely.summaries.frequencies import Frequencies, frequencies_of
 
@@ -84,7 +84,7 @@ class MixtureEstimator(OfComponents):
             on_bulk = EM(kind, bulk.sample(bulk.room), bulk.weight, background)
             on_bulk, ascent = self._begun(on_bulk, bulk, rows, request)
             em, points = em.of(on_bulk.components), ascent.next_points
-            start = Member.of(on_bulk, points[0]).ready_for(found.kept)
+            start = FittedMixture.of(on_bulk, points[0]).ready_for(found.kept)
             ascent = Ascent(start.table.reshape(1, -1), found.weight)
         peak = _climbed(ascent, em, found.rows, request)
         if request.max_iterations is None:  # on small data, the search took most of the passes
@@ -98,7 +98,7 @@ class MixtureEstimator(OfComponents):
         if kind.dependent:
             relations = few([stated(one, rows.names) for one in kind.dependent], 5)
             record = record._replace(notes=(_DEPENDENT.format(relations),))
-        fitted = Member.of(em, peak.point)
+        fitted = FittedMixture.of(em, peak.point)
         fitted = replace(fitted, kind=fitted.kind.without_noise())
         fit = MixtureFit(
             self, fitted, peak.objective, record, request.method, found.has_empty, noisy
@@ -111,7 +111,7 @@ class MixtureEstimator(OfComponents):
         """The rows that set the scales and the start: no outliers, if the model expects some."""
         if not (self.background or self.inner.heavy_tailed or is_noisy(found.kept.side)):
             return found
-        return tamed(found, len(found.columns.each), seed)
+        return trimmed(found, len(found.columns.each), seed)
 
     def _begun(self, em: EM, found: Survey, rows: Rows, request: Request) -> tuple[EM, Ascent]:
         """EM under the prior that the data favour, if it has one, and where it is to begin."""

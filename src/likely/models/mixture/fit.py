@@ -19,7 +19,7 @@ from likely.data.fold import NoRowsError
 from likely.data.noise import is_noisy
 from likely.data.rows import Rows
 from likely.errors import DataError
-from likely.models.mixture.fitted_mixture import Member
+from likely.models.mixture.fitted_mixture import FittedMixture
 from likely.models.mixture.predictor import BackgroundPredictor
 from likely.registry import saveable
 
@@ -43,7 +43,7 @@ class MixtureFit(Fit):
     """One mixture. Its components are kept as those of exact rows, even if the rows were noisy."""
 
     estimator: OfComponents
-    fitted: Member
+    fitted: FittedMixture
     log_likelihood: float
     record: Record
     method: Method = "ml"
@@ -63,7 +63,7 @@ class MixtureFit(Fit):
 
     @property
     def clusters(self) -> Any:
-        return self.fitted.mixture(slice(self.fitted.count)) if self.fitted.junk else None
+        return self.fitted.mixture(slice(self.fitted.count)) if self.fitted.backgrounds else None
 
     @property
     def free_parameters(self) -> int:
@@ -107,7 +107,7 @@ class MixtureFit(Fit):
         return *self.record.notes, *self.fitted.kind.notes
 
     def predictor(self, names: tuple[str, ...]) -> Predictor:
-        if self.fitted.junk:
+        if self.fitted.backgrounds:
             return BackgroundPredictor(self.distribution, self.clusters, names)
         return super().predictor(names)
 

@@ -11,7 +11,7 @@ from likely.core.uncertainty import flattened
 from likely.distributions.base import Distribution
 from likely.distributions.discrete.dirichlet import Dirichlet
 from likely.errors import unknown
-from likely.models.mixture.fitted_mixture import Member
+from likely.models.mixture.fitted_mixture import FittedMixture
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,7 +21,7 @@ class MixturePosterior(Distribution):
     They are independent. A point is a dict of those two, with a point for each component.
     """
 
-    fitted: Member
+    fitted: FittedMixture
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -65,7 +65,7 @@ class MixturePosterior(Distribution):
         rng = np.random.default_rng(0)
         return np.mean([function(self._point(rng)) for _ in range(1000)], axis=0)
 
-    def drawn(self, rng: np.random.Generator) -> Member:
+    def drawn(self, rng: np.random.Generator) -> FittedMixture:
         """The mixture of normals at one draw."""
         fitted = self.fitted
         return replace(fitted, kind=fitted.kind.without_prior(), table=drawn_table(fitted, rng))
@@ -85,7 +85,7 @@ class MixturePosterior(Distribution):
         return {"weights": ask(weights), "components": [ask(posterior) for posterior in components]}
 
 
-def drawn_table(fitted: Member, rng: np.random.Generator) -> Floats:
+def drawn_table(fitted: FittedMixture, rng: np.random.Generator) -> Floats:
     """The mixture's table with its weights and its clusters' numbers drawn from the posterior."""
     table = fitted.table.copy()
     table[:, 0] = np.log(rng.standard_gamma(1 + fitted.weight * fitted.weights) / fitted.weight)

@@ -49,7 +49,7 @@ def subsample(found: Survey, size: int) -> Block:
     )
 
 
-def tamed(found: Survey, numbers: int, seed: int) -> Survey:
+def trimmed(found: Survey, numbers: int, seed: int) -> Survey:
     """The survey without the outliers in the first `numbers` columns, if enough remain."""
     sample = subsample(found, found.room)
     outlying = outlying_rows(replace(sample, cells=sample.cells[:, :numbers]))

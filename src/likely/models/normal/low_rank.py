@@ -16,7 +16,7 @@ from likely.errors import DataError
 from likely.inference.em.em import EM, NO_BACKGROUND
 from likely.inference.optimisation.ascent import Ascent, Peak, climb, finished
 from likely.models.mixture.estimator import surveyed
-from likely.models.mixture.fitted_mixture import Member
+from likely.models.mixture.fitted_mixture import FittedMixture
 from likely.models.mixture.scales import Scales, plain_scales, scales_of
 from likely.models.normal.low_rank_components import LowRankComponents
 from likely.models.normal.one_component import OneComponent, OneComponentFit
@@ -59,7 +59,7 @@ class NormalLowRank(Mixable):
             start = em.point(Mixture([1], [given]))[None]
         peak = _climbed(Ascent(start, found.weight), em, found.rows, request)
         record = Record(found.rows, found.weight, peak.passes, peak.converged)
-        fitted = Member.of(em, peak.point)
+        fitted = FittedMixture.of(em, peak.point)
         return LowRankFit(LoneLowRank(self), fitted, peak.objective, record, "ml", found.has_empty)
 
     def components(

@@ -17,7 +17,7 @@ from likely.inference.em.components import Components, Current, Each, Sums
 from likely.kernels.labels import add_label_terms
 from likely.kernels.tiles import room_for
 from likely.models.labels.components import CurrentLabels, LabelComponents
-from likely.models.mixture.fitted_mixture import Member
+from likely.models.mixture.fitted_mixture import FittedMixture
 from likely.models.normal.low_rank_components import LowRankComponents
 from likely.models.normal.variational import NormalBeliefs
 from likely.registry import saveable
@@ -179,7 +179,7 @@ def _projected(labels: LabelComponents, codes: Floats) -> Floats:
     return points[None, :, : len(codes)].repeat(2, axis=0)
 
 
-def beliefs_of(member: Member) -> TableBeliefs:
+def beliefs_of(member: FittedMixture) -> TableBeliefs:
     assert isinstance(member.kind, TableBeliefs)
     return member.kind
 

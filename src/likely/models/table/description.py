@@ -73,9 +73,9 @@ def notes(names: Sequence[str], ruled: Ruled, ensemble: Ensemble) -> tuple[str, 
     if absent:
         found.append(f"Left empty where they do not apply: {_listed(list(absent), _WIDTH - 37)}.")
     best = ensemble.best
-    junk = best.weights[ensemble.group_count :].sum()
-    if junk * best.weight >= 1:
-        found.append(f"About {junk:.1%} of the rows fit no group.")
+    background = best.weights[ensemble.group_count :].sum()
+    if background * best.weight >= 1:
+        found.append(f"About {background:.1%} of the rows fit no group.")
     return tuple(found)
 
 

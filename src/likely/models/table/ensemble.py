@@ -8,7 +8,7 @@ import numpy as np
 from likely.arrays import Floats, Integers
 from likely.distributions.composite.mixture import Mixture
 from likely.distributions.rows.answers import RowWise
-from likely.models.mixture.fitted_mixture import Member
+from likely.models.mixture.fitted_mixture import FittedMixture
 from likely.models.mixture.posterior import drawn_table
 from likely.models.table.beliefs import TableBeliefs
 from likely.models.table.latent import LatentMixture, Tails
@@ -29,12 +29,12 @@ class Ensemble:
         sketch: once it has been updated, many small clusters that stand for its rows.
     """
 
-    members: tuple[Member, ...]
+    members: tuple[FittedMixture, ...]
     weights: tuple[float, ...]
     uncounted: int = 0
     tails: Tails = field(default_factory=Tails)
     fallback: float = 0.0
-    sketch: Member | None = None
+    sketch: FittedMixture | None = None
 
     def checks(self) -> dict[str, bool]:
         kinds = [member.kind for member in (*self.members, self.sketch) if member]
@@ -48,7 +48,7 @@ class Ensemble:
         }
 
     @property
-    def best(self) -> Member:
+    def best(self) -> FittedMixture:
         return self.members[0]
 
     @property
@@ -87,18 +87,21 @@ class Ensemble:
     def with_background(self) -> Mixture:
         """The groups, and then the background's components."""
         best = self.best
-        if not best.junk:
+        if not best.backgrounds:
             return self.groups.distribution
-        junk = LatentMixture.of(best).take(slice(best.count, None))
+        background = LatentMixture.of(best).take(slice(best.count, None))
         # Its tails must outlast the groups', or the wildest rows would be theirs.
-        junk = replace(junk, df=np.r_[junk.df[:-1], 1])
+        background = replace(background, df=np.r_[background.df[:-1], 1])
         weights = np.r_[best.weights[: self.group_count], best.weights[best.count :]]
-        return LatentMixture.pooled([self.groups, junk], weights).distribution
+        return LatentMixture.pooled([self.groups, background], weights).distribution
 
     @property
     def free_parameters(self) -> int:
         return (
-            self.best.kind.free_parameters(self.group_count) + self.group_count + self.best.junk - 1
+            self.best.kind.free_parameters(self.group_count)
+            + self.group_count
+            + self.best.backgrounds
+            - 1
         )
 
     def faded(self, forget: float) -> "Ensemble":

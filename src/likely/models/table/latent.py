@@ -21,7 +21,7 @@ from likely.distributions.rows.student import StudentStack
 from likely.distributions.scalar.student_t import StudentT, log_peak
 from likely.kernels.labels import add_label_terms
 from likely.kernels.tiles import room_for
-from likely.models.mixture.fitted_mixture import Member
+from likely.models.mixture.fitted_mixture import FittedMixture
 from likely.models.normal.low_rank_components import LowRankComponents
 from likely.models.table.beliefs import beliefs_of
 from likely.registry import saveable
@@ -99,7 +99,7 @@ class LatentMixture:
     starts: Integers
 
     @classmethod
-    def of(cls, member: Member) -> "LatentMixture":
+    def of(cls, member: FittedMixture) -> "LatentMixture":
         """The member's posterior predictive, with its background last."""
         kind, parameters = beliefs_of(member), member.table[:, 1:]
         sizes = member.weight * member.weights
@@ -269,7 +269,7 @@ class FactorMixture(LatentMixture):
         return LowRank(scale[:, 1:].copy(), scale[:, 0].copy())
 
 
-def _predictive(member: Member, numbers: LowRankComponents) -> tuple[Floats, Floats, Floats]:
+def _predictive(member: FittedMixture, numbers: LowRankComponents) -> tuple[Floats, Floats, Floats]:
     """The df, locations and scales for a new row.
 
     Each number was regressed on the groups and factors, so its residual variance is too small for

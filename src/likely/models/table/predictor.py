@@ -136,7 +136,7 @@ class TablePredictor(Predictor):
     @property
     def component_numbers(self) -> Integers:
         numbers = np.arange(self.ensemble.group_count)
-        return np.append(numbers, -1) if self.ensemble.best.junk else numbers
+        return np.append(numbers, -1) if self.ensemble.best.backgrounds else numbers
 
     @property
     def draw_rows(self) -> int:

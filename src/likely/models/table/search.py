@@ -18,9 +18,9 @@ from likely.inference.optimisation.ascent import Ascent, finished
 from likely.kernels.tiles import scratch
 from likely.models.labels.components import LabelComponents
 from likely.models.mixture.background import background_of
-from likely.models.mixture.fitted_mixture import Member
+from likely.models.mixture.fitted_mixture import FittedMixture
 from likely.models.mixture.scales import scales_of
-from likely.models.mixture.trimming import subsample, tamed
+from likely.models.mixture.trimming import subsample, trimmed
 from likely.models.normal.low_rank_components import LowRankComponents
 from likely.models.normal.variational import NormalBeliefs
 from likely.models.table.beliefs import TableBeliefs
@@ -80,18 +80,18 @@ def fit_ensemble(
     bodies = [body for column in encoding.columns if (body := column.body)]
     found, flat = _with_spread(found, encoding)
     enough = min(found.rows, found.weight) >= _FEWEST_WITH_BACKGROUND
-    bulk = tamed(found, len(bodies), request.seed) if enough else found
+    bulk = trimmed(found, len(bodies), request.seed) if enough else found
     size = min(searched_rows(len(bodies)), SEARCHED_ROWS) if len(bodies) > WIDE else SEARCHED_ROWS
     sample, whole = _searched(bulk, size), found.rows <= SEARCHED_ROWS
     names = tuple(f"{names[at]} {place}" for place, at in enumerate(encoding.owners))
     kind = _first_beliefs(bulk, sample, names, bodies, encoding.state_counts, flat)
     if kind.wide:
         kind, groups = grouped_factors(kind, sample, count, rng)
-    junk = NO_BACKGROUND
+    background = NO_BACKGROUND
     if bodies and enough:
         widths = np.maximum(_BACKGROUND_WIDTHS, _BACKGROUND_VOLUME ** (1 / len(bodies)))
-        junk = background_of(kind, found, len(bodies), widths)
-    trial, plenty = EM(kind, sample, sample.total_weight, junk), found.rows > 10 * len(sample)
+        background = background_of(kind, found, len(bodies), widths)
+    trial, plenty = EM(kind, sample, sample.total_weight, background), found.rows > 10 * len(sample)
     others: list[Candidate] = []
     if kind.wide:
         best = started(trial, sample, groups)
@@ -103,12 +103,15 @@ def fit_ensemble(
     kept = found.sample(found.room)
     em = replace(best.em, rows=kept if whole else latent, weight=found.weight)
     em = replace(em, regroup=found.has_empty and not whole)
-    start = Member.of(best.em, best.point).ready_for(found.kept).table.reshape(1, -1)
+    start = FittedMixture.of(best.em, best.point).ready_for(found.kept).table.reshape(1, -1)
     tolerance = request.tolerance
     if tolerance is None:
         tolerance = _TOLERANCE * (10 if found.has_empty else 1) if whole else _LARGE_TOLERANCE
     peak = finished(Ascent(start, em.weight), em, tolerance, request.max_iterations)
-    members = [Member.of(em, peak.point), *(Member.of(c.em, c.point) for c in others if whole)]
+    members = [
+        FittedMixture.of(em, peak.point),
+        *(FittedMixture.of(c.em, c.point) for c in others if whole),
+    ]
     tails, weights = (
         (fitted_tails(members[0], sample), np.ones(1)) if kind.wide else validated(members, sample)
     )

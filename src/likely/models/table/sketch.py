@@ -12,7 +12,7 @@ from likely.data.block import Block
 from likely.inference.em.em import EM
 from likely.kernels.partition import partition
 from likely.kernels.tiles import room_for
-from likely.models.mixture.fitted_mixture import Member
+from likely.models.mixture.fitted_mixture import FittedMixture
 from likely.models.normal.variational import NormalBeliefs
 from likely.models.table.beliefs import beliefs_of
 from likely.models.table.latent import LatentMixture
@@ -24,7 +24,7 @@ _LABELS_APART = 3  # since a cluster's labels are drawn independently
 _AS_NORMAL = 1e9  # degrees of freedom
 
 
-def sketch_of(latent: Block, like: Member) -> Member:
+def sketch_of(latent: Block, like: FittedMixture) -> FittedMixture:
     """Of these latent rows, by k-means, with the priors' scales and the background of `like`."""
     if beliefs_of(like).wide:  # small clusters would share its factors, and add nothing to them
         return like
@@ -55,10 +55,10 @@ def sketch_of(latent: Block, like: Member) -> Member:
     if kind.labels:  # a start's labels are smoothed, and these must be exact
         counts = kind.labels.counted(kind.split(latent)[1], shares)
         table[:count, 1 + kind.cut[1] :] = np.log(counts + kind.worths * kind.overall)
-    return Member.of(em, point[0])
+    return FittedMixture.of(em, point[0])
 
 
-def observed(member: Member) -> LatentMixture:
+def observed(member: FittedMixture) -> LatentMixture:
     """Normals with the very moments and label shares of the clusters' rows, without any prior."""
     kind, parameters = beliefs_of(member), member.table[: member.count, 1:]
     mixture = LatentMixture.of(member).take(slice(member.count))

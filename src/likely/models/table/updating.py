@@ -17,7 +17,7 @@ from likely.data.block import Block
 from likely.data.fold import Blocks, NoRowsError
 from likely.data.survey import EVENLY, grouped, survey
 from likely.models.labels.components import CurrentLabels
-from likely.models.mixture.fitted_mixture import Member
+from likely.models.mixture.fitted_mixture import FittedMixture
 from likely.models.mixture.trimming import subsample
 from likely.models.normal.variational import NormalBeliefs
 from likely.models.table.beliefs import beliefs_of
@@ -184,7 +184,7 @@ def grown(ensemble: Ensemble, encoding: Encoding, rows: Blocks) -> Ensemble:
     return replace(ensemble, members=tuple(members), uncounted=uncounted, sketch=sketch)
 
 
-def _seeded(member: Member, block: Block) -> Member:
+def _seeded(member: FittedMixture, block: Block) -> FittedMixture:
     """With a new cluster at each of a few rows that the background would otherwise take."""
     kind, rng = beliefs_of(member), np.random.default_rng(len(member.table))
     if kind.wide:  # one row cannot tell so many means
@@ -212,7 +212,7 @@ def _seeded(member: Member, block: Block) -> Member:
     return member
 
 
-def _recentred(member: Member) -> Member:
+def _recentred(member: FittedMixture) -> FittedMixture:
     """With the labels' prior at their present shares, or it would hold them at the old ones."""
     kind, table = beliefs_of(member), member.table.copy()
     if not (labels := kind.labels):
@@ -226,7 +226,7 @@ def _recentred(member: Member) -> Member:
     return replace(member, kind=replace(kind, overall=overall), table=table)
 
 
-def _pruned(member: Member, groups: int) -> tuple[Member, int]:
+def _pruned(member: FittedMixture, groups: int) -> tuple[FittedMixture, int]:
     """Without all but the heaviest few of the small clusters after the first `groups`.
 
     The number of groups comes second, with any of those that have grown large enough.
@@ -237,7 +237,7 @@ def _pruned(member: Member, groups: int) -> tuple[Member, int]:
     return replace(member, table=member.table[kept]), groups + large
 
 
-def _with_states(member: Member, state_counts: list[int]) -> Member:
+def _with_states(member: FittedMixture, state_counts: list[int]) -> FittedMixture:
     """The member with room for the states of new labels."""
     kind = beliefs_of(member)
     added = np.subtract(state_counts, kind.layout[1]).astype(np.intp)

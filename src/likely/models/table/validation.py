@@ -13,7 +13,7 @@ from likely.arrays import Floats, Integers
 from likely.data.block import Block
 from likely.distributions.numerics.saddle_point import log_gamma_ratio
 from likely.kernels.tiles import room_for
-from likely.models.mixture.fitted_mixture import Member
+from likely.models.mixture.fitted_mixture import FittedMixture
 from likely.models.normal.variational import NormalBeliefs
 from likely.models.table.beliefs import beliefs_of
 from likely.models.table.latent import LatentMixture, Tails, log_mixed
@@ -50,12 +50,12 @@ class _LeftOut(NamedTuple):
         return log_mixed(np.ones(len(terms)), terms)
 
 
-def validated(members: Sequence[Member], sample: Block) -> tuple[Tails, Floats]:
+def validated(members: Sequence[FittedMixture], sample: Block) -> tuple[Tails, Floats]:
     """The tails, and each member's weight. Any but the first may get none."""
     rows = sample.take(np.arange(0, len(sample), -(-len(sample) // _MOST_ROWS)))
     weights, best = rows.row_weights, members[0]
     floor = np.full(len(rows), -np.inf)
-    if best.junk:
+    if best.backgrounds:
         background = LatentMixture.of(best).take(slice(best.count, None))
         floor = np.log(_JUNK) + background.log_density(rows.cells)
     first, *others = (_left_out(member, rows) for member in members)
@@ -93,7 +93,7 @@ def _weights(gains: Floats, weights: Floats) -> Floats:
     return shares / shares.sum()
 
 
-def _left_out(member: Member, rows: Block) -> _LeftOut:
+def _left_out(member: FittedMixture, rows: Block) -> _LeftOut:
     kind, count = beliefs_of(member), member.count
     mixture, sizes = (
         LatentMixture.of(member).take(slice(count)),

@@ -17,7 +17,7 @@ from likely.inference.em.evidence import Candidate, settled
 from likely.inference.em.search import Search
 from likely.kernels.patterns import observed_cells
 from likely.kernels.tiles import room_for
-from likely.models.mixture.fitted_mixture import Member
+from likely.models.mixture.fitted_mixture import FittedMixture
 from likely.models.mixture.scales import Scales, scales_of
 from likely.models.normal.components import FullComponents
 from likely.models.normal.low_rank_components import LowRankComponents
@@ -88,7 +88,7 @@ def started(em: EM, sample: Block, groups: Floats) -> Candidate:
     return settled(em, em.initialise(sample, padded, len(groups))[0], len(groups))
 
 
-def fitted_tails(member: Member, sample: Block) -> Tails:
+def fitted_tails(member: FittedMixture, sample: Block) -> Tails:
     """From how much more the rows' distances vary than a normal's do.
 
     The log of a squared distance over its number of cells has a variance of about 2 / cells, and
