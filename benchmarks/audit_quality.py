@@ -25,8 +25,8 @@ def spoiled(table):
     return dirty, cells
 
 
-def our_findings(dirty, level=0.5):
-    found = fitted(dirty).audit(dirty, level)
+def our_findings(dirty):
+    found = fitted(dirty).audit(dirty, level=0.5)
     return list(zip(found["row"], found["column"], strict=True))
 
 

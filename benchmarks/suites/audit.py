@@ -28,7 +28,7 @@ def rows():
     public_tables.BOOST["num_threads"] = len(os.sched_getaffinity(0))
     dirty, cells = spoiled(mixed_table(100_000))
     our_findings(dirty[:3000])  # compiles
-    seconds, ours = timed(lambda: our_findings(dirty, 0.001), 0, warm_up=False)
+    seconds, ours = timed(lambda: our_findings(dirty), 0, warm_up=False)
     peer, theirs = timed(lambda: peers_findings(dirty), 0, warm_up=False)
     shares = f"{share_found(cells, ours):.0%} found, against {share_found(cells, theirs):.0%}"
     yield Row(f"audit 100,000 × 20, fit included ({shares})", seconds, {"LightGBM": peer}, 2)

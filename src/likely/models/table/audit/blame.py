@@ -16,7 +16,8 @@ from likely.models.table.rules import Rule
 # By Markov's inequality, a sound cell has a Bayes factor of B at most once in B. Few are at that
 # bound, and on clean tables a quarter of it is still conservative.
 _MARKOV_SLACK = 4.0
-_LEAST_ODDS = 1.0  # below which no cell is a finding, at any level
+_LEAST_ODDS = 2.0  # below which no cell is a finding, at any level
+_ODD = 1.0  # above which a cell may be the one to blame
 _FAR_ODDS = 5.0  # that a cell gains by being far from its column, if it is odd in its row too
 _RULE_TAIL = 5e-4  # of a break, however many rows share it
 _NARROW = 12  # columns. A wider row has more chances to look wrong, and its odds are discounted
@@ -79,7 +80,7 @@ class Blame:
         evidence, before = self.evidence, np.full(self._cells.shape, np.inf)
         for _ in range(_MOST_ROUNDS):
             odds = np.minimum(self._odds(rows, evidence), before)
-            kept = np.flatnonzero(odds.max(axis=1) > max(least - 2, _LEAST_ODDS))
+            kept = np.flatnonzero(odds.max(axis=1) > max(least - 1.2, _LEAST_ODDS))
             if not len(kept):
                 return
             rows, odds, evidence = rows[kept], odds[kept], evidence.take(kept)
@@ -113,8 +114,8 @@ class Blame:
         """From the trees, the columns on their own and the rules."""
         odds, kinds = evidence.odds.copy(), self._faults.kinds[rows]
         far = kinds == Fault.FAR
-        odds[far & np.isnan(evidence.expected)] = _LEAST_ODDS + 1
-        odds[far & (odds > _LEAST_ODDS)] += _FAR_ODDS
+        odds[far & np.isnan(evidence.expected)] = _ODD + 1
+        odds[far & (odds > _ODD)] += _FAR_ODDS
         odds[kinds > Fault.FAR] += odds_of(self._faults.tails[rows][kinds > Fault.FAR])
         for rule in np.flatnonzero(self._broken[rows].any(axis=0)).tolist():
             cells = np.ix_(self._broken[rows, rule], self._members[rule])
@@ -128,7 +129,7 @@ class Blame:
         evidence after mending it. Of a row's oddest cells, the wrong one leaves the rest plain."""
         merits = odds + self._rule_merits(rows)
         order = np.argsort(-merits, axis=1, kind="stable")[:, :_CANDIDATES]
-        tried = np.take_along_axis(odds, order, axis=1) > _LEAST_ODDS / 2
+        tried = np.take_along_axis(odds, order, axis=1) > _ODD
         tried[:, 0] = True
         which, ranks = np.nonzero(tried)
         columns, each = order[which, ranks], np.arange(len(which))

@@ -30,7 +30,7 @@ _SLIPS = _DECIMAL | {1e6: 0.002, 1e-6: 0.002} | {u**s: 0.002 for u in UNITS for 
 _FACTORS, _FACTOR_SHARES = np.array(list(_SLIPS.items())).T
 _LEAST_OTHERS = 0.25  # a swap in a column that has nearly one value seldom changes anything
 _PLAUSIBLE = 0.04  # a cell in a tail of more than this, or a class of 5 times this, is not weighed
-_RULE_OF_FEW = 10.0  # no factor is more than this times the rows that have had such a value
+_RULE_OF_FEW = 5.0  # no factor is more than this times the rows that have had such a value
 
 
 class Evidence(NamedTuple):

@@ -90,6 +90,7 @@ class Judges:
                 usual, learnt = self.usual[at], trees.columns[at]
                 if isinstance(usual, UsualNumbers):
                     evidence = number_evidence(usual, own[:, at], answer.numbers(), self.noises[at])
+                    evidence.odds[self._are_baseless(usual, at, own[:, at], evidence)] = 0
                 else:
                     assert isinstance(learnt, Labels)
                     table = learnt.probabilities(answer.probabilities())
@@ -106,6 +107,12 @@ class Judges:
     def telling(self) -> list[list[int]]:
         """For each column, those that tell most about it."""
         return [self._telling(column) for column in range(len(self.usual))]
+
+    def _are_baseless(self, usual: UsualNumbers, at: int, x: Floats, evidence: Evidence) -> Flags:
+        """Common values that look odd only by a guess that rests on nothing, or is a wild one."""
+        (low, high), expected = usual.ends, evidence.expected
+        wild = (expected < low - (high - low) / 2) | (expected > high + (high - low) / 2)
+        return (low <= x) & (x <= high) & ((wild & (not self.of_new_rows)) | (not self.telling[at]))
 
     def _telling(self, column: int) -> list[int]:
         shares = np.zeros(len(self.usual))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ class Notes:
 
     def __init__(self, names: Sequence[str], judges: Judges, block: Block, faults: Faults) -> None:
         self._names, self._usual, self._block, self._faults = names, judges.usual, block, faults
-        self._telling = judges.telling
+        self._telling, self._short_names = judges.telling, [shortened(name, 40) for name in names]
+        self._text = cache(self._uncached_text)  # most findings speak of the same few values
 
     def finding(
         self, row: int, at: int, tail: float, evidence: Evidence, rule: Rule | None = None
@@ -124,7 +126,7 @@ class Notes:
 
     def _named(self, row: int, at: int) -> str:
         text = self._text(at, self._block.cells[row, at])
-        return f"{shortened(self._names[at], 40)} {text or 'empty'}"
+        return f"{self._short_names[at]} {text or 'empty'}"
 
     def _value(self, at: int, cell: float) -> Any:
         column = self._usual[at].column
@@ -136,7 +138,7 @@ class Notes:
             column.spelling.written(np.array([cell]))[0] if isinstance(column, Date) else cell
         )
 
-    def _text(self, at: int, cell: float, quoted: bool = True) -> str:
+    def _uncached_text(self, at: int, cell: float, quoted: bool = True) -> str:
         column = self._usual[at].column
         if cell != cell:
             return ""

@@ -80,9 +80,11 @@ class UsualNumbers:
         sound = (piled | ~Range(low, high).excludes(values)) & ~natural.excludes(values)
         return cls(column, natural, Range(low, high), values[sound])
 
-    @property
+    @cached_property
     def ends(self) -> tuple[float, float]:
         """Of all but one value in a hundred."""
+        if not len(self.values):
+            return np.nan, np.nan
         beyond = len(self.values) // 200
         return float(self.values[beyond]), float(self.values[-1 - beyond])
 
