@@ -56,7 +56,9 @@ class TableAuditor:
                 found.append(
                     notes.finding(row, at, float(tails[place]), evidence.take(place), rule)
                 )
-        if not self._boosted or len(judges.usual) > WIDE:  # the mixture is the better judge of a small or a wide table
+        if (
+            not self._boosted or len(judges.usual) > WIDE
+        ):  # the mixture is the better judge of a small or a wide table
             told, level = {one.row for one in found}, min(self._level, _MIXTURE_LEVEL)
             for one in outlier_findings(self._predictor, replace(block, cells=faults.sound), level):
                 if one.row not in told:

@@ -28,9 +28,9 @@ UNITS = {
 }
 _SLIPS = _DECIMAL | {1e6: 0.002, 1e-6: 0.002} | {u**s: 0.002 for u in UNITS for s in (1, -1)}
 _FACTORS, _FACTOR_SHARES = np.array(list(_SLIPS.items())).T
-_LEAST_OTHERS = 0.25  # a swap in a column that has nearly one value seldom changes anything
+_VARIED = 0.06  # the share of a column that has other values than its commonest
 _PLAUSIBLE = 0.04  # a cell in a tail of more than this, or a class of 5 times this, is not weighed
-_RULE_OF_FEW = 5.0  # no factor is more than this times the rows that have had such a value
+_RULE_OF_FEW = 8.0  # no factor is more than this times the rows that have had such a value
 
 
 class Evidence(NamedTuple):
@@ -63,7 +63,7 @@ def label_evidence(usual: UsualLabels, codes: Floats, probabilities: Floats) -> 
     found.expected[:], found.high[:] = best, probabilities[np.arange(len(best)), best]
     found.low[rows] = probabilities[rows, own]
     shares = usual.shares(own)
-    swapped = shares / np.maximum(1 - usual.shares(best[rows]), _LEAST_OTHERS)
+    swapped = shares / _others(usual.shares(best[rows]))
     odds = _odds(swapped, found.low[rows], usual.counts[own])
     found.odds[rows] = odds * (own != best[rows]) * (found.low[rows] < 5 * _PLAUSIBLE)
     return found
@@ -75,6 +75,9 @@ def number_evidence(usual: UsualNumbers, x: Floats, given: Numbers, noise: Noise
     rows = np.flatnonzero(forecast.are_odd(x))
     x, forecast = x[rows], forecast.take(rows)
     piled = forecast.piles(x) >= 0
+    # A wrong value among a few levels has a class of its own, which no sound row is in.
+    alien = piled & (usual.are_far(x) | usual.natural.excludes(x))
+    piled &= ~alien
     counts = np.where(piled, usual.counts(x), np.inf)
     swapped = np.where(
         piled, counts / max(len(usual.values), 1), usual.shares(x, forecast.widths(x))
@@ -82,13 +85,19 @@ def number_evidence(usual: UsualNumbers, x: Floats, given: Numbers, noise: Noise
     if len(given.piles):
         likeliest = given.probabilities[: len(given.piles), rows]
         same = usual.counts(given.piles) @ likeliest / max(len(usual.values), 1)
-        swapped /= np.maximum(1 - same, _LEAST_OTHERS)
+        swapped /= _others(same)
     slipped = forecast.slipped(x) * (x != 0)
     wrong = _SWAPPED * swapped + slipped.sum(axis=0)
-    found.odds[rows] = _odds(wrong, forecast.mass(x), counts)
+    found.odds[rows] = _odds(wrong, forecast.mass(x) * ~alien, counts)
     likeliest = _FACTORS[slipped.argmax(axis=0)]
     found.factor[rows] = np.where(slipped.max(axis=0, initial=0) > swapped, likeliest, np.nan)
     return found
+
+
+def _others(shares: Floats) -> Floats:
+    """What a swap can bring instead. It is taken to be rare where a column hardly varies."""
+    others = np.maximum(1 - shares, 1e-9)
+    return np.maximum(others, _VARIED**2 / others)
 
 
 def _odds(wrong: Floats, sound: Floats, counts: Floats) -> Floats:
