@@ -1,4 +1,4 @@
-"""The table model's answers: from its latent mixture and its trees, through its column types and rules."""
+"""The table model's answers: from its mixture and its trees, within its types and rules."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -110,10 +110,7 @@ class TablePredictor(Predictor):
         rows = np.flatnonzero(np.isnan(filled).any(axis=1))
         cells, inapplicable = self.ruled.deduced(filled[rows])
         free = np.isnan(cells) & ~inapplicable
-        if rng is None:
-            cells = self._best_guesses(cells, free)
-        else:
-            cells = self._draws(cells, free, rng)
+        cells = self._best_guesses(cells, free) if rng is None else self._draws(cells, free, rng)
         filled[rows] = self.ruled.repaired(cells, free, rng)
         return filled
 
