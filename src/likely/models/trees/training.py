@@ -23,6 +23,8 @@ _SPREADS = Settings(0.25, 16, 16, 8.0, 4.0, 10, 1e-3, 30e3)
 _USUAL_ROWS, _MANY_CLASSES = 9000, 24
 _MORE_TREES = 0.4  # that are grown on all the rows, for each that the held-out ones chose
 _FEW_TREES = 24  # so few cannot have flattered the errors of the rows that they were fitted to
+# The errors' mean size resists wild ones, but overstates the several modes that hidden cells give.
+_POWER = 1.5
 _SHAPE_ROWS = 200  # the held-out rows at which new shapes count half as much as new trees
 
 
@@ -160,14 +162,15 @@ class Trainer:
         if target.is_enough:  # or else no trees were grown, and the errors of all rows serve
             flattery = _flattery(target, abs(errors) * np.exp(-logs[0]))
             errors = errors * flattery
-            sizes = abs(errors) + 1e-9
-            sizes /= np.average(sizes * np.exp(-logs[0]), weights=target.weights)
+            power = 1 if target.natural[rows].all() else _POWER
+            sizes, start = (abs(errors) + 1e-9) ** power, power * logs
+            sizes /= np.average(sizes * np.exp(-start[0]), weights=target.weights)
             ordered = np.r_[self.ordered, body.binning.ordered]
             allowed = np.r_[self.allowed, len(self.ordered) : len(bins)]
             grower = Grower(bins, ordered, allowed, SCALE, self.rng)
-            added = grower.stopped_early(target.data(sizes), logs, self._settings(_SPREADS))
-            logs += share * added.added_to(np.zeros(logs.shape), bins)
-            body = replace(body, spread=body.spread.joined(added, share))
+            added = grower.stopped_early(target.data(sizes), start, self._settings(_SPREADS))
+            logs += share / power * added.added_to(np.zeros(logs.shape), bins)
+            body = replace(body, spread=body.spread.joined(added, share / power))
             if len(body.location.sizes) + len(body.spread.sizes) > _FEW_TREES:
                 rows = rows[target.held[rows]]
             else:  # the fitted rows are as good as new, and far more
