@@ -222,3 +222,19 @@ def test_the_command_line_pools_intercepts(tmp_path, capsys):
         run(["fit", str(path), *options.split()])
     found = json.loads(capsys.readouterr().out)["parameters"]
     assert found == pytest.approx(fitted(pooled=["rater", "school/room"]).parameters)
+
+
+def test_a_predictor_may_have_the_name_of_the_familys_parameter():
+    rows = {"shape": X, "school": SCHOOL, "y": np.exp(FRAME["y"].to_numpy())}
+    family = lk.regression("y", family=lk.gamma(), pooled="school")
+    model = lk.fit(rows, family)
+    rows["x"] = rows.pop("shape")
+    plain = lk.fit(rows, family)
+    assert model.parameters["shape"] == pytest.approx(plain.parameters["x"])
+    assert model.standard_errors["family:shape"] == pytest.approx(plain.standard_errors["shape"])
+
+
+def test_a_target_of_0_and_1_is_told_of_bernoulli():
+    rows, family = {"x": X, "school": SCHOOL}, lk.regression("y", pooled="school")
+    assert "family=lk.bernoulli()" in str(lk.fit(rows | {"y": 1 * (LINEAR > 0)}, family))
+    assert "bernoulli" not in str(lk.fit(rows | {"y": 2 * (LINEAR > 0)}, family))

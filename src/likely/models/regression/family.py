@@ -123,8 +123,6 @@ class regression(LineOptions, Family):
         taken = {"intercept"}
         if family is None:
             taken |= {"scale", "df"} if self.loss == "student_t" else {"scale"}
-        elif self.pooled:
-            taken |= set(family.link.shared)
         for name in terms.predictor_names:
             if name in taken:
                 raise DataError(

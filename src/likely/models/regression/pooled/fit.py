@@ -28,7 +28,7 @@ from likely.inference.transforms import IDENTITY, LOG
 from likely.models.regression.climbing import Climb
 from likely.models.regression.conditional import parameter_names
 from likely.models.regression.design import Layout
-from likely.models.regression.fit import reading_notes
+from likely.models.regression.fit import reading_notes, yes_or_no_note
 from likely.models.regression.linked import CentredErrors
 from likely.models.regression.passes import LinkedRows, Survey, block_size, usable
 from likely.models.regression.pooled.climbing import differenced, quasi_newton
@@ -57,7 +57,9 @@ class PooledIntercepts(WithFamily):
 
     @cached_property
     def link(self) -> Link:
-        return GaussianLink() if self.squares else self.family.link
+        if self.squares:
+            return GaussianLink()
+        return self.family.link.named_apart(self.terms.predictor_names)
 
     @property
     def instead(self) -> str:
@@ -93,6 +95,8 @@ class PooledIntercepts(WithFamily):
         marginal = Marginal(link, layout.design(block), Levels(codes), terms.targets(block))
         peak, value = estimator._peak(marginal, climb, marginal.start(start.point), request)
         notes = tuple(filter(None, [link.meaning, *reading_notes(terms, skipped)]))
+        if self.squares and np.isin(block.cells[:, terms.target], (0, 1)).all():
+            notes += (yes_or_no_note(terms),)
         record = Record(len(block), block.total_weight, peak.passes, peak.converged, "", notes)
         found = peak.point, -peak.derivatives.hessian, value + survey.constant, plain.usual
         factors, resolution = self._intercepts(marginal, keys)
