@@ -119,7 +119,7 @@ def maximise_roughly(estimator: OneNumber, rows: Rows, start: Univariate) -> Opt
 def _steps(estimator: OneNumber, centre: Floats) -> Floats:
     at = estimator.located(centre)
     typical = Block(np.clip(at.quantile(_TYPICAL), estimator.lowest, estimator.highest)[:, None])
-    steps = _STEP / np.sqrt(estimator.row_information(at, typical))
+    steps = _STEP / np.sqrt(abs(estimator.row_information(at, typical)))  # off a peak, below 0
     return (centre + steps) - centre  # what the floats can really step by
 
 
