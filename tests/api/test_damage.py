@@ -20,6 +20,7 @@ CASES = list(SAVED["CASES"])
 ANY_WIDTH = {"LowRankNormal.loadings"}  # another rank is another sound distribution
 ANY_LENGTH = {"Member.table", "Block.cells", "Errors.moves", "Errors.noise", "PeakFit.root"}
 ANY_LENGTH |= {"ShapeDistribution.root", "ShapeDistribution.shares", "KernelDensity.points"}
+ANY_LENGTH |= {"FittedMixture.table"}  # which version 1 calls Member
 
 
 def npy(array):
