@@ -89,10 +89,11 @@ def soft(residual):
     return np.sqrt(1 + residual**2) - 1
 
 
-DAYS, FEE = np.datetime64("2024-01-01") + (300 * U[0]).astype(int), np.floor(90 * U[1])
+DAYS = np.datetime64("2024-01-01") + (300 * U[0]).astype(int).astype("m8[D]")
+FEE = np.floor(90 * U[1])
 TYPED = {
     "start": DAYS,
-    "end": DAYS + 1 + (9 * (7 * U[2] % 1)).astype(int),
+    "end": DAYS + (1 + 9 * (7 * U[2] % 1)).astype(int).astype("m8[D]"),
     "fee": FEE,
     "tip": np.floor(40 * U[2]),
     "total": FEE + np.floor(40 * U[2]),
@@ -265,5 +266,8 @@ if __name__ == "__main__":
     for case, (rows, family, options) in CASES.items():
         if not (FOLDER / f"{case}.likely").exists():
             fitted = lk.fit(rows, family, **options)
-            (FOLDER / f"{case}.json").write_text(json.dumps(answers(case, fitted)) + "\n")
             fitted.save(FOLDER / f"{case}.likely")
+            found = answers(case, fitted)
+            if answers(case, opened(case))["updated"] is None:  # it needs the rows that save omits
+                found["updated"] = None
+            (FOLDER / f"{case}.json").write_text(json.dumps(found) + "\n")
