@@ -80,7 +80,8 @@ def fit(
 
         family = table_model()
     side = checked_family(family).side
-    require_computable(family)
+    if not family._is_plain:
+        require_computable(family)
     if isinstance(family, ModelFamily):
         others = {"prior": prior, "by": by, "noise": noise, "start": start}
         others |= {"max_iterations": max_iterations, "tolerance": tolerance}
