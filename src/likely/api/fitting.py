@@ -80,8 +80,7 @@ def fit(
 
         family = table_model()
     side = checked_family(family).side
-    if not family._is_plain:
-        require_computable(family)
+    require_computable(family)
     if isinstance(family, ModelFamily):
         others = {"prior": prior, "by": by, "noise": noise, "start": start}
         others |= {"max_iterations": max_iterations, "tolerance": tolerance}
@@ -151,8 +150,7 @@ def _at_once(values: Floats, family: Any) -> Model | None:
         return None
     if not estimator.vets_itself and not np.isfinite(values).all():
         return None
-    if not family._is_plain:
-        require_computable(family)
+    require_computable(family)
     try:
         found = estimator.fit(ShortColumn(values), _PLAIN)
     except (DataError, OutsideError):  # the usual way names the row

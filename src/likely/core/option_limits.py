@@ -37,6 +37,8 @@ def require_option(name: str, value: Any, choice: str, made: Any, owners: Sequen
 
 def require_computable(family: Family) -> None:
     """Refuse an option that has a meaning, but is too extreme to fit with."""
+    if family._is_plain:
+        return
     for field in fields(family):
         name, value = field.name, getattr(family, field.name)
         if isinstance(value, Family):

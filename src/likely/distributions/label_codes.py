@@ -53,3 +53,10 @@ def check_cell_count(variables: Mapping[Any, Sized]) -> None:
 def is_keyed_by(x: Any, keys: Collection[Label]) -> bool:
     """Whether `x` is a pandas row or frame with just these labels, in any order."""
     return hasattr(x, "iloc") and len(x.keys()) == len(keys) and set(x.keys()) == set(keys)
+
+
+def translated(codes: Floats, old: Sequence[Label], new: Sequence[Label]) -> Floats:
+    """Positions among `old` labels as positions among `new` ones, and empty where there is none."""
+    places = {label: place for place, label in enumerate(new)}
+    table = np.array([*(places.get(label, np.nan) for label in old), np.nan])
+    return table[np.nan_to_num(codes, nan=-1).astype(np.intp)]

@@ -14,6 +14,7 @@ from likely.core.predictor import Conditional, Predictor
 from likely.data.block import Block
 from likely.data.noise import is_noisy
 from likely.distributions.composite.mixture import Mixture
+from likely.distributions.label_codes import translated
 from likely.distributions.numerics.roots import mixture_quantile
 from likely.distributions.rows.answers import RowWise
 from likely.distributions.univariate import Univariate
@@ -106,7 +107,7 @@ class Members:
 
     def shared_codes(self, part: Block, codes: Floats, column: int) -> Floats:
         """One group's codes, as those of the whole model."""
-        return _translated(codes, part.labels[column], self.labels[column])
+        return translated(codes, part.labels[column], self.labels[column])
 
     def mixed(self, block: Block, column: int, posterior: Floats) -> Conditional:
         """A column's distribution over all the groups, by their `posterior` for each row."""
@@ -248,13 +249,6 @@ def _recoded(block: Block, labels: Mapping[int, tuple[Label, ...]]) -> Block:
         if block.labels[at][: len(known)] != known:
             every = (*known, *(label for label in block.labels[at] if label not in known))
             cells = block.cells.copy()
-            cells[:, at] = _translated(cells[:, at], block.labels[at], every)
+            cells[:, at] = translated(cells[:, at], block.labels[at], every)
             block = replace(block, cells=cells, labels={**block.labels, at: every})
     return block
-
-
-def _translated(codes: Floats, old: Sequence[Label], new: Sequence[Label]) -> Floats:
-    """Positions among `old` labels as positions among `new` ones, and empty where there is none."""
-    places = {label: place for place, label in enumerate(new)}
-    table = np.array([*(places.get(label, np.nan) for label in old), np.nan])
-    return table[np.nan_to_num(codes, nan=-1).astype(np.intp)]

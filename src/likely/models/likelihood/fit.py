@@ -22,6 +22,7 @@ from likely.data.censored import limits
 from likely.data.fold import NoRowsError
 from likely.data.noise import is_noisy
 from likely.data.rows import Rows
+from likely.distributions.label_codes import translated
 from likely.errors import DataError
 from likely.inference.sampling.space import LogLikelihood, Space, Values
 from likely.models.likelihood.digest import LogDensityRanks, RowDigest, layout_of, middle_row
@@ -258,9 +259,7 @@ def relabelled(block: Block, labels: Mapping[int, tuple[Any, ...]]) -> Block:
     """The block with its codes as positions among `labels`, which hold all that occur in it."""
     cells = block.cells.copy()
     for at, known in block.labels.items():
-        places = {label: place for place, label in enumerate(labels[at])}
-        codes = np.array([*(places.get(label, np.nan) for label in known), np.nan])
-        cells[:, at] = codes[np.nan_to_num(cells[:, at], nan=-1).astype(np.intp)]
+        cells[:, at] = translated(cells[:, at], known, labels[at])
     return replace(block, cells=cells, labels=labels)
 
 
