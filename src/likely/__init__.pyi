@@ -4,6 +4,7 @@ from likely.api.combining import Combined as Combined
 from likely.api.combining import combine as combine
 from likely.api.comparing.drift import compare as compare
 from likely.api.comparing.matching import match as match
+from likely.api.exporting import records as records
 from likely.api.fidelity.measuring import fidelity as fidelity
 from likely.api.fitting import fit as fit
 from likely.api.loading import load as load

@@ -14,6 +14,7 @@ from likely.core.answers import Answers, Columns, gathered
 from likely.core.estimator import Fit
 from likely.core.forms import in_forms
 from likely.core.predictor import is_soft
+from likely.core.records import open_rows
 from likely.core.schema import Schema
 from likely.data.block import Block, joined
 from likely.data.cells.labels import Vocabulary
@@ -21,7 +22,7 @@ from likely.data.fold import each
 from likely.data.noise import noise_side
 from likely.data.rows import Rows
 from likely.data.sources.source import Source
-from likely.data.table import Table, open_table
+from likely.data.table import Table
 from likely.distributions.base import checked_draws, generator
 from likely.errors import DataError
 from likely.threads import ordered_map
@@ -47,7 +48,8 @@ class Asking:
 
     def scores(self, data: Any, level: float, side: Columns) -> Any:
         """`score` as a table. Reasons cost much for each block, so outliers are gathered first."""
-        table, level, predictor = open_table(data), checked_level(level), self.predictor
+        table = open_asked(self._schema, self._fit, data, side)
+        level, predictor = checked_level(level), self.predictor
         if (
             not table.in_memory
             or (table.source.count or 0) <= predictor.block_rows
@@ -95,7 +97,7 @@ class Asking:
     ) -> Answers:
         if seed is not None and not draw:
             raise DataError("seed is for random draws. Add draw=True, or leave it out.")
-        table, asking, stream = open_table(data), self, 0
+        table, asking, stream = open_asked(self._schema, self._fit, data, side), self, 0
         if draw:
             rng = generator(seed)
             asking = Asking(self._schema, self._fit.at_posterior_draw(rng), draws=True)
@@ -167,7 +169,7 @@ class Asking:
         takes_bounds: bool = False,
     ) -> Answers:
         """`answer` for each block. With `takes_bounds`, a censored cell counts as evidence."""
-        table = open_table(data)
+        table = open_asked(self._schema, self._fit, data, side, unread)
         takes_bounds = takes_bounds and self.predictor.reads_censored
         if takes_bounds and table.censored_column:
             unread = None
@@ -200,6 +202,12 @@ class Asking:
         if not answered:  # no rows still have columns, of the usual types
             blank = Block(np.full((1, len(rows.names)), np.nan), labels=rows.labels)
             yield {name: values[:0] for name, values in answer(blank).items()}
+
+
+def open_asked(
+    schema: Schema, fit: Fit, data: Any, side: Columns, unread: int | None = None
+) -> Table:
+    return open_rows(data, schema, (fit.estimator.side | side).values(), unread)
 
 
 def read_rows(

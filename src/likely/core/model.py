@@ -9,7 +9,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from likely.arrays import Floats, Seed
-from likely.core.asking import Asking, checked_level, read_rows
+from likely.core.asking import Asking, checked_level, open_asked, read_rows
 from likely.core.commands import Commands
 from likely.core.estimator import IDENTIFIERS, Estimator, Fit
 from likely.core.family import Family
@@ -18,7 +18,6 @@ from likely.core.schema import Schema
 from likely.data.fold import NoRowsError
 from likely.data.noise import is_noisy
 from likely.data.rows import Rows
-from likely.data.table import open_table
 from likely.distributions.composite.mixture import Mixture
 from likely.distributions.discrete.categorical import Categorical
 from likely.distributions.named import over_parameter
@@ -36,6 +35,7 @@ class Model:
     """A fitted model, made by `lk.fit` or `lk.load`. It never changes.
 
     The methods that take data also take `noise=`, `trials=` or `exposure=`, as `fit` does.
+    In records, which are dicts of single values, a key that is absent is an empty cell.
     """
 
     family: Family
@@ -160,7 +160,8 @@ class Model:
         """The model of the earlier rows and these. `forget` multiplies the earlier weights."""
         if forget != 1 and not (isinstance(forget, Real) and 0 <= forget <= 1):
             raise DataError(f"forget must be a number from 0 to 1, not {forget!r}.")
-        rows = read_rows(self._schema, self._fit, open_table(data), side, weights)
+        table = open_asked(self._schema, self._fit, data, side | {"weights": weights})
+        rows = read_rows(self._schema, self._fit, table, side, weights)
         try:
             fit = self._fit.update(require_suited(self._fit.estimator, rows), forget)
         except NoRowsError:

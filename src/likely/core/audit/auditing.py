@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from likely.core.answers import Columns
-from likely.core.asking import checked_level, read_rows
+from likely.core.asking import checked_level, open_asked, read_rows
 from likely.core.audit.findings import Finding, Kind, as_columns
 from likely.core.audit.outliers import outlier_findings
 from likely.core.audit.written import written_findings
@@ -15,7 +15,7 @@ from likely.core.schema import Schema
 from likely.data.block import Block
 from likely.data.fold import each
 from likely.data.rows import Rows
-from likely.data.table import Table, open_table
+from likely.data.table import Table
 from likely.errors import DataError, DataWarning
 from likely.muting import quietly
 
@@ -38,7 +38,7 @@ class Audit:
 def audit(
     schema: Schema, fit: Fit, predictor: Predictor, data: Any, level: float, side: Columns
 ) -> Audit:
-    table, level = open_table(data), checked_level(level)
+    table, level = open_asked(schema, fit, data, side), checked_level(level)
     if table.source.remote:
         raise DataError(
             "An audit is one list for the whole table, so it does not run on Dask. Give it the "
