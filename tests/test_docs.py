@@ -14,6 +14,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imread
 
 import likely as lk
 from likely.cli.main import run
@@ -49,6 +50,13 @@ def test_shell_examples_run(page, capfd):
             assert words[0] in PROGRAMS, f"Nothing checks this line: {shlex.join(words)}"
             PROGRAMS[words[0]](words[1:])
         EXAMPLES.assert_shown(capfd.readouterr().out, shown)
+
+
+@pytest.mark.usefixtures("_folder")
+def test_the_readmes_picture_can_be_drawn_again():
+    Path("docs").mkdir()
+    runpy.run_path("examples/picture.py")
+    assert imread("docs/penguins.png").shape == imread(ROOT / "docs/penguins.png").shape
 
 
 def likely_command(words):
@@ -133,10 +141,9 @@ def flags(rng, n):
 PROGRAMS = {"likely": likely_command, "make": make_command, "pip": pip_command}
 # The files that examples take the reader to have.
 INPUTS = {
-    **dict.fromkeys(["birds.csv", "yesterday.csv", "today.csv"], write_birds),
-    **dict.fromkeys(["logs/*.csv", "data/logs/*.csv"], write_birds),
+    **dict.fromkeys(["birds.csv", "today.csv"], write_birds),
+    "data/logs/*.csv": write_birds,
     **dict.fromkeys(["model.likely", "penguins.likely"], write_model),
-    "tosses.csv": table_writer(heads=flags),
     "hours.csv": table_writer(hours=positive),
     "parts.csv": table_writer(hours=positive, failed=flags),
     "stars.csv": table_writer(mass=positive, radius=positive, mass_error=flags),

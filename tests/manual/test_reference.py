@@ -62,8 +62,9 @@ def test_the_reference_has_every_name_with_its_arguments():
     assert set(given) >= {*lk.FAMILIES, *lk.DISTRIBUTIONS}
 
 
-def test_the_reference_has_every_command_and_estimator():
-    assert set(re.findall(r"`likely (\w+)`", NAMES)) == set(typer.main.get_command(app).commands)
+def test_the_manual_has_every_command_and_estimator():
+    page = (DOCS / "command-line.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"`likely ([a-z]+)", page)) == set(typer.main.get_command(app).commands)
     assert [name for name in likely.sklearn.__all__ if f"`{name}`" not in NAMES] == []
 
 
