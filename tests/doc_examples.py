@@ -45,11 +45,13 @@ def assert_shown(printed, shown):
 
 
 def run_python(page):
+    """Runs the page's examples in order, and gives the names that they define."""
     names = {}
     for code, shown in examples(page, "python"):
         with redirect_stdout(io.StringIO()) as printed:
             exec(compile(code, page.name, "exec"), names)
         assert_shown(printed.getvalue(), shown)
+    return names
 
 
 def run_installed_commands(page):

@@ -59,6 +59,30 @@ def test_the_readmes_picture_can_be_drawn_again():
     assert imread("docs/penguins.png").shape == imread(ROOT / "docs/penguins.png").shape
 
 
+@pytest.mark.usefixtures("_folder")
+def test_the_manuals_own_family_does_all_that_the_page_says():
+    names = EXAMPLES.run_python(ROOT / "docs" / "bayes.md")
+    gumbel, floods = names["gumbel"], names["floods"]  # at a location of 50
+    rivers = {"flood": np.r_[floods, floods + 100], "river": ["Tay"] * 200 + ["Dee"] * 200}
+    models = [
+        lk.fit(floods, gumbel(scale=10)),
+        lk.fit(floods, gumbel(), weights=np.arange(200) % 3),
+        lk.fit(lk.censored(np.minimum(floods, 60), observed=floods <= 60), gumbel()),
+        lk.fit(
+            floods, gumbel(), prior={"location": lk.Normal(0, 100), "scale": lk.LogNormal(2, 1)}
+        ),
+        lk.fit(rivers, gumbel(), by="river").groups["Tay"],
+    ]
+    assert [round(model.parameters["location"]) for model in models] == [50] * len(models)
+
+    lk.fit(rivers["flood"], lk.mixture(gumbel(), 2)).save("floods.likely")
+    parts = lk.load("floods.likely").distribution.components
+    assert sorted(round(part.location) for part in parts) == [50, 150]
+    assert lk.rank(floods, [lk.normal(), gumbel()]).table["family"][0] == "gumbel"
+    line = lk.fit(rivers, lk.regression("flood", ["river"], family=gumbel()))
+    assert round(line.parameters["river[Tay]"]) == -100
+
+
 def likely_command(words):
     words = [word.lstrip("/") for word in words]  # a shared disk is this folder
     for before, word in itertools.pairwise(words):
