@@ -1,5 +1,7 @@
 """Numbers as people write them, the columns that only look like numbers, and stray cells."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -174,7 +176,8 @@ class TestStrays:
 @pytest.mark.parametrize("written", ["${}", "{} €", "USD {}", "{}%"])
 def test_a_filled_column_is_still_written_one_way(contents, model, written):
     cells = [None if x != x else written.format(x) for x in CLEAN.x]
-    filled = contents(model.impute(CLEAN.assign(x=cells)))["x"]
+    with pytest.warns(lk.DataWarning, match="had no unit") if "%" in written else nullcontext():
+        filled = contents(model.impute(CLEAN.assign(x=cells)))["x"]
     assert filled == pytest.approx(model.impute(CLEAN).x.tolist())
 
 

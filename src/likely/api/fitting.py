@@ -22,7 +22,7 @@ from likely.data.short import ShortColumn
 from likely.data.table import Table, open_table
 from likely.errors import DataError
 
-_ONE_COLUMN = Schema(("x0",), False, 1, {}, any_case=False)
+_ONE_COLUMN = Schema(("x0",), False, 1, {}, any_case=False, units=())
 _BARE_COLUMN, _PLAIN = ChosenColumns(open_table(np.zeros(1)), _ONE_COLUMN.names), Request()
 
 
@@ -138,6 +138,8 @@ def fit(
         found = estimator.fit(require_suited(estimator, rows), request)
         if labels and (merged := rows.merged_labels):
             schema = schema._replace(merged=merged)
+        if not rows.remote:
+            schema = schema._replace(units=tuple(rows.units.items()))
     return Model(family, schema, warned(found, expected=tolerance == 0))
 
 

@@ -10,6 +10,7 @@ from likely.core.forms import Form
 from likely.data.aligning import by_number
 from likely.data.cells.dates import DateSpelling
 from likely.data.cells.leniency import STRICT, Leniency
+from likely.data.cells.units import Unit
 from likely.data.sources.source import position_of
 from likely.data.table import Table
 from likely.errors import DataError, listed
@@ -32,6 +33,7 @@ class Schema(NamedTuple):
         dates: the columns that are read as dates, each with its spelling.
         optional: the columns that other data need not have.
         forms: every column of drawn rows, in order, with how it is written; or none.
+        units: the columns that had a currency or a percent sign, if that is known.
     """
 
     names: tuple[str, ...]
@@ -46,6 +48,7 @@ class Schema(NamedTuple):
     dates: tuple[tuple[str, DateSpelling], ...] = ()
     optional: tuple[str, ...] = ()
     forms: tuple[tuple[str, Form], ...] = ()
+    units: tuple[tuple[str, Unit], ...] | None = None
 
     @property
     def form_notes(self) -> list[str]:
@@ -61,12 +64,14 @@ class Schema(NamedTuple):
 
     def leniency(self, names: Sequence[str]) -> Leniency:
         """How to read a table that has these names for the model's columns."""
-        if not (self.lenient or self.any_case or self.declared):
-            return STRICT
+        if not (self.lenient or self.any_case or self.declared or self.units):
+            return STRICT if self.units is None else Leniency(units={})
         spelled = dict(zip(self.names, names, strict=True))
         exact = [spelled[name] for name in self.declared if name in spelled]
         dates = {spelled[name]: spelling for name, spelling in self.dates if name in spelled}
-        return Leniency(self.lenient, self.any_case, exact, dates=dates)
+        units = {spelled[name]: unit for name, unit in self.units or () if name in spelled}
+        known = None if self.units is None else units
+        return Leniency(self.lenient, self.any_case, exact, dates=dates, units=known)
 
     def position(self, column: str | int) -> int:
         """Where a column is among the model's. Unnamed ones go by their place in the data."""

@@ -13,6 +13,7 @@ from likely.data.cells.columns import Array, Numbers, Place, refuse_infinity, sh
 from likely.data.cells.date_columns import Dates
 from likely.data.cells.labels import Vocabulary
 from likely.data.cells.leniency import STRICT, Leniency
+from likely.data.cells.units import Unit
 from likely.data.sources.source import Source
 from likely.data.spool import Spool
 from likely.errors import DataError
@@ -50,7 +51,7 @@ class Rows:
         extras += side.items()
         # A matrix's rows are taken whole, and only a few labels or absent columns are patched in.
         self._matrix, self._patched = source.matrix, list[int]()
-        if leniency.dates or (leniency.strays and _has_infinity(self._matrix)):
+        if leniency.dates or leniency.units or (leniency.strays and _has_infinity(self._matrix)):
             self._matrix = None  # its cells need casting
         if self._matrix is not None and (vocabularies or None in positions):
             patched = [k for k, at in enumerate(positions) if at is None or k in vocabularies]
@@ -68,7 +69,10 @@ class Rows:
         # Whether a pass must first look for infinity. One that would notice it may clear this.
         self.unchecked = self._matrix is not None
         self._width, self._whole = len(positions), not (extras or positions)
-        read = partial(_runs, source, positions, vocabularies, extras, self._weighted, leniency)
+        self.units: dict[str, Unit] = {}  # of the columns that a whole pass found to have one
+        read = partial(
+            _runs, source, positions, vocabularies, extras, self._weighted, leniency, self.units
+        )
         self._runs: Iterable[Run] | None = None
         self._read = read
         if source.in_memory:
@@ -206,6 +210,7 @@ def _runs(
     extras: Sequence[tuple[str, PerRow]],
     weighted: bool,
     leniency: Leniency,
+    units: dict[str, Unit],
 ) -> Iterator[Run]:
     """One pass over the source, in which every cell is cast and checked."""
     given = [*positions, *(value for _, value in extras)]
@@ -235,6 +240,9 @@ def _runs(
                 _check_weights(arrays[len(positions)], place)
             yield count, arrays
     source.count = offset
+    for at, column in zip(positions, numbers, strict=False):
+        if at is not None and isinstance(column, Numbers) and column.unit:
+            units[source.names[at]] = column.unit
     if leniency.strays:
         for column in numbers:
             column.warn()

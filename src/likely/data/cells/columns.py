@@ -14,6 +14,7 @@ from likely.data.cells.dates import as_moments, spelled_like
 from likely.data.cells.leniency import STRICT, Leniency
 from likely.data.cells.numerals import Amount, unit_of, written_like
 from likely.data.cells.spelling import PYTHON, Spelling, folded, is_padded
+from likely.data.cells.units import Unit
 from likely.errors import DataError, listed
 
 Kind = Literal["number", "label", "other", "empty"]
@@ -102,9 +103,13 @@ class Numbers:
     """One pass over a column of numbers, which must all have one currency or other unit, or none.
 
     A stray is a cell that is neither empty nor such a number.
+
+    Attributes:
+        unit: that of the first cells, if they have one or the fitted ones had.
     """
 
     leniency: Leniency = STRICT
+    unit: Unit | None = None
     _unit: str | None = None
     _rows: int = 0
     _strays: Counter[str] = field(default_factory=Counter)
@@ -119,6 +124,8 @@ class Numbers:
             numbers = column.astype(np.float64) if column.dtype.char == "g" else column
         else:
             numbers = np.where(np.ma.getmaskarray(column), np.nan, np.ma.getdata(column))
+        if self.unit is None and (self._unit or self.leniency.units):
+            self._note_unit(numbers, name)
         if numbers.dtype.kind != "f" or not len(rows := np.flatnonzero(np.isinf(numbers))):
             return numbers
         if not self.leniency.strays:
@@ -136,6 +143,13 @@ class Numbers:
                 f"Column {name!r} holds numbers, and {count:,} other cell{'s' * (count > 1)}, read"
                 f" as unknown: {listed(self._strays, _NAMED_STRAYS)}, first in {place(row)}.",
             )
+
+    def _note_unit(self, numbers: Array, name: str) -> None:
+        fitted = self.leniency.units
+        if (self._unit or name in (fitted or ())) and (abs(numbers) > 0).any():
+            self.unit = Unit.of(self._unit or "", numbers.astype(float))
+            if fitted is not None and (conflict := fitted.get(name, Unit()).conflict(self.unit)):
+                self.leniency.warn(f"{name} unit", f"Column {name!r} {conflict}.")
 
     def _checked(self, cells: Cells, name: str, place: Place) -> Floats:
         numbers, units, strays = _cast(cells)

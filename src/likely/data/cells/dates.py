@@ -1,7 +1,7 @@
 """Dates and times as cells, which hold the seconds since 1970 in UTC."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple
@@ -18,19 +18,25 @@ COMPACT = "%Y%m%d"
 
 _START = datetime(1970, 1, 1)
 _EARLIEST, _LATEST = -62_135_596_800, 253_402_300_799  # the years 1 and 9999
+_FIRST_YEAR = 1969  # of the hundred that `strptime` takes two digits for
 _DAYS = (
     *(f"%Y{mark}%m{mark}%d" for mark in "-/."),
     *(f"%m{mark}%d{mark}{year}" for mark in "/-" for year in ("%Y", "%y")),
     *(f"%d{mark}%m{mark}{year}" for mark in "/-." for year in ("%Y", "%y")),
     *(
         form.replace("%b", month)
-        for form in ("%d %b %Y", "%b %d, %Y", "%b %d %Y", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y")
+        for form in (
+            *(f"%d{mark}%b{mark}{year}" for mark in (" ", "-", "/", "") for year in ("%Y", "%y")),
+            *("%b %d, %Y", "%b %d %Y", "%Y-%b-%d"),
+        )
         for month in ("%b", "%B")
     ),
+    *("%d. %m. %Y", "%a, %d %b %Y", "%A, %B %d, %Y"),
 )
 _MONTHS = "%Y-%m", "%Y/%m", "%m/%Y", "%Y %b", "%b %Y", "%B %Y", "%b-%Y"
-_TIMES = "%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p"
-_TIME = re.compile(r"(?:^|[T ])(\d\d?:\d\d.*?)(Z|[-+]\d\d(?::?\d\d)?| UTC)?$")
+_TIMES = "%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%I:%M%p"
+_TIME = re.compile(r"(^|T|,? )(\d\d?:\d\d.*?)(?:(Z| UTC| GMT)|( ?)[-+]\d\d(?::?\d\d)?)?$")
+_DAY_AND_MONTH = re.compile(r"^(%[dm])(\W+)(%[dm])")
 _EXAMINED = 500  # distinct cells
 _MOST_UNREAD = 0.05
 
@@ -42,13 +48,44 @@ class DateSpelling(NamedTuple):
     Attributes:
         pattern: as for `strftime`, or a key of `EPOCH_UNITS`. It is empty for a date type.
         numeric: whether the dates are written as numbers.
+        first_year: the earliest that a year of two digits stands for.
     """
 
     pattern: str = ""
     numeric: bool = False
+    first_year: int = _FIRST_YEAR
 
     def checks(self) -> dict[str, bool]:
-        return {"pattern": not self.numeric or self.pattern in (COMPACT, *EPOCH_UNITS)}
+        of_numbers = self.pattern in (COMPACT, *EPOCH_UNITS)
+        return {"pattern": of_numbers if self.numeric else is_pattern(self.pattern)}
+
+    @property
+    def swapped(self) -> "DateSpelling | None":
+        """The spelling with day and month the other way round, if it starts with both."""
+        pattern = _DAY_AND_MONTH.sub(r"\3\2\1", self.pattern)
+        return None if pattern == self.pattern else self._replace(pattern=pattern)
+
+    def is_shown_by(self, cells: Iterable[Any]) -> bool:
+        """Whether these cells could not all have day and month the other way round."""
+        other = self.swapped
+        return not other or any(
+            other.read(cell) is None and self.read(cell) is not None for cell in cells
+        )
+
+    def with_century(self, cells: Sequence[Any]) -> "DateSpelling":
+        """With no break of a century in the midst of these cells' years, as from 1969 to 2068."""
+        if "%y" not in self.pattern:
+            return self
+        seconds = np.array(list(map(self.read, cells)), float)
+        years = 1970 + np.unique(
+            moments_of(seconds[seconds == seconds]).astype("M8[Y]").astype(int)
+        )
+        if len(years) < 2:
+            return self
+        gaps, across = np.diff(years), years[0] + 100 - years[-1]
+        if across > 10 or across >= gaps.max():
+            return self
+        return self._replace(first_year=int(years[gaps.argmax() + 1] - 100 - (gaps.max() - 1) // 2))
 
     def read(self, cell: Any) -> float | None:
         """NaN for an empty cell, and None for one that is no date. ISO 8601 is always read."""
@@ -88,7 +125,8 @@ class DateSpelling(NamedTuple):
         distinct, places = np.unique(moments_of(seconds), return_inverse=True)
         pattern = self.pattern.replace("%z", "+00:00")
         texts = [moment and moment.strftime(pattern) for moment in distinct.tolist()]
-        return np.array(texts, object)[places]
+        # The array carries its spelling, since `as_moments` could not tell it from a few cells.
+        return np.array(texts, np.dtype(object, metadata={"spelling": self}))[places]
 
     def _parsed(self, text: str) -> float | None:
         if self.numeric and text.isdecimal():
@@ -97,8 +135,20 @@ class DateSpelling(NamedTuple):
             with suppress(ValueError):
                 return _seconds(datetime.fromisoformat(text.removesuffix(" UTC")))
         with suppress(ValueError):
-            return _seconds(datetime.strptime(text, self.pattern))
+            moment = datetime.strptime(text, self.pattern)
+            if "%y" in self.pattern and moment.year >= self.first_year + 100:
+                moment = moment.replace(year=moment.year - 100)
+            return _seconds(moment)
         return None
+
+
+def is_pattern(pattern: str) -> bool:
+    """Whether `strptime` knows each of its directives, and none is repeated."""
+    try:
+        datetime.strptime(_START.replace(tzinfo=UTC).strftime(pattern), pattern)
+    except (ValueError, re.error):
+        return False
+    return True
 
 
 def spelling_of(cells: Sequence[Any]) -> DateSpelling | None:
@@ -111,7 +161,8 @@ def spelling_of(cells: Sequence[Any]) -> DateSpelling | None:
     examples = {texts[len(texts) * quarter // 4] for quarter in (1, 2, 3)}
     patterns = dict.fromkeys(pattern for text in sorted(examples) for pattern in _patterns(text))
     best, best_rank = None, (-_MOST_UNREAD * len(cells), -np.inf)
-    for spelling in map(DateSpelling, patterns):
+    for pattern in patterns:
+        spelling = DateSpelling(pattern).with_century(cells)
         read = [seconds for seconds in map(spelling.read, cells) if seconds is not None]
         # Where day and month could be either way round, the right way gives more regular gaps.
         rank = len(read) - len(cells), -len(np.unique(np.diff(np.unique(read)) // (4 * DAY)))
@@ -130,11 +181,11 @@ def spelled_like(dates: Any, cells: Sequence[Any]) -> Any:
 
 
 def as_moments(dates: Any) -> Any:
-    """An array of dates in any spelling as NumPy's."""
+    """Dates that a `DateSpelling` wrote, as NumPy's."""
     if dates.dtype.kind == "M":
         return dates
     cells = [cell for cell in dates.tolist() if not is_null(cell)]
-    spelling = spelling_of(cells) or DateSpelling()
+    spelling = (dates.dtype.metadata or {}).get("spelling") or spelling_of(cells) or DateSpelling()
     if dates.dtype.kind == "f" and cells:
         units = "epoch milliseconds" if cells[0] > 1e11 else "epoch seconds"
         spelling = DateSpelling(COMPACT if cells[0] < 1e8 else units, True)
@@ -162,16 +213,16 @@ def moments_of(seconds: Floats) -> Any:
 
 def _patterns(text: str) -> list[str]:
     """Those that read this text."""
-    if not 4 <= len(text) <= 40 or sum(map(str.isdigit, text)) < 3:
+    if not 4 <= len(text) <= 50 or sum(map(str.isdigit, text)) < 3:
         return []
     time = _TIME.search(text)
     if not time:
         return [pattern for pattern in (*_DAYS, *_MONTHS) if _matches(text, pattern)]
     days, gap = [""], time.start()
     if gap:
-        days = [day + text[gap] for day in _DAYS if _matches(text[:gap], day)]
-    clocks = [clock for clock in _TIMES if _matches(time[1][:15], clock)]
-    zone = time[2] if time[2] in ("Z", " UTC") else "%z" * bool(time[2])
+        days = [day + time[1] for day in _DAYS if _matches(text[:gap], day)]
+    clocks = [clock for clock in _TIMES if _matches(time[2][:15], clock)]
+    zone = time[3] or ("" if time[4] is None else time[4] + "%z")
     return [day + clock + zone for day in days for clock in clocks]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from likely.data.cells.dates import DateSpelling
+from likely.data.cells.units import Unit
 from likely.errors import DataWarning
 
 # Which labels lose their case when they are matched.
@@ -21,6 +22,7 @@ class Leniency:
         any_case: whether labels match in any case, and not only where they are words.
         exact: the columns whose labels the user declared, which match only in their own case.
         dates: the columns that are read as dates, each in its spelling.
+        units: those that any columns had in the fit, if that is known.
     """
 
     strays: bool = False
@@ -29,6 +31,7 @@ class Leniency:
     warned: dict[str, str] = field(default_factory=dict)
     quiet: bool = False
     dates: Mapping[str, DateSpelling] = field(default_factory=dict)
+    units: Mapping[str, Unit] | None = None
 
     def uncased(self, column: str) -> Uncased:
         return "none" if column in self.exact else "all" if self.any_case else "words"

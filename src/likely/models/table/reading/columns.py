@@ -11,7 +11,7 @@ from likely.arrays import Floats, Label
 from likely.core.estimator import IDENTIFIERS
 from likely.core.support import COLUMN_BLOCK
 from likely.data.block import Block
-from likely.data.cells.dates import DateSpelling, spelling_of
+from likely.data.cells.dates import DateSpelling, is_pattern, spelling_of
 from likely.data.cells.labels import in_order
 from likely.data.fold import fold
 from likely.data.rows import Rows
@@ -26,7 +26,7 @@ from likely.models.table.columns.labels import Labels
 from likely.models.table.columns.number import Number
 from likely.models.table.reading import identifiers
 from likely.models.table.reading.association import LazyFeatures
-from likely.models.table.reading.dates import numeric_spelling, read_date
+from likely.models.table.reading.dates import doubt_year, numeric_spelling, read_date
 from likely.models.table.reading.names import names_identifier
 from likely.models.table.reading.numbers import read_number, sentinels_of
 
@@ -34,6 +34,7 @@ TYPES = ("number", "label", "date", "identifier", "constant", "ignore")
 FREE_TEXT, AS_ASKED = "free text", "as asked"
 MOST_LABELS = 10_000
 SAMPLED_ROWS = 8192
+_SEARCHED_ROWS = 2**20  # for a date that shows which is the day and which the month
 
 
 class Reading(NamedTuple):
@@ -50,6 +51,8 @@ def checked_types(types: Any) -> None:
     for wanted in (types or {}).values():
         if wanted not in TYPES and not (isinstance(wanted, str) and "%" in wanted):
             raise unknown("type", wanted, TYPES)
+        if not is_pattern(wanted):
+            raise DataError(f"{wanted!r} is no pattern of dates, such as '%d/%m/%Y %H:%M'.")
 
 
 def read_columns(
@@ -86,9 +89,14 @@ class _Reader:
         elif kind == "empty" and not asked:
             self.left_out[name] = "empty"
         elif asked and "%" in asked:
-            self.dates[name] = DateSpelling(asked, kind == "number" and asked == "%Y%m%d")
+            given = DateSpelling(asked, kind == "number" and asked == "%Y%m%d")
+            self.dates[name] = given.with_century(cells)
         elif asked != "label" and len(cells) and (spelling := spelling_of(cells)):
+            if not spelling.is_shown_by(cells):  # a sorted log's first rows may all be of one day
+                later = self.table.first_cells([name], _SEARCHED_ROWS)[name]
+                spelling = spelling_of(list(later)) or spelling
             self.dates[name] = spelling
+            doubt_year(name, spelling, cells)
         elif asked == "date" and kind != "number":
             raise DataError(
                 f"Column {name!r} has cells such as {next(iter(cells), '')!r:.40}, which are in no "
@@ -115,6 +123,7 @@ class _Reader:
         columns: dict[str, ColumnType] = {}
         counts = _label_counts(rows, found.kept if len(sample) == found.rows else None)
         seen: dict[str, ValueCounts] = {}
+        ends = {n: (m.low, m.high) for n, m in zip(names, found.columns.each, strict=True)}
         for at, (name, moments) in enumerate(zip(names, found.columns.each, strict=True)):
             if not moments.weight:
                 self.left_out[name] = "empty"
@@ -135,7 +144,8 @@ class _Reader:
                 others = self._features(cells, weights, [n for n in kept if n not in self.dates])
                 columns[name] = read_date(cells[name], weights, self.dates[name], others, ())
             elif name in seen:
-                columns[name] = self._number(name, seen[name])
+                columns[name] = number = self._number(name, seen[name])
+                _require_squarable(name, number, np.r_[seen[name].values, ends[name]])
             if self.asked.get(name) == "constant":
                 columns[name], cells[name] = _constant(columns[name], cells[name], weights)
         self._recount(columns, cells, weights, len(sample) == found.rows)
@@ -269,6 +279,21 @@ def _labels(met: Sequence[Label], counts: Floats, codes: Floats) -> tuple[Labels
     new = np.full(len(met) + 1, np.nan)
     new[old] = np.arange(len(old))
     return Labels.of(labels, counts[old]), new[np.fmax(codes, -1).astype(np.intp)]
+
+
+def _require_squarable(name: str, number: Number, values: Floats) -> None:
+    """On the scale that the mixture sees, where a log may have drawn them together."""
+    with np.errstate(all="ignore"):
+        latent = number.encode(values).number
+    if latent is None or not len(latent := latent[latent == latent]):
+        return
+    spread = latent.max() / 2 - latent.min() / 2
+    if spread and not 1e-140 < spread < 1e140:
+        fault = "close" if spread < 1 else f"far apart (they reach {abs(values).max():.3g})"
+        raise DataError(
+            f"The values of column {name!r} are too {fault} to square. Change the units, or"
+            " correct any wild cell."
+        )
 
 
 def _constant(column: ColumnType, cells: Floats, weights: Floats) -> tuple[ColumnType, Floats]:

@@ -1,12 +1,16 @@
 """Reading a column of dates: those written as numbers, and the cycles that matter."""
 
 import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import scipy
 
 from likely.arrays import Floats
 from likely.data.cells.dates import COMPACT, DAY, EPOCH_UNITS, DateSpelling, moments_of
+from likely.errors import DataWarning
 from likely.models.table.columns.bodies import Bound, Continuous
 from likely.models.table.columns.counts import ValueCounts
 from likely.models.table.columns.date import CYCLES, Cycle, Date, phases
@@ -39,6 +43,25 @@ def numeric_spelling(name: str, values: Floats, asked: bool) -> DateSpelling | N
         if recent or (named and 1980 < first <= last < 2100) or (asked and last < 3000):
             return DateSpelling(pattern, True)
     return None
+
+
+def doubt_year(name: str, spelling: DateSpelling, cells: Sequence[Any]) -> None:
+    """Warn where dates such as 24-03-05 would be far closer together with the year first."""
+    pattern = re.sub(r"^%[dm](\W)%[dm]\1%y", r"%y\1%m\1%d", spelling.pattern)
+    if pattern == spelling.pattern:
+        return
+    some = [cell for cell in cells[:: 1 + len(cells) // 200] if spelling.read(cell) is not None]
+    read, other = (
+        np.array(list(map(own.read, some)), float) for own in (spelling, DateSpelling(pattern))
+    )
+    # The first or last days of months would seem to be of a few years too.
+    if some and 3 * np.ptp(other) < np.ptp(read) and 2002 < 1970 + np.median(other) / _YEAR < 2028:
+        warnings.warn(
+            f"Column {name!r} is read as {spelling.pattern}, but {some[0]!r} may have its year"
+            f" first. Settle it with types={{{name!r}: {pattern!r}}}, or the other pattern.",
+            DataWarning,
+            stacklevel=2,
+        )
 
 
 def placeholders_of(seen: ValueCounts) -> tuple[float, ...]:
