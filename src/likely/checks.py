@@ -29,6 +29,14 @@ def are_amounts(array: Any, *shape: int) -> bool:
     return finite(array, *shape) and bool((array >= 0).all())
 
 
+def is_gram(array: Any, size: int) -> bool:
+    """Whether it could be Xᵀ W X, to within rounding."""
+    if not (finite(array, size, size) and (array.diagonal() >= 0).all()):
+        return False
+    norms = np.sqrt(array.diagonal() + 1e-280)
+    return bool(np.linalg.eigvalsh(array / norms / norms[:, None])[0] > -1e-8)
+
+
 def is_amount(*values: float) -> bool:
     """Finite, and not negative."""
     return all(0 <= value < math.inf for value in values)

@@ -208,6 +208,11 @@ CASES = {
         lk.regression("y", family=lk.hurdle(lk.gamma(shape=1))),
         {"prior": lk.StudentT(4, 0, 3), "method": "map"},
     ),
+    "bernoulli_labels": (KINDS, lk.bernoulli(), {}),
+    "pooled_group": (MIXED, lk.normal(), {"by": "kind", "columns": "x", "prior": "pooled"}),
+    "laplace_estimate": (X, lk.laplace(), {}),
+    "custom_ranks": (X, lk.custom(decay), {"prior": {"rate": GAMMA}, "method": "map"}),
+    "normal_percentages": (np.array([f"{x}%" for x in X]), lk.normal(), {}),
     "hurdle": (COUNTS, lk.hurdle(lk.poisson()), {}),
     "kernel_density_pair": (GAPPY, lk.kernel_density(), {}),
     "shapes_attributes": (OUTLINES, lk.shapes(attributes={"age": X[:12], "kind": KINDS[:12]}), {}),
@@ -217,6 +222,12 @@ for new in unlisted(family for _, family, _ in CASES.values()):
     CASES[new.family.name] = new.truth.quantile(U[0]), new.family, {}
     # This fit holds its distribution, which one from sums does not.
     CASES[f"{new.family.name}_closest"] = *CASES[new.family.name][:2], {"method": "bhattacharyya"}
+
+
+def fitted(name):
+    data, family, options = CASES[name]
+    model = lk.fit(data, family, **options)
+    return model.groups["high"] if name == "pooled_group" else model
 
 
 def exact(name):
@@ -250,8 +261,7 @@ def folder_of(name):
     """Where the case's file is: among the fixtures, or if it is newer, freshly saved."""
     if (FOLDER / f"{name}.likely").exists():
         return FOLDER
-    data, family, options = CASES[name]
-    lk.fit(data, family, **options).save(Path(_FRESH.name, f"{name}.likely"))
+    fitted(name).save(Path(_FRESH.name, f"{name}.likely"))
     return Path(_FRESH.name)
 
 
@@ -263,11 +273,11 @@ def opened(name):
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for case, (rows, family, options) in CASES.items():
+    for case in CASES:
         if not (FOLDER / f"{case}.likely").exists():
-            fitted = lk.fit(rows, family, **options)
-            fitted.save(FOLDER / f"{case}.likely")
-            found = answers(case, fitted)
+            model = fitted(case)
+            model.save(FOLDER / f"{case}.likely")
+            found = answers(case, model)
             if answers(case, opened(case))["updated"] is None:  # it needs the rows that save omits
                 found["updated"] = None
             (FOLDER / f"{case}.json").write_text(json.dumps(found) + "\n")

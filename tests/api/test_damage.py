@@ -125,6 +125,15 @@ def test_an_array_of_any_other_shape_is_refused(name, tmp_path):
         ("groups", "Schema.by", lambda _: None),
         ("priors", "weibull.shape", lambda _: None),
         ("scipy", "ScipyFamily.called", lambda _: "describe"),
+        ("table_typed", "Dependency.outcomes", lambda codes: codes + 1),
+        ("table_typed", "Dependency.keys", lambda codes: codes - 1),
+        ("table_typed", "Dependency.mutual", lambda _: True),
+        ("table_typed", "FittedMixture.weight", lambda _: 0.0),
+        ("table_typed", "DateSpelling.pattern", lambda _: "%d%d"),
+        ("table_chained", "Chain.weight", lambda _: 0.0),
+        ("regression_labels", "LinkedFit.usual", lambda usual: usual + 1e6 * np.eye(2)[::-1]),
+        ("regression_pooled", "PooledLineFit.usual", lambda usual: usual + 1e6 * np.eye(2)[::-1]),
+        ("regression_pooled", "Intercepts.keys", lambda keys: keys[:, None]),
     ],
 )
 def test_codes_and_counts_that_disagree_are_refused(name, field, change, tmp_path):

@@ -40,11 +40,8 @@ def kinds_in(path):
 def test_every_kind_that_a_model_can_hold_is_in_a_fixture_or_a_newer_case():
     files = (SAVED["folder_of"](name) / f"{name}.likely" for name in SAVED["CASES"])
     found = set().union(*map(kinds_in, files))
-    unreleased = {"LaplaceFit", "LogDensityRanks"}  # new in the present version
-    unreleased |= {"TwoLabels", "TwoLabelsFit"}
-    unreleased |= {"PooledFit"}  # one group of a pooled model, which is saved in test_pooled.py
     # Samples are no prior, and a posterior or a hurdle is rebuilt.
-    assert own_kinds().keys() - found == {"Samples", "Hurdle"} | unreleased
+    assert own_kinds().keys() - found == {"Samples", "Hurdle"}
 
 
 def test_the_fields_of_every_kind_can_be_checked():
@@ -56,16 +53,15 @@ def test_the_fields_of_every_kind_can_be_checked():
 @pytest.fixture(scope="module", params=[name for name in SAVED["CASES"] if name != "custom_priors"])
 def fresh(request, tmp_path_factory):
     """A case's name, its model as this release fits it, and that model's file."""
-    data, family, options = SAVED["CASES"][request.param]
-    model, path = lk.fit(data, family, **options), tmp_path_factory.mktemp("saved") / "model"
+    model, path = SAVED["fitted"](request.param), tmp_path_factory.mktemp("saved") / "model"
     model.save(path)
     return request.param, model, path
 
 
 def test_a_saved_or_pickled_model_answers_alike(fresh):
     name, model, path = fresh
-    copies = [lk.load(path, model.family if name == "custom" else None)]
-    if name not in ("custom", "regression_own"):  # these functions are in no importable module
+    copies = [lk.load(path, model.family if name.startswith("custom") else None)]
+    if name not in ("custom", "custom_ranks", "regression_own"):  # their functions are in no module
         copies.append(pickle.loads(pickle.dumps(model)))
         assert pickle.loads(pickle.dumps(model.family)) == model.family
     rows = SAVED["exact"](name)

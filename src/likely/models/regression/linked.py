@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 
 from likely.arrays import Floats, Label
-from likely.checks import Verdicts, finite
+from likely.checks import Verdicts, finite, is_gram
 from likely.core.estimator import Estimator, Fit, Record
 from likely.core.family import Family
 from likely.core.predictor import Predictor
@@ -110,7 +110,7 @@ class LinkedFit(Fit):
             "origin": finite(self.origin, count + 1),
             "point": finite(self.point, size),
             "quadratic": finite(self.quadratic.hessian, size, size),
-            "usual": finite(self.usual, count, count) and self.usual[0, 0] > 0,
+            "usual": is_gram(self.usual, count) and self.usual[0, 0] > 0,
         }
 
     @cached_property

@@ -40,7 +40,9 @@ class Ensemble:
         kinds = [member.kind for member in (*self.members, self.sketch) if member]
         layouts = {kind.layout if isinstance(kind, TableBeliefs) else None for kind in kinds}
         return {
-            "members": len(layouts) == 1 and None not in layouts,
+            "members": len(layouts) == 1
+            and None not in layouts
+            and all(0 < member.weight < 1e200 for member in self.members),
             "weights": len(self.weights) == len(self.members)
             and all(0 < w <= 1 for w in self.weights),
             "fallback": 0 <= self.fallback < 1,

@@ -68,12 +68,15 @@ class ReadTable(Estimator):
     takes = frozenset({"max_iterations", "tolerance"})
 
     def checks(self) -> dict[str, bool]:
-        width = len(self.columns)
+        width, counts = len(self.columns), [len(column.labels) for column in self.columns]
         return {
             "names": len(set(self.names)) == len(self.names) == width,
             "components": self.components == "auto" or isinstance(self.components, int),
             "rules": not self.rules
-            or self.rules.labels.tolist() == [bool(column.labels) for column in self.columns],
+            or (
+                self.rules.labels.tolist() == list(map(bool, counts))
+                and all(rule.suits(counts) for rule in self.rules)
+            ),
         }
 
     @cached_property

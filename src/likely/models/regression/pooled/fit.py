@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Floats, Integers, Label
-from likely.checks import Verdicts, are_labels, finite
+from likely.checks import Verdicts, are_labels, finite, is_gram
 from likely.core.estimator import Fit, Record
 from likely.core.link import Link
 from likely.core.predictor import Predictor
@@ -273,7 +273,7 @@ class PooledLineFit(Fit):
             "origin": finite(self.origin, count + 1),
             "point": finite(self.point, size),
             "information": finite(self.information, size, size),
-            "usual": finite(self.usual, count, count) and self.usual[0, 0] > 0,
+            "usual": is_gram(self.usual, count) and self.usual[0, 0] > 0,
             "pooled_labels": self.pooled_labels.keys() == set(estimator.terms.pooled)
             and all(own and are_labels(own) for own in labels.values()),
             "factors": tuple(own.columns for own in self.factors) == estimator.factors

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likely.arrays import Floats, Integers, Label
-from likely.checks import Verdicts, are_amounts, finite
+from likely.checks import Verdicts, are_amounts, finite, typed
 from likely.core.predictor import Given, NamedArrays
 from likely.data.block import Block
 from likely.data.sources.source import position_of
@@ -61,7 +61,7 @@ class Intercepts(NamedTuple):
     def checks(self) -> Verdicts:
         count = len(self.keys)
         return {
-            "keys": self.keys.dtype == np.int64 and count and (np.diff(self.keys) > 0).all(),
+            "keys": typed(self.keys, np.int64, count) and count and (np.diff(self.keys) > 0).all(),
             "weights": are_amounts(self.weights, count) and self.weights.any(),
             "means": finite(self.means, count),
             "overlaps": finite(self.overlaps, count),

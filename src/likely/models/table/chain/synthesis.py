@@ -79,6 +79,9 @@ class Synthesis:
         chains = (Chain.of(cells, ruled, weight),) if _suit_a_chain(cells, FEWEST_CHAINED) else ()
         return cls(chains, GapPatterns.of(*_gaps(cells, ruled, weight)))
 
+    def checks(self) -> dict[str, bool]:
+        return {"chains": not self.chains or any(chain.weight for chain in self.chains)}
+
     def suits(self, columns: Sequence[ColumnType]) -> bool:
         return self.patterns.chances.shape[1] == len(columns) and all(
             variable.suits(columns) for chain in self.chains for variable in chain.variables

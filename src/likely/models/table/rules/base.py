@@ -1,6 +1,7 @@
 """What every rule does, and how many exceptions are only slips."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -37,6 +38,10 @@ class Rule(ABC):
             "columns": len(set(self.columns)) == len(self.columns) > 1,
             "rows": is_amount(self.rows, self.exceptions),
         }
+
+    def suits(self, label_counts: Sequence[int]) -> bool:
+        """Whether it gives only codes that the columns have. A count is 0 for numbers."""
+        return True
 
     def __repr__(self) -> str:
         if self.exceptions == 0:

@@ -1,13 +1,13 @@
 """One column decides another: a functional dependency."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from likely.arrays import Flags, Floats
-from likely.checks import Verdicts, finite, is_amount
+from likely.checks import Verdicts, are_codes, finite, is_amount
 from likely.models.table.rules.base import (
     MOST_RULES,
     SLIPS,
@@ -44,7 +44,12 @@ class Dependency(Rule):
             "keys": len(self.columns) == 2 and len(self.keys) and are_keys(self.keys, self.counts),
             "outcomes": finite(self.outcomes, len(self.keys)),
             "tolerance": is_amount(self.tolerance),
+            "mutual": not self.mutual or len(np.unique(self.outcomes)) == len(self.keys),
         }
+
+    def suits(self, label_counts: Sequence[int]) -> bool:
+        sides = zip(self.columns, (self.outcomes, self.keys), strict=True)
+        return all(are_codes(cells, label_counts[at]) for at, cells in sides if label_counts[at])
 
     def check(self, values: Floats) -> tuple[Flags, Flags]:
         errors = np.abs(values[:, self.columns[0]] - self.expected(values)[0])

@@ -12,6 +12,8 @@ from likely.models.table.rules.sample import Sample
 _EXACT = 1e-9
 # The squared t statistic that a term needs.
 _TELLING = 20.0
+# In spreads. A wilder cell would swamp the residuals, even times a slope that is only rounding.
+_WILDEST = 1e9
 
 
 def find_linear(sample: Sample) -> list[Linear]:
@@ -62,7 +64,8 @@ class _Search:
     def __init__(self, sample: Sample) -> None:
         supports, numbers = sample.supports, sample.numbers
         self.spreads = supports.spreads
-        self.cells = np.ascontiguousarray((sample.probe - supports.centres) / supports.spreads)
+        standard = (sample.probe - supports.centres) / supports.spreads
+        self.cells = np.ascontiguousarray(np.clip(standard, -_WILDEST, _WILDEST))
         self.known = np.ascontiguousarray(~np.isnan(sample.probe.T))
         self.rounding = supports.resolutions / supports.spreads / np.sqrt(12)
         self.most_predictors = int(np.clip(6000 / len(numbers), 12, 80))

@@ -104,7 +104,10 @@ def _screened(sample: Sample) -> list[tuple[int, int]]:
 
 def _ordering(sample: Sample, low: int, high: int, tried: int) -> Ordering | None:
     cells, weights = sample.complete((low, high))
-    tolerance = float(sample.supports.resolutions[[low, high]].min() / 4)
+    supports, pair = sample.supports, [low, high]
+    # Rounding to 32 bits keeps any order, so numbers far from 0 need no allowance for it.
+    blurs = 1e-6 * supports.spreads + 1e-13 * np.abs(supports.centres)
+    tolerance = float(np.where(supports.steps > 0, supports.resolutions, blurs)[pair].min() / 4)
     differences = cells[:, 1] - cells[:, 0]
     broken, tied = differences < -tolerance, np.abs(differences) <= tolerance
     rows, exceptions = weights.sum(), weights[broken].sum()
@@ -138,8 +141,8 @@ def _ordering(sample: Sample, low: int, high: int, tried: int) -> Ordering | Non
             if chance_of_excess(excess + tolerance) > 0.85 * chance:
                 return None
 
-    step = sample.supports.steps[low]
-    strict = step == sample.supports.steps[high] and not tied.any()
+    step = supports.steps[low]
+    strict = step == supports.steps[high] and not tied.any()
     strict = strict and weights[np.abs(differences - step) <= tolerance].sum() >= 20
     if strict:
         relation = "is always before" if dates else "is always below"

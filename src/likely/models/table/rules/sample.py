@@ -51,7 +51,9 @@ class Sample:
         centres = np.nan_to_num(_quantiles(self.sorted, self.known, 0.5))
         deviations = np.sort(np.abs(self.probe - centres), axis=0)
         spreads = _quantiles(deviations, self.known, 0.9) / 1.645
-        root_mean_squares = np.sqrt(np.nansum(deviations**2, axis=0) / np.maximum(self.known, 1))
+        root_mean_squares = np.hypot.reduce(
+            np.nan_to_num(deviations) / np.sqrt(np.maximum(self.known, 1))
+        )
         spreads = np.where(spreads > 0, spreads, root_mean_squares)
         numbers = np.array([variable.kind == "number" for variable in self.variables])
         lower = np.array([variable.lower for variable in self.variables], dtype=float)
