@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import likely as lk
+from likely.cli.main import run
 from likely.data.cells.columns import Cells
 from likely.data.cells.date_columns import Dates
 from likely.data.cells.dates import spelling_of
@@ -84,6 +85,17 @@ def test_a_written_amount_has_its_value_and_a_mangled_one_has_its_digits_or_none
         assert (number < 0) == any(mark in text for mark in "-\u2212(")
 
 
+@pytest.mark.parametrize("unit", ["${}", "{}%", "{} €", "USD {}"])
+def test_a_filled_files_negative_amounts_are_not_made_text(unit, saved, tmp_path):
+    cells = [f"({unit.format(rate)})" for rate in RATES]
+    lk.fit({"x": cells}, lk.normal()).save(model := tmp_path / "model")
+    path, out = saved(f"n,x\n1,{cells[0]}\n2,\n"), tmp_path / "out.csv"
+    with pytest.raises(SystemExit, match="0"):
+        run(["impute", str(model), str(path), "-o", str(out)])
+    fill = out.read_text().splitlines()[-1].removeprefix("2,")
+    assert Spelling().number(fill) == pytest.approx(-RATES.mean())
+
+
 def test_dates_with_day_and_month_the_other_way_round_are_refused():
     model = dated(list(pd.date_range("2024-01-01", periods=60).strftime("%m/%d/%Y")))
     with pytest.raises(lk.DataError, match=r"'13/02/2024' in row 1 .* '%d/%m/%Y'"):
@@ -104,6 +116,18 @@ def test_a_frames_date_is_filled_by_a_model_of_text_with_the_day_first():
     model = dated(list(days.strftime("%d/%m/%Y")))
     filled = model.impute(pd.DataFrame({"day": pd.to_datetime([None]), "x": [3.0]}))
     assert days[0] <= filled["day"][0] <= days[-1]
+
+
+@pytest.mark.parametrize("pattern", ["%d/%m/%Y", "%Y%m%d"])
+def test_a_column_of_a_date_type_stays_one_whatever_the_models_spelling(pattern, tmp_path):
+    days = pd.date_range("2024-03-01", periods=14).repeat(3)
+    (model := dated(list(days.strftime(pattern)))).save(saved := tmp_path / "model")
+    rows = {"day": [None, days[0].date()], "x": [3.0, 4.0]}
+    pd.DataFrame(rows).to_parquet(path := tmp_path / "rows.parquet")
+    with pytest.raises(SystemExit, match="0"):
+        run(["impute", str(saved), str(path), "-o", str(out := tmp_path / "out.parquet")])
+    for filled in (model.impute(rows), model.impute(pd.DataFrame(rows)), pd.read_parquet(out)):
+        assert days[0].date() < filled["day"][0] < days[-1].date()
 
 
 def test_years_of_two_digits_keep_their_century_in_a_saved_model(tmp_path):

@@ -4,16 +4,17 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, Literal, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
 from likely.arrays import Flags, Floats, Integers, or_else
-from likely.data.cells.dates import as_moments, spelled_like
+from likely.data.cells.dates import among_dates, as_moments, spelled_like
 from likely.data.cells.leniency import STRICT, Leniency
 from likely.data.cells.numerals import Amount, unit_of, written_like
-from likely.data.cells.spelling import PYTHON, Spelling, folded, is_padded
+from likely.data.cells.spelling import PYTHON, Spelling, folded, is_null, is_padded
 from likely.data.cells.units import Unit
 from likely.errors import DataError, listed
 
@@ -281,7 +282,10 @@ def filled(column: Column, answers: Array) -> Array:
         return np.where(np.isnat(column), as_moments(answers).astype(column.dtype), column)
     empty = empties(column, answers)
     new = answers[empty]
-    if answers.dtype.kind == "M":
+    first = [] if is_numeric(column) else as_cells(column).values[:500]
+    if {isinstance(cell, date) for cell in first if not is_null(cell)} == {True}:
+        new = among_dates(new)
+    if new.dtype.kind == "M":
         new = spelled_like(new, as_cells(column).at(np.flatnonzero(~empty)[:500]))
     if is_numeric(column):
         typed = np.array(new.tolist())
@@ -292,7 +296,7 @@ def filled(column: Column, answers: Array) -> Array:
             result[empty] = typed
             return result
     result = objects(as_list(column))
-    if answers.dtype.kind == "f" and not is_numeric(column):
+    if new.dtype.kind == "f" and not is_numeric(column):
         new = objects(written_among(as_cells(column), new.tolist()))
     result[empty] = new
     return result

@@ -192,6 +192,11 @@ def as_moments(dates: Any) -> Any:
     return moments_of(np.array(list(map(spelling.read, dates.tolist())), float))
 
 
+def among_dates(answers: Any) -> Any:
+    """Answers for a column of a date type, which a model may have spelt as text or as numbers."""
+    return as_moments(answers) if answers.dtype.metadata or answers.dtype.kind == "f" else answers
+
+
 def date_text(seconds: float) -> str:
     """A cell in ISO 8601, to the minute, or to the day if it is at midnight."""
     return (

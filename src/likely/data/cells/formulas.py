@@ -4,6 +4,8 @@ import re
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _HARMLESS = re.compile(r"\s*[-+]?([\d.,]*(e[-+]?\d+)?|inf|infinity|nan)\s*", re.I)
+# A spreadsheet takes -$5 and -5% for numbers, and so does any program that reads the rest.
+_AMOUNT = re.compile(r"[-+]([$€£¥] ?[\d.,]+|[\d.,]+\s?[$€£¥%])")
 # Finds, in cells that each follow a NUL, any that is worth a closer look.
 _SUSPECT = re.compile(r"\0(?:[=+@'\s]|-(?![\d.]+\0))")
 
@@ -16,7 +18,9 @@ def guarded(cells: list[str]) -> list[str]:
         joined
     ):  # plain numbers are quickest
         return cells
-    return ["'" + cell if _needs_guard(cell) else cell for cell in cells]
+    return [
+        "'" + cell if _needs_guard(cell) and not _AMOUNT.fullmatch(cell) else cell for cell in cells
+    ]
 
 
 def unguarded(cells: list[str]) -> list[str]:

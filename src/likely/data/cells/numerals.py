@@ -59,6 +59,8 @@ def written_like(digits: str, example: str) -> str:
     if not parts:
         return digits
     before, after = (re.sub("[-+()]", "", parts[at]) for at in (1, 3))
+    if any(map(str.isalpha, before)):  # a spreadsheet would take -USD 5 for a formula
+        return before + digits + after
     return "-" * digits.startswith("-") + before + digits.removeprefix("-") + after
 
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from likely.data.cells.columns import Array, Cells, Column, empties
+from likely.data.cells.dates import among_dates
 from likely.data.cells.spelling import Spelling
 from likely.data.sources.source import Stored
 from likely.data.writers.printing import printed
@@ -45,6 +46,8 @@ class ArrowColumn(Stored):
         return Cells(numbers.tolist(), self.spelling) if self.spelling.sentinels else numbers
 
     def filled(self, answers: Array) -> Stored | None:
+        if types.is_timestamp(self.array.type) or types.is_date(self.array.type):
+            answers = among_dates(answers)
         empty = empties(self.read(verbatim=answers.dtype.kind != "f"), answers)
         if not empty.any():
             return self
