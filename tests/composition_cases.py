@@ -40,28 +40,53 @@ class Case(NamedTuple):
     exact: bool = True
 
 
-class Sites:
-    """A normal `a`, with a slope in `b` and an intercept for each site `c`."""
+class Line:
+    """`a` from `at(line)`. The line has a slope in `b`, and perhaps an intercept for each `c`."""
 
-    def sample(self, n, seed):
-        rng = np.random.default_rng(seed)
-        b, site = rng.normal(size=n), rng.integers(6, size=n)
-        return {"a": rng.normal(b + np.sin(site)), "b": b, "c": site * 1.0}
-
-    def logpdf(self, cells):
-        return scipy.stats.norm(cells[:, 1] + np.sin(cells[:, 2])).logpdf(cells[:, 0])
-
-
-class Lifetimes:
-    """A Weibull `a`, whose scale depends on `b`."""
+    def __init__(self, at, sites=None):
+        self.at, self.sites = at, sites
 
     def sample(self, n, seed):
         rng = np.random.default_rng(seed)
         b = rng.normal(size=n)
-        return {"a": np.exp(1 + b / 2) * rng.weibull(2, n), "b": b}
+        rest = {"b": b} | ({"c": self.sites(n, rng) * 1.0} if self.sites else {})
+        return {"a": self.at(b + np.sin(rest.get("c", 0))).rvs(random_state=rng)} | rest
 
     def logpdf(self, cells):
-        return scipy.stats.weibull_min(2, scale=np.exp(1 + cells[:, 1] / 2)).logpdf(cells[:, 0])
+        given = self.at(cells[:, 1] + (np.sin(cells[:, 2]) if self.sites else 0))
+        return (given.logpdf if hasattr(given, "logpdf") else given.logpmf)(cells[:, 0])
+
+
+class Costs(NamedTuple):
+    """0, or else a lognormal. Both parts depend on the line."""
+
+    line: Any
+
+    def rvs(self, random_state):
+        zero = random_state.random(len(self.line)) < scipy.special.expit(-1 - self.line)
+        return np.where(zero, 0, random_state.lognormal(self.line / 2, 0.5))
+
+    def logpdf(self, x):
+        zero = scipy.special.expit(-1 - self.line)
+        above = scipy.stats.lognorm(0.5, scale=np.exp(self.line / 2)).pdf(x)
+        return np.log(np.where(x == 0, zero, (1 - zero) * above))
+
+
+def _few_sites(n, rng):
+    return rng.integers(6, size=n)
+
+
+def _sites_in_turn(n, rng):
+    """Half the rows have half the sites, on whose number an intercept's error depends."""
+    return np.arange(n) // 50
+
+
+def _lives(line):
+    return scipy.stats.weibull_min(2, scale=np.exp(1 + line / 2))
+
+
+def _counts(line):
+    return scipy.stats.poisson(np.exp(1 + line / 2))
 
 
 def _normal_rows(data, mean, std):
@@ -119,10 +144,17 @@ CASES = {
     "the same, low rank": _mixed(lk.normal("low_rank", rank=1), *FACTORS),
     "the same, shared covariance": _mixed(lk.normal(), PAIR, APART, shared_covariance=True),
     "the same, with a background": _mixed(lk.normal(), PAIR, APART, background=True),
+    "the same, low rank and shared": _mixed(
+        lk.normal("low_rank", rank=1), *FACTORS, shared_covariance=True
+    ),
+    "the same, low rank with a background": _mixed(
+        lk.normal("low_rank", rank=1), *FACTORS, background=True
+    ),
     "`mixture` of Student t": _mixed(
         lk.student_t(), *(lk.MultivariateStudentT(5, at, SPREAD) for at in ([0, 0], [14, 3]))
     ),
     "`mixture` of gammas": _mixed(lk.gamma(), lk.Gamma(8, 8), lk.Gamma(40, 4)),
+    "`mixture` of Rayleighs": _mixed(lk.rayleigh(), lk.Rayleigh(1), lk.Rayleigh(12)),
     "`mixture` of Poissons": _mixed(lk.poisson(), lk.Poisson(2), lk.Poisson(15)),
     "`mixture` of Bernoullis": _mixed(lk.bernoulli(), *COINS),
     "`robust`": Case(lk.robust(), PAIR, exact=False),
@@ -136,10 +168,22 @@ CASES = {
         lk.Mixture([0.6, 0.4], [lk.Product([lk.Normal(k, 1), lk.Bernoulli(k)]) for k in (0, 1)]),
         {"coefficients": WIDE},
     ),
-    "`regression`, pooled": Case(lk.regression("a", pooled="c"), Sites()),
+    "`regression`, pooled": Case(
+        lk.regression("a", pooled="c"), Line(scipy.stats.norm, _few_sites)
+    ),
+    "`regression`, a count": Case(lk.regression("a", family=lk.poisson()), Line(_counts)),
+    "`regression`, a pooled count": Case(
+        lk.regression("a", family=lk.poisson(), pooled="c"), Line(_counts, _sites_in_turn)
+    ),
+    "`regression`, a pooled lifetime": Case(
+        lk.regression("a", family=lk.weibull(), pooled="c"), Line(_lives, _sites_in_turn)
+    ),
+    "`regression`, a hurdle": Case(
+        lk.regression("a", family=lk.hurdle(lk.lognormal())), Line(Costs)
+    ),
     "`regression`, a lifetime": Case(
         lk.regression("a", family=lk.weibull()),
-        Lifetimes(),
+        Line(_lives),
         {"coefficients": WIDE, "shape": POSITIVE},
     ),
     "`hurdle`": Case(
@@ -299,6 +343,19 @@ class Trial:
             loaded = lk.load(path, family if family.name == "custom" else None)
         assert str(loaded) == str(self.whole)
         np.testing.assert_equal(loaded.score(self.rows), self.whole.score(self.rows))
+
+    def check_pooling(self):
+        """Pooled groups take weights as copies, skip empty rows, and read any source."""
+        weights = np.arange(ROWS) % 3
+        frame, options = pd.DataFrame(self.rows), self.options
+        blank = pd.DataFrame(dict.fromkeys(self.clean) | {"group": ["left"] * 9})
+        copies = fitted(self.name, "bayes", frame.loc[frame.index.repeat(weights)], **options)
+        weighted = fitted(self.name, "bayes", frame, weights=weights, **options)
+        assert_alike(self.name, "bayes", weighted.groups["left"], copies.groups["left"])
+        batches = lk.batches(lambda: iter([frame[:250], blank, frame[250:]]))
+        for source in (batches, dd.from_pandas(frame, 2)):
+            model = fitted(self.name, "bayes", source, **options)
+            assert_alike(self.name, "bayes", model.groups["left"], self.whole.groups["left"])
 
     def check_sources(self):
         with tempfile.TemporaryDirectory() as folder:

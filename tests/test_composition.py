@@ -13,6 +13,7 @@ import likely as lk
 
 SHARED = runpy.run_path(Path(__file__).with_name("composition_cases.py"))
 CASES, Trial, rows_of = SHARED["CASES"], SHARED["Trial"], SHARED["rows_of"]
+Questions = runpy.run_path(Path(__file__).with_name("composition_questions.py"))["Questions"]
 PAGE = Path(__file__).parent.parent / "docs" / "what-works.md"
 
 METHODS = "ml", "map", "bayes", "priors", "bhattacharyya"
@@ -21,6 +22,7 @@ TROUBLES = "weights", "empty cells", "noise", "censored", "by"
 STEPS = "update", "merge", "errors", "save"
 READERS = "sources", "dask"
 COLUMNS = *TROUBLES, *STEPS, *READERS
+QUESTIONS = "records", "audit", "predict", "columns", "draw", "sample", "gaps", "combine"
 
 
 def passes(trial, step):
@@ -36,10 +38,29 @@ def passes(trial, step):
     return True
 
 
+def troubles_of(name):
+    first, *others = rows_of(name).values()
+    others = [] if "lifetime" in name else others  # predictors may stand beside censored values
+    has_limits = not others and first.dtype.kind in "fi"
+    return [trouble for trouble in TROUBLES if trouble != "censored" or has_limits]
+
+
+def check_questions(trial):
+    """Each question is answered rightly, but for those that the docs say the family refuses."""
+    family, questions = CASES[trial.name].family.name, Questions(trial)
+    refused = {"predict", "columns", "draw", "sample"} if family == "custom" else set()
+    if family != "table":
+        refused.add("gaps")
+    if family == "mixture" or not passes(trial, "errors"):
+        refused.add("combine")
+    found = {question for question in QUESTIONS if not passes(questions, question)}
+    assert found == refused, trial.trouble
+
+
 def works(name, method, usual):
     """The columns that work by this method, and the pairs of them that are refused together.
 
-    Only the `usual` method meets every source.
+    Only the `usual` method meets every source and every question.
     """
     plain = Trial(name, method, "plain")
     if not passes(plain, "fit"):
@@ -48,13 +69,11 @@ def works(name, method, usual):
     # A mixture's errors take hundreds of refits.
     costly = ["errors"] * (CASES[name].family.name == "mixture")
     steps = [] if method in SLOW else [step for step in STEPS if step not in costly]
-    first, *others = rows_of(name).values()
-    others = [] if "lifetime" in name else others  # predictors may stand beside censored values
-    for trouble in TROUBLES:
-        if trouble == "censored" and (others or first.dtype.kind not in "fi"):
-            continue
+    for trouble in troubles_of(name):
         if passes(trial := Trial(name, method, trouble), "fit"):
             found.add(trouble)
+            if usual:
+                check_questions(trial)
             for step in steps + ["impute"] * (trouble == "empty cells"):
                 if not passes(trial, step) and step in (*found, "impute"):
                     refused.append((trouble, step))
@@ -98,7 +117,29 @@ def test_groups_are_pooled_in_just_the_families_that_the_docs_list(name):
     listed = re.findall(r"^\| (.+?) \| `[A-Z]\w+` \|", page, re.MULTILINE)
     conjugate = name.split(",")[0] in re.findall("`.+?`", " ".join(listed))
     trial = Trial(name, "bayes", "pooled")
-    assert [passes(trial, step) for step in ("fit", *STEPS)] == [conjugate] * (1 + len(STEPS))
+    steps = "fit", "pooling", *STEPS
+    assert [passes(trial, step) for step in steps] == [conjugate] * len(steps)
+    if conjugate:
+        check_questions(trial)
+
+
+@pytest.mark.parametrize("family", [lk.categorical(), lk.table()])
+@pytest.mark.parametrize(
+    ("given", "shares"),
+    [
+        ({"a": ["q", "r"]}, [0, 1 / 4, 0, 1 / 4, 2 / 4]),
+        ({"a": {"p": 0, "q": 1, "r": 0.25}}, [0, 2 / 5, 0, 2 / 5, 1 / 5]),
+        ({"group": ["left"]}, [3 / 4, 1 / 4, 0, 0, 0]),
+        ({"group": {"left": 0.2, "right": 0.6}, "a": "q"}, [0, 1 / 4, 0, 3 / 4, 0]),
+    ],
+)
+def test_groups_are_drawn_by_bayes_rule_where_a_label_is_left_open(family, given, shares):
+    rows = {"a": list("pppq" * 50 + "pqrr" * 50), "group": ["left"] * 200 + ["right"] * 200}
+    rows["b"] = ["s"] * 100 + ["t"] * 200 + ["s"] * 100
+    drawn = lk.fit(rows, family, by="group").sample(4000, given, seed=0)
+    pairs = [("left", "p"), ("left", "q"), ("right", "p"), ("right", "q"), ("right", "r")]
+    found = [((drawn["group"] == group) & (drawn["a"] == a)).mean() for group, a in pairs]
+    assert found == pytest.approx(shares, abs=0.04)
 
 
 def test_every_family_is_among_the_cases():

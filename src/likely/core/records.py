@@ -60,8 +60,8 @@ def _is_record(data: Any, used: Collection[str]) -> bool:
 
 def _spelled(names: Sequence[str], keys: Collection[Any]) -> list[Any]:
     """The key that stands for each name, as in a table, or the name itself if none does."""
-    exact = {str(key): key for key in keys}
-    others = {folded(text): exact[text] for text in exact.keys() - set(names)}
+    exact, taken = {str(key): key for key in keys}, set(names)
+    others = {folded(text): key for text, key in exact.items() if text not in taken}
     return [exact.get(name, others.get(folded(name), name)) for name in names]
 
 

@@ -99,7 +99,9 @@ class FrameSource(Source):
         if not empties(column, answers).any():
             return series
         values = filled(column, answers)
-        numbers_alone = answers.dtype.kind == "f" and series.null_count() == len(series)
+        # A column with no cell is often typed as text for want of anything better.
+        kinds = "biuf" if series.dtype == nw.String else "f"
+        numbers_alone = answers.dtype.kind in kinds and series.null_count() == len(series)
         if (
             series.dtype in (nw.String, nw.Categorical, nw.Enum)
             and not numbers_alone

@@ -17,8 +17,10 @@ from likely.data.fold import Blocks, Changed
 from likely.distributions.composite.mixture import Mixture, flattened
 from likely.distributions.composite.product import Product
 from likely.distributions.evidence import read_evidence
-from likely.distributions.label_codes import decoded, encoded
+from likely.distributions.joint import Joint
+from likely.distributions.label_codes import check_cell_count, decoded, encoded
 from likely.distributions.scalar.uniform import Uniform
+from likely.distributions.univariate import Univariate
 from likely.errors import DataError, unknown
 from likely.models.grouped.members import Members
 from likely.models.grouped.splitting import without_group
@@ -153,19 +155,44 @@ class GroupedPredictor(Predictor):
         rest = {at: value for at, value in given.items() if at != self.by}
 
         def of(group: Predictor, count: int) -> NamedArrays:
-            return (group.draw_with_gaps if gaps else group.draw)(count, rest, rng)
+            own = {at: _among(value, group.labels.get(at)) for at, value in rest.items()}
+            return (group.draw_with_gaps if gaps else group.draw)(count, own, rng)
 
         if self._is_new(label := given.get(self.by)):
             drawn = of(self.members[len(self.members)], n)
             return drawn | {self.names[-1]: decoded(np.zeros(n), [label])}
-        row = np.full((1, len(self.names)), np.nan)
-        for at, value in given.items():
-            labels = self.labels.get(at)
-            row[0, at] = encoded(value, labels, self.names[at]) if labels else self.read(value, at)
-        cumulative = self.responsibilities(Block(row, labels=self.labels))[0].cumsum()
+        cumulative = self._shares_given(given).cumsum()
         codes = cumulative.searchsorted(rng.random(n) * cumulative[-1], side="right")
         drawn = _gathered((rows, of(g, len(rows))) for g, rows in self.members.apart(codes))
         return drawn | {self.names[-1]: self.written(codes, self.by)}
+
+    def _shares_given(self, given: Given) -> Floats:
+        """Each group's posterior. Labels that the evidence leaves open are summed over."""
+        soft = {at: value for at, value in given.items() if at in self.labels and is_soft(value)}
+        row = np.full((1, len(self.names)), np.nan)
+        for at in given.keys() - soft.keys():
+            value, labels = given[at], self.labels.get(at)
+            row[0, at] = encoded(value, labels, self.names[at]) if labels else self.read(value, at)
+        if not soft:
+            return self.responsibilities(Block(row, labels=self.labels))[0]
+        named = {self.names[at]: value for at, value in soft.items()}
+        likelihoods = read_evidence(named, None, self.names.index, self.labels).labels
+        shares = self.members.shares * likelihoods.pop(self.by, 1)
+        if row[0, -1] == row[0, -1]:
+            shares = shares * (self.component_numbers == row[0, -1])
+        check_cell_count({self.names[at]: own.nonzero()[0] for at, own in likelihoods.items()})
+        rows, weights = row, np.ones(1)
+        for at, own in likelihoods.items():
+            codes = np.flatnonzero(own)
+            rows, weights = rows.repeat(len(codes), axis=0), np.outer(weights, own[codes]).ravel()
+            rows[:, at] = np.resize(codes, len(rows))
+        if len(rows) and shares.any():
+            logs = self.members.log_densities(without_group(Block(rows, labels=self.labels)))
+            logs = logs[possible := shares > 0]
+            shares[possible] *= np.exp(logs - np.nan_to_num(logs.max())) @ weights
+        if not (len(rows) and shares.any()):
+            raise DataError(f"The evidence {named} is impossible: it has probability 0.")
+        return shares / shares.sum()
 
     def auditor(self, rows: Blocks, level: float) -> Auditor | None:
         """Each group's own, if they have them. Rows of no known group are judged as a whole."""
@@ -338,7 +365,8 @@ class ExactGroups(GroupedPredictor):
         return super().fill(block, rng)
 
     def draw(self, n: int, given: Given, rng: np.random.Generator) -> NamedArrays:
-        if self._is_new(given.get(self.by)) or not n:
+        joinable = isinstance(self.members.fit_at(0).distribution, Joint | Univariate)
+        if self._is_new(given.get(self.by)) or not (n and joinable):
             return super().draw(n, given, rng)
         shares = self.members.shares
         if not given:
@@ -409,6 +437,15 @@ def _picked(posterior: Floats, uniforms: Floats | None) -> Integers:
         return posterior.argmax(axis=0)
     cumulative = posterior.cumsum(axis=0)
     return (cumulative <= uniforms * cumulative[-1]).sum(axis=0)
+
+
+def _among(evidence: Any, labels: Sequence[Label] | None) -> Any:
+    """Without the labels that only other groups have, if it leaves the label open."""
+    if not (labels and is_soft(evidence)):
+        return evidence
+    if isinstance(evidence, dict):
+        return {label: evidence[label] for label in labels}
+    return [label for label in labels if label in evidence]
 
 
 def _blanked(block: Block, column: int) -> Block:

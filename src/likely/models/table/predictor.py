@@ -40,6 +40,7 @@ from likely.models.trees import Reading
 
 _LABEL_MARGIN = 4  # so that the test of labels adds at most a quarter to the false alarms
 _HEAD_START = 1.5  # nats
+_SUSPECT = 0.1  # the tail probability below which a row is worth judging twice
 _SLIP = 1e-3  # the probability left to the labels that a rule excludes
 
 
@@ -68,6 +69,7 @@ class TablePredictor(Predictor):
 
     def tail(self, block: Block) -> Tail:
         log_density, tails, latent = self._judged(self._latent(block))
+        self._excuse_totals(block.cells, tails)
         # How the tails fall beyond the rarest rows seen is a guess, so only half of it counts.
         tails = np.maximum(tails, np.sqrt(self._rarest * tails))
         novelties, breaks = self.encoding.novelties(block.cells), self.ruled.chances(block.cells)
@@ -85,7 +87,10 @@ class TablePredictor(Predictor):
         columns[novel] = novelties.argmin(axis=0)[novel]
         expected = np.empty(len(block))
         for at in np.unique(columns).tolist():
-            expected[columns == at] = self._expected(block.take(columns == at), at)
+            own = cells[columns == at]
+            # A rule that the row keeps would only give the odd cell back.
+            own[np.ix_(self.ruled.chances(own) == 1, self.ruled.partners(at))] = np.nan
+            expected[columns == at] = self._expected(Block(own), at)
         expected[rows[~novel[rows]]] = decided[~novel[rows]]
         return columns, expected
 
@@ -191,6 +196,19 @@ class TablePredictor(Predictor):
                 better = found > tails[later]
                 tails[later[better]], latent[later[better]] = found[better], earlier[better]
         return log_density, tails, latent
+
+    def _excuse_totals(self, cells: Floats, tails: Floats) -> None:
+        """Raise the `tails` of rows that are odd only with a total that adds up.
+
+        On curved scales a sum is a thin, bent sheet, which clusters miss where rows are few.
+        """
+        if not self.ruled.rules or not len(rows := np.flatnonzero(tails < _SUSPECT)):
+            return
+        totals = self.ruled.totals(cells[rows])
+        if (some := totals.any(axis=1)).any():
+            rows = rows[some]
+            parts = self.encoding.encode(np.where(totals[some], np.nan, cells[rows]))
+            tails[rows] = np.clip(self._judged(parts)[1], tails[rows], _SUSPECT)
 
     def _label_tails(self, latent: Floats) -> Floats:
         """A bound on the chance of any label as unlikely, given the rest of its row.

@@ -22,6 +22,20 @@ class Ruled(NamedTuple):
     def touches(self, column: int) -> bool:
         return any(column in rule.columns for rule in self.rules)
 
+    def partners(self, column: int) -> list[int]:
+        """The other columns of its rules."""
+        tied = {at for rule in self.rules if column in rule.columns for at in rule.columns}
+        return sorted(tied - {column})
+
+    def totals(self, cells: Floats) -> Flags:
+        """The cells that say nothing new, since they are what a linear rule makes of the rest."""
+        found, values = np.zeros(cells.shape, bool), self.encoding.rule_values(cells)
+        for rule in self.rules:
+            if isinstance(rule, Linear):
+                tested, broken = rule.check(values)
+                found[:, rule.columns[0]] |= tested & ~broken
+        return found
+
     def deduced(self, cells: Floats, hidden: Flags | None = None) -> tuple[Floats, Flags]:
         """The cells with the empty ones that others decide filled in, and which do not apply."""
         if not self.rules:
