@@ -10,7 +10,6 @@ import numpy as np
 from likely import progress as progress_bars
 from likely.arrays import Floats
 from likely.core.family import CELLS, Family, checked_family
-from likely.core.forms import Form
 from likely.core.model import Model, require_suited, warned
 from likely.core.model_family import ModelFamily
 from likely.core.option_limits import require_computable
@@ -90,7 +89,9 @@ def fit(
         raise DataError(f"There is no {family.name} of {whole}. Give lk.{whole}() on its own.")
     usual: Method = "ml" if prior is None else "bayes"
     if pooled := isinstance(prior, str):
-        _require_pooling(prior, by, method)
+        from likely.models.grouped.estimator import require_poolable, require_pooling
+
+        require_pooling(prior, by, method)
         method, prior = method or usual, None
     search = start, max_iterations, tolerance
     request = Request(method or usual, prior, seed, *search, bool(method), noise is not None)
@@ -99,10 +100,7 @@ def fit(
         table = open_table(data).with_predictors() if family.conditional else open_table(data)
         by = None if by is None else Table(table.source).find([by])[0]  # censored or not
         schema = chosen(table, family, columns, [weights, by, *side.values(), *_named(noise)])
-        if by in schema.names:
-            schema = schema._replace(names=tuple(name for name in schema.names if name != by))
-            if not schema.names:
-                raise DataError(f"by={by!r} is the only column to fit. Group by another one.")
+        schema = schema.apart_from(by)
         if side:  # arrays belong to these rows alone, so later calls look for columns instead
             names = {key: value if isinstance(value, str) else key for key, value in side.items()}
             family = family.with_side(**names)
@@ -110,17 +108,10 @@ def fit(
         table = table.read_with(schema.leniency(schema.names))
 
         estimator = family.bind(ChosenColumns(table, schema.names, weights), request)
-        if forms := estimator.forms and estimator.forms | {name: Form() for name in [by] if name}:
-            order = table.names if columns is None else (*schema.names, by)
-            schema = schema._replace(forms=tuple((n, forms[n]) for n in order if n in forms))
-        schema = schema.without(estimator.left_out, family)
-        if estimator.dates or estimator.optional:
-            dates, optional = tuple(estimator.dates.items()), estimator.optional
-            schema = schema._replace(dates=dates, optional=optional)
+        schema = schema.as_read_by(estimator, family, by, table.names if columns is None else None)
+        if estimator.dates:
             table = table.with_dates(estimator.dates)
         if pooled:
-            from likely.models.grouped.estimator import require_poolable
-
             require_poolable(estimator)
         request = estimator.accept(request)
         if options := estimator.found_options:
@@ -158,17 +149,6 @@ def _at_once(values: Floats, family: Any) -> Model | None:
     except (DataError, OutsideError):  # the usual way names the row
         return None
     return Model(family, _ONE_COLUMN, warned(found))
-
-
-def _require_pooling(prior: str, by: Any, method: Any) -> None:
-    if prior != "pooled":
-        raise DataError(
-            f"A prior is a distribution, a dict of them, or 'pooled', not {prior!r:.60}."
-        )
-    if by is None:
-        raise DataError("prior='pooled' is learnt from several groups. Name their column with by=.")
-    if method not in (None, "bayes", "map"):
-        raise DataError(f"method={method!r} uses no prior. Leave out one of them.")
 
 
 def _named(noise: Any) -> list[Any]:

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from likely.checks import Verdicts, distinct
+from likely.core.estimator import Estimator
 from likely.core.family import Family
 from likely.core.forms import Form
 from likely.data.aligning import by_number
@@ -61,6 +62,27 @@ class Schema(NamedTuple):
         """With how a new fit of the family reads cells."""
         declared = tuple(filter(family.declares_labels, self.names))
         return self._replace(lenient=family.lenient, any_case=False, declared=declared)
+
+    def apart_from(self, by: str | None) -> "Schema":
+        """Without the column of groups, which is not fitted with the others."""
+        if by not in self.names:
+            return self
+        if len(self.names) == 1:
+            raise DataError(f"by={by!r} is the only column to fit. Group by another one.")
+        return self._replace(names=tuple(name for name in self.names if name != by))
+
+    def as_read_by(
+        self, estimator: Estimator, family: Family, by: str | None, order: Sequence[str] | None
+    ) -> "Schema":
+        """With what the estimator found of the columns. Drawn rows have them in this `order`."""
+        read = self.without(estimator.left_out, family)
+        if estimator.forms:
+            forms = estimator.forms | {name: Form() for name in [by] if name}
+            kept = [name for name in order or (*self.names, by) if name in forms]
+            read = read._replace(forms=tuple((name, forms[name]) for name in kept))
+        if estimator.dates or estimator.optional:
+            read = read._replace(dates=tuple(estimator.dates.items()), optional=estimator.optional)
+        return read
 
     def leniency(self, names: Sequence[str]) -> Leniency:
         """How to read a table that has these names for the model's columns."""

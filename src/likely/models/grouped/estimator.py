@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,17 @@ class ByGroup(Grouping):
         if isinstance(core, Exact) and core.stacks(rows):
             return SummedGroups(self, rows.names, kept, GroupSums.of_rows(self, rows), False)
         return GroupedFit(self, rows.names, {}, kept).joined_by(rows, 1, request)
+
+
+def require_pooling(prior: str, by: Any, method: Any) -> None:
+    if prior != "pooled":
+        raise DataError(
+            f"A prior is a distribution, a dict of them, or 'pooled', not {prior!r:.60}."
+        )
+    if by is None:
+        raise DataError("prior='pooled' is learnt from several groups. Name their column with by=.")
+    if method not in (None, "bayes", "map"):
+        raise DataError(f"method={method!r} uses no prior. Leave out one of them.")
 
 
 def require_poolable(estimator: Estimator) -> None:
