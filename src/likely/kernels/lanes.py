@@ -255,18 +255,31 @@ def root(typing: Any, lanes: Any) -> Any:
     return _lanes(_lanes), _lowering(emit)
 
 
-@_intrinsic
-def total(typing: Any, lanes: Any) -> Any:
-    """The sum of the lanes."""
+def _across(join: Callable[..., Any]) -> Callable[..., Any]:
+    """Code generation that joins all the lanes of a vector into one number."""
 
     def emit(builder: Any, vector: Any) -> Any:
         half = LANES // 2
         while half:
             partner = _shuffled(builder, vector, [lane ^ half for lane in range(LANES)])
-            vector, half = builder.fadd(vector, partner), half // 2
+            vector, half = join(builder, vector, partner), half // 2
         return builder.extract_element(vector, _LANE(0))
 
-    return types.float64(_lanes), _lowering(emit)
+    return _lowering(emit)
+
+
+@_intrinsic
+def total(typing: Any, lanes: Any) -> Any:
+    """The sum of the lanes."""
+    return types.float64(_lanes), _across(lambda builder, a, b: builder.fadd(a, b))
+
+
+@_intrinsic
+def greatest(typing: Any, lanes: Any) -> Any:
+    """The greatest of the lanes, of which none is NaN."""
+    return types.float64(_lanes), _across(
+        lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b)
+    )
 
 
 @_intrinsic

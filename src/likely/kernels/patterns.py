@@ -18,6 +18,7 @@ from likely.kernels.tiles import (
     room_for,
 )
 
+EXACT_KEYS = 16  # the most columns whose pattern fits in a key
 # What is known of each group of `LANES` rows. See `load_patterns`.
 LEADER, MOST, ALIKE, NEEDED, COLUMNS = range(5)
 # Rows of `Workspace.notes`, which has a value for each row of the tile.
@@ -31,7 +32,7 @@ def _patterns(cells: Strided, observed: OutVector, keys: OutVector) -> None:
     The key is the pattern itself, or if that is wider, how many cells it lacks and then a hash.
     """
     rows, width = cells.shape
-    picks, tile = np.empty(TILE, np.int64), new_tile(width)
+    picks, tile, exact = np.empty(TILE, np.int64), new_tile(width), width <= EXACT_KEYS
     for first in range(0, rows, TILE):
         size = pick_consecutive(first, rows, picks)
         load_tile(cells, picks, size, tile)
@@ -39,10 +40,10 @@ def _patterns(cells: Strided, observed: OutVector, keys: OutVector) -> None:
             count = key = repeat(0.0)
             for column in range(width):
                 x = load(tile, (column, i))
-                mark = 1 << column if width <= 16 else (column * 40503 + 77) >> 3 & 0x3FF
+                mark = 1 << column if exact else (column * 40503 + 77) >> 3 & 0x3FF
                 count, key = count + where(x == x, 0.0, 1.0), key + where(x == x, 0.0, mark)
-                key = where(key > (65535 if width <= 16 else 1023), key - 1024.0, key)
-            if width > 16:  # past 31, counts share their keys
+                key = where(key > (65535 if exact else 1023), key - 1024.0, key)
+            if not exact:  # past 31, counts share their keys
                 steps = rint(count * (32 / width) + 31.0)
                 key += 1024.0 * where(count < steps, count, steps)
             store(observed, (first + i,), width - count)

@@ -91,6 +91,8 @@ class RowWise:
         """The rows with their empty cells at their expected values, or drawn if there is `rng`."""
 
         def fill(rows: Floats) -> Floats:
+            if rng is None and (found := self.stack.fill_at_once(rows, self.weights)) is not None:
+                return found
             responsibilities = self._responsibilities(rows)
             if rng is None:
                 return self.stack.fill(rows, responsibilities)

@@ -12,13 +12,16 @@ from likely.arrays import Floats, Integers, or_else
 from likely.distributions.gaussian.covariance import Covariance, Diagonal
 from likely.distributions.rows.conditionals import Normals
 from likely.distributions.rows.stack import Stack, certain
+from likely.kernels.crowded_fill import crowded_fill
 from likely.kernels.diagonal import diagonal_terms
 from likely.kernels.factors import factorise
 from likely.kernels.gaussian_conditionals import gaussian_column, gaussian_fill
 from likely.kernels.gaussian_density import gaussian_terms
-from likely.kernels.patterns import observed_cells
+from likely.kernels.patterns import EXACT_KEYS, observed_cells
 from likely.kernels.tails import MOST_DEGREES, chi_square_tails
-from likely.kernels.tiles import room_for, scratch
+from likely.kernels.tiles import STEP, room_for, scratch
+
+_CROWD = 8  # components, from which they fill the lanes better than rows do
 
 
 class GaussianStack(Stack):
@@ -128,6 +131,21 @@ class FullStack(CorrelatedStack):
         filled = np.empty_like(cells)
         gaussian_fill(cells, responsibilities, self.means, self.precisions, filled)
         return filled
+
+    def fill_at_once(self, cells: Floats, weights: Floats) -> Floats | None:
+        if len(weights) < _CROWD or cells.shape[1] > EXACT_KEYS:
+            return None
+        means, covariances = self._abreast
+        log_weights, filled = np.full(means.shape[1], -np.inf), np.empty_like(cells)
+        np.log(weights, out=log_weights[: len(weights)], where=weights > 0)
+        crowded_fill(cells, log_weights, means, covariances, filled)
+        return filled if np.isfinite(filled).all() else None  # else a row is absurdly far out
+
+    @cached_property
+    def _abreast(self) -> list[Floats]:
+        """The means and covariances, with the components along a padded last axis."""
+        places = np.arange(-(-len(self.means) // STEP) * STEP)
+        return [own.T.take(places, 1, mode="clip") for own in (self.means, self.covariances)]
 
     @property
     def matrices(self) -> Floats:

@@ -65,6 +65,10 @@ class Stack(ABC):
             )
         return filled
 
+    def fill_at_once(self, cells: Floats, weights: Floats) -> Floats | None:
+        """`fill` for the mixture with these weights, if that is quicker than in two steps."""
+        return None
+
     def draw(self, cells: Floats, components: Integers, rng: np.random.Generator) -> Floats:
         """The rows with their empty cells drawn jointly, from the given component of each."""
         filled, empty = cells.copy(), np.isnan(cells)
