@@ -19,8 +19,8 @@ from likely.kernels.compiling import (
     kernel,
     variable,
 )
-from likely.kernels.elementary import _ROUNDER, exp
-from likely.kernels.lanes import LANES, Lanes, load, repeat, shift_bits, spread, store, where
+from likely.kernels.elementary import exp, nearest_power
+from likely.kernels.lanes import LANES, Lanes, load, repeat, spread, store, where
 from likely.kernels.tiles import aligned
 
 LEAF = 128  # the most points that are summed, or left out, together
@@ -38,11 +38,11 @@ def _faded(gap: Lanes) -> Lanes:
 @inline
 def _roughly_faded(gap: Lanes) -> Lanes:
     """To eight digits, in half the time."""
-    power = where(gap > -600.0, gap, -600.0) * (1 / math.log(2))
-    rounded = power + (_ROUNDER + 1023)  # as in `exp`
-    r = (power - (rounded - (_ROUNDER + 1023))) * math.log(2)
+    gap = where(gap > -600.0, gap, -600.0)
+    k, power = nearest_power(gap)
+    r = gap - k * math.log(2)
     rest = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040)))
-    return (1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * rest)))) * shift_bits(rounded, 52)
+    return (1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * rest)))) * power
 
 
 @inline

@@ -21,16 +21,22 @@ def rint(x: Lanes) -> Lanes:
 
 
 @inline
+def nearest_power(x: Lanes) -> tuple[Lanes, Lanes]:
+    """The k for which 2**k is nearest to e**x, and that power."""
+    rounded = x * _LOG2_E + (_ROUNDER + 1023)  # with k's biased exponent in the low bits
+    return rounded - (_ROUNDER + 1023), shift_bits(rounded, 52)
+
+
+@inline
 def exp(x: Lanes) -> Lanes:
     """e**x for x from -708 to 709, as 2**k times a polynomial in the remainder."""
-    rounded = x * _LOG2_E + (_ROUNDER + 1023)  # with k's biased exponent in the low bits
-    k = rounded - (_ROUNDER + 1023)
+    k, power = nearest_power(x)
     r = x - k * _LN2_HIGH - k * _LN2_LOW
     s = r * r
     even = 1 / 720 + s * (1 / 40320 + s * (1 / 3628800 + s * (1 / 479001600)))
     odd = 1 / 120 + s * (1 / 5040 + s * (1 / 362880 + s * (1 / 39916800)))
     series = 1.0 + (r + s * (1 / 2 + s * (1 / 24 + s * even) + r * (1 / 6 + s * odd)))
-    return series * shift_bits(rounded, 52)
+    return series * power
 
 
 @inline
