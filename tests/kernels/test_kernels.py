@@ -10,7 +10,9 @@ from likely.kernels.diagonal import diagonal_sums
 from likely.kernels.gaussian_moments import gaussian_sums
 from likely.kernels.labels import add_label_counts, add_label_terms
 from likely.kernels.normalise import UNDERFLOW, normalise
+from likely.kernels.patterns import pattern_order
 from likely.kernels.tiles import room_for
+from likely.summaries.frequencies import tallied
 from likely.summaries.moments import column_moments
 
 # Rows and columns on either side of the sizes of a register, a tile and a group of columns.
@@ -85,6 +87,40 @@ class TestGaussians:
         expected = [completed(row, means[2], covariances[2]) for row in cells]
         np.testing.assert_allclose(found.means[2, :rows], [m[-1] for m, _ in expected], atol=1e-9)
         np.testing.assert_allclose(found.stds[2, :rows] ** 2, [c[-1, -1] for _, c in expected])
+
+
+@pytest.mark.parametrize(("count", "width"), [(8, 1), (9, 2), (17, 5), (40, 13)])
+def test_a_crowd_fills_with_the_textbook_means_by_responsibility(count, width):
+    rng = np.random.default_rng(count)
+    roots = np.eye(width) + rng.normal(size=(count, width, width)) / (2 * np.sqrt(width))
+    means, covariances = rng.normal(size=(count, width)), roots @ roots.transpose(0, 2, 1)
+    weights = np.append(rng.dirichlet(np.ones(count - 1)), 0)
+    cells = problem(60, width, 0.5)[0]
+    cells[7], cells[8] = np.nan, 1
+    expected = []
+    for row in cells:
+        parts = list(zip(means[:-1], covariances[:-1], strict=True))
+        shares = special.softmax(np.log(weights[:-1]) + [log_density(row, *one) for one in parts])
+        expected.append(shares @ [completed(row, *one)[0] for one in parts])
+    stack, order = FullStack(means, covariances.reshape(count, -1)), pattern_order(cells)
+    filled = stack.fill_at_once(cells, weights)
+    np.testing.assert_allclose(filled, expected, atol=1e-9)
+    np.testing.assert_array_equal(stack.fill_at_once(cells[order], weights), filled[order])
+
+
+@pytest.mark.parametrize("size", [1, 15, 16, 1001])
+def test_tallies_are_those_of_the_counts_that_are_not_empty(size):
+    counts = np.random.default_rng(size).poisson(40, size + 1).astype(float)
+    counts[0] = np.nan
+    found = tallied(counts)
+    assert found.cells == size
+    np.testing.assert_array_equal(found[1:], np.unique(counts[1:], return_counts=True))
+
+
+@pytest.mark.parametrize("place", [1, 998])
+@pytest.mark.parametrize("value", [-1, 0.5, 1e-300, 5000, 2.0**60, np.inf, -np.inf])
+def test_a_value_with_no_place_in_the_tallies_is_noticed(value, place):
+    assert tallied(np.where(np.arange(999) == place, value, 3.0)) is None
 
 
 @pytest.mark.parametrize("rows", [1, 9, 300])

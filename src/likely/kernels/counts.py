@@ -10,7 +10,11 @@ from likely.kernels.compiling import (
     Vector,
     inner,
     kernel,
+    variable,
 )
+from likely.kernels.elementary import rint
+from likely.kernels.lanes import LANES, add_at, counting, load, repeat, total, where
+from likely.kernels.tiles import STEP, aligned
 
 
 @inner
@@ -28,18 +32,22 @@ def log_mass(count: float, mean: float) -> float:
 
 
 @kernel
-def tally_small(values: StridedVector, tallies: OutMatrix) -> bool:
+def tally(values: Vector, tallies: OutMatrix) -> bool:
     """Add to `tallies[:, count]`, unless a value is neither empty nor a count that has a place.
 
-    Neighbours go to different rows, so that equal ones need not wait for each other.
+    There is a row for each of a step of neighbours, so that equal ones need not wait in turn.
     """
-    for i in range(len(values)):
-        value = values[i]
-        if 0 <= value < tallies.shape[1] and int(value) == value:
-            tallies[i & 3, int(value)] += 1.0
-        elif value == value:
-            return False
-    return True
+    room, body = tallies.shape[1], len(values) - len(values) % STEP
+    last, faults = aligned(variable(1), variable(STEP))[0], repeat(0.0)
+    for i in range(STEP):
+        last[i] = values[body + i] if body + i < len(values) else math.nan
+    for i in range(0, body + STEP, LANES):
+        x = load(values, (i,)) if i < body else load(last, (i - body,))
+        count = where(x > 0.0, where(x < room - 1, rint(x), room - 1), 0.0)
+        found = where(x == x, 1.0, 0.0)
+        faults += where(x == count, 0.0, found)
+        add_at(tallies, counting(i % STEP) * room + count, found)
+    return total(faults) == 0.0
 
 
 @kernel
@@ -56,20 +64,20 @@ def count_sums(
     out[:] = 0.0
     for summing in (True, False):
         for row in range(len(cells)):
-            total, empty, whole = 0.0, 0, True
+            summed, empty, whole = 0.0, 0, True
             for column in range(width):
                 count = cells[row, column]
-                total, empty = total + count, empty + (count != count)
+                summed, empty = summed + count, empty + (count != count)
                 whole &= 0 <= count < math.inf and count % 1 == 0
             if empty == width:
                 continue
             weight = weights[row] if len(weights) else 1.0
-            size = sizes[min(row, len(sizes) - 1)] if len(sizes) else total
-            fits = size >= total and size % 1 == 0 if shares else size > 0 or size == total == 0
+            size = sizes[min(row, len(sizes) - 1)] if len(sizes) else summed
+            fits = size >= summed and size % 1 == 0 if shares else size > 0 or size == summed == 0
             if not (whole and fits):
                 return False
             for column in range(width + rest):
-                count = cells[row, column] if column < width else size - total
+                count = cells[row, column] if column < width else size - summed
                 if summing:
                     out[4 + column] += weight * count
                 elif size:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from likely.kernels.compiling import OutMatrix, Strided, Vector, kernel
-from likely.kernels.lanes import LANES, counting, load, repeat, store, total, where
+from likely.kernels.lanes import LANES, greatest, load, repeat, total, where
 from likely.kernels.tiles import STEP, TILE, load_tile, new_tile, padded, pick_consecutive
 
 
@@ -14,9 +14,8 @@ def describe(cells: Strided, weights: Vector, out: OutMatrix) -> None:
     `weights` is empty if all are 1. Each tile is summed about its own mean, then merged.
     """
     rows, width = cells.shape
-    picks, tile = np.empty(TILE, np.int64), new_tile(width + 3)
-    shares, lows, highs = width, width + 1, width + 2
-    origins = np.empty(width)
+    picks, tile = np.empty(TILE, np.int64), new_tile(width + 1)
+    shares, origins = width, np.empty(width)
     for a in range(width):
         out[a, 0] = out[a, 1] = out[a, 2] = out[a, 5] = 0.0
         out[a, 3], out[a, 4] = np.inf, -np.inf
@@ -51,11 +50,7 @@ def describe(cells: Strided, weights: Vector, out: OutMatrix) -> None:
             out[a, 2] += total(scatter) + gap * (out[a, 0] / whole * own) * gap
             out[a, 1] += gap * (own / whole)
             out[a, 0], out[a, 5] = whole, out[a, 5] + total(count)
-            store(tile, (lows, 0), low)
-            store(tile, (highs, 0), high)
-            for lane in range(LANES):
-                out[a, 3] = min(out[a, 3], tile[lows, lane])
-                out[a, 4] = max(out[a, 4], tile[highs, lane])
+            out[a, 3], out[a, 4] = -greatest(-1.0 * low), greatest(high)
     for a in range(width):
         out[a, 1] += origins[a]
 
@@ -79,10 +74,8 @@ def describe_plain(x: Vector) -> tuple[float, ...]:
         low, high = where(less < low, less, low), where(more > high, more, high)
         a, b = a - origin, b - origin
         d0, d1, s0, s1 = d0 + a, d1 + b, s0 + a * a, s1 + b * b
-    deviation, square, least, most = total(d0 + d1), total(s0 + s1), x[0], x[0]
-    for lane in range(LANES):
-        least = min(least, total(where(counting(0) == lane, low, 0.0)))
-        most = max(most, total(where(counting(0) == lane, high, 0.0)))
+    deviation, square = total(d0 + d1), total(s0 + s1)
+    least, most = -greatest(-1.0 * low), greatest(high)
     for i in range(body, len(x)):
         deviation, square = deviation + (x[i] - origin), square + (x[i] - origin) ** 2
         least, most = min(least, x[i]), max(most, x[i])

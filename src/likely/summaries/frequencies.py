@@ -6,6 +6,8 @@ import numpy as np
 
 from likely.arrays import Floats
 from likely.checks import Verdicts, are_amounts, is_amount
+from likely.kernels.counts import tally
+from likely.kernels.tiles import STEP
 from likely.registry import saveable
 
 
@@ -34,6 +36,18 @@ class Frequencies(NamedTuple):
             "values": are_amounts(values, count) and not (values % 1).any(),
             "weights": are_amounts(self.weights, count),
         }
+
+
+def tallied(values: Floats) -> Frequencies | None:
+    """The frequencies in one quick pass, if all the values are empty or fairly small counts."""
+    highest = np.fmax.reduce(values[:: len(values) // 64 + 1], initial=0)
+    if not highest < 128 + len(values) / 64:
+        return None
+    tallies = np.zeros((STEP, 2 * int(highest) + 67))
+    if not tally(np.ascontiguousarray(values), tallies):
+        return None
+    met = np.flatnonzero(totals := tallies.sum(axis=0))
+    return Frequencies(float(totals.sum()), met.astype(float), totals[met])
 
 
 def frequencies_of(counts: Floats, weights: Floats | None) -> Frequencies:

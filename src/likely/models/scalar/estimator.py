@@ -11,7 +11,7 @@ import numpy as np
 from likely.arrays import Flags, Floats
 from likely.core.exact import Exact
 from likely.core.mixable import Mixable
-from likely.core.support import OutsideError
+from likely.core.support import OutsideError, not_counts
 from likely.core.uncertainty import DeltaMethod, Uncertainty
 from likely.data.block import Block
 from likely.data.censored import limits
@@ -21,6 +21,7 @@ from likely.errors import DataError
 from likely.inference.optimisation.newton import Derivatives, Optimum
 from likely.inference.transforms import Transform
 from likely.models.scalar.scores import numerical_information, row_scores
+from likely.summaries.frequencies import Frequencies, frequencies_of, tallied
 from likely.summaries.moments import Moments, column_moments
 
 ABOVE_ZERO = math.ulp(0.0)
@@ -182,6 +183,16 @@ def observed(block: Block) -> Block:
     """The rows of a one-column block whose cell is not empty."""
     present = block.cells[:, 0] == block.cells[:, 0]
     return block if np.count_nonzero(present) == len(present) else block.take(present)
+
+
+def counts_in(block: Block) -> Frequencies:
+    """The frequencies of a one-column block, which must hold only counts and empty cells."""
+    if block.weights is None and (found := tallied(block.cells[:, 0])):
+        return found
+    block = observed(block)
+    if not_counts(block.cells).any() or np.isinf(block.cells).any():
+        raise OutsideError
+    return frequencies_of(block.cells[:, 0], block.weights)
 
 
 class ExactOneNumber(OneNumber, Exact):

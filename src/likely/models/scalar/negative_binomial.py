@@ -18,12 +18,12 @@ from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.inference.optimisation.newton import positive_root
 from likely.inference.transforms import BEND, INVERSE, LOG
-from likely.models.scalar.estimator import observed
+from likely.models.scalar.estimator import counts_in
 from likely.models.scalar.family import ExactNumber
 from likely.models.scalar.poisson import poisson
 from likely.models.scalar.rates import per_row
 from likely.registry import saveable
-from likely.summaries.frequencies import Frequencies, frequencies_of
+from likely.summaries.frequencies import Frequencies
 
 
 @saveable
@@ -46,7 +46,7 @@ class negative_binomial(ExactNumber):
     kind = NegativeBinomial
     transforms: ClassVar = {"size": INVERSE, "mean": LOG}
     takes: ClassVar = frozenset()
-    vets_itself, ranked_as = False, "mass"
+    ranked_as = "mass"
     whole, needs = True, "whole counts of 0 or more"
 
     def __post_init__(self) -> None:
@@ -76,8 +76,7 @@ class negative_binomial(ExactNumber):
         return not_counts(block.cells)
 
     def summarise(self, block: Block) -> Frequencies:
-        block = observed(block)
-        return frequencies_of(block.cells[:, 0], block.weights)
+        return counts_in(block)
 
     def maximum(self, seen: Frequencies, columns: tuple[str, ...]) -> Univariate:
         if not seen.values.any():

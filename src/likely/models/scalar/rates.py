@@ -11,17 +11,16 @@ import numpy as np
 from likely.arrays import Floats
 from likely.core.exact import Conjugate
 from likely.core.mixable import Mixable
-from likely.core.support import OutsideError, not_counts
+from likely.core.support import OutsideError
 from likely.core.uncertainty import Intervals, Uncertainty, normal_reach
 from likely.data.block import Block
 from likely.distributions.base import Distribution
 from likely.distributions.univariate import Univariate
 from likely.errors import DataError
 from likely.inference.pooling.conjugate import Pooled, pooled_rates, pooled_shares
-from likely.kernels.counts import count_sums, tally_small
-from likely.models.scalar.estimator import observed
+from likely.kernels.counts import count_sums
+from likely.models.scalar.estimator import counts_in
 from likely.summaries.events import Events
-from likely.summaries.frequencies import frequencies_of
 from likely.summaries.stacking import StackedEvents, Stacking
 
 
@@ -51,15 +50,7 @@ class Rates(Mixable, Conjugate):
     def summarise(self, block: Block) -> Events:
         rows, width = block.cells.shape
         if rows > 512 and width == 1 and not block.side:  # a log mass for each distinct count
-            tallies = np.zeros((4, 256))
-            if block.weights is None and tally_small(block.cells[:, 0], tallies):
-                met = np.flatnonzero(totals := tallies.sum(axis=0))
-                seen = self._summed(Block(met[:, None].astype(float), totals[met]))
-                return seen._replace(cells=seen.weight)
-            block = observed(block)
-            if not_counts(block.cells).any() or np.isinf(block.cells).any():
-                raise OutsideError
-            cells, values, weights = frequencies_of(block.cells[:, 0], block.weights)
+            cells, values, weights = counts_in(block)
             return self._summed(Block(values[:, None], weights))._replace(cells=cells)
         return self._summed(block)
 
