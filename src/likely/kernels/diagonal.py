@@ -7,7 +7,17 @@ import numpy as np
 from likely.arrays import Floats
 from likely.kernels.compiling import Matrix, OutMatrices, OutMatrix, Strided, inline, kernel
 from likely.kernels.lanes import LANES, Lanes, load, repeat, spread, store, total, where
-from likely.kernels.tiles import STEP, TILE, load_tile, new_tile, padded, pick_consecutive
+from likely.kernels.tiles import (
+    STEP,
+    TILE,
+    fetch_ahead,
+    load_tile,
+    new_tile,
+    padded,
+    pick_consecutive,
+)
+
+_Sums = tuple[Lanes, Lanes, Lanes]
 
 
 @kernel
@@ -33,9 +43,10 @@ def diagonal_terms(
     for first in range(0, rows, TILE):
         size = pick_consecutive(first, rows, picks)
         lacking = load_tile(cells, picks, size, tile)
-        for k in range(0, len(means), 2):  # two components share each load
-            other = min(k + 1, len(means) - 1)
-            for i in range(0, padded(size), STEP):
+        for i in range(0, padded(size), STEP):
+            fetch_ahead(cells, first + i)
+            for k in range(0, len(means), 2):  # two components share each load
+                other = min(k + 1, len(means) - 1)
                 l0 = r0 = repeat(0.0 if lacking else wholes[k])
                 l1 = r1 = repeat(0.0 if lacking else wholes[other])
                 for a in range(width):
@@ -71,25 +82,40 @@ def diagonal_sums(cells: Strided, shares: Matrix, means: Strided, sums: OutMatri
     """Add to `sums[k]`, (3, width): the observed cells' weight, deviation and squared deviation."""
     rows, width = cells.shape
     picks, tile = np.empty(TILE, np.int64), new_tile(width)
-    starts = np.empty(TILE // LANES, np.int64)
+    starts, used = np.empty((len(means), TILE // LANES), np.int64), np.empty(len(means), np.int64)
+    weights = np.empty(len(means))
     for first in range(0, rows, TILE):
         size = pick_consecutive(first, rows, picks)
-        load_tile(cells, picks, size, tile)
+        lacking = load_tile(cells, picks, size, tile)
         for k in range(len(means)):
-            used = 0  # among many columns, a component has no share in most groups of rows
-            for i in range(0, padded(size), LANES):
-                starts[used] = i
-                used += total(load(shares, (k, first + i))) != 0.0
-            for a in range(width if used else 0):
-                mean = spread(means, (k, a))
-                count = deviation = square = repeat(0.0)
-                for i in starts[:used]:
-                    x = load(tile, (a, i)) - mean
-                    share = where(x == x, load(shares, (k, first + i)), 0.0)
-                    x = where(x == x, x, 0.0)
-                    weighted = share * x
-                    count, deviation = count + share, deviation + weighted
-                    square += weighted * x
-                sums[k, 0, a] += total(count)
-                sums[k, 1, a] += total(deviation)
-                sums[k, 2, a] += total(square)
+            count, weights[k] = 0, 0.0
+            for i in range(0, padded(size), LANES):  # among many columns, most shares are 0
+                starts[k, count], weight = i, total(load(shares, (k, first + i)))
+                count, weights[k] = count + (weight != 0.0), weights[k] + weight
+            used[k] = count
+        for a in range(0, width, 3):  # three columns share each load, and stay in the cache
+            b, c = min(a + 1, width - 1), min(a + 2, width - 1)
+            for k in range(len(means)):
+                one = two = three = repeat(0.0), repeat(0.0), repeat(0.0)
+                for place in range(used[k]):
+                    i = starts[k, place]
+                    share = load(shares, (k, first + i))
+                    one = _summed(one, share, load(tile, (a, i)) - means[k, a], lacking)
+                    two = _summed(two, share, load(tile, (b, i)) - means[k, b], lacking)
+                    three = _summed(three, share, load(tile, (c, i)) - means[k, c], lacking)
+                for column, found in enumerate((one, two, three), a):
+                    if column < width and used[k]:
+                        sums[k, 0, column] += total(found[0]) if lacking else weights[k]
+                        sums[k, 1, column] += total(found[1])
+                        sums[k, 2, column] += total(found[2])
+
+
+@inline
+def _summed(sums: _Sums, share: Lanes, deviation: Lanes, lacking: bool) -> _Sums:
+    """With more rows. Their weight is summed only if cells are `lacking`."""
+    weight, first, second = sums
+    if lacking:
+        share = where(deviation == deviation, share, 0.0)
+        weight, deviation = weight + share, where(deviation == deviation, deviation, 0.0)
+    weighted = share * deviation
+    return weight, first + weighted, second + weighted * deviation

@@ -7,8 +7,9 @@ from likely.kernels.compiling import Matrices, Matrix, OutMatrix, Vector, inner,
 from likely.kernels.lanes import LANES, load, repeat, spread, store, total, where
 from likely.kernels.tiles import aligned
 
-# Rows of the working array, which has a value for each point.
-_NEAREST, _GROUP, _DISTANCE, _ODDS = range(4)
+# Rows of the working array, which has a value for each point. Distances take `_BATCH` rows.
+_NEAREST, _GROUP, _ODDS, _BEST, _DISTANCES = range(5)
+_BATCH = 4  # centres, which share each load of a point
 
 
 @kernel
@@ -31,7 +32,8 @@ def partition(
     """
     starts, groups, tries = draws.shape
     width, room = points.shape
-    work, centre = aligned(variable(4), room), np.empty(width)
+    work, centres = aligned(variable(_DISTANCES + _BATCH), room), np.empty((groups + tries, width))
+    sizes = np.empty(groups)
     for start in range(starts):
         for i in range(room):
             work[_NEAREST, i] = np.inf
@@ -42,29 +44,33 @@ def partition(
                     work[_NEAREST, i] if spreading and k else work[_NEAREST, i] > 0
                 )
                 work[_ODDS, i] = odds
-            best, least = 0, np.inf
-            for attempt in range(tries if k else 1):
+            count = tries if k else 1
+            for attempt in range(count):
                 row = _first_above(work[_ODDS], draws[start, k, attempt] * odds)
                 for a in range(width):
-                    centre[a] = points[a, row]
-                cost = _measure(points, weights, centre, work) if tries > 1 else 0.0
-                if cost < least:
-                    best, least = row, cost
-            for a in range(width):
-                centre[a] = points[a, best]
-            _measure(points, weights, centre, work)
-            _claim(work, k)
-        for remaining in range(rounds, -1, -1):
-            for k in range(groups):
-                for i in range(0, room, LANES):
-                    share = where(load(work, (_GROUP, i)) == k, load(weights, (i,)), 0.0)
-                    store(shares, (start * groups + k, i), share)
-            for i in range(room if remaining else 0):
+                    centres[attempt, a] = points[a, row]
+            least = np.inf
+            for first in range(0, count, _BATCH):
+                _measure(points, centres[first:count], work)
+                for place in range(min(_BATCH, count - first)):
+                    cost = _cost(weights, work, place)
+                    if cost < least or first + place == 0:
+                        least = cost
+                        for i in range(0, room, LANES):
+                            store(work, (_BEST, i), load(work, (_DISTANCES + place, i)))
+            _claim(work, variable(_BEST), k)
+        for _ in range(rounds):
+            _average(points, weights, work[_GROUP], centres[:groups], sizes)
+            for i in range(room):
                 work[_NEAREST, i] = np.inf
-            for k in range(groups if remaining else 0):
-                if _average(points, shares[start * groups + k], centre):
-                    _measure(points, weights, centre, work)
-                    _claim(work, k)
+            for first in range(0, groups, _BATCH):
+                _measure(points, centres[first:groups], work)
+                for k in range(first, min(first + _BATCH, groups)):
+                    _claim(work, _DISTANCES + k - first, k)
+        for k in range(groups):
+            for i in range(0, room, LANES):
+                share = where(load(work, (_GROUP, i)) == k, load(weights, (i,)), 0.0)
+                store(shares, (start * groups + k, i), share)
 
 
 @inner
@@ -77,36 +83,57 @@ def _first_above(rising: Floats, level: float) -> int:
 
 
 @inner
-def _measure(points: Floats, weights: Floats, centre: Floats, work: Floats) -> float:
-    """Note each point's squared distance from `centre`, and give the cost if that were added."""
-    cost = repeat(0.0)
+def _measure(points: Floats, centres: Floats, work: Floats) -> None:
+    """Note each point's squared distances from the first batch of centres."""
+    last = len(centres) - 1
+    k1, k2, k3 = min(1, last), min(2, last), min(3, last)
     for i in range(0, points.shape[1], LANES):
-        distance = repeat(0.0)
-        for a in range(len(centre)):
-            gap = load(points, (a, i)) - spread(centre, (a,))
-            distance += gap * gap
-        store(work, (_DISTANCE, i), distance)
-        nearest = load(work, (_NEAREST, i))
+        d0 = d1 = d2 = d3 = repeat(0.0)
+        for a in range(len(points)):
+            x = load(points, (a, i))
+            g0, g1 = x - spread(centres, (0, a)), x - spread(centres, (k1, a))
+            g2, g3 = x - spread(centres, (k2, a)), x - spread(centres, (k3, a))
+            d0, d1, d2, d3 = d0 + g0 * g0, d1 + g1 * g1, d2 + g2 * g2, d3 + g3 * g3
+        store(work, (_DISTANCES, i), d0)
+        store(work, (_DISTANCES + 1, i), d1)
+        store(work, (_DISTANCES + 2, i), d2)
+        store(work, (_DISTANCES + 3, i), d3)
+
+
+@inner
+def _cost(weights: Floats, work: Floats, place: int) -> float:
+    """The weighted sum of squared distances, if this centre of the batch were added."""
+    cost = repeat(0.0)
+    for i in range(0, len(weights), LANES):
+        distance, nearest = load(work, (_DISTANCES + place, i)), load(work, (_NEAREST, i))
         cost += load(weights, (i,)) * where(distance < nearest, distance, nearest)
     return total(cost)
 
 
 @inner
-def _claim(work: Floats, k: int) -> None:
+def _claim(work: Floats, row: int, k: int) -> None:
+    """Give group k the points that this row of distances brings nearer."""
     for i in range(0, work.shape[1], LANES):
-        distance, nearest = load(work, (_DISTANCE, i)), load(work, (_NEAREST, i))
+        distance, nearest = load(work, (row, i)), load(work, (_NEAREST, i))
         store(work, (_GROUP, i), where(distance < nearest, k, load(work, (_GROUP, i))))
         store(work, (_NEAREST, i), where(distance < nearest, distance, nearest))
 
 
 @inner
-def _average(points: Floats, shares: Floats, centre: Floats) -> bool:
-    weight = 0.0
-    for a in range(len(centre)):
-        summed = count = repeat(0.0)
-        for i in range(0, points.shape[1], LANES):
-            share = load(shares, (i,))
-            summed, count = summed + share * load(points, (a, i)), count + share
-        weight = total(count)
-        centre[a] = total(summed) / weight
-    return weight > 0.0
+def _average(
+    points: Floats, weights: Floats, groups: Floats, centres: Floats, sizes: Floats
+) -> None:
+    """Move each centre to its group's mean. That of an empty group is NaN, and claims nothing."""
+    for k in range(len(centres)):
+        sizes[k] = 0.0
+        for a in range(len(points)):
+            centres[k, a] = 0.0
+    for i in range(len(weights)):
+        if weights[i] > 0.0:
+            k = np.uint64(groups[i])
+            sizes[k] += weights[i]
+            for a in range(len(points)):
+                centres[k, a] += weights[i] * points[a, i]
+    for k in range(len(centres)):
+        for a in range(len(points)):
+            centres[k, a] /= sizes[k]

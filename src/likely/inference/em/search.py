@@ -10,15 +10,17 @@ from functools import cached_property
 
 import numpy as np
 
-from likely.arrays import Floats, Integers
+from likely.arrays import Flags, Floats, Integers
 from likely.data.block import Block
 from likely.inference.em.em import EM
 from likely.inference.optimisation.ascent import Ascent
 from likely.kernels.partition import partition
 from likely.kernels.tiles import room_for
+from likely.kernels.triangle import project
 
 _FEWEST_STARTS, _MOST_STARTS = 4, 32
 _BUDGET = 4e5  # for one pass of all the starts, in about nanoseconds
+_HOPE = 10  # the most that a run may yet gain, over its own estimate of that
 _MOST_SPLITS, _MOST_MENDS = 24, 6
 _MANY = 32  # components, beyond which a repair makes several changes at once
 
@@ -43,17 +45,21 @@ class Search:
         starts = self._affordable(count)
         divisions = self._fresh(count, starts) if count > 1 else [self._weights[None]]
         if smaller is not None:
-            division = self.em.responsibilities(smaller, self.sample)
+            division = self._division(self.em, smaller)
             while len(division) < count - 1:
-                division = self._splits(division, 1)[0][:, : len(self.sample)]
+                division = self._splits(division, 1)[0]
             divisions += self._splits(division, max(starts // 2, 2))
         best = self._race(divisions, count, 8)
         # With many components, every start leaves two in one cluster, and one across two.
         for attempt in range(count if count > 4 and self.most_starts == _MOST_STARTS else 0):
-            rival = self._race(self._repairs(best.points[0]), count, 4)
+            sound, bar = _standing(best, self._noise)
+            rival = self._race(self._repairs(best.points[0]), count, 4, bar if sound else None)
+            if (sound, bar) < _standing(rival, 0) < (sound, bar + best.remaining[0]):
+                for _ in range(rival.passes):  # its lead may be owed to these passes alone
+                    best.advance(self.em)
             # Among very many, a repair that leaves another collapsed is still a step on the way.
             mending = count > _MANY and best.flaws[0] == np.inf and attempt < _MOST_MENDS
-            lead = _standing(rival, 0) > _standing(best, best.remaining[0] + self._noise)
+            lead = _standing(rival, 0) > _standing(best, self._noise)
             if not (mending or (lead and rival.flaws[0] < np.inf)):
                 break
             best = rival
@@ -61,11 +67,9 @@ class Search:
 
     def doubled(self, em: EM, mixture: Floats) -> Floats:
         """A start in which each of this mixture's clusters is cut in two. `em` has its prior."""
-        groups = em.responsibilities(mixture, self.sample)
-        division = np.zeros((len(groups), len(self._weights)))
-        division[:, : groups.shape[1]] = groups
+        division = self._division(em, mixture)
         halves = [self._divided(self._points[0], group, (1, 2, 2), rounds=2) for group in division]
-        return em.initialise(self.sample, np.vstack(halves), 2 * len(groups))[0]
+        return em.initialise(self.sample, np.vstack(halves), 2 * len(division))[0]
 
     def best_sized(self, count: int) -> tuple["Search", Ascent]:
         """`best`, and if that shows the components to need another size, the best of that size."""
@@ -98,23 +102,38 @@ class Search:
         cost = count * (len(self.sample) + 200) * (8 + self.em.components.size / 4)
         return int(min(max(_BUDGET / cost, _FEWEST_STARTS), self.most_starts if count > 2 else 8))
 
-    def _race(self, divisions: list[Floats], count: int, passes: int) -> Ascent:
-        """Climb from every division, dropping the worst after `passes` and every few more."""
+    def _race(
+        self, divisions: list[Floats], count: int, passes: int, bar: float | None = None
+    ) -> Ascent:
+        """Climb from every division, dropping the worst after `passes` and every few more.
+
+        Runs that cannot catch up go at once. All are given up if none can reach the `bar`.
+        """
         starts = self.em.initialise(self.sample, np.vstack(divisions), count)
         ascent = Ascent(starts, self.em.weight)
         while True:
             for _ in range(passes):
                 ascent.advance(self.em)
-                if ascent.passes > 1 and _agreed(ascent):
+                sound = ascent.flaws < np.inf
+                if ascent.passes < 2 or not np.count_nonzero(sound):
+                    continue
+                lead = (ascent.objectives - ascent.flaws).max()
+                reach = np.where(sound, ascent.objectives + _HOPE * ascent.remaining, -np.inf)
+                if _decided(ascent, reach >= lead) or (bar is not None and reach.max() < bar):
                     ascent.keep(_leaders(ascent)[:1])
                     return ascent
-                sound = ascent.flaws < np.inf
-                if ascent.passes > 1 and 0 < np.count_nonzero(sound) < len(ascent):
-                    ascent.keep(sound)
+                if np.count_nonzero(reach < lead):
+                    ascent.keep(reach >= lead)
             ascent.keep(_leaders(ascent))
             if len(ascent) == 1:
                 return ascent
             passes = 3
+
+    def _division(self, em: EM, mixture: Floats) -> Floats:
+        groups = em.responsibilities(mixture, self.sample)
+        division = np.zeros((len(groups), len(self._weights)))
+        division[:, : groups.shape[1]] = groups
+        return division
 
     def _fresh(self, count: int, starts: int) -> list[Floats]:
         """Divisions of four kinds, since each kind finds peaks that the others miss."""
@@ -144,29 +163,29 @@ class Search:
 
     def _repairs(self, mixture: Floats) -> list[Floats]:
         """Divisions in which the two that overlap most become one, and another becomes two."""
-        division = self.em.responsibilities(mixture, self.sample)
-        many = len(division) > _MANY  # only then is BLAS worth waking
-        overlap = np.einsum(
-            "ar,br->ab", division / self.sample.row_weights, division, optimize=many
-        )
+        division = self._division(self.em, mixture)
+        unweighted = division.copy()
+        unweighted[:, : len(self.sample)] /= self.sample.row_weights
+        overlap = _products(unweighted, division)
         sizes = division.sum(axis=1) + 1e-9 * self.em.weight
         closeness = overlap / np.minimum.outer(sizes, sizes) + 1e-6 * sizes.min() / sizes
         np.fill_diagonal(closeness, -1)
-        if many:
-            thin = (division / self.sample.row_weights).sum(axis=1) < self.em.components.least_rows
+        if len(division) > _MANY:
+            thin = unweighted.sum(axis=1) < self.em.components.least_rows
             closeness[thin] += 2 * (closeness[thin] >= 0)  # these go first
             counts = 1, len(division) // 48 + 1, len(division) // 16
             moves = sorted({min(max(size, int(thin.sum())), len(division) // 4) for size in counts})
-            return [self._rearranged(division, closeness, count) for count in moves]
+            spreads = self._spreads(division)
+            return [self._rearranged(division, closeness, spreads, count) for count in moves]
         kept, gone = divmod(int(closeness.argmax()), len(division))
         division[kept] += division[gone]
         return self._splits(np.delete(division, gone, axis=0), self._affordable(len(division)) * 4)
 
-    def _rearranged(self, division: Floats, closeness: Floats, moves: int) -> Floats:
+    def _rearranged(
+        self, division: Floats, closeness: Floats, spreads: Floats, moves: int
+    ) -> Floats:
         """The division with `moves` merges of the closest, and as many splits of the widest."""
-        divided = np.zeros((len(division), len(self._weights)))
-        divided[:, : division.shape[1]] = division
-        closeness, spreads, freed = closeness.copy(), self._spreads(division), []
+        divided, closeness, spreads, freed = division.copy(), closeness.copy(), spreads.copy(), []
         for _ in range(moves):
             kept, gone = pair = list(divmod(int(closeness.argmax()), len(division)))
             closeness[pair] = closeness[:, pair] = spreads[pair] = -1
@@ -183,15 +202,14 @@ class Search:
 
     def _spreads(self, division: Floats) -> Floats:
         """Each group's summed squared distance from its own mean."""
-        points = self._points[0][:, : division.shape[1]]
-        sums = np.einsum("kr,ar->ka", division, points)
-        squares = np.einsum("kr,r->k", division, (points**2).sum(axis=0))
+        points = self._points[0]
+        sums = _products(division, points)
+        squares = np.einsum("kr,r->k", division, np.einsum("ar,ar->r", points, points))
         return squares - (sums**2).sum(axis=1) / np.maximum(division.sum(axis=1), 1e-300)
 
     def _split(self, division: Floats, k: int) -> Floats:
         """The division with group k cut in two."""
-        divided = np.zeros((len(division) + 1, len(self._weights)))
-        divided[:-1, : division.shape[1]] = division
+        divided = np.vstack([division, division[k]])
         divided[[k, -1]] = self._divided(self._points[0], divided[k], (1, 2, 3), rounds=3)
         return divided
 
@@ -243,13 +261,23 @@ def _standing(ascent: Ascent, bonus: float) -> tuple[bool, float]:
     return sound, ascent.objectives[0] - (ascent.flaws[0] if sound else 0) + bonus
 
 
-def _agreed(ascent: Ascent) -> bool:
-    """Whether many of the runs have come to rest on the best peak, as clear clusters do."""
-    if ascent.passes > 4 or ascent.flaws[best := ascent.objectives.argmax()]:
+def _decided(ascent: Ascent, hopeful: Flags) -> bool:
+    """Whether the best run is at rest, with all that have hope, or soon with many of the runs."""
+    best, close = ascent.objectives.argmax(), 1e-6 * ascent.weight
+    if ascent.flaws[best] or ascent.remaining[best] >= close:
         return False
-    level = ascent.objectives[best] - 1e-6 * ascent.weight
-    at_rest = ascent.remaining[best] < 1e-6 * ascent.weight
-    return bool(at_rest and np.count_nonzero(ascent.objectives > level) > len(ascent) / 4 + 1)
+    level = np.count_nonzero(ascent.objectives > ascent.objectives[best] - close)
+    return level >= np.count_nonzero(hopeful) or (
+        ascent.passes <= 4 and level > len(ascent) / 4 + 1
+    )
+
+
+def _products(left: Floats, right: Floats) -> Floats:
+    """left @ right.T, without waking the threads of BLAS."""
+    products = np.empty((len(left), len(right)))
+    for row, out in zip(left, products, strict=True):
+        project(right, row, out)
+    return products
 
 
 def _leaders(ascent: Ascent) -> Integers:

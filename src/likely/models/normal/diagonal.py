@@ -55,6 +55,9 @@ class NormalColumns(MixableNormal, Exact):
     def covariance(self) -> str:
         return "isotropic" if self.isotropic else "diagonal"
 
+    def searched_width(self, width: int) -> int:
+        return 1
+
     def summarise(self, block: Block) -> RowsOfColumns:
         columns = column_moments(block.cells, block.kernel_weights)
         if all(moments.cells < len(block) for moments in columns):
