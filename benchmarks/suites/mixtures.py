@@ -21,10 +21,10 @@ def rows():
     with tempfile.TemporaryDirectory() as folder:
         driver = built_driver(Path(folder))
         for *shape, target in (
-            (10**6, 2, 8, 12),
-            (500_000, 8, 16, 10),
-            (100_000, 32, 16, 8),
-            (30_000, 128, 8, 4),
+            (10**6, 2, 8, 16),
+            (500_000, 8, 16, 22),
+            (100_000, 32, 16, 22),
+            (30_000, 128, 8, 10),
         ):
             yield one_pass(shape, target, driver)
     for shape, target in (((200_000, 8, 16), 4), ((300, 2, 3), 1), ((300, 8, 4), 1)):

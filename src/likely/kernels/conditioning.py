@@ -45,6 +45,7 @@ from likely.kernels.patterns import (
 )
 from likely.kernels.tiles import TILE, TILE_ROOM, aligned, new_tile, padded, unset
 
+NARROW = 32  # columns, which are read so few times that centring them on the way is the cheaper
 _HALF_LOG_TAU = math.log(math.tau) / 2
 
 
@@ -78,6 +79,13 @@ def new_workspace(width: int) -> Workspace:
         aligned(width, variable(LANES)),
         np.empty((0, 0, 0)),
     )
+
+
+@inline
+def deviations(tile: Floats, mean: Floats, column: int, i: int) -> Lanes:
+    """A column's cells from row i on, less its mean. `mean` is empty if the tile is centred."""
+    x = load(tile, (column, i))
+    return x - spread(mean, (column,)) if len(mean) else x
 
 
 @inner

@@ -11,13 +11,13 @@ import numpy as np
 from likely.arrays import Floats
 from likely.kernels.compiling import OutMatrices, OutVector, Strided, inline, kernel, variable
 from likely.kernels.lanes import LANES, load, repeat, spread, store
-from likely.kernels.tiles import STEP, aligned, padded
+from likely.kernels.tiles import SLACK, STEP, aligned, padded
 
 
 @inline
 def combine(factors: Floats, row: int, start: int, stop: int, rows: Floats, out: Floats) -> None:
-    """Set `out[row]` to `factors[row, start:stop] @ rows[start:stop]`. Rows are padded."""
-    for j in range(0, out.shape[1], STEP):
+    """Set `out[row]` to `factors[row, start:stop] @ rows[start:stop]`. Rows have `SLACK`."""
+    for j in range(0, out.shape[1] - SLACK, STEP):
         left = right = repeat(0.0)
         for b in range(start, stop):
             factor = spread(factors, (row, b))
@@ -36,7 +36,7 @@ def factorise(
     `log_peaks` gets the log density at the mean, or NaN if the matrix is not positive definite.
     """
     width = whiteners.shape[1]
-    room = padded(width)
+    room = padded(width) + SLACK
     lower, upper, inverse = aligned(width, room), aligned(width, room), aligned(width, room)
     sums = aligned(width, room)
     for k in range(len(covariances)):

@@ -1,9 +1,9 @@
 """Distances and log densities of rows under Gaussians with full covariances."""
 
 from likely.arrays import Floats
-from likely.kernels.compiling import Matrices, OutMatrix, Strided, Vector, inline, inner, kernel
-from likely.kernels.conditioning import centre, condition, new_workspace
-from likely.kernels.lanes import LANES, Lanes, load, repeat, spread, store, where
+from likely.kernels.compiling import Matrices, OutMatrix, Strided, Vector, inner, kernel
+from likely.kernels.conditioning import NARROW, centre, condition, deviations, new_workspace
+from likely.kernels.lanes import LANES, load, repeat, rolled, spread, store, where
 from likely.kernels.patterns import EMPTIES, GAINS, load_patterns
 from likely.kernels.tiles import STEP, TILE, fetch_ahead, padded, pick_consecutive
 
@@ -30,24 +30,19 @@ def gaussian_terms(
         size = pick_consecutive(first, rows, work.picks)
         lacking = load_patterns(cells, size, width - 1, work)
         for k in range(len(means)):
-            # Narrow rows are read so few times that centring them on the way is the cheaper.
-            direct = not lacking and width <= 16
+            direct = not lacking and width <= NARROW
             if not direct:
                 centre(tile, size, means, k, centred)
             if lacking:
                 condition(work, size, precisions, k, work.no_sums)
-            _distances(
-                cells,
-                tile if direct else centred,
-                means[k] if direct else means[k, :0],
-                size,
-                whiteners,
-                k,
-                per_peak * log_peaks[k],
-                per_distance,
-                out,
-                first,
-            )
+            source, mean = (tile, means[k]) if direct else (centred, means[k, :0])
+            terms, offset, start = out[k][first:], per_peak * log_peaks[k], 0
+            for stop in range((width - 1) % 4 + 1, width + 1, 4):
+                rows_of = whiteners[k][start:stop]
+                _add_squares(source, mean, size, rows_of, start, offset, per_distance, terms)
+                start = stop
+            for i in range(k * STEP, size, len(means) * STEP):
+                fetch_ahead(cells, first + i)
             for i in range(0, padded(size) if lacking else 0, LANES):
                 term = load(out, (k, first + i)) + per_peak * load(notes, (GAINS, i))
                 # Where nothing is observed, it is exactly 0 and not nearly.
@@ -55,50 +50,50 @@ def gaussian_terms(
 
 
 @inner
-def _distances(
-    cells: Floats,
+def _add_squares(
     tile: Floats,
     mean: Floats,
     size: int,
-    whiteners: Floats,
-    k: int,
+    whitener: Floats,
+    a: int,
     offset: float,
     factor: float,
     out: Floats,
-    first: int,
 ) -> None:
-    """offset + factor * |whitener @ (row - mean)|², four of the triangle's rows at a time.
+    """Add factor * |whitener @ (row - mean)|², for up to four of a triangle's rows from `a` on.
 
-    `mean` is empty if the tile is centred already.
+    The first rows add to `offset` instead. `mean` is empty if the tile is centred already.
     """
-    width = len(tile)
-    for i in range(0, padded(size), STEP):
-        if k == 0:
-            fetch_ahead(cells, first + i)
-        left = right = repeat(0.0)
-        for a in range(width % 4):
-            l0 = r0 = repeat(0.0)
-            for b in range(a + 1):
-                (x, y), entry = _deviations(tile, mean, b, i), spread(whiteners, (k, a, b))
-                l0, r0 = l0 + entry * x, r0 + entry * y
-            left, right = left + l0 * l0, right + r0 * r0
-        for a in range(width % 4, width, 4):
-            l0 = l1 = l2 = l3 = r0 = r1 = r2 = r3 = repeat(0.0)
-            for b in range(a + 4):
-                x, y = _deviations(tile, mean, b, i)
-                e0, e1 = spread(whiteners, (k, a, b)), spread(whiteners, (k, a + 1, b))
-                e2, e3 = spread(whiteners, (k, a + 2, b)), spread(whiteners, (k, a + 3, b))
-                l0, l1, l2, l3 = l0 + e0 * x, l1 + e1 * x, l2 + e2 * x, l3 + e3 * x
-                r0, r1, r2, r3 = r0 + e0 * y, r1 + e1 * y, r2 + e2 * y, r3 + e3 * y
-            left += l0 * l0 + l1 * l1 + l2 * l2 + l3 * l3
-            right += r0 * r0 + r1 * r1 + r2 * r2 + r3 * r3
-        store(out, (k, first + i), offset + factor * left)
-        store(out, (k, first + i + LANES), offset + factor * right)
-
-
-@inline
-def _deviations(tile: Floats, mean: Floats, column: int, i: int) -> tuple[Lanes, Lanes]:
-    x, y = load(tile, (column, i)), load(tile, (column, i + LANES))
-    if len(mean):
-        return x - spread(mean, (column,)), y - spread(mean, (column,))
-    return x, y
+    w, last = whitener, len(whitener) - 1
+    second, third = min(1, last), min(2, last)
+    b, c, d = a + second, a + third, a + last
+    # The corner on the diagonal stays in registers.
+    e00, e10, e11 = w[0, a], w[second, a], w[second, b]
+    e20, e21, e22 = w[third, a], w[third, b], w[third, c]
+    e30, e31, e32, e33 = w[last, a], w[last, b], w[last, c], w[last, d]
+    m0, m1, m2, m3 = (mean[a], mean[b], mean[c], mean[d]) if len(mean) else (0.0, 0.0, 0.0, 0.0)
+    for step in range(0, padded(size), STEP):
+        l0 = l1 = l2 = l3 = r0 = r1 = r2 = r3 = repeat(0.0)
+        for j in range(a):
+            rolled()
+            x, y = deviations(tile, mean, j, step), deviations(tile, mean, j, step + LANES)
+            e0, e1 = spread(w, (0, j)), spread(w, (1, j))
+            e2, e3 = spread(w, (2, j)), spread(w, (3, j))
+            l0, l1, l2, l3 = l0 + e0 * x, l1 + e1 * x, l2 + e2 * x, l3 + e3 * x
+            r0, r1, r2, r3 = r0 + e0 * y, r1 + e1 * y, r2 + e2 * y, r3 + e3 * y
+        for i, z0, z1, z2, z3 in (step, l0, l1, l2, l3), (step + LANES, r0, r1, r2, r3):
+            x0 = load(tile, (a, i)) - m0
+            z0 += e00 * x0
+            squares = z0 * z0
+            if last > 0:
+                x1 = load(tile, (b, i)) - m1
+                z1 = z1 + e10 * x0 + e11 * x1
+                squares += z1 * z1
+                if last > 1:
+                    x2 = load(tile, (c, i)) - m2
+                    z2 = z2 + e20 * x0 + e21 * x1 + e22 * x2
+                    squares += z2 * z2
+                    if last > 2:
+                        z3 = z3 + e30 * x0 + e31 * x1 + e32 * x2 + e33 * (load(tile, (d, i)) - m3)
+                        squares += z3 * z3
+            store(out, (i,), (load(out, (i,)) if a else repeat(offset)) + factor * squares)

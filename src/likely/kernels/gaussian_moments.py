@@ -13,8 +13,15 @@ from likely.kernels.compiling import (
     kernel,
     variable,
 )
-from likely.kernels.conditioning import Workspace, centre, condition, new_workspace
-from likely.kernels.lanes import LANES, load, repeat, root, store, total, where
+from likely.kernels.conditioning import (
+    NARROW,
+    Workspace,
+    centre,
+    condition,
+    deviations,
+    new_workspace,
+)
+from likely.kernels.lanes import LANES, Lanes, load, repeat, store, total, where
 from likely.kernels.patterns import WEIGHTS, load_patterns
 from likely.kernels.tiles import TILE, new_tile, padded, pick_consecutive
 
@@ -36,7 +43,7 @@ def gaussian_sums(
     """
     rows, width = cells.shape
     work = new_workspace(width)
-    roots = new_tile(variable(1))
+    weighted = new_tile(variable(4))
     own_shares = new_tile(variable(2))
     dense = np.empty(len(means), np.int64)
     # Gathering a row costs about its width, and summing it about the square of that.
@@ -55,7 +62,16 @@ def gaussian_sums(
                 own_shares[0, i] = own_shares[1, i] = 0.0
             found = int(load_patterns(cells, size, width - 1, work))
             _add_tile(
-                work, found, size, own_shares[0], own_shares[1], means, precisions, k, roots, sums
+                work,
+                found,
+                size,
+                own_shares[0],
+                own_shares[1],
+                means,
+                precisions,
+                k,
+                weighted,
+                sums,
             )
     for first in range(0, rows, TILE):
         size, found = pick_consecutive(first, rows, work.picks), -1
@@ -71,7 +87,7 @@ def gaussian_sums(
                     means,
                     precisions,
                     k,
-                    roots,
+                    weighted,
                     sums,
                 )
 
@@ -94,66 +110,98 @@ def _add_tile(
     means: Floats,
     precisions: Floats,
     k: int,
-    roots: Floats,
+    weighted: Floats,
     sums: Floats,
 ) -> None:
-    tile, centred = work.tile, work.centred
-    width = len(tile)
-    for i in range(0, padded(size), LANES):
-        store(roots, (0, i), root(load(shares, (i,))))
+    width = len(work.tile)
+    direct = not found and width <= NARROW
+    if not direct:
+        centre(work.tile, size, means, k, work.centred)
     if found:
-        centre(tile, size, means, k, centred)
         for i in range(0, padded(size), LANES):
             store(work.notes, (WEIGHTS, i), load(doubts, (i,)))
         condition(work, size, precisions, k, sums)
-    # With the root of its share in each row, one array serves both sides of the products.
-    source = centred if found else tile
-    for a in range(width):
-        mean, left, right = repeat(0.0 if found else means[k, a]), repeat(0.0), repeat(0.0)
-        for i in range(0, padded(size), 2 * LANES):
-            u, v = load(roots, (0, i)), load(roots, (0, i + LANES))
-            x, y = u * (load(source, (a, i)) - mean), v * (load(source, (a, i + LANES)) - mean)
-            store(centred, (a, i), x)
-            store(centred, (a, i + LANES), y)
-            left, right = left + u * x, right + v * y
-        sums[k, width, a] += total(left + right)
-    _add_products(centred, padded(size), sums, k)
-
-
-@inner
-def _add_products(centred: Floats, size: int, sums: Floats, k: int) -> None:
-    """Add the lower triangle of centred @ centred.T, four rows by two columns at a time.
-
-    Some entries just above the diagonal are added to as well.
-    """
-    width = len(centred)
-    for a in range(width % 4):
-        for b in range(a + 1):
-            l0 = r0 = repeat(0.0)
-            for i in range(0, size, 2 * LANES):
-                l0 += load(centred, (a, i)) * load(centred, (b, i))
-                r0 += load(centred, (a, i + LANES)) * load(centred, (b, i + LANES))
-            sums[k, a, b] += total(l0 + r0)
-    for a in range(width % 4, width, 4):
-        for b in range(0, a + 4, 2):
-            c = min(b + 1, width - 1)
-            l0 = l1 = l2 = l3 = r0 = r1 = r2 = r3 = repeat(0.0)
-            for i in range(0, size, LANES):
-                x, y = load(centred, (b, i)), load(centred, (c, i))
-                w0, w1 = load(centred, (a, i)), load(centred, (a + 1, i))
-                w2, w3 = load(centred, (a + 2, i)), load(centred, (a + 3, i))
-                l0, l1, l2, l3 = l0 + w0 * x, l1 + w1 * x, l2 + w2 * x, l3 + w3 * x
-                r0, r1, r2, r3 = r0 + w0 * y, r1 + w1 * y, r2 + w2 * y, r3 + w3 * y
-            _add_column(sums, k, a, b, total(l0), total(l1), total(l2), total(l3))
-            if c > b:
-                _add_column(sums, k, a, c, total(r0), total(r1), total(r2), total(r3))
+    tile, mean = (work.tile, means[k]) if direct else (work.centred, means[k, :0])
+    start = 0
+    for stop in range((width - 1) % 4 + 1, width + 1, 4):
+        _add_corner(tile, mean, padded(size), shares, start, stop, weighted, sums[k])
+        _add_products(tile, mean, padded(size), weighted, start, sums[k])
+        start = stop
 
 
 @inline
-def _add_column(
-    sums: Floats, k: int, a: int, b: int, s0: float, s1: float, s2: float, s3: float
+def _add_corner(
+    tile: Floats,
+    mean: Floats,
+    size: int,
+    shares: Floats,
+    a: int,
+    stop: int,
+    weighted: Floats,
+    sums: Floats,
 ) -> None:
-    sums[k, a, b] += s0
-    sums[k, a + 1, b] += s1
-    sums[k, a + 2, b] += s2
-    sums[k, a + 3, b] += s3
+    """The sums of up to four columns from `a` on, among themselves. They are kept `weighted`."""
+    d = stop - 1
+    b, c = min(a + 1, d), min(a + 2, d)
+    m0, m1, m2, m3 = (mean[a], mean[b], mean[c], mean[d]) if len(mean) else (0.0, 0.0, 0.0, 0.0)
+    s0 = s1 = s2 = s3 = s00 = s10 = s11 = s20 = s21 = s22 = s30 = s31 = s32 = s33 = repeat(0.0)
+    for i in range(0, size, LANES):
+        share = load(shares, (i,))
+        x0, x1 = load(tile, (a, i)) - m0, load(tile, (b, i)) - m1
+        w0, w1 = share * x0, share * x1
+        s0, s1, s00, s10, s11 = s0 + w0, s1 + w1, s00 + w0 * x0, s10 + w1 * x0, s11 + w1 * x1
+        if c > b:
+            x2, x3 = load(tile, (c, i)) - m2, load(tile, (d, i)) - m3
+            w2, w3 = share * x2, share * x3
+            s2, s20, s21, s22 = s2 + w2, s20 + w2 * x0, s21 + w2 * x1, s22 + w2 * x2
+            s3, s30, s31, s32 = s3 + w3, s30 + w3 * x0, s31 + w3 * x1, s32 + w3 * x2
+            s33 += w3 * x3
+            if a:
+                store(weighted, (0, i), w0)
+                store(weighted, (1, i), w1)
+                store(weighted, (2, i), w2)
+                store(weighted, (3, i), w3)
+    last = len(tile)
+    sums[last, a] += total(s0)
+    sums[a, a] += total(s00)
+    if b > a:
+        sums[last, b] += total(s1)
+        sums[b, a] += total(s10)
+        sums[b, b] += total(s11)
+    if c > b:
+        sums[last, c] += total(s2)
+        sums[c, a] += total(s20)
+        sums[c, b] += total(s21)
+        sums[c, c] += total(s22)
+    if d > c:
+        sums[last, d] += total(s3)
+        sums[d, a] += total(s30)
+        sums[d, b] += total(s31)
+        sums[d, c] += total(s32)
+        sums[d, d] += total(s33)
+
+
+@inline
+def _add_products(
+    tile: Floats, mean: Floats, size: int, weighted: Floats, a: int, sums: Floats
+) -> None:
+    """The products of the four `weighted` columns from `a` on with the earlier ones, in pairs."""
+    for b in range(0, a, 2):
+        l0 = l1 = l2 = l3 = r0 = r1 = r2 = r3 = repeat(0.0)
+        for i in range(0, size, LANES):
+            x, y = deviations(tile, mean, b, i), deviations(tile, mean, b + 1, i)
+            w0, w1 = load(weighted, (0, i)), load(weighted, (1, i))
+            w2, w3 = load(weighted, (2, i)), load(weighted, (3, i))
+            l0, l1, l2, l3 = l0 + w0 * x, l1 + w1 * x, l2 + w2 * x, l3 + w3 * x
+            r0, r1, r2, r3 = r0 + w0 * y, r1 + w1 * y, r2 + w2 * y, r3 + w3 * y
+        _add_column(sums, a, b, l0, l1, l2, l3)
+        if b + 1 < a:
+            _add_column(sums, a, b + 1, r0, r1, r2, r3)
+
+
+@inline
+def _add_column(sums: Floats, a: int, b: int, s0: Lanes, s1: Lanes, s2: Lanes, s3: Lanes) -> None:
+    sums[a, b] += total(s0)
+    sums[a + 1, b] += total(s1)
+    sums[a + 2, b] += total(s2)
+    sums[a + 3, b] += total(s3)

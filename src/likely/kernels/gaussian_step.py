@@ -2,7 +2,7 @@
 
 from likely.kernels.compiling import Matrices, OutMatrices, OutStrided, Strided, kernel, variable
 from likely.kernels.factors import combine
-from likely.kernels.tiles import aligned, padded
+from likely.kernels.tiles import SLACK, aligned, padded
 
 
 @kernel
@@ -36,7 +36,7 @@ def gaussian_step(
     With precision P and moves m and C, the slopes are count * P m and count * P (C + m m') P / 2.
     """
     width, group = moments.shape[2], counts.shape[1]
-    room = padded(width)
+    room = padded(width) + SLACK
     move, precision, half = aligned(width, room), aligned(width, room), aligned(width, room)
     for k in range(len(moments)):
         mixture = k // group

@@ -4,13 +4,14 @@ import numpy as np
 
 from likely.kernels.compiling import OutMatrix, Strided, Vector, kernel, variable
 from likely.kernels.elementary import exp, log
-from likely.kernels.lanes import LANES, counting, load, repeat, spread, store, total, where
-from likely.kernels.tiles import aligned, padded
+from likely.kernels.lanes import LANES, counting, load, repeat, store, total, where
+from likely.kernels.tiles import TILE, new_tile, padded
 
 # A share this far below the largest, in logs, cannot change a sum of shares.
 NEGLIGIBLE = -37.0
 # Below this, exp is near the subnormal numbers, which are very slow.
 UNDERFLOW = -690.0
+_TOP, _SUM, _SCALE = range(3)
 
 
 @kernel
@@ -35,43 +36,48 @@ def normalise(
             log-likelihood.
     """
     mixtures, components = proportions.shape
-    counts = aligned(components + 2, variable(LANES))
-    log_proportions = np.empty(components)
+    work, log_proportions = new_tile(variable(3)), np.empty(components)
     for mixture in range(mixtures):
-        first = mixture * components
+        own = shares[mixture * components : (mixture + 1) * components]
         for k in range(components):
-            log_proportions[k] = np.log(proportions[mixture, k])
-            store(counts, (k, 0), repeat(0.0))
+            log_proportions[k], totals[mixture, k] = np.log(proportions[mixture, k]), 0.0
         log_likelihood = repeat(0.0)
-        for i in range(0, padded(rows), LANES):
-            if len(weights) == 0:
-                weight = where(counting(i) < rows, 1.0, 0.0)
-            elif i + LANES <= rows:
-                weight = load(weights, (i,))
-            else:
-                for lane in range(LANES):
-                    counts[components, lane] = weights[i + lane] if i + lane < rows else 0.0
-                weight = load(counts, (components, 0))
-            top = repeat(-np.inf)
+        # Each stage takes a tile of rows, so that no row waits for the one before.
+        for first in range(0, rows, TILE):
+            size = padded(min(TILE, rows - first))
+            for i in range(0, size, LANES):
+                store(work, (_TOP, i), repeat(-np.inf))
+                store(work, (_SUM, i), repeat(0.0))
+                store(work, (_SCALE, i), where(counting(first + i) < rows, 1.0, 0.0))
+            for i in range(min(size, len(weights) - first)):
+                work[_SCALE, i] = weights[first + i]
             for k in range(components):
-                joint = load(shares, (first + k, i)) + spread(log_proportions, (k,))
-                top = where(joint > top, joint, top)
-            summed = repeat(0.0)
+                for i in range(0, size, LANES):
+                    joint, top = (
+                        load(own, (k, first + i)) + log_proportions[k],
+                        load(work, (_TOP, i)),
+                    )
+                    store(work, (_TOP, i), where(joint > top, joint, top))
             for k in range(components):
-                gap = load(shares, (first + k, i)) + spread(log_proportions, (k,)) - top
-                counted = gap > cutoff
-                share = where(counted, exp(where(counted, gap, cutoff)), 0.0)
-                store(shares, (first + k, i), share)
-                summed += share
-            summed = where(summed > 0.0, summed, 1.0)  # a row that no component allows
-            log_density = top + log(summed)
-            store(log_densities, (mixture, i), log_density)
-            log_likelihood += where(weight > 0.0, weight * log_density, 0.0)
-            scale = weight / summed
+                log_proportion = log_proportions[k]
+                for i in range(0, size, LANES):
+                    gap = load(own, (k, first + i)) + log_proportion - load(work, (_TOP, i))
+                    counted = gap > cutoff
+                    share = where(counted, exp(where(counted, gap, cutoff)), 0.0)
+                    store(own, (k, first + i), share)
+                    store(work, (_SUM, i), load(work, (_SUM, i)) + share)
+            for i in range(0, size, LANES):
+                summed, weight = load(work, (_SUM, i)), load(work, (_SCALE, i))
+                summed = where(summed > 0.0, summed, 1.0)  # a row that no component allows
+                log_density = load(work, (_TOP, i)) + log(summed)
+                store(log_densities, (mixture, first + i), log_density)
+                log_likelihood += where(weight > 0.0, weight * log_density, 0.0)
+                store(work, (_SCALE, i), weight / summed)
             for k in range(components):
-                share = load(shares, (first + k, i)) * scale
-                store(shares, (first + k, i), share)
-                store(counts, (k, 0), load(counts, (k, 0)) + share)
-        for k in range(components):
-            totals[mixture, k] = total(load(counts, (k, 0)))
+                count = repeat(0.0)
+                for i in range(0, size, LANES):
+                    share = load(own, (k, first + i)) * load(work, (_SCALE, i))
+                    store(own, (k, first + i), share)
+                    count += share
+                totals[mixture, k] += total(count)
         totals[mixture, components] = total(log_likelihood)

@@ -12,7 +12,8 @@ TILE = 256
 STEP = 2 * LANES  # kernels take rows this many at a time
 # Room for a load that starts on the last row. It also keeps the stride off a power of two, at
 # which all the columns would compete for the same few cache lines.
-TILE_ROOM = TILE + 8
+SLACK = 8
+TILE_ROOM = TILE + SLACK
 
 _per_thread = threading.local()
 
@@ -25,7 +26,7 @@ def block_rows(components: int, width: int) -> int:
 
 def room_for(rows: int) -> int:
     """The padded length of an array that has a value for each of `rows`."""
-    return -(-rows // STEP) * STEP + 8
+    return -(-rows // STEP) * STEP + SLACK
 
 
 def scratch(count: int, rows: int, purpose: str = "shares") -> Floats:
