@@ -14,6 +14,7 @@ import likely
 from likely import progress
 from likely.cli import asking, auditing, comparing, fitting, reporting, synthesizing
 from likely.errors import DataError, printable
+from likely.kernels import ahead
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _command in (
@@ -84,7 +85,8 @@ def main() -> None:
     # Unwinding, as for Ctrl-C, removes temporary files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        run()
+        with ahead.allowed():
+            run()
     finally:
         gc.freeze()
 

@@ -17,6 +17,7 @@ from numba.core import event
 
 from likely import progress
 from likely.arrays import Bytes, Floats, Integers
+from likely.kernels import ahead
 from likely.kernels.caching import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -77,20 +78,21 @@ def inline(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call, for its annotated types alone, and cache the result."""
-    compiled: Any = None
+    machine_code: Any = None
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        nonlocal compiled
-        if compiled is None:
-            compiled = _compile(function)
-        return compiled(*arguments)
+        nonlocal machine_code
+        if machine_code is None:
+            machine_code = compiled(function)
+        return machine_code(*arguments)
 
     return cast(Function, call)
 
 
 @functools.cache
-def _compile(function: Any) -> Any:
+def compiled(function: Any) -> Any:
+    """A kernel's plain function, compiled or from the cache."""
     signature = tuple(
         _SCALARS.get(parameter.annotation) or parameter.annotation.__metadata__[0]
         for parameter in inspect.signature(function).parameters.values()
@@ -124,6 +126,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, _: object) -> None:
         if self._unsaid.acquire(blocking=False):
             progress.notice("likely is compiling for this machine. Later runs skip this step.")
+            ahead.start()
 
     def on_end(self, _: object) -> None:
         """There is nothing more to say."""

@@ -107,7 +107,7 @@ def condition(work: Workspace, size: int, precisions: Floats, k: int, sums: Floa
     `sums` is empty, its lower triangle k gets the conditional covariances, times the WEIGHTS.
     """
     groups, notes, factor = work.groups, work.notes, work.factor
-    held = -1
+    held = variable(-1)
     weight = gain = std = repeat(0.0)
     for group in range(padded(size) // LANES):
         i, leader = group * LANES, groups[group, LEADER]

@@ -1,7 +1,7 @@
 """Distances and log densities of rows under Gaussians with full covariances."""
 
 from likely.arrays import Floats
-from likely.kernels.compiling import Matrices, OutMatrix, Strided, Vector, inner, kernel
+from likely.kernels.compiling import Matrices, OutMatrix, Strided, Vector, inner, kernel, variable
 from likely.kernels.conditioning import NARROW, centre, condition, deviations, new_workspace
 from likely.kernels.lanes import LANES, load, repeat, rolled, spread, store, where
 from likely.kernels.patterns import EMPTIES, GAINS, load_patterns
@@ -36,7 +36,7 @@ def gaussian_terms(
             if lacking:
                 condition(work, size, precisions, k, work.no_sums)
             source, mean = (tile, means[k]) if direct else (centred, means[k, :0])
-            terms, offset, start = out[k][first:], per_peak * log_peaks[k], 0
+            terms, offset, start = out[k][first:], per_peak * log_peaks[k], variable(0)
             for stop in range((width - 1) % 4 + 1, width + 1, 4):
                 rows_of = whiteners[k][start:stop]
                 _add_squares(source, mean, size, rows_of, start, offset, per_distance, terms)

@@ -44,7 +44,7 @@ def gaussian_sums(
     rows, width = cells.shape
     work = new_workspace(width)
     weighted = new_tile(variable(4))
-    own_shares = new_tile(variable(2))
+    own_shares = new_tile(variable(1))[0]
     dense = np.empty(len(means), np.int64)
     # Gathering a row costs about its width, and summing it about the square of that.
     worth_gathering = rows * (width - 3) / (width + 16)
@@ -54,42 +54,24 @@ def gaussian_sums(
         while row < rows:
             size = 0
             while row < rows and size < TILE:
-                work.picks[size], own_shares[0, size] = row, shares[k, row]
-                own_shares[1, size] = doubts[k, row]
+                work.picks[size], own_shares[size] = row, shares[k, row]
+                work.notes[WEIGHTS, size] = doubts[k, row]
                 size += shares[k, row] > 0.0
                 row += 1
             for i in range(size, padded(size)):
-                own_shares[0, i] = own_shares[1, i] = 0.0
+                own_shares[i] = work.notes[WEIGHTS, i] = 0.0
             found = int(load_patterns(cells, size, width - 1, work))
-            _add_tile(
-                work,
-                found,
-                size,
-                own_shares[0],
-                own_shares[1],
-                means,
-                precisions,
-                k,
-                weighted,
-                sums,
-            )
+            _add_tile(work, found, size, own_shares, means, precisions, k, weighted, sums)
     for first in range(0, rows, TILE):
         size, found = pick_consecutive(first, rows, work.picks), -1
         for k in range(len(means)):
             if dense[k]:
                 found = int(load_patterns(cells, size, width - 1, work)) if found < 0 else found
-                _add_tile(
-                    work,
-                    found,
-                    size,
-                    shares[k][first:],
-                    doubts[k][first:],
-                    means,
-                    precisions,
-                    k,
-                    weighted,
-                    sums,
-                )
+                for i in range(0, padded(size), LANES):
+                    store(own_shares, (i,), load(shares, (k, first + i)))
+                    if found:
+                        store(work.notes, (WEIGHTS, i), load(doubts, (k, first + i)))
+                _add_tile(work, found, size, own_shares, means, precisions, k, weighted, sums)
 
 
 @inner
@@ -106,7 +88,6 @@ def _add_tile(
     found: int,
     size: int,
     shares: Floats,
-    doubts: Floats,
     means: Floats,
     precisions: Floats,
     k: int,
@@ -118,11 +99,9 @@ def _add_tile(
     if not direct:
         centre(work.tile, size, means, k, work.centred)
     if found:
-        for i in range(0, padded(size), LANES):
-            store(work.notes, (WEIGHTS, i), load(doubts, (i,)))
         condition(work, size, precisions, k, sums)
     tile, mean = (work.tile, means[k]) if direct else (work.centred, means[k, :0])
-    start = 0
+    start = variable(0)
     for stop in range((width - 1) % 4 + 1, width + 1, 4):
         _add_corner(tile, mean, padded(size), shares, start, stop, weighted, sums[k])
         _add_products(tile, mean, padded(size), weighted, start, sums[k])

@@ -9,7 +9,7 @@ takes one addition for each cell, and its sums are exact on any processor.
 """
 
 from likely.arrays import Bytes, Floats, Integers
-from likely.kernels.compiling import inline, inner
+from likely.kernels.compiling import inline, inner, variable
 from likely.kernels.lanes import LANES, Lanes, load, repeat, store, where
 from likely.kernels.row_sets import WORD, first_row, move_rows, row_count
 
@@ -152,7 +152,7 @@ def grow(
     gains: Floats,
 ) -> int:
     """Grow a tree on the rows in `bag`, and return its number of splits. Every row gets a leaf."""
-    count, best[0, _TOTAL] = 0, 0.0
+    count, best[0, _TOTAL] = variable(0), 0.0
     for word in range(len(bag)):
         count = _list_rows(bag[word], word * WORD, rows, count)
     for row in range(len(leaves)):
@@ -171,7 +171,7 @@ def grow(
         slot = int(best[old, _SLOT])
         feature = features[slot]
         mask, taken = _lighter_side(sums[old], slots[0, slot] > 0.0, best[old])
-        count, cells = 0, bins[feature]
+        count, cells = variable(0), bins[feature]
         for word in range(len(bag)):
             moved = move_rows(leaves, cells, word * WORD, mask, old, new)
             count = _list_rows(moved & bag[word], word * WORD, rows, count)
