@@ -80,4 +80,4 @@ def test_only_a_command_with_a_spare_core_compiles_ahead(tmp_path, caller, threa
 
 @pytest.mark.parametrize("name", ahead.LATER)
 def test_what_is_compiled_ahead_is_a_kernel(name):
-    assert callable(pkgutil.resolve_name(f"likely.kernels.{name}").__wrapped__)
+    assert callable(pkgutil.resolve_name(f"likely.kernels.{name}").compiled)

@@ -78,7 +78,9 @@ class Schema(NamedTuple):
         read = self.without(estimator.left_out, family)
         if estimator.forms:
             forms = estimator.forms | {name: Form() for name in [by] if name}
-            kept = [name for name in order or (*self.names, by) if name in forms]
+            kept = [
+                name for name in order or (*self.names, by) if name is not None and name in forms
+            ]
             read = read._replace(forms=tuple((name, forms[name]) for name in kept))
         if estimator.dates or estimator.optional:
             read = read._replace(dates=tuple(estimator.dates.items()), optional=estimator.optional)

@@ -3,7 +3,8 @@
 Numba compiles one function at a time in a process, so another process puts them in the cache.
 """
 
-import importlib
+import gc
+import pkgutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -48,10 +49,6 @@ def start() -> None:
 
 
 if __name__ == "__main__":
-    import gc
-
-    from likely.kernels.compiling import compiled
-
     gc.disable()
-    for module, name in (each.split(".") for each in LATER):
-        compiled(getattr(importlib.import_module(f"likely.kernels.{module}"), name).__wrapped__)
+    for name in LATER:
+        pkgutil.resolve_name(f"likely.kernels.{name}").compiled()

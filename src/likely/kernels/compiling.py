@@ -78,21 +78,21 @@ def inline(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call, for its annotated types alone, and cache the result."""
-    machine_code: Any = None
+    compiled: Any = None
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        nonlocal machine_code
-        if machine_code is None:
-            machine_code = compiled(function)
-        return machine_code(*arguments)
+        nonlocal compiled
+        if compiled is None:
+            compiled = _compile(function)
+        return compiled(*arguments)
 
+    vars(call)["compiled"] = functools.partial(_compile, function)  # for `ahead`
     return cast(Function, call)
 
 
 @functools.cache
-def compiled(function: Any) -> Any:
-    """A kernel's plain function, compiled or from the cache."""
+def _compile(function: Any) -> Any:
     signature = tuple(
         _SCALARS.get(parameter.annotation) or parameter.annotation.__metadata__[0]
         for parameter in inspect.signature(function).parameters.values()

@@ -130,10 +130,10 @@ def _average(
             centres[k, a] = 0.0
     for i in range(len(weights)):
         if weights[i] > 0.0:
-            k = np.uint64(groups[i])
-            sizes[k] += weights[i]
+            group = np.uint64(groups[i])  # unsigned, so that no index is checked for its sign
+            sizes[group] += weights[i]
             for a in range(len(points)):
-                centres[k, a] += weights[i] * points[a, i]
+                centres[group, a] += weights[i] * points[a, i]
     for k in range(len(centres)):
         for a in range(len(points)):
             centres[k, a] /= sizes[k]

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from likely.arrays import Flags, Floats, Integers
+from likely.arrays import Floats, Integers
 from likely.data.block import Block
 from likely.inference.em.em import EM
 from likely.inference.optimisation.ascent import Ascent
@@ -20,6 +20,7 @@ from likely.kernels.triangle import project
 
 _FEWEST_STARTS, _MOST_STARTS = 4, 32
 _BUDGET = 4e5  # for one pass of all the starts, in about nanoseconds
+_CLOSE = 1e-6  # a gap in the objective, for each row, that is as good as none
 _HOPE = 10  # the most that a run may yet gain, over its own estimate of that
 _MOST_SPLITS, _MOST_MENDS = 24, 6
 _MANY = 32  # components, beyond which a repair makes several changes at once
@@ -53,7 +54,7 @@ class Search:
         # With many components, every start leaves two in one cluster, and one across two.
         for attempt in range(count if count > 4 and self.most_starts == _MOST_STARTS else 0):
             sound, bar = _standing(best, self._noise)
-            rival = self._race(self._repairs(best.points[0]), count, 4, bar if sound else None)
+            rival = self._race(self._repairs(best.points[0]), count, 4, bar if sound else -np.inf)
             if (sound, bar) < _standing(rival, 0) < (sound, bar + best.remaining[0]):
                 for _ in range(rival.passes):  # its lead may be owed to these passes alone
                     best.advance(self.em)
@@ -103,27 +104,31 @@ class Search:
         return int(min(max(_BUDGET / cost, _FEWEST_STARTS), self.most_starts if count > 2 else 8))
 
     def _race(
-        self, divisions: list[Floats], count: int, passes: int, bar: float | None = None
+        self, divisions: list[Floats], count: int, passes: int, bar: float = -np.inf
     ) -> Ascent:
         """Climb from every division, dropping the worst after `passes` and every few more.
 
-        Runs that cannot catch up go at once. All are given up if none can reach the `bar`.
+        Runs that have no hope of passing the `bar`, or a run that has settled, go at once.
         """
         starts = self.em.initialise(self.sample, np.vstack(divisions), count)
         ascent = Ascent(starts, self.em.weight)
+        close, steady = _CLOSE * ascent.weight, not self.em.components.variational
         while True:
             for _ in range(passes):
                 ascent.advance(self.em)
                 sound = ascent.flaws < np.inf
                 if ascent.passes < 2 or not np.count_nonzero(sound):
                     continue
-                lead = (ascent.objectives - ascent.flaws).max()
-                reach = np.where(sound, ascent.objectives + _HOPE * ascent.remaining, -np.inf)
-                if _decided(ascent, reach >= lead) or (bar is not None and reach.max() < bar):
+                # A run that still climbs may be on its way to collapse, and so sets no bar. Nor
+                # does an ELBO, which rests between leaps as components empty.
+                settled = (ascent.remaining < close) & (ascent.flaws == 0) & steady
+                bar = ascent.objectives.max(where=settled, initial=bar)
+                hopeful = sound & ~(ascent.objectives + _HOPE * ascent.remaining < bar + close)
+                if _agreed(ascent) or not np.count_nonzero(hopeful):
                     ascent.keep(_leaders(ascent)[:1])
                     return ascent
-                if np.count_nonzero(reach < lead):
-                    ascent.keep(reach >= lead)
+                if np.count_nonzero(hopeful | settled) < len(ascent):
+                    ascent.keep(hopeful | settled)
             ascent.keep(_leaders(ascent))
             if len(ascent) == 1:
                 return ascent
@@ -261,15 +266,13 @@ def _standing(ascent: Ascent, bonus: float) -> tuple[bool, float]:
     return sound, ascent.objectives[0] - (ascent.flaws[0] if sound else 0) + bonus
 
 
-def _decided(ascent: Ascent, hopeful: Flags) -> bool:
-    """Whether the best run is at rest, with all that have hope, or soon with many of the runs."""
-    best, close = ascent.objectives.argmax(), 1e-6 * ascent.weight
-    if ascent.flaws[best] or ascent.remaining[best] >= close:
+def _agreed(ascent: Ascent) -> bool:
+    """Whether many of the runs have come to rest on the best peak, as clear clusters do."""
+    if ascent.passes > 4 or ascent.flaws[best := ascent.objectives.argmax()]:
         return False
-    level = np.count_nonzero(ascent.objectives > ascent.objectives[best] - close)
-    return level >= np.count_nonzero(hopeful) or (
-        ascent.passes <= 4 and level > len(ascent) / 4 + 1
-    )
+    level = ascent.objectives[best] - _CLOSE * ascent.weight
+    at_rest = ascent.remaining[best] < _CLOSE * ascent.weight
+    return bool(at_rest and np.count_nonzero(ascent.objectives > level) > len(ascent) / 4 + 1)
 
 
 def _products(left: Floats, right: Floats) -> Floats:
