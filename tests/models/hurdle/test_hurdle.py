@@ -76,3 +76,9 @@ def test_zeros_that_are_only_rounding_need_no_hurdle():
     waits = np.round(np.random.default_rng(1).exponential(5, 500), 1)
     assert 0 in waits
     assert lk.rank(waits).table["family"][0] == "exponential"
+
+
+@pytest.mark.parametrize("family", [lk.poisson(), lk.negative_binomial()])
+def test_counts_that_never_pass_one_have_no_maximum(family):
+    with pytest.raises(lk.DataError, match=r"Every count above 0 is 1.*lk\.bernoulli"):
+        lk.fit([0, 1, 1, 0, 1], lk.hurdle(family))

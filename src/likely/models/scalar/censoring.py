@@ -54,6 +54,10 @@ def require_maximum(bounds: Bounds, estimator: OneNumber) -> None:
             f"Every row is censored on the {side}, so the likelihood has no maximum. "
             "At least one value must be exact, or bounded on that side."
         )
+    if estimator.whole and bounds.lower == bounds.upper == 1:  # only a hurdle truncates counts
+        raise DataError(
+            "Every count above 0 is 1, so the likelihood has no maximum. Use lk.bernoulli()."
+        )
     if bounds.lower <= bounds.upper and len(estimator.free) > 1:
         raise DataError(
             f"One value, {bounds.upper:.10g}, is within every row's bounds, so all values may be "
