@@ -96,7 +96,7 @@ class FrameSource(Source):
         if series.dtype in (nw.Datetime, nw.Date):
             return _with_dates(series, answers)
         column = _column(series)
-        if not empties(column, answers).any():
+        if not (empty := empties(column, answers)).any():
             return series
         values = filled(column, answers)
         # A column with no cell is often typed as text for want of anything better.
@@ -107,7 +107,7 @@ class FrameSource(Source):
             and not numbers_alone
             and _holds_text(column)
         ):
-            values = np.array([None if is_null(cell) else str(cell) for cell in values], object)
+            values[empty] = [None if is_null(cell) else str(cell) for cell in values[empty]]
         elif values.dtype == object and answers.dtype.kind == "f" and series.dtype != nw.Object:
             values = values.astype(np.float64)
         if self._data.implementation.is_pandas_like():
@@ -204,7 +204,8 @@ def _column(series: nw.Series[Any]) -> Column:
         observed = series.fill_null(False if dtype == nw.Boolean else 0).to_numpy()
         return np.ma.masked_array(observed, series.is_null().to_numpy())
     declared = dtype in (nw.Categorical, nw.Enum)
-    long_text = (declared or dtype == nw.String) and len(series) > 1000
+    few = 0 if declared and series.implementation.is_pandas_like() else 1000  # quicker as a list
+    long_text = (declared or dtype == nw.String) and len(series) > few
     cells = _coded(series) if long_text else Cells(series.to_list())
     return replace(cells, spelling=DECLARED) if declared else cells
 
@@ -236,6 +237,7 @@ def _coded(series: nw.Series[Any]) -> Cells:
             codes, values = series.to_native().factorize()
         except TypeError:  # a list among the text
             return Cells(series.to_list())
+        values = np.asarray(values, object)
         if codes.min() < 0:  # asked to code nulls too, pandas 2.2 gives Arrow's a label's code
             return Cells([*values.tolist(), None], codes=codes % (len(values) + 1))
         return Cells(values.tolist(), codes=codes)
@@ -275,10 +277,16 @@ def _holds_text(column: Column) -> bool:
 
 def _like_pandas(old: Any, values: Array) -> Any:
     """A pandas series of the values, with the old one's index, name and (if they fit) dtype."""
-    new = type(old)(values, index=old.index, name=old.name)
     if old.dtype.name == "category":
-        unseen = new[~new.isin(old.cat.categories)].dropna().unique()
-        return new.astype(old.cat.add_categories(unseen).dtype)
+        places, labels = dependencies.get_pandas().factorize(values)
+        array = old.array
+        codes = {label: code for code, label in enumerate(array.categories.tolist())}
+        if unseen := [label for label in labels.tolist() if label not in codes]:
+            codes |= {label: code for code, label in enumerate(unseen, len(codes))}
+            array = array.add_categories(unseen)
+        places = np.array([*map(codes.get, labels.tolist()), -1])[places]
+        return type(old)(array.from_codes(places, dtype=array.dtype), old.index, name=old.name)
+    new = type(old)(values, index=old.index, name=old.name)
     if values.dtype == object and old.dtype.kind in "biuf":
         return new
     if old.dtype.kind in "biu" and values.dtype.kind == "f":
