@@ -10,6 +10,7 @@ from likely.kernels.diagonal import diagonal_sums
 from likely.kernels.gaussian_moments import gaussian_sums
 from likely.kernels.labels import add_label_counts, add_label_terms
 from likely.kernels.normalise import UNDERFLOW, normalise
+from likely.kernels.partition import nearest_others, partition
 from likely.kernels.patterns import pattern_order
 from likely.kernels.tiles import room_for
 from likely.summaries.frequencies import tallied
@@ -168,3 +169,23 @@ def test_mixture_quantiles_invert_the_distribution_function(tail):
             mass = getattr(stats.norm(means[:, row], stds[:, row]), side)
             root = optimize.brentq(lambda x, m=mass, r=row: shares[:, r] @ m(x) - tail, -1e5, 1e5)
             assert end[row] == pytest.approx(root, rel=1e-8, abs=1e-8)
+
+
+@pytest.mark.parametrize(("width", "count"), [(1, 1), (3, 6), (20, 9)])
+def test_nearest_others_are_the_least_distances_to_another_point(width, count):
+    rng = np.random.default_rng(count)
+    points, others = rng.normal(size=(width, 48)), rng.permutation(48)[:count]
+    distances = ((points[:, None] - points[:, others, None]) ** 2).sum(axis=0)
+    distances[np.arange(count), others] = np.inf
+    nearest_others(points, others, nearest := np.full(48, np.inf))
+    np.testing.assert_allclose(nearest, distances.min(axis=0))
+
+
+@pytest.mark.parametrize(("groups", "tries"), [(2, 1), (5, 3), (9, 6)])
+def test_a_partition_ends_with_each_point_at_its_nearest_mean(groups, tries):
+    rng = np.random.default_rng(groups)
+    points, weights, shares = rng.normal(size=(3, 96)), rng.random(96), np.empty((groups, 96))
+    partition(points, weights, rng.random((1, groups, tries)), True, 100, shares)
+    means = shares @ points.T / shares.sum(axis=1, keepdims=True)
+    nearest = ((points - means[:, :, None]) ** 2).sum(axis=1).argmin(axis=0)
+    np.testing.assert_array_equal(shares, np.eye(groups)[nearest].T * weights)

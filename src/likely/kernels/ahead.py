@@ -15,6 +15,7 @@ LATER = (
     "sorting.sort_runs",
     "student.subtract_falls",
     "partition.partition",
+    "partition.nearest_others",
     "quasi_newton.advance",
     "normalise.normalise",
     "gaussian_conditionals.gaussian_column",

@@ -3,7 +3,17 @@
 import numpy as np
 
 from likely.arrays import Floats
-from likely.kernels.compiling import Matrices, Matrix, OutMatrix, Vector, inner, kernel, variable
+from likely.kernels.compiling import (
+    Indices,
+    Matrices,
+    Matrix,
+    OutMatrix,
+    OutVector,
+    Vector,
+    inner,
+    kernel,
+    variable,
+)
 from likely.kernels.lanes import LANES, load, repeat, spread, store, total, where
 from likely.kernels.tiles import aligned
 
@@ -71,6 +81,24 @@ def partition(
             for i in range(0, room, LANES):
                 share = where(load(work, (_GROUP, i)) == k, load(weights, (i,)), 0.0)
                 store(shares, (start * groups + k, i), share)
+
+
+@kernel
+def nearest_others(points: Matrix, others: Indices, nearest: OutVector) -> None:
+    """Lower `nearest` to each padded point's squared distance from these others, itself aside."""
+    width, room = points.shape
+    work, centres = aligned(variable(_DISTANCES + _BATCH), room), np.empty((_BATCH, width))
+    for first in range(0, len(others), _BATCH):
+        count = min(_BATCH, len(others) - first)
+        for place in range(count):
+            for a in range(width):
+                centres[place, a] = points[a, others[first + place]]
+        _measure(points, centres[:count], work)
+        for place in range(count):
+            work[_DISTANCES + place, others[first + place]] = np.inf
+            for i in range(0, room, LANES):
+                distance, least = load(work, (_DISTANCES + place, i)), load(nearest, (i,))
+                store(nearest, (i,), where(distance < least, distance, least))
 
 
 @inner

@@ -14,7 +14,7 @@ from likely.arrays import Floats, Integers
 from likely.data.block import Block
 from likely.inference.em.em import EM
 from likely.inference.optimisation.ascent import Ascent
-from likely.kernels.partition import partition
+from likely.kernels.partition import nearest_others, partition
 from likely.kernels.tiles import room_for
 from likely.kernels.triangle import project
 
@@ -242,15 +242,9 @@ class Search:
     def _loneliest(self) -> Integers:
         """The rows furthest from some random others, which must not seed a cluster."""
         points, rows = self._points[0], len(self.sample)
-        nearest = np.full(rows, np.inf)
-        others, step = self.rng.permutation(rows)[:96], 1 + 2**15 // points.size
-        for first in range(0, len(others), step):
-            some = others[first : first + step]
-            gaps = points[:, None, :rows] - points[:, some, None]
-            distances = np.einsum("aor,aor->or", gaps, gaps)
-            distances[np.arange(len(some)), some] = np.inf
-            np.minimum(nearest, distances.min(axis=0), out=nearest)
-        return np.argsort(-nearest)[: rows // 8]
+        nearest = np.full(points.shape[1], np.inf)
+        nearest_others(points, self.rng.permutation(rows)[:96], nearest)
+        return np.argsort(-nearest[:rows])[: rows // 8]
 
     @cached_property
     def _points(self) -> Floats:
