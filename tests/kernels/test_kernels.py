@@ -17,7 +17,7 @@ from likely.summaries.frequencies import tallied
 from likely.summaries.moments import column_moments
 
 # Rows and columns on either side of the sizes of a register, a tile and a group of columns.
-SHAPES = [(1, 1), (7, 2), (16, 3), (255, 4), (257, 5), (530, 9), (300, 18)]
+SHAPES = [(1, 1), (7, 2), (16, 3), (255, 4), (257, 5), (530, 9), (300, 18), (40, 35)]
 
 
 def problem(rows, width, empty):

@@ -77,11 +77,9 @@ class Schema(NamedTuple):
         """With what the estimator found of the columns. Drawn rows have them in this `order`."""
         read = self.without(estimator.left_out, family)
         if estimator.forms:
-            forms = estimator.forms | {name: Form() for name in [by] if name}
-            kept = [
-                name for name in order or (*self.names, by) if name is not None and name in forms
-            ]
-            read = read._replace(forms=tuple((name, forms[name]) for name in kept))
+            groups = {name: Form() for name in [by] if name}
+            forms, every = estimator.forms | groups, order or (*self.names, *groups)
+            read = read._replace(forms=tuple((n, forms[n]) for n in every if n in forms))
         if estimator.dates or estimator.optional:
             read = read._replace(dates=tuple(estimator.dates.items()), optional=estimator.optional)
         return read
