@@ -28,7 +28,8 @@ class CountLink(Link):
     def totals(self, targets: Block) -> tuple[float, float]:
         """The counts, and the exposures or trials, of an average row."""
         weights = targets.row_weights / targets.total_weight
-        return float(targets.cells[:, 0] @ weights), np.sum(self.family.sizes(targets) * weights)
+        # A dot product this long would wake BLAS's threads, which then spin on our cores.
+        return np.sum(targets.cells[:, 0] * weights), np.sum(self.family.sizes(targets) * weights)
 
 
 class LogLink(CountLink):
