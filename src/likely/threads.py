@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _THREAD_NAME = "likely-worker"
-_QUEUED_PER_THREAD = 4  # with more, the copies of a frame's blocks outgrow the recycled memory
+_QUEUED_PER_THREAD = 4  # with more, the arrays in flight outgrow the recycled memory
 _PATIENCE_SECONDS = 0.05
 _RECYCLED_BYTES = 31 * 2**20  # glibc takes no notice of more than 32 MB
 

@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self, TypeVar, cast
 
 from likely import progress
 from likely.data.block import Block
+from likely.data.rows import Rows
 from likely.errors import DataError
 from likely.threads import ordered_map
 
@@ -98,8 +99,15 @@ def each(rows: Blocks, answer: Callable[[Block], Answer], size: int) -> Iterator
 
 
 def _each_of_many(rows: Blocks, answer: Callable[[Block], Answer], size: int) -> Iterator[Answer]:
+    def answered(part: Block | Callable[[], Block]) -> tuple[int, Answer]:
+        block = part if isinstance(part, Block) else part()
+        return len(block), answer(block)
+
+    # A block that its own worker copies is still in that core's cache when it is used.
+    parts: Iterator[Block | Callable[[], Block]]
+    parts = rows.deferred(size) if isinstance(rows, Rows) and rows.in_memory else rows.blocks(size)
     with progress.task("Reading", rows.count) as advance:
-        for count, result in ordered_map(lambda b: (len(b), answer(b)), rows.blocks(size)):
+        for count, result in ordered_map(answered, parts):
             advance(count, "rows")
             yield result
 

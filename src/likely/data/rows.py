@@ -1,7 +1,7 @@
 """Chosen columns of a source, checked and cut into blocks of a fixed size."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -30,6 +30,7 @@ class Rows:
     """The rows that a fit or a question reads, any number of times. Made by `Table.rows`."""
 
     remote = False  # whether `fold` sends its work to Dask workers
+    in_memory = False
 
     def __init__(
         self,
@@ -42,7 +43,7 @@ class Rows:
         leniency: Leniency = STRICT,
     ) -> None:
         self.names = names
-        self.named = source.named
+        self.named, self.in_memory = source.named, source.in_memory
         self._source = source
         self._vocabularies = vocabularies
         self._weighted = weights is not None
@@ -82,7 +83,7 @@ class Rows:
 
     def once(self) -> "Rows":
         """These rows, keeping nothing for a second pass."""
-        if not self._source.in_memory:
+        if not self.in_memory:
             self._runs = None
         return self
 
@@ -121,7 +122,13 @@ class Rows:
             self._refuse_infinity()
         if self._matrix is not None and self._whole and 0 < len(self._matrix) <= size:
             return iter((self._block([[]], 0, len(self._matrix)),))
-        return self._blocks(size)
+        return itertools.starmap(self._block, self._cuts(size))
+
+    def deferred(self, size: int) -> Iterator[Callable[[], Block]]:
+        """For rows `in_memory`, a call that gives each block, on any thread."""
+        if self.unchecked:
+            self._refuse_infinity()
+        return (partial(self._block, *cut) for cut in self._cuts(size))
 
     def glance(self, size: int) -> Block | None:
         """At most `size` of the first rows, if there are any."""
@@ -140,7 +147,7 @@ class Rows:
                 refuse_infinity(cells, self.names, shifted(self._source.place, start))
         self.unchecked = False
 
-    def _blocks(self, size: int) -> Iterator[Block]:
+    def _cuts(self, size: int) -> Iterator[tuple[list[list[Array]], int, int]]:
         offset = held = 0
         pieces: list[list[Array]] = []
         for count, arrays in self._read() if self._runs is None else self._runs:
@@ -151,12 +158,12 @@ class Rows:
                 held += stop - start
                 start = stop
                 if held == size:
-                    yield self._block(pieces, offset, held)
+                    yield pieces, offset, held
                     pieces, offset, held = [], offset + held, 0
-            if held and not self._source.in_memory:  # a reader may refill one buffer each time
+            if held and not self.in_memory:  # a reader may refill one buffer each time
                 pieces[-1] = [array.copy() for array in pieces[-1]]
         if held:
-            yield self._block(pieces, offset, held)
+            yield pieces, offset, held
 
     def _block(self, pieces: list[list[Array]], offset: int, count: int) -> Block:
         cells = None
@@ -166,7 +173,7 @@ class Rows:
                 cells = cells.astype(np.float64)
             if not pieces[0]:
                 return Block(cells, None, offset)
-        elif len(pieces) == len(pieces[0]) == self._width == 1 and self._source.in_memory:
+        elif len(pieces) == len(pieces[0]) == self._width == 1 and self.in_memory:
             return Block(pieces[0][0].astype(float, copy=False)[:, None], None, offset, self.labels)
         values = np.empty((len(pieces[0]), count))
         for row, parts in zip(values, zip(*pieces, strict=True), strict=True):

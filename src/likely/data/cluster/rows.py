@@ -1,6 +1,6 @@
 """Chosen columns of partitions: each worker cuts its own blocks, and sends back their summary."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from likely.arrays import Label
 from likely.data.block import Block
+from likely.data.cells.columns import Array
 from likely.data.cells.labels import Vocabulary
 from likely.data.cells.leniency import STRICT, Leniency
 from likely.data.fold import merged
@@ -59,8 +60,8 @@ class _Folded(NamedTuple):
 class _PartRows(Rows):
     start = 0
 
-    def blocks(self, size: int) -> Iterator[Block]:
-        return (replace(block, offset=self.start + block.offset) for block in super().blocks(size))
+    def _block(self, pieces: list[list[Array]], offset: int, count: int) -> Block:
+        return replace(super()._block(pieces, offset, count), offset=self.start + offset)
 
 
 class ClusterRows(Rows):
