@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeVar, cast
+from typing import Any, Protocol, Self, TypeAlias, TypeVar, cast
 
 from likely import progress
 from likely.data.block import Block
@@ -35,6 +35,7 @@ class Mergeable(Protocol):
 
 Summary = TypeVar("Summary", bound=Mergeable)
 Answer = TypeVar("Answer")
+_Part: TypeAlias = Block | Callable[[], Block]
 
 
 def fold(rows: Blocks, summarise: Callable[[Block], Summary], size: int) -> Summary:
@@ -99,13 +100,14 @@ def each(rows: Blocks, answer: Callable[[Block], Answer], size: int) -> Iterator
 
 
 def _each_of_many(rows: Blocks, answer: Callable[[Block], Answer], size: int) -> Iterator[Answer]:
-    def answered(part: Block | Callable[[], Block]) -> tuple[int, Answer]:
+    def answered(part: _Part) -> tuple[int, Answer]:
         block = part if isinstance(part, Block) else part()
         return len(block), answer(block)
 
     # A block that its own worker copies is still in that core's cache when it is used.
-    parts: Iterator[Block | Callable[[], Block]]
-    parts = rows.deferred(size) if isinstance(rows, Rows) and rows.in_memory else rows.blocks(size)
+    parts: Iterator[_Part] = (
+        rows.deferred(size) if isinstance(rows, Rows) and rows.in_memory else rows.blocks(size)
+    )
     with progress.task("Reading", rows.count) as advance:
         for count, result in ordered_map(answered, parts):
             advance(count, "rows")

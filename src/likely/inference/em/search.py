@@ -15,8 +15,8 @@ from likely.data.block import Block
 from likely.inference.em.em import EM
 from likely.inference.optimisation.ascent import Ascent
 from likely.kernels.partition import nearest_others, partition
+from likely.kernels.serial import products
 from likely.kernels.tiles import room_for
-from likely.kernels.triangle import project
 
 _FEWEST_STARTS, _MOST_STARTS = 4, 32
 _BUDGET = 4e5  # for one pass of all the starts, in about nanoseconds
@@ -171,7 +171,7 @@ class Search:
         division = self._division(self.em, mixture)
         unweighted = division.copy()
         unweighted[:, : len(self.sample)] /= self.sample.row_weights
-        overlap = _products(unweighted, division)
+        overlap = products(unweighted, division)
         sizes = division.sum(axis=1) + 1e-9 * self.em.weight
         closeness = overlap / np.minimum.outer(sizes, sizes) + 1e-6 * sizes.min() / sizes
         np.fill_diagonal(closeness, -1)
@@ -208,7 +208,7 @@ class Search:
     def _spreads(self, division: Floats) -> Floats:
         """Each group's summed squared distance from its own mean."""
         points = self._points[0]
-        sums = _products(division, points)
+        sums = products(division, points)
         squares = np.einsum("kr,r->k", division, np.einsum("ar,ar->r", points, points))
         return squares - (sums**2).sum(axis=1) / np.maximum(division.sum(axis=1), 1e-300)
 
@@ -267,14 +267,6 @@ def _agreed(ascent: Ascent) -> bool:
     level = ascent.objectives[best] - _CLOSE * ascent.weight
     at_rest = ascent.remaining[best] < _CLOSE * ascent.weight
     return bool(at_rest and np.count_nonzero(ascent.objectives > level) > len(ascent) / 4 + 1)
-
-
-def _products(left: Floats, right: Floats) -> Floats:
-    """left @ right.T, without waking the threads of BLAS."""
-    products = np.empty((len(left), len(right)))
-    for row, out in zip(left, products, strict=True):
-        project(right, row, out)
-    return products
 
 
 def _leaders(ascent: Ascent) -> Integers:

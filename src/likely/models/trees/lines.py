@@ -14,6 +14,7 @@ from likely.checks import are_positions, finite
 from likely.kernels.factors import factorise
 from likely.kernels.features import sum_terms
 from likely.kernels.gaussian_conditionals import gaussian_fill
+from likely.kernels.serial import eigen
 from likely.registry import saveable
 from likely.summaries.scatter import Scatter, scatter_of
 
@@ -166,7 +167,7 @@ def _most_telling(covariance: Floats, allowed: Integers, targets: Integers) -> I
 
 def _best_ridge(among: Floats, towards: Floats, variances: Floats, rows: float) -> float:
     """By generalised cross-validation."""
-    sizes, axes = np.linalg.eigh(among)
+    sizes, axes = eigen(among)
     sizes, pulls = np.maximum(sizes, 0), ((axes.T @ towards) ** 2).sum(axis=1)
     ridged = sizes + _RIDGES[:, None]
     errors = np.maximum(variances.sum() - (pulls * (2 * ridged - sizes) / ridged**2).sum(axis=1), 0)

@@ -24,6 +24,7 @@ from likely.kernels.choices import (
     fit_choices,
 )
 from likely.kernels.row_sets import WORD
+from likely.kernels.serial import eigen
 from likely.kernels.tree_growth import FEATURE, GROUP, LEAF
 from likely.models.table.chain.pieces import Pieces
 from likely.models.table.columns.extremes import FEWEST_ROWS
@@ -289,7 +290,7 @@ def _discriminated(counts: Floats, means: Floats, whitener: Floats) -> _Hierarch
             rest.append((first, last, line))
             continue
         centred = points[own] - np.average(points[own], axis=0, weights=counts[own])
-        axis = np.linalg.eigh(np.einsum("k,ks,kt->st", counts[own], centred, centred))[1][:, -1]
+        axis = eigen(np.einsum("k,ks,kt->st", counts[own], centred, centred))[1][:, -1]
         scores = (centred * axis).sum(axis=1).round(9)
         scores *= np.sign(scores[np.argmax(scores != 0)])
         own[:], scores = own[scores.argsort(kind="stable")], np.sort(scores)
