@@ -111,6 +111,13 @@ ZIPS = [str(98000 + n) for n in range(300)]
         [*ZIPS, "98115-4820"],
         [*map(str, range(100, 140)), "136A"],
         [*ZIPS, *(f"PC {n}" for n in range(50))],
+        [*map(str, range(30)), *["2, 5", "1, 3, 4"] * 2],
+        [*(f"{n}.1" for n in range(30)), *["3.1.1"] * 4],
+        [f"192.168.{n % 3}.{n}" for n in range(255)],
+        [f"{n}.555.0100" for n in range(200, 260)],
+        [f"48.{n}, 2.{n}" for n in range(100, 160)],
+        [f"{feet}'{inches}" for feet in (5, 6) for inches in range(12)],
+        [f"{1000 + n} B{'ABCDEFG'[n % 7]}" for n in range(60)],
     ],
     ids=lambda cells: cells[-1],
 )
@@ -120,7 +127,14 @@ def test_codes_and_categories_among_numbers_are_labels(contents, column, cells):
 
 @pytest.mark.parametrize(
     "cells",
-    [[*ZIPS, "12V"], [*ZIPS, "10-12"], ["1", "2", "3"] * 99 + ["x"], ["1", "2", "?"] * 9],
+    [
+        [*ZIPS, "12V"],
+        [*ZIPS, "10-12"],
+        [*ZIPS, "1.2.5", "4, 5"],
+        [*ZIPS, *(f"5 {unit}" for unit in ("g", "kg", "mg", "lb", "oz", "t"))],
+        ["1", "2", "3"] * 99 + ["x"],
+        ["1", "2", "?"] * 9,
+    ],
     ids=lambda cells: cells[-1],
 )
 def test_a_slip_leaves_a_column_of_numbers(column, cells):

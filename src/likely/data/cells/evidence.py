@@ -16,8 +16,10 @@ from likely.data.cells.spelling import Sort, is_padded
 EVIDENCE = 200_000
 FEW = 20  # distinct values, which may then be categories
 _KEPT = 1000  # distinct values of each sort
+_MOST_UNITS = 5  # that the measurements of one column might be mixed in
 _RANGE = re.compile(r"\d+ ?\+|\d+ ?(-|\u2013|to) ?\d+")
 _POSTCODE = re.compile(r"\d{5}-\d{4}")
+_LIST = re.compile(r"\d+((, \d+)+|([.,]\d+){2,})")
 _CODE = re.compile(
     r"\d+(?!K$|M$|KG$)([A-Z]{1,2}|[a-d])|([A-Z]{1,3}|[a-z])-?\d+[A-Z]?|\d+(-\d+){2,}"
 )
@@ -101,7 +103,8 @@ class KindEvidence:
         varied = distinct["number"] > 5 * (distinct["label"] + distinct["other"])
         if numbers and (numbers >= labels + others or varied):
             free_text = distinct["label"] > FEW and labels > numbers / 10
-            return "label" if free_text or self._are_codes or self._are_categories else "number"
+            coded = self._are_codes or self._are_compounds or self._are_categories
+            return "label" if free_text or coded else "number"
         if others > labels:
             return "other"
         return "label" if labels or self.cells["mark"] else "empty"
@@ -116,6 +119,15 @@ class KindEvidence:
         codes = [count for word, count in self.words.items() if _CODE.fullmatch(word)]
         lone_slip = len(codes) < 2 and sum(codes) < self.filled / 100
         return not lone_slip or any(map(_POSTCODE.fullmatch, self.words))
+
+    @property
+    def _are_compounds(self) -> bool:
+        """Lists or versions, as "2, 5" or 3.1.1, or digits before many endings, as 1019 BX."""
+        lists = sum(count for word, count in self.words.items() if _LIST.fullmatch(word))
+        endings = {word.split()[-1] for word in self.words if word[0].isdigit() and " " in word}
+        return lists > self.filled / 10 or (
+            len(endings) > _MOST_UNITS and self.distinct["number"] <= self.words.keys()
+        )
 
     @property
     def _are_categories(self) -> bool:

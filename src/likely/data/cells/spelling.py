@@ -23,11 +23,14 @@ _MONTHS = "jan|feb|mar|apr|may|june?|july?|aug|sept?|oct|nov|dec"
 _NARROWED = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _PLAIN = re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)", re.I)
 _BARE = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
-# Such as <0.5, 1,250 or 12 kg: meant as a number, though not readable as one.
 # Digits in groups that no number has, such as +44 20 7946 0034.
 _TELEPHONE = re.compile(r"(?=(\D*\d){8})(?!\+?[1-9]\d{0,2}( \d{3})+$)\+?\d+( \d+)+")
+# Such as <0.5, 1,250 or 12 kg: meant as a number, though not readable as one. Marks that neither
+# group thousands nor start a fraction make it a version, an address or a list, as in 3.1.1.
 _DRESSED = re.compile(
-    r"[-+−(<>≤≥~=$€£¥'\s]*[.,]?\d[\d.,'\u2019\s]*(e[-+]?\d+)?[-)]?"
+    r"[-+−(<>≤≥~=$€£¥'\s]*(?=[.,]?\d)"
+    r"(\d*|\d{1,3}(,\d\d)*(?P<mark>[.,'\u2019\s])\d{3}((?P=mark)\d{3})*)"
+    r"((?!(?P=mark))[.,]\d*)?(e[-+]?\d+)?\s*[-)]?"
     rf"(\s*[%$€£¥*]|\s(?!({_MONTHS})\b)[^\d\s]{{1,4}})?",
     re.I,
 )
