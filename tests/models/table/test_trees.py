@@ -151,3 +151,15 @@ def test_importance_is_each_independent_cause_s_share_of_the_variance(count, tmp
 def test_importance_is_refused_where_there_is_no_table_model():
     with pytest.raises(lk.DataError, match="needs the table model"):
         lk.fit(NEW[["size", "fee"]], lk.normal()).importance("fee")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_amount_that_a_few_rows_have_is_predicted_within_reason(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(3000, 3)), columns=list("abc"))
+    table["injured"] = np.arange(3000) < 24
+    table["days"] = table["injured"] * (rng.random(3000) < 0.5) * rng.integers(1, 31, 3000)
+    asked = table.assign(injured=True).head(200)
+    found = lk.fit(table).predict(asked, "days")
+    assert found["prediction"].mean() < 16  # the truth is 7.75
+    assert found["lower"].median() == 0

@@ -5,6 +5,7 @@ import pytest
 import scipy
 
 from likely.models.trees import Sample, Variable, fit_conditionals
+from likely.models.trees.classes import calibrate
 
 X, SIDE, WAVE, CLAIM, NOISE = range(5)
 VARIABLES = Variable(), Variable(3), Variable(), Variable(piles=(0.0,)), Variable()
@@ -137,3 +138,11 @@ def test_updates_close_most_of_the_gap_to_a_fresh_fit(model):
         for trees in (start, updated, model)
     )
     assert after - fresh < (before - fresh) / 2
+
+
+@pytest.mark.parametrize("far", [3.0, 7.0, 12.0])
+def test_a_rare_class_is_calibrated_to_its_share(far):
+    x, codes = np.zeros((1, 3000)), np.zeros(3000)
+    x[0, :24], codes[:10] = far, 1
+    (intercept,), (slope,), _ = calibrate(x, codes, np.ones(3000))
+    assert 1 / (1 + np.exp(-intercept - slope * far)) == pytest.approx(10 / 24, abs=0.04)

@@ -3,10 +3,11 @@
 import numpy as np
 import scipy
 
-from likely.arrays import Floats
+from likely.arrays import Flags, Floats
 from likely.kernels.boosting import LOGISTIC, SOFTMAX
 
-_CALIBRATION_ROWS, _NEWTON_STEPS = 4096, 7
+_CALIBRATION_ROWS, _NEWTON_STEPS = 4096, 30
+_PRIOR, _CLOSE = 0.1, 0.01  # the precision of intercepts and slopes, and a step too small to take
 _SUREST = 12.0  # the log odds that a line alone may give
 
 
@@ -45,18 +46,37 @@ def calibrate(sums: Floats, codes: Floats, weights: Floats) -> tuple[Floats, Flo
     prior = np.log(counts + 0.5) - np.log(weights.sum() - counts + 0.5)
     rows = np.flatnonzero(weights)[:_CALIBRATION_ROWS]
     x, hits, shares = sums[:, rows], codes[rows] == classes[:, None], weights[rows]
-    intercepts, slopes, varies = prior.copy(), np.zeros(len(sums)), x.any(axis=1)
-    x, hits, a, b = x[varies], hits[varies], intercepts[varies], slopes[varies]
     information = counts * (1 - counts / weights.sum())
+    start = np.array([prior, np.zeros(len(sums))])
+    best, steps, least = start.copy(), np.zeros(start.shape), np.full(len(sums), np.inf)
+    going = np.flatnonzero(x.any(axis=1))
     for _ in range(_NEWTON_STEPS):
-        chances = 1 / (1 + np.exp(np.clip(-a[:, None] - b[:, None] * x, -50, 50)))
-        residuals, curvatures = shares * (hits - chances), shares * chances * (1 - chances)
-        aa, ab = curvatures.sum(axis=1) + 0.1, np.einsum("kr,kr->k", curvatures, x)
-        bb = np.einsum("kr,kr,kr->k", curvatures, x, x) + 0.1
-        u = residuals.sum(axis=1) - 0.1 * (a - prior[varies])
-        v = np.einsum("kr,kr->k", residuals, x) - 0.1 * b
-        steps = np.array([bb * u - ab * v, aa * v - ab * u]) / (aa * bb - ab * ab)
-        a, b = (a, b) + steps / np.maximum(abs(steps).max(axis=0) / 2, 1)
-        information[varies] = aa * weights.sum() / shares.sum()
-    intercepts[varies], slopes[varies] = a, b
-    return intercepts, slopes, information
+        if not len(going):
+            break
+        tried = best[:, going] + steps[:, going]
+        loss, step, bend = _newton(tried, start[:, going], x[going], hits[going], shares)
+        # A rare class's first steps overshoot far, and are halved until they gain.
+        gained = loss < least[going]
+        steps[:, going] = np.where(gained, step, steps[:, going] / 2)
+        own = going[gained]
+        best[:, own], least[own] = tried[:, gained], loss[gained]
+        information[own] = bend[gained] * weights.sum() / shares.sum()
+        going = going[abs(steps[:, going]).max(axis=0) > _CLOSE]
+    return best[0], best[1], information
+
+
+def _newton(
+    point: Floats, start: Floats, x: Floats, hits: Flags, shares: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The loss at these intercepts and slopes, the next step, and each intercept's curvature."""
+    odds = np.clip(point[0, :, None] + point[1, :, None] * x, -50, 50)
+    inverses, pulls = 1 + np.exp(-odds), _PRIOR * (point - start)
+    chances = 1 / inverses
+    loss = np.einsum("kr,r->k", np.log(inverses) + odds * ~hits, shares)
+    residuals, curvatures = shares * (hits - chances), shares * chances * (1 - chances)
+    aa, ab = curvatures.sum(axis=1) + _PRIOR, np.einsum("kr,kr->k", curvatures, x)
+    bb = np.einsum("kr,kr,kr->k", curvatures, x, x) + _PRIOR
+    u, v = residuals.sum(axis=1) - pulls[0], np.einsum("kr,kr->k", residuals, x) - pulls[1]
+    steps = np.array([bb * u - ab * v, aa * v - ab * u]) / (aa * bb - ab * ab)
+    steps /= np.maximum(abs(steps).max(axis=0) / 2, 1)
+    return loss + (pulls * (point - start)).sum(axis=0) / 2, steps, aa

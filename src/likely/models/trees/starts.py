@@ -1,5 +1,6 @@
 """Fitting what a column's trees start from: its scale, and a line for its number and each class."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,6 +35,16 @@ class _Sums(NamedTuple):
     intercepts: Floats
     doubts: Floats
 
+    @classmethod
+    def joined(cls, parts: Iterable["_Sums"]) -> "_Sums":
+        return cls(*(np.concatenate(each) for each in zip(*parts, strict=True)))
+
+    def of(self, regressions: Floats) -> Floats:
+        """The sums' coefficients, from the regressions'."""
+        coefficients: Floats = np.einsum("kt,ts->ks", self.mixing, regressions)
+        coefficients[:, 0] += self.intercepts
+        return coefficients
+
 
 def fit_start(target: Target, moments: Moments, least: int) -> Start | None:
     """None if there is nothing to learn, or too little to learn it from."""
@@ -45,16 +56,16 @@ def fit_start(target: Target, moments: Moments, least: int) -> Start | None:
     allowed = np.flatnonzero(target.allowed[features.term_columns])
     line, honest, parts = regress(moments, allowed, targets, target.size)
     design = line.completed(features.design(reading.values, line.terms))
-    regressions, found, body = summed(design, honest), [], None
+    # Where a few rows decide a line, the held-out ones change its scale. So both are calibrated.
+    both = [summed(design, own) for own in (honest, line.coefficients)]
+    found, body = [], None
     if not variable.labels:
-        scale, number = _number_sum(target, targets, regressions, least)
+        scale, number = _number_sums(target, targets, both, least)
         found, body = [number], BodyTrees.bare(scale) if variable.has_body else None
     if outputs:
-        found.append(_class_sums(target, targets, regressions, outputs))
-    mixing, intercepts, doubts = (np.concatenate(each) for each in zip(*found, strict=True))
-    honest, coefficients = (np.einsum("kt,ts->ks", mixing, c) for c in (honest, line.coefficients))
-    honest[:, 0] += intercepts
-    coefficients[:, 0] += intercepts
+        found.append([_class_sums(target, targets, own, outputs) for own in both])
+    first, last = (_Sums.joined(own) for own in zip(*found, strict=True))
+    honest, coefficients, doubts = first.of(honest), last.of(line.coefficients), first.doubts
     relevance = _relevance(target, targets, moments)
     sums, lack = summed(design, coefficients), lack_of(reading, relevance)
     rows = np.flatnonzero(target.weights)
@@ -68,10 +79,10 @@ def fit_start(target: Target, moments: Moments, least: int) -> Start | None:
     return Start(trees, inputs, summed(design, honest))
 
 
-def _number_sum(
-    target: Target, targets: Integers, regressions: Floats, least: int
-) -> tuple[Scale, _Sums]:
-    """The line of the numbers, on the scale where its errors are likeliest."""
+def _number_sums(
+    target: Target, targets: Integers, both: list[Floats], least: int
+) -> tuple[Scale, list[_Sums]]:
+    """The numbers' line from both regressions, on the scale where the first errs likeliest."""
     values, column = target.features.values, target.column
     weights = (target.body if target.body.size > 1 else target).weights * target.natural
     rows = np.flatnonzero(weights)
@@ -80,7 +91,7 @@ def _number_sum(
     def mean(x: Floats) -> float:
         return float((shares * x).sum())
 
-    def tried(source: int) -> tuple[float, float, Scale, _Sums]:
+    def tried(source: int, regressions: Floats) -> tuple[float, float, Scale, _Sums]:
         curved, picked = source != column, target.features.terms_of(source)[targets] * 1.0
         z, m = np.arcsinh(v) if curved else v, np.einsum("t,tr->r", picked, regressions[:, rows])
         centre, middle = mean(z), mean(m)
@@ -99,12 +110,12 @@ def _number_sum(
         sums = _Sums(slope * picked[None], np.array([-slope * middle]), doubt)
         return cost, mean((misses - mean(misses)) ** 2), scale, sums
 
-    best = tried(column)
+    best, chosen = tried(column, both[0]), column
     if (source := values.curve_of(column)) is not None:
-        curved = tried(source)
+        curved = tried(source, both[0])
         if curved[0] < best[0] and curved[1] < _MOST_LOSS * best[1]:
-            best = curved
-    return best[2:]
+            best, chosen = curved, source
+    return best[2], [best[3], tried(chosen, both[1])[3]]
 
 
 def _class_sums(target: Target, targets: Integers, regressions: Floats, outputs: int) -> _Sums:
