@@ -204,3 +204,20 @@ def test_a_range_ends_at_a_cliff_and_not_in_a_tail():
         assert natural_range(np.sort(sound) * 1.0).high == np.inf
     assert bulk_range(np.sort(rng.lognormal(0, 2, 3000))) == Range()
     assert 2010 < bulk_range(np.sort(np.r_[CLEAN.built, [19_650.0] * 10])).high < 19_650
+
+
+@pytest.mark.parametrize("count", [1500, 40_000])
+def test_the_common_rows_of_a_coarse_table_are_no_findings(count):
+    rng = np.random.default_rng(0)
+    deck, crew = rng.integers(1, 5, count), rng.random(count) < 0.7
+    saved = rng.random(count) < np.where(crew, 0.2, 0.9 - deck / 10)
+    table = pd.DataFrame({"deck": deck, "crew": crew, "saved": saved})
+    model = lk.fit(table)
+    assert model.audit(table).empty
+    assert model.audit(table[: count // 5]).empty
+
+
+def test_columns_that_decide_each_other_do_not_make_repeats_rare():
+    age = np.random.default_rng(0).geometric(0.1, 400)
+    coins = pd.DataFrame({"year": 2004 - age, "age": age})
+    assert "repeated row" not in set(lk.fit(coins).audit(coins).kind)

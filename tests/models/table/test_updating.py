@@ -56,3 +56,8 @@ def test_one_odd_row_does_not_vouch_for_itself_nor_stay_in_the_file(birds, tmp_p
     lk.fit(birds).update(odd).save(path := tmp_path / "model")
     assert lk.load(path).score(odd)["outlier"].all()
     assert np.float64(5.21).tobytes() not in path.read_bytes()
+
+
+def test_a_table_of_one_running_number_updates():
+    years = pd.DataFrame({"year": np.r_[[1974] * 150, 1975:2011]})
+    assert "372 rows" in str(lk.fit(years).update(years))

@@ -8,6 +8,7 @@ from likely.core.audit.findings import Finding, Kind
 Hashes = NDArray[np.uint64]
 
 _TRIED_ROWS = 8192  # that the chance of a coincidence is judged from
+_FEW_COPIES = 3
 
 
 def scrambled(bits: Hashes, salt: int) -> Hashes:
@@ -36,7 +37,8 @@ class Repeats:
         hashes = np.concatenate([np.empty(0, np.uint64), *self._rows])
         _, firsts, places = np.unique(hashes, return_index=True, return_inverse=True)
         rows = np.flatnonzero((firsts[places] != np.arange(len(hashes))) & (hashes != 0))
-        if not len(rows):
+        # Where most rows have many copies, the table is too coarse for a repeat to be a fault.
+        if not len(rows) or np.mean(np.bincount(places)[places] > _FEW_COPIES) > 0.5:
             return []
         chance = _chance_of_agreeing(np.hstack(self._first)) * len(firsts)
         if not chance < level:

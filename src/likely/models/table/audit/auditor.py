@@ -7,7 +7,7 @@ import numpy as np
 from likely.arrays import Flags, Floats, Integers
 from likely.core.audit.findings import Finding
 from likely.core.audit.outliers import outlier_findings
-from likely.core.audit.repeats import Hashes
+from likely.core.audit.repeats import Hashes, scrambled
 from likely.core.predictor import Predictor
 from likely.data.block import Block, joined
 from likely.data.fold import Blocks
@@ -95,7 +95,10 @@ def judges_for(
     if len(columns) > WIDE or len(columns) == 1 or (trees.conditionals and not own):
         return Judges.of_model(usual, NO_TREES if own else trees, not own)
     count = 2 if len(sample) > _FEW_ROWS else 4
-    folds = _folds(row_hashes(sample.cells), count)
+    # A row's first two copies share a fold, so that neither vouches for the other. More copies go
+    # round the folds, or the commonest rows of a coarse table would be strange to their judge.
+    hashes = row_hashes(sample.cells)
+    folds = (_folds(hashes, count) + _earlier_copies(hashes) // 2) % count
     judges = Judges.cross_fitted(usual, Faults.of(usual, sample).sound, folds, count)
     return replace(judges, of_new_rows=not own)
 
@@ -106,6 +109,8 @@ def _surveyed(rows: Blocks) -> tuple[Block | None, Fingerprint]:
     for block in rows.blocks(_LEARNT_ROWS):
         new = row_hashes(block.cells)
         fingerprint = fingerprint.merge(Fingerprint.of(new))
+        turns = _earlier_copies(new) + block.offset  # so that copies are sampled one by one
+        new = np.where(turns > 0, scrambled(new + turns.astype(np.uint64), 0), new)
         hashes, block = np.r_[hashes, new], joined([sample, block]) if sample else block
         least = np.argsort(hashes, kind="stable")[:_LEARNT_ROWS]
         sample, hashes = block.take(least), hashes[least]
@@ -113,5 +118,10 @@ def _surveyed(rows: Blocks) -> tuple[Block | None, Fingerprint]:
 
 
 def _folds(hashes: Hashes, count: int) -> Integers:
-    """Copies of a row share a fold, so that none vouches for another."""
     return (hashes % np.uint64(count)).astype(np.int64)
+
+
+def _earlier_copies(hashes: Hashes) -> Integers:
+    order, counts = hashes.argsort(kind="stable"), np.empty(len(hashes), np.int64)
+    counts[order] = np.arange(len(hashes)) - hashes[order].searchsorted(hashes[order])
+    return counts

@@ -105,7 +105,7 @@ def _joined_pairs(
     means = (old[0] * old[1:] + pairs[0] * pairs[1:]) / np.where(weights > 0, weights, 1)
     worth = min(worth, earlier.worth)
     moved = {at: _has_moved(earlier.margins[at], margins[at], worth) for at, _ in earlier.features}
-    steady = np.array([not moved[at] for at, _ in earlier.features])
+    steady = np.array([not moved[at] for at, _ in earlier.features], bool)
     first, second = np.triu_indices(len(steady), 1)
     return np.vstack([weights * (steady[first] & steady[second]), means])
 
