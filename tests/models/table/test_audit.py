@@ -221,3 +221,20 @@ def test_columns_that_decide_each_other_do_not_make_repeats_rare():
     age = np.random.default_rng(0).geometric(0.1, 400)
     coins = pd.DataFrame({"year": 2004 - age, "age": age})
     assert "repeated row" not in set(lk.fit(coins).audit(coins).kind)
+
+
+def test_a_level_that_a_small_table_happens_to_lack_is_no_finding():
+    counts = {68: 1, 69: 4, 71: 4, 72: 9, 73: 8, 74: 18, 75: 11, 76: 6, 77: 10, 78: 7}
+    pulse = np.repeat(list(counts), list(counts.values()))
+    table = pd.DataFrame({"pulse": pulse, "day": np.random.default_rng(0).normal(size=len(pulse))})
+    found = lk.fit(table).audit(pd.DataFrame({"pulse": [70, 79, 740], "day": 0.0}))
+    assert found.value.tolist() == [740]
+
+
+def test_what_is_expected_is_a_value_that_the_column_can_have():
+    rng = np.random.default_rng(0)
+    price = rng.uniform(0, 100, 600).round(2)
+    table = pd.DataFrame({"price": price, "bids": (101 - price + rng.random(600)).round(1)})
+    found = lk.fit(table).audit(pd.DataFrame({"price": [99.9, 99.9], "bids": [60.0, 140.0]}))
+    assert len(found) >= 2
+    assert found.expected.min() >= 0

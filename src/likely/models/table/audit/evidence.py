@@ -71,7 +71,8 @@ def label_evidence(usual: UsualLabels, codes: Floats, probabilities: Floats) -> 
 
 def number_evidence(usual: UsualNumbers, x: Floats, given: Numbers, noise: Noise) -> Evidence:
     found, forecast = Evidence.blank(len(x)), _Forecast(usual, given, noise)
-    found.low[:], found.expected[:], found.high[:] = forecast.quantiles()
+    ends = (-np.inf, np.inf) if usual.column.clock else usual.column.support
+    found.low[:], found.expected[:], found.high[:] = np.clip(forecast.quantiles(), *ends)
     rows = np.flatnonzero(forecast.are_odd(x))
     x, forecast = x[rows], forecast.take(rows)
     piled = forecast.piles(x) >= 0
@@ -88,7 +89,7 @@ def number_evidence(usual: UsualNumbers, x: Floats, given: Numbers, noise: Noise
         swapped /= _others(same)
     slipped = forecast.slipped(x) * (x != 0)
     wrong = _SWAPPED * swapped + slipped.sum(axis=0)
-    found.odds[rows] = _odds(wrong, forecast.mass(x) * ~alien, counts)
+    found.odds[rows] = _odds(wrong, forecast.nearby_mass(x) * ~alien, counts)
     likeliest = _FACTORS[slipped.argmax(axis=0)]
     found.factor[rows] = np.where(slipped.max(axis=0, initial=0) > swapped, likeliest, np.nan)
     return found
@@ -166,6 +167,16 @@ class _Forecast(NamedTuple):
         half = self.widths(x) / 2
         within = self.noise.between(standardised(body, x - half), standardised(body, x + half))
         return chances * np.where(piles < 0, within, 1)
+
+    def nearby_mass(self, x: Floats) -> Floats:
+        """As `mass`, but a new level is judged as the nearest, less so for each step further.
+
+        How rare new levels are counts already, as a fault of the column's own.
+        """
+        if self.given.body or not self.usual.column.body:
+            return self.mass(x)
+        level = self.given.piles[nearest(self.given.piles, x)]
+        return self.mass(level) * np.exp(np.minimum(1 - abs(x - level) / self.widths(level), 0))
 
     def slipped(self, x: Floats) -> Floats:
         """(factors, rows): the chance that a wrong cell is each of these, by each slip."""
