@@ -315,3 +315,21 @@ def test_a_model_of_format_1_takes_ranges_but_has_no_gaps():
     assert model.sample(50, given={name: (middle, None)})[name].min() >= middle
     with pytest.raises(lk.DataError, match="Fit it again"):
         model.sample(5, gaps=True)
+
+
+def test_a_small_table_keeps_its_zeros_where_a_label_does_not_apply():
+    rng = np.random.default_rng(0)
+    refund = (rng.random(300) < 0.3) * rng.lognormal(3, 0.5, 300).round(2)
+    reason = pd.Series(rng.choice(["late", "broken", "wrong", "dear"], 300)).where(refund > 0)
+    desk = reason.map({"late": "post", "broken": "post", "wrong": "shop", "dear": "sales"})
+    table = pd.DataFrame({"reason": reason, "refund": refund, "desk": desk.fillna("shop")})
+    found = pd.DataFrame(lk.fit(table).sample(3000, seed=0))
+    assert (found.refund == 0).mean() == pytest.approx((refund == 0).mean(), abs=0.05)
+    assert (found.reason.isna() == (found.refund == 0)).all()
+
+
+def test_a_small_far_cluster_does_not_stretch_a_column():
+    rng = np.random.default_rng(0)
+    y = np.r_[rng.normal(0, 0.4, 65), rng.normal(10, 0.4, 10)].round(1)
+    found = lk.fit(pd.DataFrame({"y": y, "x": rng.normal(size=75)})).sample(3000, seed=0)
+    assert found["y"].max() < 70

@@ -11,6 +11,7 @@ FEWEST_ROWS = 5  # that a drawn value or label, or a column's end, rests on
 FEWEST_GUARDED = 10 * FEWEST_ROWS  # in a smaller table, most values are rare
 
 _OUTER, _INNER = FEWEST_ROWS + np.arange(5), 2 * FEWEST_ROWS + np.arange(2, 7)  # ranks
+_SHORTER = np.array([1, 0.5, 0.25, 0])  # on a curved scale, a gap among those ranks reaches too far
 _STRIDE, _MOST_STRIDES = 1 / 32, 8  # of the range
 
 
@@ -26,7 +27,9 @@ def ends_of(values: Floats, counts: Floats, transform: Transform, reach: float) 
         z, ranks = transform.forward(values[::order]), counts[::order].cumsum()
         if ranks[0] < FEWEST_ROWS:
             outer, inner = (z[ranks.searchsorted(own - 0.5)].mean() for own in (_OUTER, _INNER))
-            ends[side] = transform.inverse(np.array(outer + reach * (outer - inner)))
+            guesses = transform.inverse(outer + reach * _SHORTER * (outer - inner))
+            near = abs(guesses - values[-side]) <= values[-1] - values[0]
+            ends[side] = guesses[near.argmax()]
     return ends if ends[0] < ends[1] else values[[0, -1]]
 
 

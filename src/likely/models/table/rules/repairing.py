@@ -100,7 +100,12 @@ def _in_order(rules: Sequence[Rule], supports: Supports) -> list[int]:
             totals[terms[np.argmax(rule.absorbing(supports))]] = 1
             steps = np.abs(rule.coefficients) * supports.steps[terms]
             coarseness[terms] = np.maximum(coarseness[terms], steps)
-    return sorted(columns, key=lambda c: (-governed[c], -keys[c], totals[c], -coarseness[c]))
+    columns.sort(key=lambda c: (-governed[c], -keys[c], totals[c], -coarseness[c]))
+    for rule in rules:  # a cell that may not apply must not move the one that decides that
+        if isinstance(rule, Applicability):
+            column, source = map(columns.index, rule.columns)
+            columns.insert(min(column, source), columns.pop(source))
+    return columns
 
 
 def _within_bounds(deduction: Deduction, column: int, cells: Floats, reflect: bool) -> Floats:
