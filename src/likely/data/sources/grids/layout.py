@@ -10,6 +10,7 @@ from likely.data.sources.options import ReadOptions
 from likely.errors import DataError
 
 _FRACTION = re.compile(r"[-+−]?[\d.,' ]*([.,])\d+([eE][-+]?\d+)?")
+_YEAR, _SURE_YEARS = re.compile(r"(1[89]|20)\d\d"), 4
 
 
 class GridRow(NamedTuple):
@@ -142,8 +143,18 @@ def _is_data(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
         TYPELESS.sort(cell) for at, cell in enumerate(cells) if not below or _numeric(below, at)
     }
     if any(_is_quantity(cell) for cell in cells):
-        return "label" not in sorts
+        return "label" not in sorts and not _are_years(cells, below)
     return bool(sorts) and sorts <= {"empty", "mark"} and not str(cells[-1]).strip()
+
+
+def _are_years(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
+    """Whether a row's numbers are too many rising years for chance, over values of another kind."""
+    numbered = [at for at, cell in enumerate(cells) if _is_quantity(cell)]
+    years = [folded(cells[at]) for at in numbered]
+    if len(years) < _SURE_YEARS or years != sorted(set(filter(_YEAR.fullmatch, years))):
+        return False
+    under = [folded(row[at]) for row in below[:50] for at in numbered if at < len(row)]
+    return 4 * sum(bool(_YEAR.fullmatch(text)) for text in under) < filled_count(under)
 
 
 def _is_quantity(cell: Any) -> bool:
@@ -167,7 +178,6 @@ def _could_be_either(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bo
     whole = [int(name) for name in names if name.isdecimal() and len(name) < 9]
     if len(names) < 2 or len(whole) < len(names) or whole != sorted(set(whole)) or not under:
         return False
-    year = re.compile(r"(19|20)\d\d").fullmatch
-    if all(map(year, names)) and not any(map(year, under[:2])):
+    if all(map(_YEAR.fullmatch, names)) and not any(map(_YEAR.fullmatch, under[:2])):
         return True
     return not any(text.lstrip("-").isdecimal() for text in under)
