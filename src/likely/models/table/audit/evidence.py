@@ -11,6 +11,7 @@ import numpy as np
 from likely.arrays import Floats, Integers
 from likely.models.table.audit.noise import Noise
 from likely.models.table.audit.usual import UsualLabels, UsualNumbers
+from likely.models.table.chain.variables import support_of
 from likely.models.table.columns.steps import nearest
 from likely.models.trees import Numbers
 from likely.models.trees.distributions import Body
@@ -71,7 +72,7 @@ def label_evidence(usual: UsualLabels, codes: Floats, probabilities: Floats) -> 
 
 def number_evidence(usual: UsualNumbers, x: Floats, given: Numbers, noise: Noise) -> Evidence:
     found, forecast = Evidence.blank(len(x)), _Forecast(usual, given, noise)
-    ends = (-np.inf, np.inf) if usual.column.clock else usual.column.support
+    ends = (-np.inf, np.inf) if usual.column.clock else support_of(usual.column)
     found.low[:], found.expected[:], found.high[:] = np.clip(forecast.quantiles(), *ends)
     rows = np.flatnonzero(forecast.are_odd(x))
     x, forecast = x[rows], forecast.take(rows)
