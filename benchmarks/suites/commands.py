@@ -62,7 +62,8 @@ def rows():
 def races(folder, size):
     cells = clusters(size, WIDTH, COUNT, seed=5)[0].round(4)
     for name, values in {"rows.csv": cells, "gaps.csv": with_gaps(cells, 0.2)}.items():
-        pd.DataFrame(values).add_prefix("x").to_csv(folder / name, index=False)
+        table = pd.DataFrame(values).dropna(how="all")  # a line of bare separators is no row
+        table.add_prefix("x").to_csv(folder / name, index=False)
 
     def run(*command):
         return lambda: subprocess.run(command, check=True, capture_output=True, cwd=folder)

@@ -15,7 +15,7 @@ def rows():
     cells = rng.normal(size=(ROWS, COLUMNS)) @ rng.normal(size=(COLUMNS, COLUMNS))
     cells[rng.random(ROWS) < 0.1] += 20
     seconds, model = timed(lambda: lk.fit(cells, lk.student_t(DF)))
-    theirs, answer = in_r(cells, f"cov.trob(cells, nu = {DF})", "m$center, m$cov")
+    theirs, answer = in_r(cells, f"cov.trob(cells, nu = {DF})", "m$center, m$cov", "MASS")
     # With its default tolerance R stops short of the peak, so ours must be near, and no lower.
     location, scale = answer[:COLUMNS], answer[COLUMNS:].reshape(COLUMNS, -1)
     reached = stats.multivariate_t(location, scale, DF).logpdf(cells).sum()
