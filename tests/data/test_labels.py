@@ -1,5 +1,7 @@
 """Which texts are one label, and which are empty."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -107,3 +109,39 @@ def test_hundreds_of_labels_are_matched_as_a_few_are(extra, count):
     model = lk.fit(sites + extra, lk.categorical())
     assert len(model.distribution.labels) == 300 + count
     assert len(model.update(["Site 8", "other"]).distribution.labels) == 301 + count
+
+
+@pytest.fixture(scope="module")
+def padded_sales():
+    """Cheap sales are "WD ", as in Ames housing. The last two lack their type."""
+    prices = [100.0 + at % 17 + 200 * (at % 2) for at in range(202)]
+    return {"type": ["WD ", "New"] * 100 + [None, None], "price": prices}
+
+
+@pytest.mark.parametrize("family", [lk.table(), lk.normal()], ids=["table", "grouped"])
+@pytest.mark.parametrize(
+    "frame",
+    [dict, pd.DataFrame, pl.DataFrame, lambda own: pd.DataFrame(own).astype({"type": "category"})],
+    ids=["dict", "pandas", "Polars", "categorical"],
+)
+def test_a_fill_is_padded_as_its_column_is(padded_sales, frame, family):
+    known = {name: cells[:200] for name, cells in padded_sales.items()}
+    model = lk.fit(known, family, by="type" if family.name == "normal" else None)
+    assert list(model.impute(frame(padded_sales))["type"]) == ["WD ", "New"] * 101
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_filled_file_has_one_spelling_of_a_padded_label(padded_sales, suffix, tmp_path):
+    given, model, out = (tmp_path / name for name in (f"in.{suffix}", "model", f"out.{suffix}"))
+    getattr(pl.DataFrame(padded_sales), f"write_{suffix}")(given)
+    lk.fit(given).save(model)
+    words = [sys.executable, "-m", "likely", "impute", model, given, "-o", out]
+    subprocess.run(words, check=True)
+    assert getattr(pl, f"read_{suffix}")(out)["type"].to_list() == ["WD ", "New"] * 101
+
+
+def test_a_prediction_equals_the_padded_label_that_was_fitted(padded_sales):
+    sales = pd.DataFrame(padded_sales)
+    found = lk.fit(sales).predict(sales, "type", probabilities=True)
+    assert list(found["prediction"]) == ["WD ", "New"] * 101
+    assert set(found) == {"prediction", "probability", "WD ", "New"}

@@ -12,7 +12,7 @@ from likely.arrays import Seed
 from likely.core import questions
 from likely.core.answers import Answers, Columns, gathered
 from likely.core.estimator import Fit
-from likely.core.forms import in_forms
+from likely.core.forms import Form, in_forms
 from likely.core.predictor import is_soft
 from likely.core.records import open_rows
 from likely.core.schema import Schema
@@ -28,6 +28,7 @@ from likely.errors import DataError
 from likely.threads import ordered_map
 
 _SAMPLED_CELLS = 2**17  # at a time
+_OF_A_LABEL = "prediction", "probability"  # answers that no label gives its name to
 
 
 class Asking:
@@ -86,9 +87,13 @@ class Asking:
         self, data: Any, column: str | int, level: float, probabilities: bool, side: Columns
     ) -> Answers:
         at, level = self._schema.position(column), checked_level(level)
+        form = dict(self._schema.forms).get(self._schema.names[at], Form())
+        headings = {label: text for label, text in form.spellings if label not in _OF_A_LABEL}
 
         def answer(block: Block) -> Columns:
-            return questions.predict(self.predictor, block, at, level, probabilities)
+            found = questions.predict(self.predictor, block, at, level, probabilities)
+            found["prediction"] = form.spelled(found["prediction"])
+            return {headings.get(name, name): values for name, values in found.items()}
 
         return self._asked(data, side, answer, unread=at, takes_bounds=True)
 

@@ -46,9 +46,13 @@ class Form(NamedTuple):
             return _filled(self.template, numbers) if self.template else numbers
         if self.kind == "whole" and drawn.dtype == float and (np.rint(drawn) == drawn).all():
             return drawn.astype(np.int64)
+        return self.spelled(drawn)
+
+    def spelled(self, labels: Any) -> Any:
+        """The same array, with its labels as the data had them."""
         for label, text in self.spellings:
-            drawn[drawn == label] = text
-        return drawn
+            labels[labels == label] = text
+        return labels
 
 
 def in_forms(

@@ -14,7 +14,7 @@ from likely.arrays import Flags, Floats, Integers, or_else
 from likely.data.cells.dates import among_dates, as_moments, spelled_like
 from likely.data.cells.leniency import STRICT, Leniency
 from likely.data.cells.numerals import Amount, unit_of, written_like
-from likely.data.cells.spelling import PYTHON, Spelling, folded, is_null, is_padded
+from likely.data.cells.spelling import PYTHON, Spelling, folded, is_null, is_padded, trimmed
 from likely.data.cells.units import Unit
 from likely.errors import DataError, listed
 
@@ -249,6 +249,17 @@ def written_among(cells: Cells, numbers: list[float]) -> list[Any]:
     ]
 
 
+def labels_among(column: Column, new: Array) -> Array:
+    """New cells for a column. A label that it always pads, such as "WD ", is padded likewise."""
+    if new.dtype.kind not in "OU" or is_numeric(column):
+        return new
+    texts = [value for value in as_cells(column).distinct()[0] if isinstance(value, str)]
+    own = {trimmed(text): text for text in reversed(texts)}
+    if not (absent := own.keys() - texts):
+        return new
+    return objects([own[x] if isinstance(x, str) and x in absent else x for x in new.tolist()])
+
+
 def refuse_infinity(cells: Array, names: Sequence[str], place: Place) -> None:
     """Raise at the first infinite cell of a (rows, columns) array."""
     infinite = np.isinf(cells)
@@ -281,7 +292,7 @@ def filled(column: Column, answers: Array) -> Array:
     if isinstance(column, np.ndarray) and column.dtype.kind == "M":
         return np.where(np.isnat(column), as_moments(answers).astype(column.dtype), column)
     empty = empties(column, answers)
-    new = answers[empty]
+    new = labels_among(column, answers[empty])
     first = [] if is_numeric(column) else as_cells(column).values[:500]
     if {isinstance(cell, date) for cell in first if not is_null(cell)} == {True}:
         new = among_dates(new)
