@@ -28,7 +28,6 @@ from likely.errors import DataError
 from likely.threads import ordered_map
 
 _SAMPLED_CELLS = 2**17  # at a time
-_OF_A_LABEL = "prediction", "probability"  # answers that no label gives its name to
 
 
 class Asking:
@@ -88,12 +87,9 @@ class Asking:
     ) -> Answers:
         at, level = self._schema.position(column), checked_level(level)
         form = dict(self._schema.forms).get(self._schema.names[at], Form())
-        headings = {label: text for label, text in form.spellings if label not in _OF_A_LABEL}
 
         def answer(block: Block) -> Columns:
-            found = questions.predict(self.predictor, block, at, level, probabilities)
-            found["prediction"] = form.spelled(found["prediction"])
-            return {headings.get(name, name): values for name, values in found.items()}
+            return questions.predict(self.predictor, block, at, level, probabilities, form)
 
         return self._asked(data, side, answer, unread=at, takes_bounds=True)
 

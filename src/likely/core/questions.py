@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from likely.arrays import Integers
+from likely.core.forms import Form
 from likely.core.predictor import Given, NamedArrays, Predictor
 from likely.core.ranges import accepted, checked_range, is_range, too_rare
 from likely.data.block import Block
@@ -57,10 +58,10 @@ def assign(predictor: Predictor, block: Block, probabilities: bool) -> NamedArra
 
 
 def predict(
-    predictor: Predictor, block: Block, column: int, level: float, probabilities: bool
+    predictor: Predictor, block: Block, column: int, level: float, probabilities: bool, form: Form
 ) -> NamedArrays:
     if column in predictor.labels:
-        return _predicted_labels(predictor, block, column, probabilities)
+        return _predicted_labels(predictor, block, column, probabilities, form)
     if probabilities:
         name = predictor.names[column]
         raise DataError(f"probabilities is for labels, and {name!r} is a number.")
@@ -102,16 +103,25 @@ def sample(
     return {name: np.concatenate([part[name] for part in parts])[:n] for name in parts[0]}
 
 
-def _predicted_labels(predictor: Predictor, block: Block, column: int, every: bool) -> NamedArrays:
+def _predicted_labels(
+    predictor: Predictor, block: Block, column: int, every: bool, form: Form
+) -> NamedArrays:
     if len(block) > (most := 1 + _MOST_CELLS // len(predictor.labels[column])):
         pieces = block.blocks(most)
-        return _joined([_predicted_labels(predictor, piece, column, every) for piece in pieces])
+        return _joined(
+            [_predicted_labels(predictor, piece, column, every, form) for piece in pieces]
+        )
     table = predictor.probabilities(block, column)
     best, probability = likeliest(table)
-    answers = {"prediction": predictor.written(best, column), "probability": probability}
+    answers = {
+        "prediction": form.spelled(predictor.written(best, column)),
+        "probability": probability,
+    }
     if every:
-        for label, values in zip(predictor.labels[column], table.T, strict=True):
-            answers[f"probability_{label}" if str(label) in answers else str(label)] = values
+        spelled = dict(form.spellings)
+        for label, values in zip(map(str, predictor.labels[column]), table.T, strict=True):
+            name = f"probability_{label}" if label in answers else spelled.get(label, label)
+            answers[name] = values
     return answers
 
 

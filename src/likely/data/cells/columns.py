@@ -249,17 +249,6 @@ def written_among(cells: Cells, numbers: list[float]) -> list[Any]:
     ]
 
 
-def labels_among(column: Column, new: Array) -> Array:
-    """New cells for a column. A label that it always pads, such as "WD ", is padded likewise."""
-    if new.dtype.kind not in "OU" or is_numeric(column):
-        return new
-    texts = [value for value in as_cells(column).distinct()[0] if isinstance(value, str)]
-    own = {trimmed(text): text for text in reversed(texts)}
-    if not (absent := own.keys() - texts):
-        return new
-    return objects([own[x] if isinstance(x, str) and x in absent else x for x in new.tolist()])
-
-
 def refuse_infinity(cells: Array, names: Sequence[str], place: Place) -> None:
     """Raise at the first infinite cell of a (rows, columns) array."""
     infinite = np.isinf(cells)
@@ -285,14 +274,29 @@ def empties(column: Column, answers: Array) -> Flags:
     return np.array([cells.spelling.is_empty(value) for value in values], bool)[codes]
 
 
+def fills(column: Column, answers: Array) -> tuple[Flags, Array]:
+    """The `empties`, and their answers. A label that the column always pads is padded likewise."""
+    if answers.dtype.kind not in "OU" or is_numeric(column):
+        empty = empties(column, answers)
+        return empty, answers[empty]
+    cells = as_cells(column)
+    values, codes = cells.distinct()
+    empty = empties(Cells(values, cells.spelling, codes), answers)
+    new = answers[empty]
+    texts = [value for value in values if isinstance(value, str)] if len(new) else []
+    own = {trimmed(text): text for text in reversed(texts)}
+    if absent := own.keys() - texts:
+        new = objects([own[x] if isinstance(x, str) and x in absent else x for x in new.tolist()])
+    return empty, new
+
+
 def filled(column: Column, answers: Array) -> Array:
     """A copy of the column with its empty cells taken from `answers`, in its dtype if they fit."""
     if type(column) is np.ndarray and column.dtype.kind == answers.dtype.kind == "f":
         return or_else(column, answers.astype(column.dtype, copy=False))
     if isinstance(column, np.ndarray) and column.dtype.kind == "M":
         return np.where(np.isnat(column), as_moments(answers).astype(column.dtype), column)
-    empty = empties(column, answers)
-    new = labels_among(column, answers[empty])
+    empty, new = fills(column, answers)
     first = [] if is_numeric(column) else as_cells(column).values[:500]
     if {isinstance(cell, date) for cell in first if not is_null(cell)} == {True}:
         new = among_dates(new)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from likely.data.cells.columns import Array, Cells, Column, empties, labels_among
+from likely.data.cells.columns import Array, Cells, Column, empties, fills
 from likely.data.cells.dates import among_dates
 from likely.data.cells.spelling import Spelling
 from likely.data.sources.source import Stored
@@ -48,12 +48,12 @@ class ArrowColumn(Stored):
     def filled(self, answers: Array) -> Stored | None:
         if types.is_timestamp(self.array.type) or types.is_date(self.array.type):
             answers = among_dates(answers)
-        column = self.read(verbatim=answers.dtype.kind != "f")
-        if not (empty := empties(column, answers)).any():
+        empty, new = fills(self.read(verbatim=answers.dtype.kind != "f"), answers)
+        if not empty.any():
             return self
         if answers.dtype.kind == "f" and is_text(value_type(self.array.type)):
             return None  # the spelling says how to write them
-        new, rows = labels_among(column, answers[empty]), np.arange(len(empty))
+        rows = np.arange(len(empty))
         rows[empty] = len(empty) + np.arange(len(new))
         kinds = [self.array.type]
         if types.is_decimal(self.array.type):
